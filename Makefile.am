@@ -1,0 +1,28 @@
+AM_CPPFLAGS = -include config.h -I$(srcdir)/src $(PCRE2_CFLAGS) $(MNL_CFLAGS) $(JSON_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wconversion -Wshadow -Wformat=2 \
+	-Wstrict-prototypes -Wmissing-prototypes $(WERROR) $(HARDEN_CFLAGS)
+AM_LDFLAGS = $(HARDEN_LDFLAGS)
+ARFLAGS = cr
+
+# Everything under src/ but the commands. A program links only the parts that it calls.
+noinst_LIBRARIES = libcore.a
+libcore_a_SOURCES =
+CORE_LIBS = libcore.a $(PCRE2_LIBS) $(MNL_LIBS) $(JSON_LIBS)
+
+bin_PROGRAMS =
+sbin_PROGRAMS =
+check_PROGRAMS =
+check_LIBRARIES =
+UNIT_TESTS =
+CLEANFILES =
+EXTRA_DIST = LICENSE
+
+# For NAME.in: the OID root and the installed paths.
+SUBSTITUTE = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(SED) \
+	-e 's|@OID_ROOT[@]|$(OID_ROOT)|g' -e 's|@OID_ROOT_SPACED[@]|$(OID_ROOT_SPACED)|g' \
+	-e 's|@VERSION[@]|$(VERSION)|g' -e 's|@bindir[@]|$(bindir)|g' \
+	-e 's|@sbindir[@]|$(sbindir)|g' -e 's|@datadir[@]|$(datadir)|g'
+
+include src/base/local.am
+
+include tests/unit/local.am

@@ -1,0 +1,63 @@
+AC_INIT([rdma-snmp], [0.1.0])
+AC_CONFIG_SRCDIR([src/base/log.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-pax -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_USE_SYSTEM_EXTENSIONS
+AC_SYS_LARGEFILE
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_PROG_SED
+m4_ifndef([PKG_PROG_PKG_CONFIG],
+	[m4_fatal([pkg-config is missing; install the Debian package pkg-config])])
+PKG_PROG_PKG_CONFIG
+AS_IF([test -z "$PKG_CONFIG"],
+	[AC_MSG_ERROR([pkg-config is missing; install the Debian package pkg-config])])
+
+dnl REQUIRE_MODULE(VARIABLE, MODULE, DEBIAN-PACKAGE)
+AC_DEFUN([REQUIRE_MODULE], [PKG_CHECK_MODULES([$1], [$2], [],
+	[AC_MSG_ERROR([$2 is missing; install the Debian package $3])])])
+
+dnl Not by pkg-config: net-snmp's adds snmpd's own MIB modules and Perl, megabytes on every node.
+AC_CHECK_LIB([netsnmpagent], [init_agent], [AC_SUBST([NETSNMP_LIBS], ["-lnetsnmpagent -lnetsnmp"])],
+	[AC_MSG_ERROR([net-snmp's agent library is missing; install the Debian package libsnmp-dev])],
+	[-lnetsnmp])
+REQUIRE_MODULE([PCRE2], [libpcre2-8], [libpcre2-dev])
+REQUIRE_MODULE([MNL], [libmnl], [libmnl-dev])
+REQUIRE_MODULE([JSON], [json-c], [libjson-c-dev])
+
+PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no
+	AC_MSG_WARN([Check is missing, so "make check" will fail; install the Debian package check])])
+AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+
+AC_ARG_WITH([oid-root],
+	[AS_HELP_STRING([--with-oid-root=OID], [the arc above the MIB modules])],
+	[], [with_oid_root=1.3.6.1.4.1.8072.9999.9999.4791])
+OID_ROOT=${with_oid_root#.}
+AS_IF([echo "$OID_ROOT" | grep -Eqx ['1\.3(\.(0|[1-9][0-9]{0,8})){1,30}']], [],
+	[AC_MSG_ERROR([--with-oid-root takes 3 to 32 numbers under 1.3, such as 1.3.6.1.4.1.32473.1])])
+AC_SUBST([OID_ROOT])
+AC_SUBST([OID_ROOT_SPACED], [`echo "$OID_ROOT" | tr . ' '`])
+AC_DEFINE_UNQUOTED([OID_ROOT], ["$OID_ROOT"], [The arc above the MIB modules, as text.])
+AC_DEFINE_UNQUOTED([OID_ROOT_ARCS], [`echo "$OID_ROOT" | tr . ,`], [The same, as an initializer.])
+
+dnl PROBE_FLAGS(VARIABLE, FLAGS): append those that the compiler and the linker take.
+AC_DEFUN([PROBE_FLAGS], [for flag in $2; do
+	AC_MSG_CHECKING([whether $CC takes $flag])
+	saved_CFLAGS=$CFLAGS
+	CFLAGS="$CFLAGS -Werror $flag"
+	AC_LINK_IFELSE([AC_LANG_PROGRAM()], [$1="$$1 $flag"; AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])
+	CFLAGS=$saved_CFLAGS
+done
+AC_SUBST([$1])])
+PROBE_FLAGS([HARDEN_CFLAGS], [-fstack-protector-strong -fstack-clash-protection])
+PROBE_FLAGS([HARDEN_LDFLAGS], [-Wl,-z,relro -Wl,-z,now -Wl,--as-needed])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [stop at a compiler warning])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,26 @@
+/* Allocation that cannot fail. Every input has a size limit, so only a dying host runs out. */
+#pragma once
+
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+__attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t size);
+__attribute__((returns_nonnull)) void *xreallocarray(void *old, size_t count, size_t size);
+__attribute__((returns_nonnull)) void *xcopy(const void *items, size_t count, size_t size);
+__attribute__((returns_nonnull)) char *xstrdup(const char *text);
+__attribute__((returns_nonnull, format(printf, 1, 2))) char *xasprintf(const char *format, ...);
+
+/* Makes room for a zeroed item at `position` in an array that only this function has allocated. */
+__attribute__((returns_nonnull)) void *xinsert(void *items, size_t count, size_t size,
+					       size_t position);
+
+/* Each yields a pointer to a new zeroed item, and moves the array when it has to. */
+#define ARRAY_INSERT(array, count, position) \
+	((array) = xinsert(array, (count)++, sizeof(*(array)), position), &(array)[position])
+#define ARRAY_APPEND(array, count) \
+	((array) = xinsert(array, count, sizeof(*(array)), count), &(array)[(count)++])
+
+void array_remove(void *items, size_t *count, size_t size, size_t position);
+#define ARRAY_REMOVE(array, count, position) \
+	array_remove(array, &(count), sizeof(*(array)), position)

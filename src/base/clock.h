@@ -1,0 +1,18 @@
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+/* Milliseconds: a duration, or a moment on the monotonic clock, where 0 means never. */
+typedef int64_t msec_t;
+
+#define SECONDS ((msec_t)1000)
+#define MINUTES (60 * SECONDS)
+#define HOURS (60 * MINUTES)
+
+msec_t clock_now(void);
+
+/* For display only: nothing may be scheduled on a clock that can be stepped. */
+int64_t clock_wall_seconds(void);
+
+struct timespec clock_timespec(msec_t time);

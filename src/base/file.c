@@ -1,0 +1,85 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+
+int file_read(const char *path, size_t limit, char **content, size_t *size)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+
+	if (fd < 0)
+		return errno;
+	size_t capacity = 0, used = 0;
+	char *bytes = NULL;
+	ssize_t got;
+
+	do {
+		if (used == capacity) {
+			capacity = MIN(MAX(capacity * 2, 4096), limit + 1);
+			bytes = xreallocarray(bytes, capacity + 1, 1);
+		}
+		got = TEMP_FAILURE_RETRY(read(fd, bytes + used, capacity - used));
+		used += got > 0 ? (size_t)got : 0;
+	} while (got > 0 && used <= limit);
+	int error = got < 0 ? errno : used > limit ? EFBIG : 0;
+
+	close(fd);
+	if (error) {
+		free(bytes);
+		return error;
+	}
+	bytes[used] = '\0';
+	*content = bytes;
+	*size = used;
+	return 0;
+}
+
+static int write_synced(const char *path, const char *content, size_t size, mode_t mode)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	int error = 0;
+
+	if (fd < 0)
+		return errno;
+	for (size_t done = 0; done < size && !error;) {
+		ssize_t wrote = TEMP_FAILURE_RETRY(write(fd, content + done, size - done));
+
+		if (wrote < 0)
+			error = errno;
+		else
+			done += (size_t)wrote;
+	}
+	if (!error && fsync(fd))
+		error = errno;
+	close(fd);
+	return error;
+}
+
+int file_replace(const char *path, const void *content, size_t size, mode_t mode)
+{
+	char *draft = xasprintf("%s.new", path);
+
+	/* A crash may have left one, and it must not be followed if it is a link. */
+	unlink(draft);
+	int error = write_synced(draft, content, size, mode);
+
+	if (!error && rename(draft, path))
+		error = errno;
+	if (error)
+		unlink(draft);
+	int folder = error ? -1 : open(dirname(draft), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (folder >= 0) {
+		fsync(folder);
+		close(folder);
+	}
+	free(draft);
+	return error;
+}

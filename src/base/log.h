@@ -1,0 +1,10 @@
+/* One clean line on stderr for each call, from any thread. Under journald it has a priority. */
+#pragma once
+
+#include <syslog.h>
+
+__attribute__((format(printf, 2, 3))) void log_line(int priority, const char *format, ...);
+
+#define log_error(...) log_line(LOG_ERR, __VA_ARGS__)
+#define log_warning(...) log_line(LOG_WARNING, __VA_ARGS__)
+#define log_info(...) log_line(LOG_INFO, __VA_ARGS__)

@@ -1,0 +1,22 @@
+/* Threads, and the two ways in which they wait for each other. */
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+
+#include "base/clock.h"
+
+/*
+ * Starts a thread with every signal blocked. With a NULL `thread` it is detached, as any must be
+ * that can hang in the kernel or a library. Returns 0 or an errno value.
+ */
+int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument);
+
+/* A condition on the monotonic clock. Waiting returns false when the deadline has passed. */
+void condition_init(pthread_cond_t *condition);
+bool condition_wait(pthread_cond_t *condition, pthread_mutex_t *lock, msec_t deadline);
+
+/* A descriptor that wakes a poll() loop from another thread; -1 if there are none left. */
+int bell_open(void);
+void bell_ring(int bell);
+void bell_silence(int bell);
