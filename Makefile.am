@@ -19,10 +19,11 @@ EXTRA_DIST = LICENSE
 
 # For NAME.in: the OID root and the installed paths.
 SUBSTITUTE = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(SED) \
-	-e 's|@OID_ROOT[@]|$(OID_ROOT)|g' -e 's|@OID_ROOT_SPACED[@]|$(OID_ROOT_SPACED)|g' \
+	-e 's|@OID_ROOT[@]|$(OID_ROOT)|g' -e 's|@OID_ROOT_NAMED[@]|$(OID_ROOT_NAMED)|g' \
 	-e 's|@VERSION[@]|$(VERSION)|g' -e 's|@bindir[@]|$(bindir)|g' \
 	-e 's|@sbindir[@]|$(sbindir)|g' -e 's|@datadir[@]|$(datadir)|g'
 
+include mibs/local.am
 include src/base/local.am
 
 include tests/unit/local.am

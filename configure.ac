@@ -40,7 +40,7 @@ OID_ROOT=${with_oid_root#.}
 AS_IF([echo "$OID_ROOT" | grep -Eqx ['1\.3(\.(0|[1-9][0-9]{0,8})){1,30}']], [],
 	[AC_MSG_ERROR([--with-oid-root takes 3 to 32 numbers under 1.3, such as 1.3.6.1.4.1.32473.1])])
 AC_SUBST([OID_ROOT])
-AC_SUBST([OID_ROOT_SPACED], [`echo "$OID_ROOT" | tr . ' '`])
+AC_SUBST([OID_ROOT_NAMED], [`$AWK -v oid="$OID_ROOT" -f "$srcdir/mibs/name-arcs.awk"`])
 AC_DEFINE_UNQUOTED([OID_ROOT], ["$OID_ROOT"], [The arc above the MIB modules, as text.])
 AC_DEFINE_UNQUOTED([OID_ROOT_ARCS], [`echo "$OID_ROOT" | tr . ,`], [The same, as an initializer.])
 
