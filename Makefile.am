@@ -26,4 +26,5 @@ SUBSTITUTE = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(SED) \
 include mibs/local.am
 include src/base/local.am
 
+include tests/local.am
 include tests/unit/local.am

@@ -1,0 +1,66 @@
+"""A sysfs tree that a test can change under a running agent."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from .checkout import SOURCE
+from .process import run
+
+STATES = {"down": "1: DOWN", "init": "2: INIT", "armed": "3: ARMED", "active": "4: ACTIVE"}
+
+
+class Tree:
+    """An entity is a device, "mlx5_0", or a port, "mlx5_0/1"."""
+
+    def __init__(self, root):
+        self.root = Path(root)
+        self.devices = self.root / "class/infiniband"
+
+    def unpack(self, name, copies=None, counters=True):
+        """Add a host of fixtures/hosts."""
+        flags = [f"--copies={copies}"] * bool(copies) + ["--no-counters"] * (not counters)
+        done = run(sys.executable, SOURCE / "fixtures/unpack", name, self.root, *flags)
+        assert done.returncode == 0, done.stderr
+
+    def ports(self):
+        return sorted(f"{port.parts[-3]}/{port.name}" for port in self.devices.glob("*/ports/*"))
+
+    def path(self, entity, file=""):
+        return self.devices / entity.replace("/", "/ports/") / file
+
+    def read(self, entity, file):
+        return self.path(entity, file).read_text().strip()
+
+    def write(self, entity, file, value):
+        """Replace a file in one step, as sysfs would. Only bytes get no newline."""
+        descriptor, draft = tempfile.mkstemp(dir=self.root)
+        with open(descriptor, "wb") as out:
+            out.write(value if isinstance(value, bytes) else f"{value}\n".encode())
+        os.chmod(draft, 0o644)
+        os.replace(draft, self.path(entity, file))
+
+    def add(self, entity, file, amount):
+        self.write(entity, file, int(self.read(entity, file)) + amount)
+
+    def set_state(self, port, state):
+        self.write(port, "state", STATES[state])
+
+    def link_down(self, port):
+        self.write(port, "phys_state", "2: Polling")
+        self.set_state(port, "down")
+
+    def link_up(self, port):
+        self.write(port, "phys_state", "5: LinkUp")
+        self.set_state(port, "active")
+
+    def unplug(self, device):
+        self.path(device).rename(self.root / f"unplugged-{device}")
+
+    def plug(self, device):
+        (self.root / f"unplugged-{device}").rename(self.path(device))
+
+    def rename(self, device, name):
+        """Only the class link changes, so that it takes one step."""
+        self.path(device).rename(self.path(name))
