@@ -135,7 +135,7 @@ class Trapd(Server):
         self._lines_read = 0
         self._launch([
             "disableAuthorization yes", f"createUser -e {ENGINE_ID} {USER}",
-            r"format1 trap|%P|%N%q|%V|%v\n", r"format2 trap|%P||%V|%v\n",
+            r"format1 trap|%P|%N.0%q|%V|%v\n", r"format2 trap|%P||%V|%v\n",
         ], "-n", "-X", *OUTPUT, f"udp:{self.address}", f"tcp:{self.address}")
 
     def _parse(self, line):
