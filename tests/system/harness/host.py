@@ -3,10 +3,11 @@
 import contextlib
 import shutil
 import tempfile
+import time
 from pathlib import Path
 
 from .agent import Agent
-from .process import wait_equal
+from .process import wait_equal, wait_for, wait_row
 from .snmpd import Snmpd, Trapd
 from .tree import Tree
 
@@ -61,26 +62,57 @@ class Host:
     def wait_served(self):
         self.agent.wait_until(self.snmpd.serves_agent, "the agent to answer through snmpd")
 
+    def wait_sampled(self, port):
+        """Wait until a port's counters have their baseline."""
+        index = self.index(port)
+        wait_for(lambda: self.get("rdmaPortInPktRate", index) is not None, f"samples of {port}")
+
+    def settle(self):
+        """Give the agent every chance to act, before a test says that it has not."""
+        for _ in range(3):
+            time.sleep(0.2)
+            before = self.get("rdmaSnapshotRefreshes")
+            wait_for(lambda: self.get("rdmaSnapshotRefreshes") > before, "a refresh")
+        wait_equal(lambda: self.get("rdmaEventsQueued"), 0)
+
     def index(self, entity):
         """The index of a device, "mlx5_0", or of a port, "mlx5_0/1"."""
-        names = self.column("rdmaPortName" if "/" in entity else "rdmaDeviceName")
-        return {name: index for index, name in names.items()}[entity]
+        column = "rdmaPortName" if "/" in entity else "rdmaDeviceName"
+        return wait_for(lambda: [i for i, name in self.column(column).items() if name == entity],
+                        f"a row for {entity}")[0]
 
-    def _row(self, tables, entity):
+    def _row(self, tables, entity, expected):
+        __tracebackhide__ = True
         entries = [self.mib[table].oid + (1,) for table in tables]
         names = [o.name for o in self.mib.objects.values()
                  if o.oid[:-1] in entries and o.access == "readonly"]
-        return self.snmpd.get_many(names, self.index(entity))
+        index = self.index(entity)
+        return wait_row(lambda: self.snmpd.get_many(names, index), **expected)
 
     def port(self, name):
         """A port's columns of all four tables, from one request. A hole is None."""
-        return self._row(PORT_TABLES, name)
+        return self.expect_port(name)
 
     def device(self, name):
-        return self._row(["rdmaDeviceTable"], name)
+        return self.expect_device(name)
+
+    def expect_port(self, name, **columns):
+        """Wait for these values, named without "rdmaPort", and return the whole row."""
+        __tracebackhide__ = True
+        return self._row(PORT_TABLES, name, {f"rdmaPort{k}": v for k, v in columns.items()})
+
+    def expect_device(self, name, **columns):
+        __tracebackhide__ = True
+        return self._row(["rdmaDeviceTable"], name,
+                         {f"rdmaDevice{k}": v for k, v in columns.items()})
 
     def alarms(self):
         """The alarm table as sorted (kind, entity) pairs."""
         rows = self.table("rdmaAlarmTable").values()
         return sorted((row.get("rdmaAlarmKind", ""), row.get("rdmaAlarmEntity", ""))
                       for row in rows)
+
+    def events(self):
+        """The log table as (notification, entity, delivery), oldest first."""
+        columns = "rdmaLogNotification", "rdmaLogEntity", "rdmaLogDelivery"
+        return [tuple(map(row.get, columns)) for row in self.table("rdmaLogTable").values()]

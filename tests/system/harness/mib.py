@@ -39,6 +39,7 @@ class Object:
     oid: tuple
     kind: str  # scalar, column, row, table, node or notification
     access: str = None
+    description: str = ""
     wire_type: str = None
     is_text: bool = False
     labels: dict = None
@@ -112,7 +113,7 @@ class Mib:
     @staticmethod
     def _object(name, node, typedefs):
         item = Object(name, node["moduleName"], parse_oid(node["oid"]), node["nodetype"],
-                      node.get("access"))
+                      node.get("access"), " ".join(node.get("description", "").split()))
         item.members = list(node.get("linkage") or node.get("objects") or [])
         if "syntax" in node:
             syntax = _syntax(node["syntax"]["type"], typedefs)

@@ -8,7 +8,7 @@ import subprocess
 import time
 
 # Only a failing test waits this long, so it can allow for a sanitizer on a loaded machine.
-DEADLINE_S = 30
+DEADLINE_S = float(os.environ.get("TEST_DEADLINE_S", 30))
 NOBODY = 65534
 
 
@@ -33,6 +33,14 @@ def wait_equal(read, expected, timeout=DEADLINE_S):
         wait_for(lambda: seen.append(read()) or seen[-1] == expected, repr(expected), timeout)
     except AssertionError as error:
         raise AssertionError(f"{error}; last seen: {seen[-1:]}") from None
+
+
+def wait_row(read, **expected):
+    """Wait until the row that read() gives has these columns, and return it."""
+    __tracebackhide__ = True
+    row = {}
+    wait_equal(lambda: row.update(read()) or {name: row[name] for name in expected}, expected)
+    return row
 
 
 def _command(argv, unprivileged):

@@ -1,8 +1,11 @@
 """A sysfs tree that a test can change under a running agent."""
 
+import contextlib
 import os
 import sys
 import tempfile
+import threading
+import time
 from pathlib import Path
 
 from .checkout import SOURCE
@@ -64,3 +67,21 @@ class Tree:
     def rename(self, device, name):
         """Only the class link changes, so that it takes one step."""
         self.path(device).rename(self.path(name))
+
+    @contextlib.contextmanager
+    def traffic(self, rates):
+        """Make counters follow the clock: {(port, file): its rise in a second}."""
+        bases = {key: int(self.read(*key)) for key in rates}
+        start, done = time.monotonic(), threading.Event()
+
+        def count():
+            while not done.wait(0.02):
+                for key, rate in rates.items():
+                    self.write(*key, bases[key] + int(rate * (time.monotonic() - start)))
+        thread = threading.Thread(target=count)
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
