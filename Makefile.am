@@ -25,6 +25,8 @@ SUBSTITUTE = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(SED) \
 
 include mibs/local.am
 include src/base/local.am
+include src/fabric/local.am
+include src/cli/fabric/local.am
 
 include tests/local.am
 include tests/unit/local.am

@@ -29,6 +29,16 @@ REQUIRE_MODULE([PCRE2], [libpcre2-8], [libpcre2-dev])
 REQUIRE_MODULE([MNL], [libmnl], [libmnl-dev])
 REQUIRE_MODULE([JSON], [json-c], [libjson-c-dev])
 
+AC_ARG_WITH([live],
+	[AS_HELP_STRING([--without-live], [build rdma-fabric without --live and the libraries for it])])
+have_live=no
+AS_IF([test "$with_live" != no],
+	[PKG_CHECK_MODULES([IBNETDISC], [libibnetdisc libibmad], [have_live=yes],
+		[live_hint="install the Debian packages libibnetdisc-dev and libibmad-dev"
+		AS_IF([test "$with_live" = yes], [AC_MSG_ERROR([--with-live: $live_hint])])
+		AC_MSG_WARN([rdma-fabric will lack --live; for that, $live_hint])])])
+AM_CONDITIONAL([HAVE_LIVE], [test "$have_live" = yes])
+
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no
 	AC_MSG_WARN([Check is missing, so "make check" will fail; install the Debian package check])])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])

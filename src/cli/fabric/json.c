@@ -1,0 +1,273 @@
+/*
+ * json-c writes every value, but the outer object and its long lists are put together here, a row
+ * at a time: as one tree, a large fabric's links would take more memory than its analysis.
+ */
+#include <inttypes.h>
+#include <json.h>
+#include <stdio.h>
+
+#include "base/number.h"
+#include "base/text.h"
+#include "cli/fabric/report.h"
+
+enum {
+	JSON_VERSION = 1
+};
+
+static bool list_is_empty;
+
+static void emit(json_object *value)
+{
+	fputs(json_object_to_json_string_ext(value, JSON_C_TO_STRING_NOSLASHESCAPE), stdout);
+	json_object_put(value);
+}
+
+static void member(const char *key, json_object *value)
+{
+	printf(",\n\"%s\": ", key);
+	emit(value);
+}
+
+static void open_list(const char *key)
+{
+	printf(",\n\"%s\": [", key);
+	list_is_empty = true;
+}
+
+static void row(json_object *value)
+{
+	fputs(list_is_empty ? "\n  " : ",\n  ", stdout);
+	list_is_empty = false;
+	emit(value);
+}
+
+static void close_list(void)
+{
+	fputs(list_is_empty ? "]" : "\n]", stdout);
+}
+
+static void add_count(json_object *object, const char *key, uint64_t count)
+{
+	json_object_object_add(object, key, json_object_new_uint64(count));
+}
+
+static void add_text(json_object *object, const char *key, const char *text)
+{
+	json_object_object_add(object, key, json_object_new_string(text));
+}
+
+static void add_real(json_object *object, const char *key, double value)
+{
+	struct number_text digits;
+
+	TEXT_FORMAT(digits.text, "%.6f", value);
+	json_object_object_add(object, key, json_object_new_double_s(value, digits.text));
+}
+
+static void add_guid(json_object *object, const char *key, uint64_t guid)
+{
+	struct number_text digits;
+
+	TEXT_FORMAT(digits.text, "%016" PRIx64, guid);
+	add_text(object, key, digits.text);
+}
+
+static json_object *new_link(const struct fabric *fabric, uint32_t link)
+{
+	const struct fabric_port *port = &fabric->ports[link];
+	json_object *object = json_object_new_object();
+
+	add_guid(object, "guid", fabric->nodes[port->node].guid);
+	add_count(object, "port", port->number);
+	add_text(object, "name", fabric->nodes[port->node].name);
+	add_guid(object, "peer_guid", fabric->nodes[port->peer_node].guid);
+	add_count(object, "peer_port", fabric->ports[port->peer].number);
+	add_text(object, "peer_name", fabric->nodes[port->peer_node].name);
+	if (rate_nominal_mbps(port->rate))
+		add_count(object, "speed_mbps", rate_nominal_mbps(port->rate));
+	return object;
+}
+
+static json_object *new_loaded_link(const struct report *report, uint32_t link)
+{
+	json_object *object = new_link(report->fabric, link);
+
+	add_count(object, "routes", report->load.routes[link]);
+	add_count(object, "worst", report->load.peaks[link]);
+	if (report->fair)
+		add_count(object, "limited_flows", report->fair->limited[link]);
+	return object;
+}
+
+static json_object *new_histogram(const struct histogram *histogram)
+{
+	json_object *object = json_object_new_object();
+	struct number_text key;
+
+	for (size_t i = 0; i < histogram->count; i++) {
+		TEXT_FORMAT(key.text, "%u", histogram->bars[i].flows);
+		add_count(object, key.text, histogram->bars[i].samples);
+	}
+	return object;
+}
+
+static json_object *new_outcomes(const struct load *load)
+{
+	json_object *object = json_object_new_object();
+
+	for (unsigned outcome = 0; outcome < OUTCOME_COUNT; outcome++)
+		if (load->outcomes[outcome])
+			add_count(object, outcome_name(outcome), load->outcomes[outcome]);
+	return object;
+}
+
+static json_object *new_fair_share(const struct fair *fair)
+{
+	json_object *object = fair->flows ? json_object_new_object() : NULL;
+
+	if (object) {
+		add_real(object, "min", fair->min_share);
+		add_real(object, "mean", fair_mean_share(fair));
+	}
+	return object;
+}
+
+static json_object *new_ending(const struct fabric *fabric, struct ending ending)
+{
+	json_object *object = json_object_new_object();
+	uint32_t owner = fabric_lid_owner(fabric, ending.lid);
+
+	add_text(object, "outcome", outcome_name(ending.outcome));
+	if (ending.node != NOWHERE) {
+		add_guid(object, "guid", fabric->nodes[ending.node].guid);
+		add_text(object, "switch", fabric->nodes[ending.node].name);
+		if (ending.port < ENTRY_NO_DATA)
+			add_count(object, "port", ending.port);
+	}
+	add_count(object, "lid", ending.lid);
+	if (owner != NOWHERE)
+		add_text(object, "destination", fabric_node_of(fabric, owner)->name);
+	add_text(object, "text", ending_label(fabric, ending).text);
+	return object;
+}
+
+static void print_ranking(const struct report *report, const char *key,
+			  const struct ranking *ranking)
+{
+	open_list(key);
+	for (size_t i = 0; i < report_shown(report, ranking->count); i++) {
+		json_object *object = new_loaded_link(report, ranking->links[i].link);
+
+		if (ranking == &report->unbalanced)
+			add_real(object, "sibling_mean", ranking->links[i].usual);
+		row(object);
+	}
+	close_list();
+}
+
+static void print_faults(const struct report *report)
+{
+	const struct faults *faults = &report->load.faults;
+
+	open_list("faults");
+	for (size_t i = 0; i < faults->count; i++) {
+		json_object *object = new_ending(report->fabric, faults->groups[i].ending);
+
+		add_count(object, "pairs", faults->groups[i].pairs);
+		row(object);
+	}
+	close_list();
+	member("faults_cut", json_object_new_boolean(faults->cut));
+}
+
+static void open_document(void)
+{
+	printf("{\n\"version\": %d", JSON_VERSION);
+}
+
+static void close_document(const struct fabric *fabric)
+{
+	open_list("notes");
+	for (size_t i = 0; i < fabric->note_count; i++)
+		row(json_object_new_string(fabric->notes[i]));
+	close_list();
+	puts("\n}");
+}
+
+static void begin_dump(void)
+{
+	open_document();
+	open_list("dump");
+}
+
+static void link_flows(const struct report *report, const struct stage *stage, uint32_t link)
+{
+	json_object *object = new_link(report->fabric, link), *pairs = json_object_new_array();
+
+	for (uint32_t i = 0; i < stage->loads[link]; i++) {
+		struct pair pair = stage->flows[stage->users[stage->user_starts[link] + i]];
+		json_object *lids = json_object_new_array_ext(2);
+
+		json_object_array_add(lids, json_object_new_int(pair.source));
+		json_object_array_add(lids, json_object_new_int(pair.destination));
+		json_object_array_add(pairs, lids);
+	}
+	add_count(object, "stage", stage->number);
+	add_count(object, "flows", stage->loads[link]);
+	json_object_object_add(object, "pairs", pairs);
+	row(object);
+}
+
+static void end(const struct report *report, bool with_dump)
+{
+	const struct load *load = &report->load;
+
+	if (with_dump)
+		close_list();
+	else
+		open_document();
+	member("switches", json_object_new_uint64(report->fabric->switch_count));
+	member("hosts", json_object_new_uint64(report->fabric->host_count));
+	member("cables", json_object_new_uint64(report->fabric->cable_count));
+	member("traffic", json_object_new_string(report->traffic));
+	member("paths", json_object_new_uint64(load_paths(load)));
+	member("stages", json_object_new_uint64(load->stages));
+	member("outcomes", new_outcomes(load));
+	member("worst", json_object_new_uint64(load_worst(load)));
+	member("worst_link",
+	       report->worst_link == NOWHERE ? NULL : new_loaded_link(report, report->worst_link));
+	member("link_histogram", new_histogram(&load->link_histogram));
+	member("stage_histogram", new_histogram(&load->stage_histogram));
+	if (report->fair) {
+		member("fair_share", new_fair_share(report->fair));
+		print_ranking(report, "limiting_links", &report->limiting);
+	}
+	print_faults(report);
+	print_ranking(report, "most_loaded", &report->loaded);
+	if (report->all_pairs)
+		print_ranking(report, "most_unbalanced", &report->unbalanced);
+	open_list("links");
+	for (uint32_t link = 0; link < report->fabric->port_count; link++)
+		if (report->fabric->ports[link].peer != NOWHERE)
+			row(new_loaded_link(report, link));
+	close_list();
+	close_document(report->fabric);
+}
+
+static void print_path(const struct fabric *fabric, struct pair pair, const struct path *path)
+{
+	bool delivered = path->ending.outcome == OUTCOME_OK;
+
+	open_document();
+	member("source", json_object_new_int(pair.source));
+	member("destination", json_object_new_int(pair.destination));
+	member("outcome", json_object_new_string(outcome_name(path->ending.outcome)));
+	member("fault", delivered ? NULL : new_ending(fabric, path->ending));
+	open_list("hops");
+	for (uint32_t hop = 0; hop < path->hops; hop++)
+		row(new_link(fabric, path->links[hop]));
+	close_list();
+	close_document(fabric);
+}
+
+const struct printer json_printer = { begin_dump, link_flows, end, print_path };

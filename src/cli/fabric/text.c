@@ -1,0 +1,238 @@
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "cli/fabric/report.h"
+
+enum {
+	BAR_WIDTH = 50,
+	MAX_BARS = 24
+};
+
+static void print_notes(const struct fabric *fabric)
+{
+	for (size_t i = 0; i < fabric->note_count; i++)
+		printf("Note: %s\n", fabric->notes[i]);
+}
+
+static void print_rest(size_t shown, size_t count, const char *indent)
+{
+	if (shown < count)
+		printf("%s... and %zu more\n", indent, count - shown);
+}
+
+static void print_summary(const struct report *report)
+{
+	const struct fabric *fabric = report->fabric;
+	const struct load *load = &report->load;
+
+	printf("Fabric: %u switches, %u hosts, %u cables\n", fabric->switch_count,
+	       fabric->host_count, fabric->cable_count);
+	printf("Traffic: %s\n", report->traffic);
+	printf("Paths traced: %" PRIu64 " in %zu stage%s\n", load_paths(load), load->stages,
+	       load->stages == 1 ? "" : "s");
+	for (unsigned outcome = 0; outcome < OUTCOME_COUNT; outcome++)
+		if (load->outcomes[outcome] || outcome == OUTCOME_OK)
+			printf("  %-13s %" PRIu64 "\n", outcome_name(outcome),
+			       load->outcomes[outcome]);
+	if (report->worst_link != NOWHERE)
+		printf("Worst link: %u %s%s on %s\n", load_worst(load),
+		       report->all_pairs ? "route" : "flow", load_worst(load) == 1 ? "" : "s",
+		       link_label(fabric, report->worst_link).text);
+	print_notes(fabric);
+}
+
+/* A histogram with too many bars for a screen is drawn in ranges of equal width. */
+static void print_histogram(const char *title, const struct histogram *histogram)
+{
+	struct bar bars[MAX_BARS] = { 0 };
+	uint64_t tallest = 1;
+	size_t count = 0;
+
+	if (!histogram->count)
+		return;
+	uint32_t span = histogram->count <= MAX_BARS
+				? 1
+				: histogram->bars[histogram->count - 1].flows / MAX_BARS + 1;
+
+	for (size_t i = 0; i < histogram->count; i++) {
+		uint32_t first = histogram->bars[i].flows / span * span;
+
+		if (!count || bars[count - 1].flows != first)
+			bars[count++].flows = first;
+		bars[count - 1].samples += histogram->bars[i].samples;
+		tallest = MAX(tallest, bars[count - 1].samples);
+	}
+	printf("\n%s:\n", title);
+	for (size_t i = 0; i < count; i++) {
+		struct number_text flows;
+
+		TEXT_FORMAT(flows.text, "%u", bars[i].flows);
+		if (span > 1)
+			TEXT_APPEND(flows.text, "-%u", bars[i].flows + span - 1);
+		printf("  %*s %10" PRIu64 " ", span > 1 ? 15 : 8, flows.text, bars[i].samples);
+		for (uint64_t drawn = 0; drawn * tallest < bars[i].samples * BAR_WIDTH; drawn++)
+			putchar('#');
+		putchar('\n');
+	}
+}
+
+static void print_links(const struct report *report, const char *title,
+			const struct ranking *ranking)
+{
+	size_t shown = report_shown(report, ranking->count);
+
+	if (shown)
+		printf("\n%s:\n", title);
+	for (size_t i = 0; i < shown; i++) {
+		const struct ranked_link *ranked = &ranking->links[i];
+		uint32_t mbps = rate_nominal_mbps(report->fabric->ports[ranked->link].rate);
+
+		if (ranking == &report->unbalanced)
+			printf("  %8u %10.1f", report->load.routes[ranked->link], ranked->usual);
+		else
+			printf("  %8.0f", ranked->score);
+		printf("  %s, %s\n", link_label(report->fabric, ranked->link).text,
+		       mbps ? format_speed(mbps).text : "unknown speed");
+	}
+	print_rest(shown, ranking->count, "  ");
+}
+
+/* The faults of one switch. */
+struct culprit {
+	const struct fault *faults;
+	size_t count;
+	uint64_t pairs;
+};
+
+static bool lacks_data(const struct fault *fault)
+{
+	return fault->ending.outcome == OUTCOME_NO_DATA;
+}
+
+static int compare_culprits(const void *left, const void *right)
+{
+	const struct culprit *a = left, *b = right;
+
+	if (a->pairs != b->pairs)
+		return a->pairs > b->pairs ? -1 : 1;
+	return (a->faults > b->faults) - (a->faults < b->faults);
+}
+
+static void print_culprit(const struct report *report, const struct culprit *culprit)
+{
+	const struct fabric *fabric = report->fabric;
+	uint32_t node = culprit->faults->ending.node;
+	size_t shown = report_shown(report, culprit->count);
+
+	if (node == NOWHERE)
+		printf("  before any switch");
+	else
+		printf("  %s (0x%016" PRIx64 ")", fabric->nodes[node].name,
+		       fabric->nodes[node].guid);
+	printf(": %" PRIu64 " pair%s\n", culprit->pairs, culprit->pairs == 1 ? "" : "s");
+	for (const struct fault *fault = culprit->faults; fault < culprit->faults + shown; fault++)
+		printf("  %8" PRIu64 "  %s to %s: %s\n", fault->pairs,
+		       outcome_name(fault->ending.outcome),
+		       lid_label(fabric, fault->ending.lid).text,
+		       ending_label(fabric, fault->ending).text);
+	print_rest(shown, culprit->count, "            ");
+}
+
+static void print_faults(const struct report *report, const char *title, bool of_missing_data)
+{
+	const struct faults *faults = &report->load.faults;
+	struct culprit *culprits = xcalloc(faults->count, sizeof(*culprits));
+	size_t count = 0;
+
+	for (size_t i = 0; i < faults->count; i++) {
+		const struct fault *fault = &faults->groups[i];
+
+		if (lacks_data(fault) != of_missing_data)
+			continue;
+		if (!count || culprits[count - 1].faults->ending.node != fault->ending.node)
+			culprits[count++].faults = fault;
+		culprits[count - 1].count++;
+		culprits[count - 1].pairs += fault->pairs;
+	}
+	qsort(culprits, count, sizeof(*culprits), compare_culprits);
+	if (count)
+		printf("\n%s:\n", title);
+	for (size_t i = 0; i < report_shown(report, count); i++)
+		print_culprit(report, &culprits[i]);
+	print_rest(report_shown(report, count), count, "  ");
+	free(culprits);
+}
+
+static void begin_dump(void)
+{
+	puts("Pairs on each link (stage, GUID, port, flows, link: source LID>destination LID ...):");
+}
+
+static void link_flows(const struct report *report, const struct stage *stage, uint32_t link)
+{
+	const struct fabric *fabric = report->fabric;
+
+	printf("%zu %016" PRIx64 " %u %u %s:", stage->number, fabric_node_of(fabric, link)->guid,
+	       fabric->ports[link].number, stage->loads[link], link_label(fabric, link).text);
+	for (uint32_t i = 0; i < stage->loads[link]; i++) {
+		struct pair pair = stage->flows[stage->users[stage->user_starts[link] + i]];
+
+		printf(" %u>%u", pair.source, pair.destination);
+	}
+	putchar('\n');
+}
+
+static void end(const struct report *report, bool with_dump)
+{
+	if (with_dump)
+		putchar('\n');
+	print_summary(report);
+	print_faults(report, "Undeliverable pairs, by switch and destination", false);
+	print_faults(report, "Pairs that the dumps say too little about", true);
+	if (report->load.faults.cut)
+		printf("Only the first %d groups are listed; the counts by outcome are whole.\n",
+		       MAX_FAULTS);
+	print_histogram(report->all_pairs ? "Routes on a link, and the links with that many"
+					  : "Flows on a link in a stage, and how often",
+			&report->load.link_histogram);
+	print_histogram("Flows on a stage's worst link, and the stages with that many",
+			&report->load.stage_histogram);
+	print_links(report,
+		    report->all_pairs ? "Most loaded switch links (routes)"
+				      : "Most loaded links (flows in the worst stage)",
+		    &report->loaded);
+	print_links(report,
+		    "Most unbalanced switch links (routes, mean of the switch's like links)",
+		    &report->unbalanced);
+	if (report->all_pairs && !report->unbalanced.count && report->loaded.count)
+		puts("\nNo switch link is unbalanced.");
+	if (report->fair && report->fair->flows)
+		printf("\nFair share of the sender's link rate: min %.3f, mean %.3f\n",
+		       report->fair->min_share, fair_mean_share(report->fair));
+	print_links(report, "Links that limit the fair rates (flows held back)", &report->limiting);
+}
+
+static void print_path(const struct fabric *fabric, struct pair pair, const struct path *path)
+{
+	printf("From %s to %s:\n", lid_label(fabric, pair.source).text,
+	       lid_label(fabric, pair.destination).text);
+	for (uint32_t hop = 0; hop < path->hops; hop++) {
+		uint32_t link = path->links[hop],
+			 mbps = rate_nominal_mbps(fabric->ports[link].rate);
+
+		printf("  %2u  0x%016" PRIx64 "  %s, %s\n", hop + 1,
+		       fabric_node_of(fabric, link)->guid, link_label(fabric, link).text,
+		       mbps ? format_speed(mbps).text : "unknown speed");
+	}
+	printf("%s: %s\n", outcome_name(path->ending.outcome),
+	       ending_label(fabric, path->ending).text);
+	if (path->ending.outcome != OUTCOME_OK)
+		print_notes(fabric);
+}
+
+const struct printer text_printer = { begin_dump, link_flows, end, print_path };

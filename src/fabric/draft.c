@@ -1,0 +1,261 @@
+#include "fabric/draft.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+
+/* What some adapters have until the subnet manager gives them a LID. */
+enum {
+	PERMISSIVE_LID = 0xffff
+};
+
+static char *clean_name(const char *name, size_t length, uint64_t guid)
+{
+	char raw[NODE_NAME_SIZE + 4] = "", clean[NODE_NAME_SIZE];
+
+	memcpy(raw, name, MIN(length, sizeof(raw) - 1));
+	TEXT_COPY(clean, text_trim(raw));
+	return *clean ? xstrdup(clean) : xasprintf("0x%016" PRIx64, guid);
+}
+
+bool draft_add_node(struct draft *draft, struct draft_node node, const char *name,
+		    size_t name_length, struct error *error)
+{
+	if (node.port_count < 1 || node.port_count > MAX_NODE_PORTS)
+		return fail(error, "a node must have 1 to %d ports", MAX_NODE_PORTS);
+	if (draft->node_count == MAX_FABRIC_PORTS)
+		return fail(error, "more than %d nodes", MAX_NODES);
+	if (draft->node_count) {
+		const struct draft_node *last = &draft->nodes[draft->node_count - 1];
+
+		if (last->guid == node.guid && last->kind == node.kind &&
+		    last->port_count == node.port_count)
+			return true;
+	}
+	node.name = clean_name(name, name_length, node.guid);
+
+	struct draft_node *added = ARRAY_APPEND(draft->nodes, draft->node_count);
+
+	*added = node;
+	return true;
+}
+
+bool draft_add_port(struct draft *draft, struct draft_port port, struct error *error)
+{
+	if (!draft->node_count)
+		return fail(error,
+			    "a port comes before any node; the start of the file is missing");
+	const struct draft_node *node = &draft->nodes[draft->node_count - 1];
+
+	if (port.number > node->port_count || (!port.number && node->kind != NODE_SWITCH))
+		return fail(error, "%s has no port %" PRIu64, node->name, port.number);
+	if (port.lid == PERMISSIVE_LID)
+		port.lid = 0;
+	if (port.lid > MAX_LID || port.lmc > MAX_LMC || port.lid + (1U << port.lmc) - 1 > MAX_LID)
+		return fail(error, "LID %" PRIu64 " with LMC %" PRIu64 " is no unicast address",
+			    port.lid, port.lmc);
+	if (draft->port_count == 2 * (size_t)MAX_FABRIC_PORTS)
+		return fail(error, "more than %d ports", MAX_FABRIC_PORTS);
+	port.node = (uint32_t)draft->node_count - 1;
+
+	struct draft_port *added = ARRAY_APPEND(draft->ports, draft->port_count);
+
+	*added = port;
+	return true;
+}
+
+void draft_free(struct draft *draft)
+{
+	for (size_t i = 0; i < draft->node_count; i++)
+		free(draft->nodes[i].name);
+	free(draft->nodes);
+	free(draft->ports);
+}
+
+static int compare_nodes(const void *left, const void *right)
+{
+	const struct draft_node *a = left, *b = right;
+
+	if (a->guid != b->guid)
+		return a->guid < b->guid ? -1 : 1;
+	return (a->line > b->line) - (a->line < b->line);
+}
+
+static bool place_node(struct fabric *fabric, const struct draft_node *node, struct error *error)
+{
+	struct fabric_node *next = &fabric->nodes[fabric->node_count];
+
+	if (fabric->node_count && next[-1].guid == node->guid)
+		return (next[-1].kind == node->kind && next[-1].port_count == node->port_count) ||
+		       fail(error, "%s has the GUID of %s", node->name, next[-1].name);
+	*next = (struct fabric_node){ .guid = node->guid,
+				      .name = xstrdup(node->name),
+				      .first_port = fabric->port_count,
+				      .port_count = (uint8_t)node->port_count,
+				      .kind = (uint8_t)node->kind };
+	fabric->node_count++;
+	fabric->switch_count += node->kind == NODE_SWITCH;
+	fabric->port_count += next->port_count + 1U;
+	if (fabric->node_count > MAX_NODES || fabric->switch_count > MAX_SWITCHES ||
+	    fabric->port_count > MAX_FABRIC_PORTS)
+		return fail(
+			error,
+			"the fabric is too large: the limits are %d nodes, %d switches and %d ports",
+			MAX_NODES, MAX_SWITCHES, MAX_FABRIC_PORTS);
+	return true;
+}
+
+static bool place_nodes(struct fabric *fabric, struct draft *draft, struct error *error)
+{
+	struct draft_node *sorted = xcopy(draft->nodes, draft->node_count, sizeof(*sorted));
+	bool fine = true;
+
+	qsort(sorted, draft->node_count, sizeof(*sorted), compare_nodes);
+	fabric->nodes = xcalloc(draft->node_count, sizeof(*fabric->nodes));
+	for (size_t i = 0; fine && i < draft->node_count; i++) {
+		draft->bad_line = sorted[i].line;
+		fine = place_node(fabric, &sorted[i], error);
+	}
+	free(sorted);
+	return fine;
+}
+
+static void make_room(struct fabric *fabric, const struct draft *draft)
+{
+	uint64_t top_lid = 0;
+
+	for (size_t i = 0; i < draft->port_count; i++)
+		top_lid = MAX(top_lid, draft->ports[i].lid);
+	fabric->lid_limit = (uint32_t)MIN(top_lid + (1 << MAX_LMC), MAX_LID + 1);
+	fabric->lid_owners = xcalloc(fabric->lid_limit, sizeof(*fabric->lid_owners));
+	fabric->blank_table = xcalloc(fabric->lid_limit, 1);
+	for (uint32_t lid = 0; lid < fabric->lid_limit; lid++) {
+		fabric->lid_owners[lid] = NOWHERE;
+		fabric->blank_table[lid] = ENTRY_NO_DATA;
+	}
+	fabric->ports = xcalloc(fabric->port_count, sizeof(*fabric->ports));
+	for (uint32_t i = 0; i < fabric->node_count; i++) {
+		struct fabric_node *node = &fabric->nodes[i];
+
+		if (node->kind == NODE_SWITCH)
+			node->table = fabric->blank_table;
+		for (uint8_t number = 0; number <= node->port_count; number++)
+			fabric->ports[node->first_port + number] = (struct fabric_port){
+				.node = i, .number = number, .peer = NOWHERE, .peer_node = NOWHERE
+			};
+	}
+}
+
+static bool set_address(struct fabric *fabric, uint32_t index, const struct draft_port *told,
+			struct error *error)
+{
+	struct fabric_port *port = &fabric->ports[index];
+	const char *name = fabric->nodes[port->node].name;
+
+	if (port->lid && port->lid != told->lid)
+		return fail(error, "%s had LID %u on an earlier line", name, port->lid);
+	port->guid = told->guid;
+	port->lid = (uint16_t)told->lid;
+	port->lmc = (uint8_t)told->lmc;
+	for (uint32_t lid = port->lid; lid && lid < port->lid + (1U << port->lmc); lid++) {
+		uint32_t *owner = &fabric->lid_owners[lid];
+
+		if (*owner != NOWHERE && *owner != index)
+			return fail(error, "both %s and %s have LID %u",
+				    fabric_node_of(fabric, *owner)->name, name, lid);
+		*owner = index;
+	}
+	return true;
+}
+
+static bool plug(struct fabric *fabric, uint32_t index, const struct draft_port *told,
+		 struct error *error)
+{
+	struct fabric_port *port = &fabric->ports[index];
+	const char *name = fabric->nodes[port->node].name;
+
+	if (!port->number)
+		return true;
+	uint32_t node = fabric_find_node(fabric, told->peer_guid);
+
+	if (node == NOWHERE)
+		return fail(error,
+			    "the topology is truncated: %s[%u] leads to node 0x%016" PRIx64
+			    ", which it never describes",
+			    name, port->number, told->peer_guid);
+	if (!told->peer_number || told->peer_number > fabric->nodes[node].port_count)
+		return fail(error, "%s has no port %" PRIu64, fabric->nodes[node].name,
+			    told->peer_number);
+	uint32_t peer = fabric->nodes[node].first_port + (uint32_t)told->peer_number;
+
+	if (peer == index || (port->peer != NOWHERE && port->peer != peer))
+		return fail(error, "%s[%u] has two cables; is a GUID used twice?", name,
+			    port->number);
+	port->peer = peer;
+	port->peer_node = node;
+	port->rate = told->rate;
+	return true;
+}
+
+static bool check_far_end(struct fabric *fabric, uint32_t index, const struct draft_port *told,
+			  struct error *error)
+{
+	if (!told->number)
+		return true;
+	uint32_t back = fabric->ports[fabric->ports[index].peer].peer;
+
+	if (back == NOWHERE)
+		return fail(error,
+			    "the topology is truncated: it has the cable %s from this end only",
+			    link_label(fabric, index).text);
+	return back == index ||
+	       fail(error, "the far end of %s has another cable; is a GUID used twice?",
+		    link_label(fabric, index).text);
+}
+
+typedef bool port_step(struct fabric *fabric, uint32_t index, const struct draft_port *told,
+		       struct error *error);
+
+static bool each_port(struct fabric *fabric, struct draft *draft, port_step *step,
+		      struct error *error)
+{
+	for (size_t i = 0; i < draft->port_count; i++) {
+		const struct draft_port *told = &draft->ports[i];
+		uint32_t node = fabric_find_node(fabric, draft->nodes[told->node].guid);
+
+		draft->bad_line = told->line;
+		if (!step(fabric, fabric->nodes[node].first_port + (uint32_t)told->number, told,
+			  error))
+			return false;
+	}
+	return true;
+}
+
+static bool build(struct fabric *fabric, struct draft *draft, struct error *error)
+{
+	if (!place_nodes(fabric, draft, error))
+		return false;
+	make_room(fabric, draft);
+	if (!each_port(fabric, draft, set_address, error) ||
+	    !each_port(fabric, draft, plug, error) ||
+	    !each_port(fabric, draft, check_far_end, error))
+		return false;
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		fabric->cable_count += fabric->ports[port].peer < port;
+		fabric->host_count += fabric_is_host(fabric, port);
+	}
+	return fabric->cable_count || fail(error, "the topology is truncated: it has no cables");
+}
+
+struct fabric *draft_finish(struct draft *draft, struct error *error)
+{
+	struct fabric *fabric = xcalloc(1, sizeof(*fabric));
+
+	if (build(fabric, draft, error))
+		return fabric;
+	fabric_free(fabric);
+	return NULL;
+}

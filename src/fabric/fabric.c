@@ -1,0 +1,182 @@
+#include "fabric/fabric.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+
+void fabric_free(struct fabric *fabric)
+{
+	if (!fabric)
+		return;
+	for (uint32_t i = 0; i < fabric->node_count; i++) {
+		free(fabric->nodes[i].name);
+		if (fabric->nodes[i].table != fabric->blank_table)
+			free(fabric->nodes[i].table);
+	}
+	for (size_t i = 0; i < fabric->note_count; i++)
+		free(fabric->notes[i]);
+	free(fabric->notes);
+	free(fabric->blank_table);
+	free(fabric->lid_owners);
+	free(fabric->ports);
+	free(fabric->nodes);
+	free(fabric);
+}
+
+void fabric_note(struct fabric *fabric, const char *format, ...)
+{
+	char text[512];
+	va_list arguments;
+
+	va_start(arguments, format);
+	text_vformat(text, sizeof(text), format, arguments);
+	va_end(arguments);
+
+	char **note = ARRAY_APPEND(fabric->notes, fabric->note_count);
+
+	*note = xstrdup(text);
+}
+
+static int compare_guid(const void *guid, const void *node)
+{
+	uint64_t a = *(const uint64_t *)guid, b = ((const struct fabric_node *)node)->guid;
+
+	return (a > b) - (a < b);
+}
+
+uint32_t fabric_find_node(const struct fabric *fabric, uint64_t guid)
+{
+	const struct fabric_node *node =
+		bsearch(&guid, fabric->nodes, fabric->node_count, sizeof(*node), compare_guid);
+
+	return node ? (uint32_t)(node - fabric->nodes) : NOWHERE;
+}
+
+uint8_t *fabric_add_table(struct fabric *fabric, uint32_t node)
+{
+	if (fabric->nodes[node].table != fabric->blank_table)
+		return NULL;
+	return fabric->nodes[node].table = xcopy(fabric->blank_table, fabric->lid_limit, 1);
+}
+
+/* Every switch with SHARP has an adapter inside it, which runs no job. */
+static bool is_host_port(const struct fabric *fabric, uint32_t port)
+{
+	const struct fabric_node *node = fabric_node_of(fabric, port);
+
+	return node->kind == NODE_ADAPTER && fabric->ports[port].peer != NOWHERE &&
+	       !strstr(node->name, "Aggregation Node");
+}
+
+bool fabric_is_host(const struct fabric *fabric, uint32_t port)
+{
+	return fabric->ports[port].lid && is_host_port(fabric, port);
+}
+
+bool fabric_may_hide_lid(const struct fabric *fabric, uint16_t lid)
+{
+	if (!fabric->lacks_lmc || lid >= fabric->lid_limit || fabric->lid_owners[lid] != NOWHERE)
+		return false;
+	/* The LIDs of a port are an aligned block, and its switch sends all of them to it. */
+	for (unsigned lmc = 1; lmc <= MAX_LMC; lmc++) {
+		uint32_t owner = fabric->lid_owners[lid >> lmc << lmc];
+
+		if (owner == NOWHERE)
+			continue;
+		const struct fabric_port *port = &fabric->ports[owner];
+
+		if (port->peer != NOWHERE)
+			port = &fabric->ports[port->peer];
+		const uint8_t *table = fabric->nodes[port->node].table;
+
+		return table && table[lid] == port->number;
+	}
+	return false;
+}
+
+static bool lacks_table(const struct fabric *fabric, uint32_t port)
+{
+	return fabric->ports[port].number == 0 &&
+	       fabric_node_of(fabric, port)->table == fabric->blank_table;
+}
+
+static bool lacks_lid(const struct fabric *fabric, uint32_t port)
+{
+	return !fabric->ports[port].lid && is_host_port(fabric, port);
+}
+
+static bool lacks_rate(const struct fabric *fabric, uint32_t port)
+{
+	return fabric->ports[port].peer != NOWHERE && !rate_data_mbps(fabric->ports[port].rate);
+}
+
+static bool hides_lids(const struct fabric *fabric, uint32_t port)
+{
+	uint16_t lid = fabric->ports[port].lid;
+
+	return lid && fabric_may_hide_lid(fabric, lid | 1);
+}
+
+static bool has_further_lids(const struct fabric *fabric, uint32_t port)
+{
+	return fabric->ports[port].lmc && fabric_is_host(fabric, port);
+}
+
+static const struct {
+	bool (*applies)(const struct fabric *fabric, uint32_t port);
+	const char *text;
+} gaps[] = {
+	{ lacks_table,
+	  "switches without a table in the routes, so that paths through them are no_data" },
+	{ lacks_lid, "adapter ports left out because they have no LID yet" },
+	{ lacks_rate, "ports of unknown speed, taken to be as fast as the fastest link" },
+	{ hides_lids,
+	  "opensm-subnet.lst has no LMC, so further LIDs are no_data (ibnetdiscover has it); ports that seem to have some" },
+	{ has_further_lids, "hosts with LMC above 0, which patterns address by one LID each" },
+};
+
+void fabric_note_gaps(struct fabric *fabric)
+{
+	for (size_t i = 0; i < COUNT_OF(gaps); i++) {
+		uint32_t count = 0, first = 0;
+
+		for (uint32_t port = 0; port < fabric->port_count; port++)
+			if (gaps[i].applies(fabric, port) && !count++)
+				first = port;
+		if (count)
+			fabric_note(fabric, "%s: %u, such as %s", gaps[i].text, count,
+				    fabric_node_of(fabric, first)->name);
+	}
+}
+
+struct fabric_label link_label(const struct fabric *fabric, uint32_t link)
+{
+	const struct fabric_port *port = &fabric->ports[link];
+	struct fabric_label label;
+
+	TEXT_FORMAT(label.text, "%s[%u] -> %s[%u]", fabric->nodes[port->node].name, port->number,
+		    fabric->nodes[port->peer_node].name, fabric->ports[port->peer].number);
+	return label;
+}
+
+struct fabric_label lid_label(const struct fabric *fabric, uint16_t lid)
+{
+	uint32_t owner = fabric_lid_owner(fabric, lid);
+	struct fabric_label label;
+
+	if (owner == NOWHERE)
+		TEXT_FORMAT(label.text, "LID %u", lid);
+	else
+		TEXT_FORMAT(label.text, "%s (LID %u)", fabric_node_of(fabric, owner)->name, lid);
+	return label;
+}
+
+struct fabric_label guid_label(uint64_t guid)
+{
+	struct fabric_label label;
+
+	TEXT_FORMAT(label.text, "%04x:%04x:%04x:%04x", (uint16_t)(guid >> 48),
+		    (uint16_t)(guid >> 32), (uint16_t)(guid >> 16), (uint16_t)guid);
+	return label;
+}

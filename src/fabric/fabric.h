@@ -1,0 +1,123 @@
+/*
+ * An InfiniBand subnet: its nodes, its cables and the switches' forwarding tables. Nodes are in
+ * the order of their GUIDs and ports in that of their nodes, so nothing that is computed from a
+ * fabric depends on the order of a dump. A directed link is the index of the port that it leaves.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "fabric/rate.h"
+
+#define NOWHERE UINT32_MAX
+
+enum {
+	MAX_LID = 0xbfff,
+	MAX_LMC = 7,
+	MAX_NODE_PORTS = 253,
+	MAX_NODES = 65536,
+	MAX_SWITCHES = 8192,
+	MAX_FABRIC_PORTS = 1 << 20,
+	NODE_NAME_SIZE = 129,
+};
+
+/* What a forwarding table holds besides port numbers. */
+enum {
+	ENTRY_NO_DATA = 254, /* the dump doesn't say */
+	ENTRY_NONE = 255,    /* the switch has no route */
+};
+
+enum node_kind {
+	NODE_ADAPTER,
+	NODE_SWITCH,
+	NODE_ROUTER,
+};
+
+struct fabric_node {
+	uint64_t guid;
+	char *name;
+	uint8_t *table;	     /* a switch's, by LID up to lid_limit; NULL for any other node */
+	uint32_t first_port; /* its port 0, which holds a switch's LID */
+	uint8_t port_count;
+	uint8_t kind;
+};
+
+struct fabric_port {
+	uint64_t guid;
+	uint32_t node;
+	uint32_t peer, peer_node; /* NOWHERE without a cable */
+	uint16_t lid;		  /* 0 for none */
+	uint8_t lmc;
+	uint8_t number;
+	struct rate rate;
+};
+
+struct fabric {
+	struct fabric_node *nodes;
+	struct fabric_port *ports;
+	uint32_t node_count, port_count;
+	uint32_t switch_count, host_count, cable_count;
+
+	uint32_t *lid_owners; /* ports */
+	uint32_t lid_limit;
+	uint8_t *blank_table; /* shared by the switches whose table is not known */
+	bool lacks_lmc;
+	uint64_t save_id; /* ties the two files of one save together; 0 for another tool's dump */
+	uint32_t tables_not_in_dump; /* as when the dump was cut between two tables */
+
+	char **notes; /* what the reader of a report must know about the input */
+	size_t note_count;
+};
+
+void fabric_free(struct fabric *fabric);
+__attribute__((format(printf, 2, 3))) void fabric_note(struct fabric *fabric, const char *format,
+						       ...);
+
+uint32_t fabric_find_node(const struct fabric *fabric, uint64_t guid);
+
+/* Gives a switch a table of its own, without data; NULL if it already has one. */
+uint8_t *fabric_add_table(struct fabric *fabric, uint32_t node);
+/* Notes what the tables lack. To be called once they are all there. */
+void fabric_note_gaps(struct fabric *fabric);
+
+/* A cabled adapter port with a LID. A machine with two of them is two hosts. */
+bool fabric_is_host(const struct fabric *fabric, uint32_t port);
+/* Whether a LID that no port has may be a host's further LID, unknown for the lack of LMC. */
+bool fabric_may_hide_lid(const struct fabric *fabric, uint16_t lid);
+
+static inline uint32_t fabric_lid_owner(const struct fabric *fabric, uint16_t lid)
+{
+	return lid < fabric->lid_limit ? fabric->lid_owners[lid] : NOWHERE;
+}
+
+static inline const struct fabric_node *fabric_node_of(const struct fabric *fabric, uint32_t port)
+{
+	return &fabric->nodes[fabric->ports[port].node];
+}
+
+static inline bool fabric_leads_to_switch(const struct fabric *fabric, uint32_t port)
+{
+	uint32_t node = fabric->ports[port].peer_node;
+
+	return node != NOWHERE && fabric->nodes[node].kind == NODE_SWITCH;
+}
+
+static inline bool fabric_is_switch_link(const struct fabric *fabric, uint32_t port)
+{
+	return fabric_node_of(fabric, port)->kind == NODE_SWITCH &&
+	       fabric_leads_to_switch(fabric, port);
+}
+
+/* Returned by value, so that `link_label(...).text` can be a printf argument. */
+struct fabric_label {
+	char text[2 * NODE_NAME_SIZE + 64];
+};
+
+/* "leaf001[5] -> spine001[1]" */
+struct fabric_label link_label(const struct fabric *fabric, uint32_t link);
+/* "node0005 mlx5_0 (LID 14)" */
+struct fabric_label lid_label(const struct fabric *fabric, uint16_t lid);
+/* "0002:c903:0020:0010", as in sysfs */
+struct fabric_label guid_label(uint64_t guid);

@@ -1,0 +1,130 @@
+/* Progressive filling: all rates rise together, and a flow stops when one of its links is full. */
+#include "fabric/fair.h"
+
+#include <float.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+
+/* Rates that differ by less than this are equal but for rounding. */
+#define TOLERANCE (1 + 1e-9)
+/* The sum has room for 2^32 flows, which is more than the LIDs make pairs. */
+#define SHARE_ONE ((double)(UINT64_C(1) << 31))
+
+struct fair *fair_new(const struct fabric *fabric)
+{
+	struct fair *fair = xcalloc(1, sizeof(*fair));
+	uint32_t fastest = 1;
+
+	fair->min_share = 1;
+	fair->limited = xcalloc(fabric->port_count, sizeof(*fair->limited));
+	fair->links = xcalloc(fabric->port_count, sizeof(*fair->links));
+	fair->open = xcalloc(fabric->port_count, sizeof(*fair->open));
+	fair->full = xcalloc(fabric->port_count, sizeof(*fair->full));
+	for (uint32_t link = 0; link < fabric->port_count; link++)
+		fastest = MAX(fastest, rate_data_mbps(fabric->ports[link].rate));
+	for (uint32_t link = 0; link < fabric->port_count; link++) {
+		uint32_t mbps = rate_data_mbps(fabric->ports[link].rate);
+
+		fair->links[link].capacity_mbps = mbps ? mbps : fastest;
+	}
+	return fair;
+}
+
+void fair_free(struct fair *fair)
+{
+	if (!fair)
+		return;
+	free(fair->limited);
+	free(fair->links);
+	free(fair->open);
+	free(fair->full);
+	free(fair);
+}
+
+/* Drops the links without rising flows from `open`, and returns the rate at which one fills. */
+static double next_level(struct fair *fair, uint32_t *open_count)
+{
+	double level = DBL_MAX;
+	uint32_t kept = 0;
+
+	for (uint32_t i = 0; i < *open_count; i++) {
+		const struct fair_link *link = &fair->links[fair->open[i]];
+
+		if (!link->rising)
+			continue;
+		fair->open[kept++] = fair->open[i];
+		level = MIN(level, link->left_mbps / link->rising);
+	}
+	*open_count = kept;
+	return level;
+}
+
+static double share_of(const struct fair *fair, const struct stage *stage, uint32_t flow,
+		       double mbps)
+{
+	return mbps / fair->links[stage->hops[stage->path_starts[flow]]].capacity_mbps;
+}
+
+static void stop_flow(struct fair *fair, const struct stage *stage, uint32_t flow, double mbps)
+{
+	double share = share_of(fair, stage, flow, mbps);
+
+	fair->flows++;
+	fair->min_share = MIN(fair->min_share, share);
+	fair->share_sum += (uint64_t)(share * SHARE_ONE);
+	for (size_t hop = stage->path_starts[flow]; hop < stage->path_starts[flow + 1]; hop++) {
+		fair->links[stage->hops[hop]].left_mbps -= mbps;
+		fair->links[stage->hops[hop]].rising--;
+	}
+}
+
+/* `rates` is by flow, and 0 while it rises. */
+static void fill_link(struct fair *fair, const struct stage *stage, uint32_t link, double level,
+		      double *rates)
+{
+	const uint32_t *users = &stage->users[stage->user_starts[link]];
+
+	for (uint32_t i = 0; i < stage->loads[link]; i++) {
+		uint32_t flow = users[i];
+
+		if (rates[flow] == 0)
+			stop_flow(fair, stage, flow, rates[flow] = level);
+		/* A flow that meets two full links at once is limited by both. */
+		if (rates[flow] == level && share_of(fair, stage, flow, level) * TOLERANCE < 1)
+			fair->limited[link]++;
+	}
+}
+
+void fair_add(struct fair *fair, const struct stage *stage)
+{
+	double *rates = xcalloc(stage->flow_count, sizeof(*rates));
+	uint32_t open_count = stage->busy_count;
+
+	for (uint32_t i = 0; i < open_count; i++) {
+		struct fair_link *link = &fair->links[stage->busy[i]];
+
+		fair->open[i] = stage->busy[i];
+		link->left_mbps = link->capacity_mbps;
+		link->rising = stage->loads[stage->busy[i]];
+	}
+	for (double level; level = next_level(fair, &open_count), open_count;) {
+		uint32_t full_count = 0;
+
+		for (uint32_t i = 0; i < open_count; i++) {
+			const struct fair_link *link = &fair->links[fair->open[i]];
+
+			if (link->left_mbps <= level * link->rising * TOLERANCE)
+				fair->full[full_count++] = fair->open[i];
+		}
+		for (uint32_t i = 0; i < full_count; i++)
+			fill_link(fair, stage, fair->full[i], level, rates);
+	}
+	free(rates);
+}
+
+double fair_mean_share(const struct fair *fair)
+{
+	return (double)fair->share_sum / SHARE_ONE / (double)fair->flows;
+}

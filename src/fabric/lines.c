@@ -1,0 +1,168 @@
+#include "fabric/lines.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/number.h"
+#include "base/text.h"
+
+enum {
+	BUFFER_SIZE = 1 << 16
+};
+#define MAX_FILE_GIB 32
+
+bool lines_open(struct lines *lines, const char *path, progress_fn *progress, struct error *error)
+{
+	struct stat status;
+
+	*lines = (struct lines){ .path = path, .error = error, .progress = progress };
+	lines->fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	if (lines->fd < 0)
+		return fail(error, "%s: %s", path, strerror(errno));
+	if (fstat(lines->fd, &status) == 0)
+		lines->size = (uint64_t)status.st_size;
+	lines->buffer = xcalloc(BUFFER_SIZE + 1, 1);
+	return true;
+}
+
+bool lines_close(struct lines *lines)
+{
+	close(lines->fd);
+	free(lines->buffer);
+	return !lines->failed;
+}
+
+bool lines_fail(struct lines *lines, const char *format, ...)
+{
+	va_list arguments;
+
+	if (lines->failed)
+		return false;
+	lines->failed = true;
+	va_start(arguments, format);
+	text_vformat(lines->error->text, sizeof(lines->error->text), format, arguments);
+	va_end(arguments);
+	return fail_at(lines->error, "%s:%u", lines->path, lines->number ? lines->number : 1);
+}
+
+bool lines_reject(struct lines *lines, const char *what)
+{
+	if (lines->unterminated)
+		return lines_fail(lines, "the file is truncated: it ends in the middle of %s",
+				  what);
+	return lines_fail(lines, "this line is damaged: expected %s", what);
+}
+
+/* Returns false at the end of the file. */
+static bool refill(struct lines *lines)
+{
+	lines->end -= lines->start;
+	memmove(lines->buffer, lines->buffer + lines->start, lines->end);
+	lines->start = 0;
+
+	char *fresh = lines->buffer + lines->end;
+	ssize_t got = TEMP_FAILURE_RETRY(read(lines->fd, fresh, BUFFER_SIZE - lines->end));
+
+	if (got <= 0)
+		return got < 0 && lines_fail(lines, "%s", strerror(errno));
+	const char *nul = memchr(fresh, '\0', (size_t)got);
+
+	if (nul) {
+		for (lines->number++; fresh < nul; fresh++)
+			lines->number += *fresh == '\n';
+		return lines_fail(lines,
+				  "not plain text; unpack the file, or convert it from UTF-16");
+	}
+	lines->end += (size_t)got;
+	lines->bytes_read += (size_t)got;
+	if (lines->progress)
+		lines->progress("reading", lines->bytes_read, lines->size);
+	return lines->bytes_read >> 30 < MAX_FILE_GIB ||
+	       lines_fail(lines, "the file is larger than %d GiB", MAX_FILE_GIB);
+}
+
+static char *next_raw(struct lines *lines)
+{
+	char *end;
+
+	while (!(end = memchr(lines->buffer + lines->start, '\n', lines->end - lines->start))) {
+		if (lines->end - lines->start >= MAX_LINE || !refill(lines)) {
+			if (lines->failed || lines->start == lines->end)
+				return NULL;
+			lines->unterminated = true;
+			lines->buffer[lines->end++] = '\n';
+		}
+	}
+	char *line = lines->buffer + lines->start;
+
+	*end = '\0';
+	lines->start = (size_t)(end + 1 - lines->buffer);
+	lines->number++;
+	if (end - line >= MAX_LINE) {
+		lines_fail(lines, "the line is longer than %d bytes", MAX_LINE - 1);
+		return NULL;
+	}
+	return lines->number == 1 && text_starts(line, "\xef\xbb\xbf") ? line + 3 : line;
+}
+
+static char *find_warning(char *line)
+{
+	char *found = strstr(line, "ibwarn: [");
+	uint64_t pid;
+
+	/* A quote or a brace after it shows that it is only an odd node name. */
+	if (match(found, "ibwarn: [%d] ", &pid) && !strpbrk(found, "\"}") && !strstr(found, "')"))
+		return found;
+	return strstr(line, "SubnGet(LFT) failed on switch '");
+}
+
+char *lines_next(struct lines *lines)
+{
+	char *line = lines->failed ? NULL : next_raw(lines);
+
+	if (!line)
+		return NULL;
+	char *warning = find_warning(line);
+	size_t held = strlen(lines->torn);
+	size_t length = warning ? (size_t)(warning - line) : strlen(line);
+
+	if (!warning && !held)
+		return text_trim(line);
+	if (held + length >= MAX_LINE) {
+		lines_fail(lines, "the line is longer than %d bytes", MAX_LINE - 1);
+		return NULL;
+	}
+	memcpy(lines->torn + held, line, length);
+	lines->torn[held + length] = '\0';
+	if (warning)
+		return warning;
+	line = memcpy(lines->torn + MAX_LINE, lines->torn, held + length + 1);
+	lines->torn[0] = '\0';
+	return text_trim(line);
+}
+
+const char *match(const char *text, const char *pattern, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, pattern);
+	for (; text && *pattern; pattern++) {
+		if (*pattern == ' ') {
+			while (*text == ' ' || *text == '\t')
+				text++;
+		} else if (*pattern != '%') {
+			text = *text == *pattern ? text + 1 : NULL;
+		} else if (*++pattern == 'w') {
+			text += strcspn(text, " \t");
+		} else {
+			text = scan_unsigned(text, *pattern == 'x' ? 16 : 10,
+					     va_arg(arguments, uint64_t *));
+		}
+	}
+	va_end(arguments);
+	return text;
+}

@@ -1,0 +1,48 @@
+/* Reads a text file a line at a time, in constant memory: a large fabric's dump has gigabytes. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "fabric/progress.h"
+
+enum {
+	MAX_LINE = 4096
+};
+
+struct lines {
+	const char *path;
+	struct error *error;
+	progress_fn *progress;
+	unsigned number;
+	bool failed;
+	bool unterminated; /* the current line is the last and has no line feed */
+
+	int fd;
+	uint64_t bytes_read, size;
+	char *buffer;
+	size_t start, end;
+	char torn[2 * MAX_LINE]; /* the start of a line that a warning interrupted */
+};
+
+bool lines_open(struct lines *lines, const char *path, progress_fn *progress, struct error *error);
+/* Returns false if anything has failed since lines_open(). */
+bool lines_close(struct lines *lines);
+
+/*
+ * The next line, without white space at its ends; NULL at the end or after a failure. A warning of
+ * the InfiniBand tools comes as a line of its own, even if "2>&1" put it inside another.
+ */
+char *lines_next(struct lines *lines);
+
+/* Sets the error to "PATH:LINE: ...", ends the reading, and returns false. */
+__attribute__((format(printf, 2, 3))) bool lines_fail(struct lines *lines, const char *format, ...);
+/* The same for a line that should have been `what`. */
+bool lines_reject(struct lines *lines, const char *what);
+
+/*
+ * Returns the rest of `text` if it starts like `pattern`, else NULL, as for a NULL `text`. A space
+ * stands for any white space or none; %d and %x read a number into a uint64_t; %w skips a word.
+ */
+const char *match(const char *text, const char *pattern, ...);

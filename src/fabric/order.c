@@ -1,0 +1,167 @@
+/*
+ * Orders of hosts. That of the topology takes the leaves as a breadth-first walk over the cables
+ * meets them, which keeps a pod together, and the hosts of each by port.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "fabric/traffic.h"
+
+struct leaf {
+	uint32_t node;
+	uint16_t first_host;
+	/* What it is sorted by. Switches stand as their rank in the walk. */
+	uint32_t pod, turn, core, rank;
+};
+
+struct walk {
+	const struct fabric *fabric;
+	uint32_t *ranks; /* by node, from 1; 0 until it is met */
+	uint32_t *queue, met;
+	struct leaf *leaves;
+	size_t leaf_count;
+};
+
+/* Appends the switch's hosts to `lids`, if that is not NULL, and returns how many it has. */
+static size_t list_hosts(const struct fabric *fabric, uint32_t node, uint16_t *lids)
+{
+	size_t count = 0;
+
+	for (uint32_t number = 1; number <= fabric->nodes[node].port_count; number++) {
+		uint32_t peer = fabric->ports[fabric->nodes[node].first_port + number].peer;
+
+		if (peer == NOWHERE || !fabric_is_host(fabric, peer))
+			continue;
+		if (lids)
+			lids[count] = fabric->ports[peer].lid;
+		count++;
+	}
+	return count;
+}
+
+static void meet(struct walk *walk, uint32_t node, uint32_t pod)
+{
+	uint16_t lids[MAX_NODE_PORTS];
+
+	walk->queue[walk->met++] = node;
+	walk->ranks[node] = walk->met;
+	if (list_hosts(walk->fabric, node, lids))
+		walk->leaves[walk->leaf_count++] = (struct leaf){
+			.node = node, .first_host = lids[0], .pod = pod, .rank = walk->met
+		};
+}
+
+static void walk_from(struct walk *walk, uint32_t start)
+{
+	const struct fabric *fabric = walk->fabric;
+	uint32_t next = walk->met;
+
+	/* A pod is known by the switch through which it was reached: for the start, the next. */
+	meet(walk, start, walk->met + 2);
+	while (next < walk->met) {
+		const struct fabric_node *node = &fabric->nodes[walk->queue[next++]];
+
+		for (uint32_t port = node->first_port + 1;
+		     port <= node->first_port + node->port_count; port++)
+			if (fabric_leads_to_switch(fabric, port) &&
+			    !walk->ranks[fabric->ports[port].peer_node])
+				meet(walk, fabric->ports[port].peer_node, next);
+	}
+}
+
+/*
+ * In a tree of three levels, the cables leave open which leaf of a pod is served by which core
+ * switch; the subnet manager picks that. A shift is free of conflicts only if every pod lists its
+ * leaves in the same order of cores.
+ */
+static void find_cores(struct walk *walk)
+{
+	const struct fabric *fabric = walk->fabric;
+	const struct leaf *first = walk->leaves, *last = &walk->leaves[walk->leaf_count - 1];
+	struct path path = { .links = xcalloc(path_capacity(fabric), sizeof(uint32_t)) };
+
+	for (struct leaf *leaf = walk->leaves; leaf <= last; leaf++) {
+		struct pair pair = { (leaf->pod == first->pod ? last : first)->first_host,
+				     leaf->first_host };
+
+		if (path_trace(fabric, pair, &path) == OUTCOME_OK && path.hops >= 6)
+			leaf->core = walk->ranks[fabric->ports[path.links[path.hops - 3]].node];
+		for (const struct leaf *earlier = first; earlier < leaf; earlier++)
+			leaf->turn += earlier->pod == leaf->pod && earlier->core == leaf->core;
+	}
+	free(path.links);
+}
+
+static int compare_leaves(const void *left, const void *right)
+{
+	const struct leaf *a = left, *b = right;
+	const uint32_t keys[][2] = {
+		{ a->pod, b->pod },
+		{ a->turn, b->turn },
+		{ a->core, b->core },
+		{ a->rank, b->rank },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(keys); i++)
+		if (keys[i][0] != keys[i][1])
+			return keys[i][0] < keys[i][1] ? -1 : 1;
+	return 0;
+}
+
+static void order_by_topology(const struct fabric *fabric, struct hosts *hosts)
+{
+	struct walk walk = { .fabric = fabric,
+			     .ranks = xcalloc(fabric->node_count, sizeof(uint32_t)),
+			     .queue = xcalloc(fabric->switch_count, sizeof(uint32_t)),
+			     .leaves = xcalloc(fabric->switch_count, sizeof(struct leaf)) };
+
+	/* A leaf with one host may be a spine with the subnet manager on it, and a poor start. */
+	for (size_t least = 2; least > 0; least--)
+		for (uint32_t node = 0; node < fabric->node_count; node++)
+			if (fabric->nodes[node].kind == NODE_SWITCH && !walk.ranks[node] &&
+			    list_hosts(fabric, node, NULL) >= least)
+				walk_from(&walk, node);
+	if (walk.leaf_count)
+		find_cores(&walk);
+	qsort(walk.leaves, walk.leaf_count, sizeof(*walk.leaves), compare_leaves);
+	for (size_t i = 0; i < walk.leaf_count; i++)
+		hosts->count += list_hosts(fabric, walk.leaves[i].node, hosts->lids + hosts->count);
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		if (fabric_is_host(fabric, port) && !fabric_leads_to_switch(fabric, port))
+			hosts->lids[hosts->count++] = fabric->ports[port].lid;
+	free(walk.leaves);
+	free(walk.queue);
+	free(walk.ranks);
+}
+
+static int compare_names(const void *left, const void *right, void *context)
+{
+	const struct fabric *fabric = context;
+	uint32_t a = fabric->lid_owners[*(const uint16_t *)left];
+	uint32_t b = fabric->lid_owners[*(const uint16_t *)right];
+	int order = strverscmp(fabric_node_of(fabric, a)->name, fabric_node_of(fabric, b)->name);
+
+	return order ? order : (a > b) - (a < b);
+}
+
+struct hosts hosts_in_order(const struct fabric *fabric, enum order order)
+{
+	struct hosts hosts = { .lids = xcalloc(fabric->host_count, sizeof(uint16_t)) };
+
+	if (order == ORDER_TOPOLOGY) {
+		order_by_topology(fabric, &hosts);
+		return hosts;
+	}
+	for (uint32_t lid = 1; lid < fabric->lid_limit; lid++) {
+		uint32_t port = fabric->lid_owners[lid];
+
+		if (port != NOWHERE && fabric->ports[port].lid == lid &&
+		    fabric_is_host(fabric, port))
+			hosts.lids[hosts.count++] = (uint16_t)lid;
+	}
+	if (order == ORDER_NAME)
+		qsort_r(hosts.lids, hosts.count, sizeof(*hosts.lids), compare_names,
+			(void *)fabric);
+	return hosts;
+}

@@ -1,0 +1,122 @@
+#include "fabric/path.h"
+
+#include <sys/param.h>
+
+#include "base/text.h"
+
+const char *outcome_name(enum outcome outcome)
+{
+	static const char *const names[OUTCOME_COUNT] = {
+		"ok",	"unknown_lid", "no_entry",     "link_down",
+		"loop", "wrong_host",  "wrong_switch", "no_data",
+	};
+
+	return names[outcome];
+}
+
+size_t path_capacity(const struct fabric *fabric)
+{
+	/* Brent's method goes at most this far before it sees a loop. */
+	return 3 * (size_t)fabric->switch_count + 4;
+}
+
+static enum outcome end(const struct fabric *fabric, struct path *path, enum outcome outcome,
+			uint32_t node, uint16_t lid)
+{
+	path->ending = path_ending(fabric, outcome, node, lid);
+	return outcome;
+}
+
+/* The last link leads back to `again`. Cuts the path where it first repeats itself. */
+static enum outcome end_in_loop(const struct fabric *fabric, struct path *path, uint32_t again,
+				uint16_t lid)
+{
+	uint32_t length = 0, lowest = again, node;
+
+	do {
+		node = fabric->ports[path->links[path->hops - ++length]].node;
+		lowest = MIN(lowest, node);
+	} while (node != again);
+	while (path->hops > length &&
+	       path->links[path->hops - 1] == path->links[path->hops - 1 - length])
+		path->hops--;
+	return end(fabric, path, OUTCOME_LOOP, lowest, lid);
+}
+
+enum outcome path_trace(const struct fabric *fabric, struct pair pair, struct path *path)
+{
+	uint32_t source = fabric_lid_owner(fabric, pair.source);
+	uint32_t target = fabric_lid_owner(fabric, pair.destination);
+	uint16_t lid = pair.destination;
+
+	path->hops = 0;
+	if (source == NOWHERE || target == NOWHERE) {
+		bool source_is_worse =
+			source == NOWHERE &&
+			(target != NOWHERE || !fabric_may_hide_lid(fabric, pair.source));
+
+		lid = source_is_worse ? pair.source : lid;
+		return end(fabric, path,
+			   fabric_may_hide_lid(fabric, lid) ? OUTCOME_NO_DATA : OUTCOME_UNKNOWN_LID,
+			   NOWHERE, lid);
+	}
+	if (source == target)
+		return end(fabric, path, OUTCOME_OK, NOWHERE, lid);
+
+	uint32_t *links = path->links, hops = 0, node = fabric->ports[source].node, mark = NOWHERE;
+	enum outcome outcome;
+
+	if (fabric->ports[source].number) {
+		links[hops++] = source;
+		path->hops = hops;
+		outcome = path_cross(fabric, source, target);
+		if (outcome != OUTCOME_ONWARD)
+			return end(fabric, path, outcome, NOWHERE, lid);
+		node = fabric->ports[source].peer_node;
+	}
+	for (uint32_t link;;) {
+		outcome = path_step(fabric, node, lid, target, &link);
+		links[hops] = link;
+		hops += link != NOWHERE;
+		if (outcome != OUTCOME_ONWARD)
+			break;
+		node = fabric->ports[link].peer_node;
+		if (node == mark)
+			break;
+		if (!(hops & (hops - 1)))
+			mark = node;
+	}
+	path->hops = hops;
+	return outcome == OUTCOME_ONWARD ? end_in_loop(fabric, path, node, lid)
+					 : end(fabric, path, outcome, node, lid);
+}
+
+struct fabric_label ending_label(const struct fabric *fabric, struct ending ending)
+{
+	const struct fabric_node *node =
+		ending.node == NOWHERE ? NULL : &fabric->nodes[ending.node];
+	struct fabric_label label;
+
+	if (ending.outcome == OUTCOME_OK)
+		TEXT_COPY(label.text, "delivered");
+	else if (ending.outcome == OUTCOME_UNKNOWN_LID)
+		TEXT_FORMAT(label.text, "no port has LID %u", ending.lid);
+	else if (!node && ending.outcome == OUTCOME_NO_DATA)
+		TEXT_COPY(label.text, "the topology has no LMC");
+	else if (!node)
+		TEXT_COPY(label.text, "the source is cabled straight to another host");
+	else if (ending.outcome == OUTCOME_NO_DATA)
+		TEXT_FORMAT(label.text, "the dump lacks this route of %s", node->name);
+	else if (ending.outcome == OUTCOME_NO_ENTRY)
+		TEXT_FORMAT(label.text, "%s has no route", node->name);
+	else if (ending.outcome == OUTCOME_WRONG_SWITCH)
+		TEXT_FORMAT(label.text, "%s takes the LID for its own", node->name);
+	else if (ending.outcome == OUTCOME_LINK_DOWN)
+		TEXT_FORMAT(label.text, "%s[%u] has no link", node->name, ending.port);
+	else
+		TEXT_FORMAT(label.text, "%s %s",
+			    link_label(fabric, node->first_port + ending.port).text,
+			    ending.outcome == OUTCOME_LOOP ? "is part of a loop"
+							   : "leads to the wrong host");
+	return label;
+}

@@ -1,0 +1,81 @@
+/* The way of one packet through the forwarding tables. */
+#pragma once
+
+#include "fabric/fabric.h"
+
+enum outcome {
+	OUTCOME_OK,
+	OUTCOME_UNKNOWN_LID,
+	OUTCOME_NO_ENTRY,
+	OUTCOME_LINK_DOWN,
+	OUTCOME_LOOP,
+	OUTCOME_WRONG_HOST,
+	OUTCOME_WRONG_SWITCH,
+	OUTCOME_NO_DATA, /* neither delivered nor undeliverable: the dumps don't say */
+	OUTCOME_COUNT,
+	OUTCOME_ONWARD = OUTCOME_COUNT, /* of a step only: it led to another switch */
+};
+
+const char *outcome_name(enum outcome outcome);
+
+struct pair {
+	uint16_t source, destination;
+};
+
+/* How and where a path ends. */
+struct ending {
+	uint32_t node; /* the switch to blame, in a loop that of lowest GUID; or NOWHERE */
+	uint16_t lid;  /* the destination, or the LID that is unknown */
+	uint8_t port;  /* the switch's entry for it */
+	uint8_t outcome;
+};
+
+struct path {
+	uint32_t *links; /* the caller's, with room for path_capacity() */
+	uint32_t hops;
+	struct ending ending;
+};
+
+size_t path_capacity(const struct fabric *fabric);
+enum outcome path_trace(const struct fabric *fabric, struct pair pair, struct path *path);
+
+/* "leaf002[6] has no link" */
+struct fabric_label ending_label(const struct fabric *fabric, struct ending ending);
+
+/* What becomes of a packet for the port `target` that is sent on `link`. */
+static inline enum outcome path_cross(const struct fabric *fabric, uint32_t link, uint32_t target)
+{
+	const struct fabric_port *port = &fabric->ports[link];
+
+	if (port->peer == target)
+		return OUTCOME_OK;
+	if (port->peer == NOWHERE)
+		return OUTCOME_LINK_DOWN;
+	return fabric->nodes[port->peer_node].table ? OUTCOME_ONWARD : OUTCOME_WRONG_HOST;
+}
+
+/* What a switch does with a packet for `lid`. `*link` is NOWHERE unless it crosses a cable. */
+static inline enum outcome path_step(const struct fabric *fabric, uint32_t node, uint16_t lid,
+				     uint32_t target, uint32_t *link)
+{
+	uint32_t first_port = fabric->nodes[node].first_port;
+	uint8_t entry = fabric->nodes[node].table[lid];
+
+	*link = NOWHERE;
+	if (entry >= ENTRY_NO_DATA)
+		return entry == ENTRY_NONE ? OUTCOME_NO_ENTRY : OUTCOME_NO_DATA;
+	if (entry == 0)
+		return first_port == target ? OUTCOME_OK : OUTCOME_WRONG_SWITCH;
+	enum outcome outcome = path_cross(fabric, first_port + entry, target);
+
+	if (outcome != OUTCOME_LINK_DOWN)
+		*link = first_port + entry;
+	return outcome;
+}
+
+static inline struct ending path_ending(const struct fabric *fabric, enum outcome outcome,
+					uint32_t node, uint16_t lid)
+{
+	return (struct ending){ node, lid, node == NOWHERE ? 0 : fabric->nodes[node].table[lid],
+				(uint8_t)outcome };
+}

@@ -1,0 +1,197 @@
+/*
+ * The topology formats. Neither quotes a node's name, in which anything may stand, so a name is
+ * whatever lies between the fixed text on its two sides.
+ */
+#include "base/alloc.h"
+#include "base/text.h"
+#include "fabric/draft.h"
+#include "fabric/dump.h"
+
+struct reader {
+	struct lines *lines;
+	struct draft draft;
+	uint64_t save_id;
+	bool lacks_lmc;
+};
+
+static bool add_node(struct reader *reader, struct draft_node node, const char *name,
+		     const char *name_end)
+{
+	struct error cause;
+
+	node.line = reader->lines->number;
+	return draft_add_node(&reader->draft, node, name, (size_t)(name_end - name), &cause) ||
+	       lines_fail(reader->lines, "%s", cause.text);
+}
+
+static bool add_port(struct reader *reader, struct draft_port port)
+{
+	struct error cause;
+
+	port.line = reader->lines->number;
+	return draft_add_port(&reader->draft, port, &cause) ||
+	       lines_fail(reader->lines, "%s", cause.text);
+}
+
+static struct rate make_rate(uint64_t width, const char *lane)
+{
+	if (!lane || width > 12)
+		return (struct rate){ 0 };
+	return (struct rate){ (uint8_t)width, (uint8_t)lane_parse(lane) };
+}
+
+/* The rate ends a line, so it shows whether a last line without a line feed is whole. */
+static bool is_cut(const struct reader *reader, struct rate rate)
+{
+	return reader->lines->unterminated && !rate_data_mbps(rate);
+}
+
+/* Switch 8 "S-0002c90300200040" # "leaf004" base port 0 lid 11 lmc 0 */
+static bool read_node(struct reader *reader, enum node_kind kind, const char *text)
+{
+	struct draft_node node = { .kind = kind };
+	const char *id = match(text, " %d \"", &node.port_count);
+	const char *name = id && *id ? match(id + 1, "-%x\" # \"", &node.guid) : NULL;
+	const char *name_end = name ? strrchr(name, '"') : NULL;
+	struct draft_port self = { 0 };
+
+	if (!name_end || (kind == NODE_SWITCH &&
+			  !match(name_end, "\" %w port 0 lid %d lmc %d", &self.lid, &self.lmc)))
+		return lines_reject(reader->lines, "a node with its GUID and name");
+	return add_node(reader, node, name, name_end) &&
+	       (kind != NODE_SWITCH || add_port(reader, self));
+}
+
+/* [1], then perhaps a chassis' outer port number, then perhaps a port GUID */
+static const char *read_port_id(const char *text, uint64_t *number, uint64_t *guid)
+{
+	const char *more;
+	uint64_t outer;
+
+	text = match(text, "[%d] ", number);
+	if ((more = match(text, "[ext %d] ", &outer)))
+		text = more;
+	return (more = match(text, "(%x) ", guid)) ? more : text;
+}
+
+/* [1](2c90300100031) "S-0002c90300200010"[3] # lid 10 lmc 0 "leaf001" lid 3 4xEDR */
+static bool read_cable(struct reader *reader, const char *line)
+{
+	const struct draft *draft = &reader->draft;
+	bool on_switch =
+		draft->node_count && draft->nodes[draft->node_count - 1].kind == NODE_SWITCH;
+	struct draft_port port = { 0 };
+	uint64_t ignored, width = 0;
+	const char *text = match(read_port_id(line, &port.number, &port.guid), "\"");
+
+	text = text && *text ? match(text + 1, "-%x\"", &port.peer_guid) : NULL;
+	text = match(read_port_id(text, &port.peer_number, &ignored), "# ");
+	text = on_switch ? match(text, "\"")
+			 : match(text, "lid %d lmc %d \"", &port.lid, &port.lmc);
+	text = match(text ? strrchr(text, '"') : NULL, "\" lid %d", &ignored);
+
+	const char *lane = match(text, " %dx", &width);
+
+	port.rate = make_rate(width, lane);
+	if (!text || !port.number || is_cut(reader, port.rate))
+		return lines_reject(reader->lines, "a port with its peer, LID and rate");
+	return add_port(reader, port);
+}
+
+static bool read_ibnetdiscover(struct reader *reader, const char *line)
+{
+	static const char *const keywords[] = {
+		[NODE_ADAPTER] = "Ca", [NODE_SWITCH] = "Switch", [NODE_ROUTER] = "Rt"
+	};
+	uint64_t number;
+
+	for (unsigned kind = 0; kind < COUNT_OF(keywords); kind++) {
+		const char *rest = match(line, keywords[kind]);
+
+		if (match(rest, " %d", &number))
+			return read_node(reader, (enum node_kind)kind, rest);
+	}
+	if (match(line, "# rdma-fabric topology"))
+		return dump_read_save_id(reader->lines, line, &reader->save_id);
+	if (match(line, "# rdma-fabric: LMC is unknown"))
+		reader->lacks_lmc = true;
+	return !match(line, "[%d]", &number) || read_cable(reader, line);
+}
+
+struct list_end {
+	struct draft_node node;
+	struct draft_port port;
+	const char *name, *name_end;
+};
+
+/* { SW Ports:08 SystemGUID:.. NodeGUID:.. PortGUID:.. VenID:.. DevID:.. Rev:.. { */
+static const char *read_end_start(const char *text, struct list_end *end)
+{
+	end->node.kind = match(text, "{ SW")   ? NODE_SWITCH
+			 : match(text, "{ CA") ? NODE_ADAPTER
+					       : NODE_ROUTER;
+	return end->name = match(text, "{ %w Ports:%x %w NodeGUID:%x PortGUID:%x %w %w %w {",
+				 &end->node.port_count, &end->node.guid, &end->port.guid);
+}
+
+/* leaf004} LID:000B PN:04 }, where what follows tells the name's end from a likeness inside it */
+static const char *read_end(const char *text, struct list_end *end, const char *follows)
+{
+	for (text = read_end_start(text, end); text && (text = strchr(text, '}')); text++) {
+		const char *rest =
+			match(text, "} LID:%x PN:%x } ", &end->port.lid, &end->port.number);
+
+		end->name_end = text;
+		if (match(rest, follows))
+			return rest;
+	}
+	return NULL;
+}
+
+static bool read_subnet_list(struct reader *reader, const char *line)
+{
+	struct list_end near = { 0 }, far = { 0 };
+	uint64_t width = 0;
+
+	if (*line != '{')
+		return true;
+	const char *link = read_end(read_end(line, &near, "{ %w Ports:%w SystemGUID:"), &far,
+				    "PHY=%w LOG=%w SPD=");
+
+	match(link, "PHY=%dx", &width);
+	near.port.rate = make_rate(width, match(link, "%w %w SPD="));
+	near.port.peer_guid = far.node.guid;
+	near.port.peer_number = far.port.number;
+	if (!link || !near.port.number || is_cut(reader, near.port.rate))
+		return lines_reject(reader->lines, "a cable with both its ends and its rate");
+	if (match(link, "%w LOG=DWN"))
+		return true;
+	if (!add_node(reader, near.node, near.name, near.name_end))
+		return false;
+	if (near.node.kind == NODE_SWITCH) {
+		add_port(reader, (struct draft_port){ .lid = near.port.lid });
+		near.port.lid = near.port.guid = 0;
+	}
+	return add_port(reader, near.port);
+}
+
+struct fabric *topology_read(struct lines *lines, enum dump_format format, const char *line)
+{
+	struct reader reader = { .lines = lines, .lacks_lmc = format == DUMP_SUBNET_LIST };
+	struct fabric *fabric = NULL;
+	struct error cause;
+
+	for (; line; line = lines_next(lines))
+		(format == DUMP_SUBNET_LIST ? read_subnet_list : read_ibnetdiscover)(&reader, line);
+	if (!lines->failed)
+		fabric = draft_finish(&reader.draft, &cause);
+	if (fabric) {
+		fabric->lacks_lmc = reader.lacks_lmc;
+		fabric->save_id = reader.save_id;
+	} else if (!lines->failed) {
+		lines->number = reader.draft.bad_line;
+		lines_fail(lines, "%s", cause.text);
+	}
+	draft_free(&reader.draft);
+	return fabric;
+}
