@@ -1,0 +1,27 @@
+"""Write the integration files that repeat the MIB modules. Run it after changing a module."""
+
+import argparse
+from pathlib import Path
+
+import exporter
+import smi
+import snmptt
+import zabbix
+
+FILES = {
+    "prometheus/generator.yml.in": exporter.generator_yml,
+    "prometheus/snmp.yml.in": exporter.snmp_yml,
+    "snmptt/snmptt.conf.in": snmptt.snmptt_conf,
+    "zabbix/template.yaml.in": zabbix.template_yaml,
+}
+
+parser = argparse.ArgumentParser(prog="generate", description=__doc__)
+parser.add_argument("mibs", type=Path, help="the folder of built modules, such as build/mibs")
+parser.add_argument("output", type=Path, help="where to write, such as mibs/integrations")
+arguments = parser.parse_args()
+
+mib = smi.load(arguments.mibs)
+for name, make in FILES.items():
+    path = arguments.output / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(make(mib))

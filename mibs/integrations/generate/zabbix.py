@@ -1,0 +1,211 @@
+"""What the Zabbix template discovers, polls and draws."""
+
+from dataclasses import dataclass, field
+
+from output import NOTICE, Document, to_yaml
+from smi import Mib
+from zabbix_items import (FAST, RARE, SLOW, TEMPLATE, identity, of_alarm, polled, step, trapped,
+                          value_maps)
+from zabbix_triggers import pair, reference, trigger
+
+GROUP = {"uuid": "36bff6c29af64692839d077febfc7079", "name": "Templates/Network devices"}
+COLOURS = ["1A7C11", "2774A4", "F63100", "A54F10", "6C59DC", "FC6EA3"]
+
+MACROS = [
+    (FAST, "1m", "How often health and traffic are polled."),
+    (SLOW, "5m", "How often error and congestion counters are polled."),
+    (RARE, "1h", "How often discovery runs and inventory is polled."),
+    ("{$RDMA.TRAP.HOLD}", "3m", "How long a trap counts without a poll that agrees. "
+     "At least twice {$RDMA.POLL}."),
+    ("{$RDMA.NODATA}", "5m", "How long the agent may be silent."),
+]
+
+
+@dataclass
+class Rule:
+    """A discovery rule. Its OID field holds 512 characters: at most six optional columns."""
+    title: str
+    entity: str  # a key of ENTITIES
+    delay: str
+    columns: dict[str, str]  # and their titles
+    graphs: dict[str, list[str]] = field(default_factory=dict)
+    as_rate: bool = False
+    optional: bool = True  # its columns may be holes
+    levels: tuple[str, ...] = ()  # of health, that open a problem
+
+
+# The column that names an entity, and the prefix of its Health and HealthReason.
+ENTITIES = {
+    "device": ("rdmaDeviceName", "rdmaDevice"),
+    "port": ("rdmaPortName", "rdmaPort"),
+    "fabric": ("rdmaFabricStatus", "rdmaFabric"),
+}
+
+# The fabric is a set of scalars that few hosts have. It is discovered as one row.
+NAME_THE_FABRIC = step("JAVASCRIPT", "return JSON.stringify(JSON.parse(value).map(function (row) {"
+                       " row['{#FABRIC}'] = 'fabric'; return row; }));")
+
+RULES = [
+    Rule("devices", "device", FAST, optional=False, levels=("critical",), columns={
+        "rdmaDeviceStatus": "Status", "rdmaDeviceHealth": "Health",
+        "rdmaDeviceHealthReason": "Health reason"}),
+    Rule("device inventory", "device", RARE, {
+        "rdmaDeviceVendor": "Vendor", "rdmaDeviceModel": "Model",
+        "rdmaDeviceFirmwareVersion": "Firmware", "rdmaDeviceDriverVersion": "Driver version",
+        "rdmaDevicePcieSpeed": "PCIe speed", "rdmaDevicePcieWidth": "PCIe lanes"}),
+    Rule("ports", "port", FAST, optional=False, levels=("critical", "warning"), columns={
+        "rdmaPortState": "State", "rdmaPortPhysState": "Physical state", "rdmaPortSpeed": "Speed",
+        "rdmaPortHealth": "Health", "rdmaPortHealthReason": "Health reason"}),
+    Rule("port traffic", "port", FAST, as_rate=True, columns={
+        "rdmaPortInOctets": "Bits received", "rdmaPortOutOctets": "Bits sent",
+        "rdmaPortInPkts": "Packets received", "rdmaPortOutPkts": "Packets sent",
+        "rdmaPortInUtilization": "Utilization in", "rdmaPortOutUtilization": "Utilization out",
+    }, graphs={"Traffic": ["rdmaPortInOctets", "rdmaPortOutOctets"],
+               "Packets": ["rdmaPortInPkts", "rdmaPortOutPkts"]}),
+    Rule("port errors", "port", SLOW, {
+        "rdmaPortSymbolErrors": "Symbol errors", "rdmaPortLinkErrorRecoveries": "Link recoveries",
+        "rdmaPortLinkDowned": "Link losses", "rdmaPortInErrors": "Receive errors",
+        "rdmaPortOutDiscards": "Send discards", "rdmaPortSaturatedCounters": "Saturated counters",
+    }, {"Link errors per poll": ["rdmaPortSymbolErrors", "rdmaPortLinkErrorRecoveries",
+                                 "rdmaPortLinkDowned", "rdmaPortInErrors", "rdmaPortOutDiscards"]}),
+    Rule("port retries", "port", SLOW, {
+        "rdmaPortOutOfSequence": "Out of sequence", "rdmaPortPacketSeqErr": "Sequence errors",
+        "rdmaPortLocalAckTimeoutErr": "Acknowledgement time-outs",
+        "rdmaPortOutOfBuffer": "Out of buffer", "rdmaPortRxIcrcEncapsulated": "CRC errors",
+    }, {"Retries per poll": ["rdmaPortOutOfSequence", "rdmaPortPacketSeqErr",
+                             "rdmaPortLocalAckTimeoutErr", "rdmaPortOutOfBuffer"]}),
+    Rule("port congestion", "port", SLOW, as_rate=True, columns={
+        "rdmaPortOutWaitTicks": "Send wait ticks",
+        "rdmaPortNpEcnMarkedRocePackets": "ECN marks received", "rdmaPortNpCnpSent": "CNPs sent",
+        "rdmaPortRpCnpHandled": "CNPs handled", "rdmaPortRpCnpIgnored": "CNPs ignored",
+    }, graphs={"Send wait": ["rdmaPortOutWaitTicks"],
+               "RoCE congestion": ["rdmaPortNpEcnMarkedRocePackets", "rdmaPortNpCnpSent",
+                                   "rdmaPortRpCnpHandled", "rdmaPortRpCnpIgnored"]}),
+    Rule("fabric", "fabric", FAST, optional=False, levels=("critical",), columns={
+        "rdmaFabricHealth": "Health", "rdmaFabricStatus": "Status",
+        "rdmaFabricStatusReason": "Status reason", "rdmaFabricDataAge": "Age of the files",
+        "rdmaFabricHosts": "Hosts", "rdmaFabricLinks": "Cables",
+        "rdmaFabricPairsUndeliverable": "Undeliverable pairs",
+        "rdmaFabricWorstFlows": "Flows on the worst link",
+    }, graphs={"Size": ["rdmaFabricHosts", "rdmaFabricLinks"],
+               "Oversubscription": ["rdmaFabricWorstFlows"]}),
+]
+
+SCALARS = {
+    "rdmaHealth": ("Health", FAST),
+    "rdmaHealthReason": ("Health reason", FAST),
+    "rdmaAlarmCount": ("Alarms", FAST),
+    "rdmaPortsActive": ("Active ports", FAST),
+    "rdmaEventsDropped": ("Notifications dropped", SLOW),
+    "rdmaAgentVersion": ("Agent version", RARE),
+}
+
+
+def _tagged(item: Document, **tags: str) -> Document:
+    tags = {"component": "rdma", **tags}
+    return {**item, "tags": [{"tag": tag, "value": value} for tag, value in tags.items()]}
+
+
+def _graph(name: str, items: list[Document]) -> Document:
+    return {"uuid": identity(f"graph {name}"), "name": name, "ymin_type_1": "FIXED",
+            "show_work_period": "NO",
+            "graph_items": [{"sortorder": str(n), "color": COLOURS[n], "drawtype": "BOLD_LINE",
+                             "item": {"host": TEMPLATE, "key": item["key"]}}
+                            for n, item in enumerate(items)]}
+
+
+def _override(rule: Rule, number: int, column: str) -> Document:
+    """Discover no item for a hole, nor a graph that needs it."""
+    parts = [("ITEM_PROTOTYPE", rule.columns[column])]
+    parts += [("GRAPH_PROTOTYPE", title) for title, shown in rule.graphs.items() if column in shown]
+    return {
+        "name": f"No {column}", "step": str(number),
+        "filter": {"conditions": [
+            {"macro": f"{{#C{number}}}", "value": "", "operator": "NOT_EXISTS", "formulaid": "A"}]},
+        "operations": [{"operationobject": kind, "operator": "REGEXP", "value": f": {title}$",
+                        "discover": "NO_DISCOVER"} for kind, title in parts],
+    }
+
+
+def _discovery(mib: Mib, rule: Rule) -> Document:
+    name_column, prefix = ENTITIES[rule.entity]
+    macro = f"{{#{rule.entity.upper()}}}"
+    is_fabric = rule.entity == "fabric"
+    subject = f"RDMA {macro}" if is_fabric else f"RDMA {rule.entity} {macro}"
+    items = {column: polled(mib[column], f"{subject}: {title}", rule.delay, macro, rule.as_rate)
+             for column, title in rule.columns.items()}
+    triggers: list[Document] = []
+    if rule.levels:
+        items["trap"] = trapped(macro, f"{subject}: Notifications")
+        if is_fabric:
+            items["rdmaFabricHealthReason"] = of_alarm(mib, "rdmaAlarmText", macro,
+                                                       f"{subject}: Alarm text", "")
+        # A device's health includes that of its ports, which have problems of their own.
+        status = items.get("rdmaDeviceStatus")
+        also = f" and last({reference(status)})<>1" if status else ""
+        for level in rule.levels:
+            triggers += pair(subject, level, items["trap"], items[f"{prefix}Health"],
+                             items[f"{prefix}HealthReason"], also)
+
+    optional = list(enumerate(rule.columns, 1)) if rule.optional else []
+    walked = "".join(f",{{#C{number}}},{mib[column].oid}" for number, column in optional)
+    return {
+        "uuid": identity(f"rule {rule.title}"), "name": f"RDMA {rule.title}", "type": "SNMP_AGENT",
+        "snmp_oid": f"discovery[{macro},{mib[name_column].oid}{walked}]",
+        "key": "rdma." + rule.title.replace(" ", ".").lower(), "delay": RARE,
+        "preprocessing": [NAME_THE_FABRIC] if is_fabric else [],
+        "item_prototypes": [_tagged(item, entity=macro) for item in items.values()],
+        "trigger_prototypes": [_tagged(item, entity=macro) for item in triggers],
+        "graph_prototypes": [_graph(f"{subject}: {title}", [items[column] for column in shown])
+                             for title, shown in rule.graphs.items()],
+        "overrides": [_override(rule, number, column) for number, column in optional],
+    }
+
+
+def _host_alarm(mib: Mib) -> tuple[list[Document], list[Document]]:
+    """Too few active ports, and the notice that notifications were suppressed."""
+    entity, subject = "host", "RDMA host"
+    items = [trapped(entity, f"{subject}: Notifications"),
+             of_alarm(mib, "rdmaAlarmSeverity", entity, f"{subject}: Alarm severity", "1"),
+             of_alarm(mib, "rdmaAlarmText", entity, f"{subject}: Alarm text", "")]
+    trap, severity, text = items
+    return items, [*pair(subject, "critical", trap, severity, text),
+                   *pair(subject, "warning", trap, severity, text)]
+
+
+def _agent_triggers(scalars: dict[str, Document]) -> list[Document]:
+    health, alarms, dropped = (reference(scalars[name]) for name in
+                               ("rdmaHealth", "rdmaAlarmCount", "rdmaEventsDropped"))
+    return [
+        trigger("RDMA: the agent does not answer", "AVERAGE",
+                f"nodata({health},{{$RDMA.NODATA}})=1",
+                "Nothing watches this host's ports. Run 'rdma-snmpctl doctor' on it."),
+        trigger("RDMA: health is unknown", "WARNING",
+                f"min({health},#5)=4 and max({health},#5)=4 and last({alarms})=0",
+                "Something cannot be read; the item 'Health reason' says what."),
+        trigger("RDMA: notifications were dropped", "WARNING", f"max({dropped},1h)>0",
+                "The agent's queue overflowed while snmpd took no notifications."),
+    ]
+
+
+def template_yaml(mib: Mib) -> str:
+    scalars = {name: polled(mib[name], f"RDMA: {title}", delay)
+               for name, (title, delay) in SCALARS.items()}
+    items, triggers = _host_alarm(mib)
+    items += scalars.values()
+    triggers += _agent_triggers(scalars)
+    rules = [_discovery(mib, rule) for rule in RULES]
+    everything = items + [item for rule in rules for item in rule["item_prototypes"]]
+    template = {
+        "uuid": identity("template"), "template": TEMPLATE, "name": TEMPLATE,
+        "description": "RDMA devices and ports, as rdma-snmp @VERSION@ serves them.",
+        "groups": [{"name": GROUP["name"]}],
+        "macros": [{"macro": macro, "value": value, "description": description}
+                   for macro, value, description in MACROS],
+        "items": [_tagged(item) for item in items],
+        "discovery_rules": [{key: part for key, part in rule.items() if part} for rule in rules],
+        "valuemaps": value_maps(mib, {item["valuemap"]["name"] for item in everything
+                                      if "valuemap" in item}),
+    }
+    return NOTICE + to_yaml({"zabbix_export": {
+        "version": "6.0", "groups": [GROUP], "templates": [template], "triggers": triggers}})

@@ -1,0 +1,100 @@
+"""Zabbix items for MIB objects."""
+
+import hashlib
+import uuid
+
+from output import Document
+from smi import Mib, Object
+
+TEMPLATE = "RDMA by SNMP"
+FAST, SLOW, RARE = "{$RDMA.POLL}", "{$RDMA.POLL.SLOW}", "{$RDMA.DISCOVERY}"
+
+# The unit of the MIB: Zabbix's, and the factor between them. A counter is first made a rate.
+UNITS = {
+    "octets": ("bps", "8"),
+    "Mb/s": ("bps", "1000000"),
+    "0.01 percent": ("%", "0.01"),
+    "seconds": ("s", None),
+    "MT/s": ("!MT/s", None),
+}
+
+# Takes what the usual trap receivers write, a varbind a line, with or without the MIB loaded.
+TRAP_SCRIPT = r"""
+function varbind(arc, name) {
+    var oid = '(?:\\.1\\.1\\.11\\.' + arc + '|' + name + ')\\.0';
+    var found = value.match(oid + '\\s+(?:type=\\d+\\s+value)?=?\\s*(?:INTEGER: |STRING: )?(.*)');
+    return found[1].replace(/^"(.*)"$/, function (all, text) {
+        return text.replace(/\\(.)/g, '$1');
+    });
+}
+var severity = varbind(3, 'rdmaEventSeverity').replace(/\(\d\)/, '');
+var labels = {1: 'ok', 2: 'warning', 3: 'critical', 4: 'unknown'};
+return (labels[severity] || severity) + ': ' + varbind(5, 'rdmaEventText');
+""".strip()
+
+
+def identity(name: str) -> str:
+    """Zabbix recognises a part by a version 4 UUID, which must not change between releases."""
+    return uuid.UUID(bytes=hashlib.sha256(f"{TEMPLATE}/{name}".encode()).digest()[:16],
+                     version=4).hex
+
+
+def step(kind: str, parameter: str = "", **handler: str) -> Document:
+    return {"type": kind, "parameters": [parameter], **handler}
+
+
+def value_map(item: Object) -> str:
+    return item.syntax or item.name
+
+
+def value_maps(mib: Mib, used: set[str]) -> list[Document]:
+    maps = {value_map(item): item.labels for item in mib.values() if value_map(item) in used}
+    return [{"uuid": identity(f"map {name}"), "name": name,
+             "mappings": [{"value": str(n), "newvalue": label} for n, label in labels.items()]}
+            for name, labels in maps.items()]
+
+
+def polled(item: Object, title: str, delay: str, entity: str = "",
+           as_rate: bool = False) -> Document:
+    """A scalar, or an entity's column. A counter gives its rise between polls, or its rate."""
+    key, instance = item.name, "0"
+    if entity:
+        key, instance = f'{item.name}["{entity}"]', "{#SNMPINDEX}"
+    units, factor = UNITS.get(item.units, ("", None))
+    # A value can turn into a hole, as when its device is gone: leave a gap in the history.
+    steps = [step("CHECK_NOT_SUPPORTED", error_handler="DISCARD_VALUE")]
+    if item.syntax == "Counter64":
+        steps.append(step("CHANGE_PER_SECOND" if as_rate else "SIMPLE_CHANGE"))
+    if factor:
+        steps.append(step("MULTIPLIER", factor))
+    if item.is_text:
+        steps.append(step("DISCARD_UNCHANGED_HEARTBEAT", "6h"))
+    result: Document = {
+        "uuid": identity(key), "name": title, "type": "SNMP_AGENT",
+        "snmp_oid": f"{item.oid}.{instance}", "key": key, "delay": delay, "history": "7d",
+        "description": f"{item.name}: {item.summary}.", "preprocessing": steps,
+    }
+    if item.is_text:
+        return {**result, "value_type": "CHAR", "trends": "0"}
+    if item.labels:
+        return {**result, "valuemap": {"name": value_map(item)}, "trends": "0"}
+    if as_rate or units == "%":
+        return {**result, "value_type": "FLOAT", "units": units or "/s"}
+    return {**result, "units": units}
+
+
+def of_alarm(mib: Mib, column: str, entity: str, title: str, without_alarm: str) -> Document:
+    """A column of the alarm of an entity that has no row in any other table."""
+    item = polled(mib[column], title, FAST, entity)
+    item["preprocessing"][0].update(error_handler="CUSTOM_VALUE",
+                                    error_handler_params=without_alarm)
+    return {**item,
+            "snmp_oid": f'{mib[column].oid}["index","{mib["rdmaAlarmEntity"].oid}","{entity}"]'}
+
+
+def trapped(entity: str, title: str) -> Document:
+    """Every notification about one entity, as "critical: text"."""
+    key = rf'snmptrap["(\.1\.1\.11\.4|rdmaEventEntity)\.0\s(.*\s)?\x22?\Q{entity}\E\x22?$"]'
+    return {"uuid": identity(f"trap {entity}"), "name": title, "type": "SNMP_TRAP", "key": key,
+            "delay": "0", "history": "30d", "trends": "0", "value_type": "TEXT",
+            "preprocessing": [step("JAVASCRIPT", TRAP_SCRIPT)]}

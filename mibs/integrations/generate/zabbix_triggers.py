@@ -1,0 +1,47 @@
+"""Zabbix triggers. The agent judges; these only show its verdict."""
+
+from output import Document
+from zabbix_items import TEMPLATE, identity
+
+# RdmaHealthLevel's label: its number, and Zabbix's severity.
+LEVELS = {"critical": (3, "HIGH"), "warning": (2, "WARNING"), "unknown": (4, "AVERAGE")}
+
+
+def reference(item: Document) -> str:
+    return f"/{TEMPLATE}/{item['key']}"
+
+
+def trigger(name: str, priority: str, expression: str, description: str) -> Document:
+    return {"uuid": identity(f"trigger {name}"), "name": name, "priority": priority,
+            "expression": expression, "description": description,
+            "tags": [{"tag": "component", "value": "rdma"}]}
+
+
+def pair(subject: str, level: str, trap: Document, health: Document, reason: Document,
+         also: str = "") -> list[Document]:
+    """One problem for one fault: opened by the trap if that comes, else by the next poll.
+
+    The poll also closes both, so that a lost clear leaves nothing open. A trap item without
+    history makes find() unknown, which "and" with a count of 0 turns into false.
+    """
+    number, priority = LEVELS[level]
+    polled_bad = f"last({reference(health)})={number}{also}"
+    by_trap = {
+        **trigger(f"{subject}: {level}, by trap", priority,
+                  f'find({reference(trap)},#1,"regexp","^{level}:")=1'
+                  f" and count({reference(trap)},{{$RDMA.TRAP.HOLD}})>0",
+                  "The agent sent a notification. The problem closes when polling agrees that "
+                  "the fault is over."),
+        "recovery_mode": "RECOVERY_EXPRESSION",
+        "recovery_expression": f"not ({polled_bad})",
+        "event_name": r'RDMA: {{ITEM.VALUE}.regsub("^\w+: (.*)", \1)}',
+    }
+    by_poll = {
+        **trigger(f"{subject}: {level}", priority,
+                  f"length(last({reference(reason)}))>0 and {polled_bad}",
+                  "Polling found a fault of which no notification had told."),
+        "event_name": "RDMA: {ITEM.VALUE}",
+        "dependencies": [{key: by_trap[key]
+                          for key in ("name", "expression", "recovery_expression")}],
+    }
+    return [by_trap, by_poll]

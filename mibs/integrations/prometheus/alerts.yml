@@ -1,0 +1,72 @@
+# One alert for each of the agent's alarms, which has already applied its thresholds and hold-down.
+# rdmaAlarmKind is the number of RdmaAlarmCategory in RDMA-PORT-MIB.
+groups:
+  - name: rdma
+    rules:
+      # While an agent is silent its last alarms stand, so a failed scrape resolves nothing.
+      # A walk is not atomic: a row that came or went during it lacks a label, and is left out.
+      - record: rdma:alarm_severity
+        expr: >
+          rdmaAlarmSeverity{rdmaAlarmKind!="", rdmaAlarmEntity!=""}
+          or (rdma:alarm_severity unless on (job, instance) rdmaHealth) and on (job, instance) up
+
+      - alert: RdmaPortDown
+        expr: rdma:alarm_severity{rdmaAlarmKind="1"}
+        labels: &severity
+          severity: '{{ if eq $value 3.0 }}critical{{ else }}warning{{ end }}'
+        annotations: &text
+          summary: >-
+            {{ with printf "last_over_time(rdmaAlarmText{instance=%q,rdmaAlarmId=%q}[1h])"
+            $labels.instance $labels.rdmaAlarmId | query }}{{ . | first | label "rdmaAlarmText"
+            }}{{ else }}{{ $labels.rdmaAlarmEntity }}{{ end }}
+      - alert: RdmaPortFlapping
+        expr: rdma:alarm_severity{rdmaAlarmKind="2"}
+        labels: *severity
+        annotations: *text
+      - alert: RdmaPortDegraded
+        expr: rdma:alarm_severity{rdmaAlarmKind="3"}
+        labels: *severity
+        annotations: *text
+      - alert: RdmaThresholdExceeded
+        expr: rdma:alarm_severity{rdmaAlarmKind="4"}
+        labels: *severity
+        annotations: *text
+      - alert: RdmaCounterSaturated
+        expr: rdma:alarm_severity{rdmaAlarmKind="5"}
+        labels: *severity
+        annotations: *text
+      - alert: RdmaDeviceFault
+        expr: rdma:alarm_severity{rdmaAlarmKind="6"}
+        labels: *severity
+        annotations: *text
+      - alert: RdmaPortsMissing
+        expr: rdma:alarm_severity{rdmaAlarmKind="7"}
+        labels: *severity
+        annotations: *text
+      - alert: RdmaGpuUnhealthy
+        expr: rdma:alarm_severity{rdmaAlarmKind="8"}
+        labels: *severity
+        annotations: *text
+      - alert: RdmaFabricFault
+        expr: rdma:alarm_severity{rdmaAlarmKind="9"}
+        labels: *severity
+        annotations: *text
+
+      # Not "up == 0": the scrape succeeds, empty, when snmpd runs and rdma-snmpd does not.
+      - alert: RdmaAgentSilent
+        expr: up{job="rdma"} unless on (job, instance) rdmaHealth
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Nothing watches this host's RDMA ports; run "rdma-snmpctl doctor" on it
+      - alert: RdmaHealthUnknown
+        expr: rdmaHealth == 4 and rdmaAlarmCount == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The agent cannot read something; rdmaHealthReason says what
+      - alert: RdmaNotificationsDropped
+        expr: increase(rdmaEventsDropped[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The agent's queue overflowed, so trap receivers have missed events

@@ -1,0 +1,70 @@
+"""What the tests of every NOC tool need."""
+
+import contextlib
+import json
+import os
+import shutil
+import tempfile
+import urllib.request
+from pathlib import Path
+
+from harness import Process, checkout
+from harness.process import NOBODY, Port
+
+BUILT = checkout.BUILD / "mibs/integrations"
+SOURCE = checkout.SOURCE / "mibs/integrations"
+DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def fetch(url, document=None):
+    """The body of a GET, or of a POST of JSON. Empty while the server isn't up."""
+    request = urllib.request.Request(url, document and json.dumps(document).encode(),
+                                     {"Content-Type": "application/json"})
+    try:
+        with DIRECT.open(request, timeout=120) as response:
+            return response.read().decode()
+    except OSError:
+        return ""
+
+
+def as_installed(name, **replacements):
+    """A built file, with each installed path that ends in a key replaced by its value."""
+    words = (BUILT / name).read_text().replace("\n", " \n").split(" ")
+    return " ".join(next((str(new) for end, new in replacements.items() if word.endswith(end)),
+                         word) for word in words).replace(" \n", "\n")
+
+
+class Noc(contextlib.ExitStack):
+    """A folder that unprivileged servers can write, and those servers."""
+
+    def __enter__(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="rdma-snmp-noc-", dir="/tmp"))
+        self.callback(shutil.rmtree, self.folder, ignore_errors=True)
+        if os.geteuid() == 0:
+            os.chown(self.folder, NOBODY, NOBODY)
+        return super().__enter__()
+
+    def port(self):
+        port = Port()
+        self.callback(port.release)
+        return port
+
+    def write(self, name, text):
+        (self.folder / name).write_text(text)
+        return self.folder / name
+
+    def start(self, name, *argv, env=None, unprivileged=False):
+        process = Process(self.folder / f"{name}.log")
+        self.callback(lambda: print(f"--- {name}\n{process.log[-3000:]}"))
+        self.callback(process.stop)
+        process.spawn(argv, env, unprivileged)
+        return process
+
+    def start_snmptrapd(self, config, env):
+        """Return a receiver for the community "public", and its address."""
+        address = self.port()
+        path = self.write("snmptrapd.conf", f"authCommunity log,execute public\n{config}")
+        process = self.start("snmptrapd", "snmptrapd", "-f", "-Le", "-C", "-c", path, "-X", "-n",
+                             f"udp:{address}", env=env)
+        process.wait_log("NET-SNMP version")
+        return process, address

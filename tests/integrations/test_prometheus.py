@@ -1,0 +1,142 @@
+"""snmp_exporter and Prometheus."""
+
+import contextlib
+import json
+import os
+import re
+import urllib.parse
+from pathlib import Path
+
+import pytest
+import yaml
+
+from debian_packages import Packages, checked
+from harness import Host, checkout, run, wait_equal
+from harness.mib import base_mibs
+from noc import BUILT, SOURCE, fetch
+
+pytestmark = pytest.mark.slow
+FLEET = ["mlx5", "mlx4", "hfi1", "rxe", "irdma"] + ["mlx4"] * 15
+
+
+@pytest.fixture(scope="module")
+def debian():
+    return Packages("prometheus", "prometheus-snmp-exporter")
+
+
+@pytest.fixture(scope="module")
+def exporter_root(debian):
+    """$SNMP_EXPORTER_ROOT may name another unpacked release, to test the other file format."""
+    return Path(os.environ.get("SNMP_EXPORTER_ROOT") or debian.root)
+
+
+@pytest.fixture(scope="module")
+def snmp_yml(exporter_root):
+    done = run(exporter_root / "usr/bin/prometheus-snmp-exporter", "--version")
+    version = re.search(r"version (\d+)\.(\d+)", done.stdout + done.stderr).groups()
+    is_old = tuple(map(int, version)) < (0, 23)
+    return BUILT / "prometheus" / ("snmp-before-0.23.yml" if is_old else "snmp.yml")
+
+
+@pytest.fixture
+def exporter(noc, exporter_root, snmp_yml):
+    address = noc.port()
+    process = noc.start("exporter", exporter_root / "usr/bin/prometheus-snmp-exporter",
+                        f"--config.file={snmp_yml}", f"--web.listen-address={address}")
+    process.wait_until(lambda: fetch(f"http://{address}/metrics"), "the exporter")
+    return address
+
+
+def is_own_index(metric):
+    """The generator lists some not-accessible columns, which are never served."""
+    return any(index["labelname"] == metric["name"] for index in metric.get("indexes", []))
+
+
+def modules(path):
+    """What matters in either format: the help texts and the access settings may differ."""
+    document = yaml.safe_load(path.read_text())
+    return {name: (sorted(module["walk"]),
+                   {metric["name"]: [metric.get(key) or None
+                                     for key in ("oid", "type", "indexes", "lookups")]
+                    for metric in module["metrics"] if not is_own_index(metric)})
+            for name, module in document.get("modules", document).items()}
+
+
+def scrape(exporter, host, module="rdma"):
+    """{metric: [(labels, value)]}"""
+    series = {}
+    page = fetch(f"http://{exporter}/snmp?module={module}&target={host.snmpd.address}")
+    for name, labels, value in re.findall(r"^(rdma\w+)(\{.*\})? (\S+)$", page, re.MULTILINE):
+        series.setdefault(name, []).append(
+            (dict(re.findall(r'(\w+)="((?:[^"\\]|\\.)*)"', labels)), float(value)))
+    return series
+
+
+def test_rules(debian):
+    checked(debian / "usr/bin/promtool", "test", "rules", SOURCE / "prometheus/alerts-test.yml")
+
+
+def test_both_ready_files_are_what_the_generator_makes(exporter_root, debian, tmp_path):
+    checked(exporter_root / "usr/bin/prometheus-snmp-generator", "generate",
+            "-o", tmp_path / "snmp.yml", cwd=BUILT / "prometheus",
+            env={**debian.env, "MIBDIRS": f"{base_mibs()}:{checkout.BUILD / 'mibs'}"})
+    for name in "snmp.yml", "snmp-before-0.23.yml":
+        assert modules(BUILT / "prometheus" / name) == modules(tmp_path / "snmp.yml")
+
+
+def test_series_equal_a_walk_and_have_names(exporter, host):
+    host.start("mlx4", "hfi1", "irdma", "bnxt_re", "siw")
+    series = scrape(exporter, host)
+    names = host.column("rdmaPortName")
+    for column in "rdmaPortInOctets", "rdmaPortSymbolErrors", "rdmaPortSpeed", "rdmaPortState":
+        numbers = {label: n for n, label in (host.mib[column].labels or {}).items()}
+        served = {names[index]: numbers.get(value, value)
+                  for index, value in host.column(column).items()}
+        assert served and {labels["rdmaPortName"]: n for labels, n in series[column]} == served
+    assert {(labels["rdmaPortName"], labels["rdmaDriverCounterKey"]): n
+            for labels, n in series["rdmaDriverCounterValue"]} == {
+        (names[index], key): n for (index, key), n in host.column("rdmaDriverCounterValue").items()}
+    assert {labels["rdmaDeviceName"]: labels["rdmaDeviceFirmwareVersion"]
+            for labels, _ in series["rdmaDeviceFirmwareVersion"]}["mlx4_0"] == "2.42.5000"
+
+
+def start_prometheus(noc, debian, exporter, hosts):
+    """With the shipped example, made quick. Return a function that evaluates a query."""
+    config = yaml.safe_load((BUILT / "prometheus/prometheus.yml").read_text())
+    config["global"] = {"scrape_interval": "5s", "evaluation_interval": "1s"}
+    config["rule_files"] = [str(SOURCE / "prometheus/alerts.yml")]
+    config["scrape_configs"][0]["relabel_configs"][-1]["replacement"] = str(exporter)
+    noc.write("rdma-hosts.yml", yaml.dump([{"targets": [str(h.snmpd.address) for h in hosts]}]))
+    address = noc.port()
+    process = noc.start(
+        "prometheus", debian / "usr/bin/prometheus", f"--web.listen-address={address}",
+        f"--config.file={noc.write('prometheus.yml', yaml.dump(config))}",
+        f"--storage.tsdb.path={noc.folder / 'data'}")
+    process.wait_until(lambda: fetch(f"http://{address}/-/ready"), "Prometheus")
+    return lambda path, **query: json.loads(fetch(
+        f"http://{address}/api/v1/{path}?{urllib.parse.urlencode(query)}"))["data"]
+
+
+def test_one_pulled_link_among_twenty_hosts_fires_one_alert(noc, debian, exporter, mib):
+    with contextlib.ExitStack() as stack:
+        hosts = [stack.enter_context(Host(mib)).start(
+            name, lifespan=None, link_interval=None, sample_interval=None) for name in FLEET]
+        api = start_prometheus(noc, debian, exporter, hosts)
+
+        def alerts():
+            return [(a["labels"]["alertname"], a["labels"]["instance"], a["labels"]["severity"],
+                     a["labels"]["rdmaAlarmEntity"], a["annotations"]["summary"])
+                    for a in api("alerts")["alerts"] if a["state"] == "firing"]
+
+        wait_equal(lambda: len(api("query", query="rdmaHealth == 1")["result"]), len(FLEET), 120)
+        assert alerts() == []
+
+        victim = hosts[7]
+        victim.tree.link_down("mlx4_0/2")
+        text = victim.trapd.wait("rdmaPortDown")["rdmaEventText"]
+        wait_equal(alerts, [("RdmaPortDown", str(victim.snmpd.address), "critical", "mlx4_0/2",
+                             text)], 120)
+        victim.tree.link_up("mlx4_0/2")
+        wait_equal(alerts, [], 120)
+        ever = api("query", query='last_over_time(ALERTS{alertstate="firing"}[1h])')["result"]
+        assert len(ever) == 1

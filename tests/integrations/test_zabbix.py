@@ -1,0 +1,163 @@
+"""The Zabbix template, in one real Zabbix that watches a host with many kinds of device."""
+
+import re
+
+import pytest
+
+from debian_packages import checked
+from harness import Host, wait_equal, wait_for
+from noc import BUILT, SOURCE, Noc, as_installed
+from zabbix_site import Zabbix
+
+pytestmark = pytest.mark.slow
+MIXED = "mlx5", "mlx4", "hfi1", "irdma", "bnxt_re", "efa", "rxe", "siw"
+QUICK = {"RDMA.POLL": "4s", "RDMA.POLL.SLOW": "10s", "RDMA.DISCOVERY": "15s",
+         "RDMA.TRAP.HOLD": "1h"}
+PATIENCE_S = 180
+WARNING, HIGH = "2", "4"
+
+
+class Site:
+    """Zabbix polls one agent and gets the traps of its twin, so that each way is seen alone."""
+
+    def __init__(self, noc, mib):
+        self.zabbix = Zabbix(noc)
+        self.template = (BUILT / "zabbix/template.yaml").read_text()
+        self.zabbix.import_template(self.template)
+
+        self.polled, self.twin = (noc.enter_context(Host(mib)) for _ in range(2))
+        config = as_installed("zabbix/snmptrapd.conf", **{
+            "trap-handler": SOURCE / "zabbix/trap-handler", "snmptrap.log": self.zabbix.trap_file})
+        _, receiver = noc.start_snmptrapd(config, self.twin.trapd.env)
+        self.twin.snmpd.extra_config = [f"trap2sink udp:{receiver} public"]
+        self.twin.start("mlx4", flap="100/1m")
+        self.polled.start(*MIXED, flap="100/1m", lifespan=None, link_interval=None,
+                          sample_interval="1s")
+        wait_for(lambda: self.polled.column("rdmaPortInUtilization"), "two samples")
+
+        self.id = self.zabbix.add_host("node", "RDMA by SNMP", self.polled.snmpd.address.number,
+                                       QUICK)
+        self.zabbix.start_server()
+        self.expected = self.served()
+        wait_equal(self.missing_values, set(), PATIENCE_S)
+
+    def get(self, kind, *output, **params):
+        return self.zabbix.call(f"{kind}.get", hostids=self.id, output=output, **params)
+
+    def items(self):
+        found = self.get("item", "key_", "lastclock", "lastvalue", "state", "error")
+        return {item["key_"]: item for item in found}
+
+    def served(self):
+        """The key of each cell that the agent serves, in the columns that the template has."""
+        columns = re.findall(r'key: "(\w+)\[\\"\{#(\w+)', self.template)
+        names = {"PORT": "rdmaPortName", "DEVICE": "rdmaDeviceName"}
+        names = {macro: self.polled.column(column) for macro, column in names.items()}
+        return {f'{column}["{names[macro][index]}"]'
+                for column, macro in set(columns) if column != "snmptrap"
+                for index in self.polled.column(column)}
+
+    def missing_values(self):
+        return self.expected - {key for key, item in self.items().items()
+                                if item["lastclock"] != "0"}
+
+    def expect_problems(self, *problems):
+        def open_problems():
+            found = self.get("problem", "severity", "name")
+            return sorted((problem["severity"], problem["name"]) for problem in found)
+        wait_equal(open_problems, sorted((level, f"RDMA: {text}") for level, text in problems),
+                   PATIENCE_S)
+
+    def wait_polled(self, key, value):
+        """Until two polls have seen it, so that the triggers have dealt with the first."""
+        clocks = set()
+
+        def polls():
+            item = self.items()[key]
+            clocks.update([item["lastclock"]] if item["lastvalue"] == value else [])
+            return len(clocks) >= 2
+        wait_for(polls, f"{key} = {value}", PATIENCE_S)
+
+
+@pytest.fixture(scope="module")
+def site(mib):
+    with Noc() as noc:
+        yield Site(noc, mib)
+
+
+def pull(host, port):
+    host.tree.link_down(port)
+    return host.trapd.wait("rdmaPortDown", port)["rdmaEventText"]
+
+
+def test_discovery_makes_an_item_for_each_value_and_none_for_a_hole(site):
+    items = site.items()
+    assert {key for key in items if re.match(r"rdma(?!Alarm)\w+\[", key)} == site.expected
+    assert 'rdmaPortInOctets["efa_0/1"]' in items
+    assert 'rdmaPortSymbolErrors["efa_0/1"]' not in items
+    assert items['rdmaPortSpeed["mlx5_0/1"]']["lastvalue"] == "400000000000"
+    assert [item for item in items.values() if item["state"] != "0"] == []
+    assert [rule for rule in site.get("discoveryrule", "name", "error") if rule["error"]] == []
+    assert [item for item in site.get("trigger", "description", "error") if item["error"]] == []
+    graphs = {graph["name"] for graph in site.get("graph", "name")}
+    assert {name for name in graphs if "efa" in name} == {
+        "RDMA port efa_0/1: Traffic", "RDMA port efa_0/1: Packets"}
+    assert site.get("event", "name") == []
+
+
+def test_traps_alone_open_and_close_a_problem(site):
+    site.expect_problems((HIGH, pull(site.twin, "mlx4_0/1")))
+    site.twin.tree.link_up("mlx4_0/1")
+    site.expect_problems()
+
+
+def test_polls_alone_open_and_close_problems(site):
+    host = site.polled
+    pull(host, "hfi1_0/1")
+    host.tree.write("mlx5_3/1", "rate", "100 Gb/sec (1X NDR)")
+    host.trapd.wait("rdmaPortDegraded")
+    host.tree.unplug("mlx5_5")
+    host.trapd.wait("rdmaDeviceFault")
+    host.agent.reload(expect_ports=100)
+    missing = host.trapd.wait("rdmaPortsMissing")["rdmaEventText"]
+    site.expect_problems((HIGH, host.port("hfi1_0/1")["rdmaPortHealthReason"]),
+                         (WARNING, host.port("mlx5_3/1")["rdmaPortHealthReason"]),
+                         (HIGH, host.device("mlx5_5")["rdmaDeviceHealthReason"]), (HIGH, missing))
+    assert [item for item in site.items().values() if item["state"] != "0"] == []
+
+    host.agent.reload(expect_ports=None)
+    host.tree.plug("mlx5_5")
+    host.tree.write("mlx5_3/1", "rate", "400 Gb/sec (4X NDR)")
+    host.tree.link_up("hfi1_0/1")
+    site.expect_problems()
+
+
+def test_trap_and_poll_make_one_problem_and_a_lost_clear_leaves_none(site):
+    problem = HIGH, pull(site.twin, "mlx4_0/2")
+    site.expect_problems(problem)
+    pull(site.polled, "mlx4_0/2")
+    site.wait_polled('rdmaPortHealth["mlx4_0/2"]', "3")
+    site.zabbix.set_macro(site.id, "RDMA.TRAP.HOLD", "1s")
+    site.wait_polled('rdmaPortHealth["mlx4_0/2"]', "3")
+    site.expect_problems(problem)
+    site.polled.tree.link_up("mlx4_0/2")
+    site.expect_problems()
+
+
+@pytest.mark.parametrize("prefix, values", [
+    ("  iso.3.6.1.4.1.32473.1.1.1.11.{arc}.0 type=4  value=",
+     ["INTEGER: 3", 'STRING: "host"', r'STRING: "a \"b\""']),
+    ("  RDMA-PORT-MIB::{name}.0 type=4  value=",
+     ["INTEGER: critical(3)", "STRING: host", 'STRING: a "b"']),
+    ("RDMA-PORT-MIB::{name}.0 = ", ["critical", "host", 'a "b"']),
+])
+def test_other_trap_receivers_are_understood(site, prefix, values):
+    [item] = site.get("item", "key_", search={"name": "RDMA host: Notifications"},
+                      selectPreprocessing=["params"])
+    names = "rdmaEventSeverity", "rdmaEventEntity", "rdmaEventText"
+    trap = "".join(f"{prefix.format(arc=arc, name=name)}{value}\n"
+                   for arc, name, value in zip((3, 4, 5), names, values))
+    checked("grep", "-P", re.fullmatch(r'snmptrap\["(.*)"]', item["key_"])[1], input=trap)
+    script = site.zabbix.noc.write("trap.js", item["preprocessing"][0]["params"])
+    assert checked(site.zabbix.debian / "usr/bin/zabbix_js", "-s", script, "-p", trap,
+                   env=site.zabbix.debian.env).strip() == 'critical: a "b"'
