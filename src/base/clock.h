@@ -15,4 +15,10 @@ msec_t clock_now(void);
 /* For display only: nothing may be scheduled on a clock that can be stepped. */
 int64_t clock_wall_seconds(void);
 
+/* The earlier of two moments, where 0 is never. */
+static inline msec_t clock_earlier(msec_t a, msec_t b)
+{
+	return a && (!b || a < b) ? a : b;
+}
+
 struct timespec clock_timespec(msec_t time);

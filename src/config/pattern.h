@@ -1,0 +1,19 @@
+/* PCRE2 patterns from the settings: unanchored, with a bound on the effort of a match. */
+#pragma once
+
+#include "base/error.h"
+
+/* A list of alternatives. NULL is the empty list. */
+struct pattern;
+
+bool pattern_add(struct pattern **list, const char *source, struct error *error);
+void pattern_free(struct pattern **list);
+
+/* Whether any alternative matches. One that runs out of effort doesn't. Thread-safe. */
+bool pattern_matches(struct pattern *list, const char *text);
+
+struct filter {
+	struct pattern *include, *exclude;
+};
+
+bool filter_passes(const struct filter *filter, const char *text);

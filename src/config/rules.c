@@ -1,0 +1,239 @@
+/* The values that are rules: rates, thresholds and expected speeds, and where each applies. */
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "base/alloc.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "config/syntax.h"
+#include "config/values.h"
+
+#define LONGEST_WINDOW (168 * HOURS)
+#define HIGHEST_SPEED 100000000
+
+static char *skip_blanks(const char *text)
+{
+	return (char *)text + strspn(text, " \t");
+}
+
+/*
+ * Takes a quantity off `*rest`, with its unit joined on or as the next word: "10m" or "10 m".
+ * The longer reading comes first, or the unit would be taken for a pattern.
+ */
+static bool take_quantity(char **rest, bool (*parse)(const char *, int64_t *), int64_t *quantity)
+{
+	char *first_end = *rest + strcspn(*rest, " \t");
+	char *second = skip_blanks(first_end);
+	char *ends[] = { second + strcspn(second, " \t"), first_end };
+
+	for (size_t i = 0; i < COUNT_OF(ends); i++) {
+		char text[48];
+
+		if (ends[i] - *rest >= (ptrdiff_t)sizeof(text))
+			continue;
+		snprintf(text, sizeof(text), "%.*s", (int)(ends[i] - *rest), *rest);
+		if (parse(text, quantity)) {
+			*rest = skip_blanks(ends[i]);
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool take_keyword(char **rest, const char *keyword)
+{
+	size_t length = strcspn(*rest, " \t");
+
+	if (length != strlen(keyword) || strncasecmp(*rest, keyword, length) != 0)
+		return false;
+	*rest = skip_blanks(*rest + length);
+	return true;
+}
+
+static bool take_rate(char **rest, struct rate *rate, struct error *error)
+{
+	const char *slash = scan_unsigned(*rest, 10, &rate->count);
+
+	rate->window = 0;
+	if (take_keyword(rest, "off"))
+		return true;
+	char *window =
+		slash && *skip_blanks(slash) == '/' ? skip_blanks(skip_blanks(slash) + 1) : NULL;
+
+	if (!window || !take_quantity(&window, parse_duration, &rate->window))
+		return fail(error, "\"%.200s\" is not COUNT/DURATION, such as 10/5m, or off",
+			    *rest);
+	if (rate->window < 1 || rate->window > LONGEST_WINDOW)
+		return fail(error, "the window is not between 1ms and %s",
+			    format_duration(LONGEST_WINDOW).text);
+	*rest = window;
+	return true;
+}
+
+static bool take_ports(char *rest, struct pattern **ports, struct error *error)
+{
+	const char *pattern = syntax_unquote(rest);
+
+	/* No port has a blank in its name, so this is a misplaced word that would match nothing. */
+	if (strpbrk(pattern, " \t"))
+		return fail(error, "\"%.200s\" is not one port pattern; join several with |",
+			    pattern);
+	return !*pattern || pattern_add(ports, pattern, error);
+}
+
+static bool parse_rate(void *field, char *text, const struct value_context *context,
+		       struct error *error)
+{
+	struct rate *rate = field;
+
+	if (!take_rate(&text, rate, error))
+		return false;
+	if (*text)
+		return fail(error, "unexpected \"%.200s\" after the window", text);
+	if (rate->window && (rate->count < 1 || rate->count > (uint64_t)context->most))
+		return fail(error, "the count is not between 1 and %" PRId64, context->most);
+	return true;
+}
+
+static bool take_severity(char **rest, enum health_level *severity, struct error *error)
+{
+	char word[16];
+
+	TEXT_FORMAT(word, "%.*s", (int)strcspn(*rest, " \t"), *rest);
+	for (char *c = word; *c; c++)
+		*c = (char)tolower((unsigned char)*c);
+	*severity = HEALTH_WARNING;
+	for (enum health_level level = HEALTH_WARNING; level <= HEALTH_CRITICAL; level++) {
+		const char *name = health_name(level);
+
+		if (take_keyword(rest, name)) {
+			*severity = level;
+			return true;
+		}
+		/* Taken as a port pattern, it would turn the rule off without a word. */
+		if (text_distance(word, name) <= 2 || !strncmp(word, name, 4))
+			return fail(error, "unknown severity \"%s\"; did you mean \"%s\"?", word,
+				    name);
+	}
+	return true;
+}
+
+static bool parse_threshold(void *field, char *text, const struct value_context *context,
+			    struct error *error)
+{
+	struct thresholds *all = field;
+	struct threshold *rule = ARRAY_APPEND(all->rules, all->count);
+	const char *counter = syntax_word(&text);
+
+	if (all->count > (size_t)context->most)
+		return fail(error, "more than %" PRId64 " rules", context->most);
+	if (!*counter || !*text)
+		return fail(
+			error,
+			"write COUNTER LIMIT/WINDOW [warning|critical] [PORT-PATTERN], or COUNTER off");
+	if (strlen(counter) >= NAME_SIZE || !text_is_clean(counter) || strchr(counter, '/'))
+		return fail(error, "\"%.200s\" is not the name of a counter's file", counter);
+	TEXT_COPY(rule->counter, counter);
+	rule->origin = context->origin;
+	return take_rate(&text, &rule->limit, error) &&
+	       take_severity(&text, &rule->severity, error) &&
+	       take_ports(text, &rule->ports, error);
+}
+
+static void clear_thresholds(void *field)
+{
+	struct thresholds *all = field;
+
+	for (size_t i = 0; i < all->count; i++)
+		pattern_free(&all->rules[i].ports);
+	free(all->rules);
+	*all = (struct thresholds){ 0 };
+}
+
+static bool covers(struct pattern *ports, const char *name)
+{
+	return !ports || pattern_matches(ports, name);
+}
+
+bool threshold_applies(const struct thresholds *all, const struct threshold *rule, const char *name)
+{
+	if (!rule->limit.window || !covers(rule->ports, name))
+		return false;
+	for (const struct threshold *later = rule + 1; later < all->rules + all->count; later++) {
+		bool repeats = later->limit.count == rule->limit.count &&
+			       later->limit.window == rule->limit.window &&
+			       later->severity == rule->severity;
+		bool replaces = later->origin > rule->origin || !later->limit.window || repeats;
+
+		if (replaces && text_equal(later->counter, rule->counter) &&
+		    covers(later->ports, name))
+			return false;
+	}
+	return true;
+}
+
+/* A bare number could mean Gb/s or, as rdmaPortSpeed does, Mb/s; so it needs a unit. */
+static bool parse_speed(const char *text, int64_t *mbps)
+{
+	static const char *const suffixes[] = { "", "b", "bps", "b/s", "b/sec", "bit", "bit/s" };
+	uint64_t thousandths;
+	const char *unit = scan_thousandths(text, &thousandths);
+
+	if (!unit || thousandths > (uint64_t)HIGHEST_SPEED * 1000)
+		return false;
+	unit = skip_blanks(unit);
+	int prefix = toupper((unsigned char)*unit);
+
+	*mbps = (int64_t)(prefix == 'G' ? thousandths : prefix == 'M' ? thousandths / 1000 : 0);
+	for (size_t i = 0; i < COUNT_OF(suffixes) && *mbps && *mbps <= HIGHEST_SPEED; i++)
+		if (!strcasecmp(unit + 1, suffixes[i]))
+			return true;
+	return false;
+}
+
+static bool parse_expected_speed(void *field, char *text, const struct value_context *context,
+				 struct error *error)
+{
+	struct expected_speeds *all = field;
+	struct expected_speed *rule = ARRAY_APPEND(all->rules, all->count);
+	int64_t speed;
+
+	if (all->count > (size_t)context->most)
+		return fail(error, "more than %" PRId64 " rules", context->most);
+	if (!take_quantity(&text, parse_speed, &speed))
+		return fail(error, "\"%.200s\" is not a speed; write it like 400G or 2500M", text);
+	rule->speed = (uint32_t)speed;
+	return take_ports(text, &rule->ports, error);
+}
+
+static void clear_expected_speeds(void *field)
+{
+	struct expected_speeds *all = field;
+
+	for (size_t i = 0; i < all->count; i++)
+		pattern_free(&all->rules[i].ports);
+	free(all->rules);
+	*all = (struct expected_speeds){ 0 };
+}
+
+uint32_t settings_expected_speed(const struct settings *settings, const char *port)
+{
+	const struct expected_speeds *all = &settings->expect_speeds;
+	const struct expected_speed *chosen = NULL;
+
+	/* The last match wins, but a line for all ports never beats one that names this port. */
+	for (size_t i = 0; i < all->count; i++) {
+		const struct expected_speed *rule = &all->rules[i];
+
+		if (covers(rule->ports, port) && (rule->ports || !chosen || !chosen->ports))
+			chosen = rule;
+	}
+	return chosen ? chosen->speed : 0;
+}
+
+const struct value_type rate_value = { "COUNT/WINDOW", parse_rate, NULL, false };
+const struct value_type threshold_value = { "RULE", parse_threshold, clear_thresholds, false };
+const struct value_type speed_value = { "SPEED", parse_expected_speed, clear_expected_speeds,
+					true };

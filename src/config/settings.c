@@ -1,0 +1,220 @@
+#include "config/settings.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "config/syntax.h"
+#include "config/values.h"
+
+#define FILE_LIMIT ((size_t)1 << 20)
+#define RULE_LIMIT 1024
+#define FIELD(name) offsetof(struct settings, name)
+
+static const struct key {
+	const char *name;
+	const struct value_type *type;
+	size_t field;
+	int64_t least, most;
+	const char *help;
+} keys[] = {
+	/* clang-format off */
+	{ "sysfs",             &path_value,      FIELD(sysfs),             0, 0,          "the root that holds class/infiniband" },
+	{ "agentx",            &socket_value,    FIELD(agentx),            0, 0,          "snmpd's AgentX socket" },
+	{ "state-dir",         &path_value,      FIELD(state_dir),         0, 0,          "state file, lock and control socket" },
+	{ "lifespan",          &duration_value,  FIELD(lifespan),          0, 24 * HOURS, "how long a snapshot answers requests" },
+	{ "link-interval",     &duration_value,  FIELD(link_interval),    10, 24 * HOURS, "how often link state is checked" },
+	{ "sample-interval",   &duration_value,  FIELD(sample_interval),  10, 24 * HOURS, "how often counters are sampled" },
+	{ "descriptor-budget", &count_value,     FIELD(descriptor_budget), 0, 1000000,    "how many sysfs files may be held open" },
+	{ "device-include",    &pattern_value,   FIELD(devices.include),   0, 0,          "serve only these devices" },
+	{ "device-exclude",    &pattern_value,   FIELD(devices.exclude),   0, 0,          "never open these devices" },
+	{ "counter-include",   &pattern_value,   FIELD(counters.include),  0, 0,          "read only these counter files" },
+	{ "counter-exclude",   &pattern_value,   FIELD(counters.exclude),  0, 0,          "never read these counter files" },
+	{ "threshold",         &threshold_value, FIELD(thresholds),        0, RULE_LIMIT, "COUNTER LIMIT/WINDOW [SEVERITY] [PORTS]" },
+	{ "hold-down",         &duration_value,  FIELD(hold_down),         0, 24 * HOURS, "the wait before INIT or a new find alarms" },
+	{ "flap",              &rate_value,      FIELD(flap),              0, 1000000,    "this many link losses is flapping" },
+	{ "expect-up",         &pattern_value,   FIELD(expect_up),         0, 0,          "ports that must be active" },
+	{ "expect-speed",      &speed_value,     FIELD(expect_speeds),     0, RULE_LIMIT, "such as 400G, then an optional port pattern" },
+	{ "expect-ports",      &count_value,     FIELD(expect_ports),      0, 1000000,    "how many ports must be active" },
+	{ "ignore-ports",      &pattern_value,   FIELD(ignore_ports),      0, 0,          "ports that never alarm" },
+	{ "notify-limit",      &rate_value,      FIELD(notify_limit),      0, 1000000,    "notifications for the whole host, or off" },
+	{ "health-disable",    &kinds_value,     FIELD(disabled_kinds),    0, 0,          "alarm kinds to turn off" },
+	{ "gpu",               &switch_value,    FIELD(gpu),               0, 0,          "watch NVIDIA GPUs" },
+	{ "gpu-library",       &path_value,      FIELD(gpu_library),       0, 0,          "the NVML library" },
+	{ "gpu-ignore-xids",   &numbers_value,   FIELD(gpu_ignore_xids),   0, UINT32_MAX, "more Xids that raise nothing" },
+	{ "fabric-topology",   &path_value,      FIELD(fabric_topology),   0, 0,          "a dump of the fabric's topology" },
+	{ "fabric-routes",     &path_value,      FIELD(fabric_routes),     0, 0,          "a dump of its forwarding tables" },
+	/* clang-format on */
+};
+
+static const struct flag defaults[] = {
+	{ "sysfs", "/sys" },
+	{ "agentx", "/var/agentx/master" },
+	{ "state-dir", "/var/lib/rdma-snmp" },
+	{ "lifespan", "1s" },
+	{ "link-interval", "1s" },
+	{ "sample-interval", "10s" },
+	{ "descriptor-budget", "8192" },
+	{ "threshold", "symbol_error 120/1h warning" },
+	{ "threshold", "symbol_error 600/1m critical" },
+	{ "threshold", "link_error_recovery 5/1m warning" },
+	{ "threshold", "port_rcv_errors 10/10m warning" },
+	{ "threshold", "rx_icrc_encapsulated 10/10m warning" },
+	{ "threshold", "port_xmit_discards 6000/1m warning" },
+	{ "threshold", "local_link_integrity_errors 0/10m critical" },
+	{ "threshold", "excessive_buffer_overrun_errors 0/10m critical" },
+	{ "hold-down", "30s" },
+	{ "flap", "3/10m" },
+	{ "notify-limit", "60/1m" },
+	{ "gpu", "off" },
+	{ "gpu-library", "libnvidia-ml.so.1" },
+};
+
+struct loader {
+	struct settings *settings;
+	enum origin origin;
+	enum origin last_set[COUNT_OF(keys)];
+};
+
+static const struct key *find_key(const char *typed, size_t length, struct error *error)
+{
+	const struct key *nearest = keys;
+	char name[NAME_SIZE];
+
+	TEXT_FORMAT(name, "%.*s", (int)length, typed);
+	fail(error, "unknown setting \"%s\"", name);
+	for (char *c = name; *c; c++)
+		*c = (char)(*c == '_' ? '-' : tolower((unsigned char)*c));
+	for (const struct key *key = keys; key < keys + COUNT_OF(keys); key++)
+		if (text_distance(name, key->name) < text_distance(name, nearest->name))
+			nearest = key;
+	if (text_equal(name, nearest->name))
+		return nearest;
+	if (text_distance(name, nearest->name) <= 1 + strlen(name) / 4)
+		TEXT_APPEND(error->text, "; did you mean \"%s\"?", nearest->name);
+	return NULL;
+}
+
+static bool set(void *context, const char *name, char *value, struct error *error)
+{
+	struct loader *loader = context;
+	const struct key *key = find_key(name, strlen(name), error);
+
+	if (!key)
+		return false;
+	if (!value)
+		return fail(error, "%s needs a value", key->name);
+	void *field = (char *)loader->settings + key->field;
+	struct value_context bounds = { key->least, key->most, loader->origin };
+
+	if (key->type->is_list && loader->last_set[key - keys] != loader->origin)
+		key->type->clear(field);
+	loader->last_set[key - keys] = loader->origin;
+	return key->type->parse(field, value, &bounds, error) ||
+	       fail_at(error, "%s%s", loader->origin == FROM_FLAG ? "--" : "", key->name);
+}
+
+static bool set_all(struct loader *loader, const struct flag *flags, size_t count,
+		    struct error *error)
+{
+	bool fine = true;
+
+	for (size_t i = 0; i < count && fine; i++) {
+		char *value = xstrdup(flags[i].value);
+
+		fine = set(loader, flags[i].key, text_trim(value), error);
+		free(value);
+	}
+	return fine;
+}
+
+struct settings *settings_parse(const struct settings_source *source, char *content, size_t size,
+				struct error *error)
+{
+	const char *file = source->file ? source->file : DEFAULT_SETTINGS_FILE;
+	struct settings *settings = settings_hold(xcalloc(1, sizeof(*settings)));
+	struct loader loader = { .settings = settings, .origin = FROM_DEFAULTS };
+	bool fine = set_all(&loader, defaults, COUNT_OF(defaults), error);
+
+	loader.origin = FROM_FILE;
+	fine = fine && syntax_read(file, content, size, set, &loader, error);
+	loader.origin = FROM_FLAG;
+	fine = fine && set_all(&loader, source->flags, source->flag_count, error);
+	if (fine && !settings->fabric_topology != !settings->fabric_routes)
+		fine = fail(error, "fabric-topology and fabric-routes go together; set both");
+	if (fine)
+		return settings;
+	settings_release(settings);
+	return NULL;
+}
+
+struct settings *settings_load(const struct settings_source *source, struct error *error)
+{
+	const char *file = source->file ? source->file : DEFAULT_SETTINGS_FILE;
+	char *content;
+	size_t size;
+	int problem = file_read(file, FILE_LIMIT, &content, &size);
+
+	if (problem == ENOENT && !source->file)
+		return settings_parse(source, (char[]){ "" }, 0, error);
+	if (problem) {
+		fail(error, "%s: %s", file,
+		     problem == EFBIG ? "larger than the limit of 1 MiB" : strerror(problem));
+		return NULL;
+	}
+	struct settings *settings = settings_parse(source, content, size, error);
+
+	free(content);
+	return settings;
+}
+
+struct settings *settings_hold(struct settings *settings)
+{
+	settings->references++;
+	return settings;
+}
+
+void settings_release(struct settings *settings)
+{
+	if (!settings || --settings->references)
+		return;
+	for (const struct key *key = keys; key < keys + COUNT_OF(keys); key++)
+		if (key->type->clear)
+			key->type->clear((char *)settings + key->field);
+	free(settings);
+}
+
+bool settings_take_flag(struct settings_source *source, char **argv, int *next, struct error *error)
+{
+	const char *argument = argv[*next];
+
+	if (!text_starts(argument, "--"))
+		return fail(error, "unexpected argument \"%.200s\"", argument);
+	const char *name = argument + 2;
+	size_t length = strcspn(name, "=");
+	bool is_file = length == strlen("config") && text_starts(name, "config");
+	const struct key *key = find_key(name, length, error);
+	const char *value = name[length] ? name + length + 1 : argv[*next + 1];
+
+	if (!key && !is_file)
+		return false;
+	if (!value)
+		return fail(error, "%.200s needs a value", argument);
+	if (is_file)
+		source->file = value;
+	else
+		*ARRAY_APPEND(source->flags, source->flag_count) =
+			(struct flag){ key->name, value };
+	*next += name[length] ? 1 : 2;
+	return true;
+}
+
+void settings_print_flags(FILE *out)
+{
+	for (const struct key *key = keys; key < keys + COUNT_OF(keys); key++)
+		fprintf(out, "  --%s %-*s %s\n", key->name, 28 - (int)strlen(key->name),
+			key->type->usage, key->help);
+}

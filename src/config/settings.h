@@ -1,0 +1,113 @@
+/* The settings: defaults, then the file, then flags. They don't change once loaded. */
+#pragma once
+
+#include <stddef.h>
+#include <stdio.h>
+
+#include "config/pattern.h"
+#include "model/alarm.h"
+
+#define DEFAULT_SETTINGS_FILE "/etc/rdma-snmp.conf"
+
+/* A later origin wins. */
+enum origin {
+	FROM_DEFAULTS,
+	FROM_FILE,
+	FROM_FLAG,
+};
+
+/* So many in so long. A window of 0 is "off". */
+struct rate {
+	uint64_t count;
+	msec_t window;
+};
+
+struct threshold {
+	char counter[NAME_SIZE];
+	struct rate limit;
+	enum health_level severity;
+	struct pattern *ports; /* NULL for all */
+	enum origin origin;
+};
+
+struct thresholds {
+	struct threshold *rules;
+	size_t count;
+};
+
+struct expected_speed {
+	uint32_t speed; /* Mb/s */
+	struct pattern *ports;
+};
+
+struct expected_speeds {
+	struct expected_speed *rules;
+	size_t count;
+};
+
+struct numbers {
+	uint32_t *values;
+	size_t count;
+};
+
+struct settings {
+	unsigned references;
+
+	char *sysfs, *agentx, *state_dir;
+	msec_t lifespan, link_interval, sample_interval;
+	uint32_t descriptor_budget;
+	struct filter devices, counters;
+
+	struct thresholds thresholds;
+	msec_t hold_down;
+	struct rate flap, notify_limit;
+	struct pattern *expect_up, *ignore_ports;
+	struct expected_speeds expect_speeds;
+	uint32_t expect_ports;
+	uint32_t disabled_kinds; /* a bit for each alarm kind */
+
+	bool gpu;
+	char *gpu_library;
+	struct numbers gpu_ignore_xids;
+	char *fabric_topology, *fabric_routes; /* both or neither */
+};
+
+struct flag {
+	const char *key, *value;
+};
+
+/* Where settings come from, kept for a reload. */
+struct settings_source {
+	const char *file; /* NULL for the default one, which may be missing */
+	struct flag *flags;
+	size_t flag_count;
+};
+
+/*
+ * If `argv[*next]` is --config or a setting's flag, as "--key value" or "--key=value", adds it to
+ * `source` and steps past it. Otherwise fails with a message for the user.
+ */
+bool settings_take_flag(struct settings_source *source, char **argv, int *next,
+			struct error *error);
+void settings_print_flags(FILE *out);
+
+/* NULL on an error, which names the file and line or the flag. */
+struct settings *settings_load(const struct settings_source *source, struct error *error);
+/* The same with the file's content in hand: `size` bytes and a NUL, which this overwrites. */
+struct settings *settings_parse(const struct settings_source *source, char *content, size_t size,
+				struct error *error);
+
+/* The count is not atomic: only one thread holds and releases. */
+struct settings *settings_hold(struct settings *settings);
+void settings_release(struct settings *settings);
+
+static inline bool settings_enable(const struct settings *settings, enum alarm_kind kind)
+{
+	return !(settings->disabled_kinds & 1U << kind);
+}
+
+/* Whether this rule is in force for the port or device of that name. */
+bool threshold_applies(const struct thresholds *all, const struct threshold *rule,
+		       const char *name);
+/* In Mb/s; 0 if no expect-speed matches. */
+uint32_t settings_expected_speed(const struct settings *settings, const char *port);

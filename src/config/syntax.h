@@ -1,0 +1,17 @@
+/* The settings file as people type it: encodings, line ends, comments and quotes. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/error.h"
+
+typedef bool setting_handler(void *context, const char *key, char *value, struct error *error);
+
+/* Calls `handle` for each setting in `content`, which it overwrites. Errors get "FILE:LINE: ". */
+bool syntax_read(const char *file, char *content, size_t size, setting_handler *handle,
+		 void *context, struct error *error);
+
+/* Cuts the first word, quoted or not, off `*rest`. It is empty at the end. */
+char *syntax_word(char **rest);
+/* Trims, and removes one pair of quotes around the whole. */
+char *syntax_unquote(char *text);

@@ -1,0 +1,166 @@
+/* The values that are one word or one list. */
+#include "config/values.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/un.h>
+
+#include "base/alloc.h"
+#include "base/number.h"
+#include "base/text.h"
+
+#define LIST_SEPARATORS ", \t"
+
+static void clear_text(void *field)
+{
+	free(*(char **)field);
+	*(char **)field = NULL;
+}
+
+static bool parse_path(void *field, char *text, const struct value_context *context,
+		       struct error *error)
+{
+	(void)context;
+	if (!*text)
+		return fail(error, "the path is empty");
+	if (strlen(text) >= PATH_MAX / 2)
+		return fail(error, "the path is longer than %d bytes", PATH_MAX / 2 - 1);
+	clear_text(field);
+	*(char **)field = xstrdup(text);
+	return true;
+}
+
+/* The result always names its transport: net-snmp would try a bare path as a TCP host too. */
+static bool parse_socket(void *field, char *text, const struct value_context *context,
+			 struct error *error)
+{
+	static const char *const transports[] = { "unix:", "tcp:", "tcp6:" };
+	const size_t longest = sizeof(((struct sockaddr_un *)NULL)->sun_path) - 1;
+	const char *transport = NULL;
+
+	(void)context;
+	for (size_t i = 0; i < COUNT_OF(transports) && !transport; i++)
+		if (!strncasecmp(text, transports[i], strlen(transports[i])))
+			transport = transports[i];
+	if (!transport && text[strcspn(text, ":/")] == ':')
+		return fail(error, "\"%.200s\" is not a path, unix:PATH or tcp:HOST:PORT", text);
+	text += transport ? strlen(transport) : 0;
+	if (!*text || strlen(text) > longest)
+		return fail(error, "a socket's address has 1 to %zu bytes", longest);
+	clear_text(field);
+	*(char **)field = xasprintf("%s%s", transport ? transport : transports[0], text);
+	return true;
+}
+
+static bool parse_bounded_duration(void *field, char *text, const struct value_context *context,
+				   struct error *error)
+{
+	msec_t *duration = field;
+
+	if (!parse_duration(text, duration))
+		return fail(error,
+			    "\"%.200s\" is not a duration; write it like 500ms, 1.5s, 10m or 1h",
+			    text);
+	if (*duration < context->least || *duration > context->most)
+		return fail(error, "%.200s is not between %s and %s", text,
+			    format_duration(context->least).text,
+			    format_duration(context->most).text);
+	return true;
+}
+
+static bool parse_count(void *field, char *text, const struct value_context *context,
+			struct error *error)
+{
+	uint64_t count;
+
+	if (!parse_decimal(text, &count) || count > (uint64_t)context->most)
+		return fail(error, "\"%.200s\" is not a whole number from 0 to %" PRId64, text,
+			    context->most);
+	*(uint32_t *)field = (uint32_t)count;
+	return true;
+}
+
+static bool parse_switch(void *field, char *text, const struct value_context *context,
+			 struct error *error)
+{
+	static const char *const words[] = { "off", "on", "no", "yes", "false", "true", "0", "1" };
+
+	(void)context;
+	for (size_t i = 0; i < COUNT_OF(words); i++) {
+		if (!strcasecmp(text, words[i])) {
+			*(bool *)field = i % 2;
+			return true;
+		}
+	}
+	return fail(error, "\"%.200s\" is neither on nor off", text);
+}
+
+static void clear_pattern(void *field)
+{
+	pattern_free(field);
+}
+
+/* An empty pattern would match everything; here it lets a flag undo the file's patterns. */
+static bool parse_pattern(void *field, char *text, const struct value_context *context,
+			  struct error *error)
+{
+	(void)context;
+	return !*text || pattern_add(field, text, error);
+}
+
+static void clear_kinds(void *field)
+{
+	*(uint32_t *)field = 0;
+}
+
+static bool parse_kinds(void *field, char *text, const struct value_context *context,
+			struct error *error)
+{
+	(void)context;
+	for (const char *word; (word = strtok_r(text, LIST_SEPARATORS, &text));) {
+		uint32_t named = 0;
+
+		for (enum alarm_kind kind = ALARM_LINK; kind < ALARM_NONE; kind++)
+			if (!strcasecmp(word, "all") || !strcasecmp(word, alarm_kind_name(kind)))
+				named |= 1U << kind;
+		if (!named && strcasecmp(word, "none") != 0) {
+			fail(error, "\"%.200s\" is no alarm kind; they are all", word);
+			for (enum alarm_kind kind = ALARM_LINK; kind < ALARM_NONE; kind++)
+				TEXT_APPEND(error->text, ", %s", alarm_kind_name(kind));
+			return false;
+		}
+		*(uint32_t *)field |= named;
+	}
+	return true;
+}
+
+static void clear_numbers(void *field)
+{
+	struct numbers *numbers = field;
+
+	free(numbers->values);
+	*numbers = (struct numbers){ 0 };
+}
+
+static bool parse_numbers(void *field, char *text, const struct value_context *context,
+			  struct error *error)
+{
+	struct numbers *numbers = field;
+
+	for (char *word; (word = strtok_r(text, LIST_SEPARATORS, &text));)
+		if (!parse_count(ARRAY_APPEND(numbers->values, numbers->count), word, context,
+				 error))
+			return false;
+	return true;
+}
+
+const struct value_type path_value = { "PATH", parse_path, clear_text, false };
+const struct value_type socket_value = { "SOCKET", parse_socket, clear_text, false };
+const struct value_type duration_value = { "DURATION", parse_bounded_duration, NULL, false };
+const struct value_type count_value = { "NUMBER", parse_count, NULL, false };
+const struct value_type switch_value = { "on|off", parse_switch, NULL, false };
+const struct value_type pattern_value = { "PATTERN", parse_pattern, clear_pattern, true };
+const struct value_type kinds_value = { "all|KIND,...", parse_kinds, clear_kinds, true };
+const struct value_type numbers_value = { "NUMBER,...", parse_numbers, clear_numbers, true };

@@ -1,0 +1,22 @@
+/* The kinds of value that a setting can have. */
+#pragma once
+
+#include "config/settings.h"
+
+struct value_context {
+	int64_t least, most; /* for a duration or a count */
+	enum origin origin;
+};
+
+struct value_type {
+	const char *usage;
+	bool (*parse)(void *field, char *text, const struct value_context *context,
+		      struct error *error);
+	/* Frees the field and leaves it empty; NULL if it holds no memory. */
+	void (*clear)(void *field);
+	/* Lines add up, and flags replace them. Otherwise `parse` decides. */
+	bool is_list;
+};
+
+extern const struct value_type path_value, socket_value, duration_value, count_value, switch_value,
+	rate_value, pattern_value, kinds_value, numbers_value, threshold_value, speed_value;

@@ -1,0 +1,303 @@
+#include "health/alarms.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+
+/* The summary waits this long, so that its count covers the burst that caused it. */
+#define ANNOUNCE_DELAY (1 * SECONDS)
+
+struct active_alarm {
+	struct alarm alarm;
+	bool spoken_for; /* since the last sweep */
+	bool muted;
+};
+
+static const struct alarm_key no_alarm = { .scope = SCOPE_HOST, .kind = ALARM_NONE };
+
+struct finding finding_of(const struct alarm_key *key, enum health_level severity,
+			  const char *entity, const char *format, ...)
+{
+	struct finding finding = { .key = *key, .severity = severity };
+	va_list arguments;
+
+	TEXT_COPY(finding.entity, entity);
+	va_start(arguments, format);
+	text_vformat(finding.text, sizeof(finding.text), format, arguments);
+	va_end(arguments);
+	return finding;
+}
+
+/* The position of the first alarm whose key is not below `key`. */
+static size_t seek(const struct alarms *alarms, const struct alarm_key *key)
+{
+	size_t low = 0, high = alarms->count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (alarm_key_compare(&alarms->active[middle]->alarm.finding.key, key) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static struct active_alarm *find(const struct alarms *alarms, const struct alarm_key *key)
+{
+	size_t position = seek(alarms, key);
+
+	if (position == alarms->count ||
+	    alarm_key_compare(&alarms->active[position]->alarm.finding.key, key))
+		return NULL;
+	return alarms->active[position];
+}
+
+static struct active_alarm *add(struct alarms *alarms, const struct alarm *alarm)
+{
+	size_t position = seek(alarms, &alarm->finding.key);
+	struct active_alarm *active = xcalloc(1, sizeof(*active));
+
+	active->alarm = *alarm;
+	alarms->told_count += alarm->told;
+	return *ARRAY_INSERT(alarms->active, alarms->count, position) = active;
+}
+
+static uint32_t post(struct alarms *alarms, enum event_type type, enum delivery delivery,
+		     uint32_t alarm_id, const struct finding *finding, struct moment now)
+{
+	struct event event = { 0, alarm_id, type, delivery, *finding, now };
+
+	outbox_post(&alarms->outbox, &event);
+	if (delivery == DELIVERY_QUEUED && alarm_id)
+		throttle_count(&alarms->throttle, &event);
+	return event.sequence;
+}
+
+/* The queue always keeps a place for the clear of every raise that went into it. */
+static bool queue_has_room(const struct alarms *alarms)
+{
+	return alarms->outbox.queue_count + alarms->told_count + 2 <= QUEUE_LIMIT;
+}
+
+static void tell(struct alarms *alarms, struct alarm *alarm, struct moment now)
+{
+	alarm->told = true;
+	alarms->told_count++;
+	post(alarms, EVENT_RAISE, DELIVERY_QUEUED, alarm->id, &alarm->finding, now);
+}
+
+static void post_raise(struct alarms *alarms, struct active_alarm *active, struct moment now)
+{
+	struct alarm *alarm = &active->alarm;
+	bool throttled = !active->muted &&
+			 !throttle_allows(&alarms->throttle, &alarm->finding.key, now.monotonic);
+
+	if (throttled && !alarms->unannounced++)
+		alarms->announce_at = MAX(alarms->announce_at, now.monotonic + ANNOUNCE_DELAY);
+	if (active->muted || throttled)
+		post(alarms, EVENT_RAISE, DELIVERY_SUPPRESSED, alarm->id, &alarm->finding, now);
+	else if (!queue_has_room(alarms))
+		post(alarms, EVENT_RAISE, DELIVERY_DROPPED, alarm->id, &alarm->finding, now);
+	else
+		tell(alarms, alarm, now);
+}
+
+static void raise_alarm(struct alarms *alarms, const struct finding *finding, bool muted,
+			struct moment now)
+{
+	struct active_alarm *active = find(alarms, &finding->key);
+	bool is_new = !active;
+
+	if (is_new) {
+		alarms->last_id = alarms->last_id % UINT32_MAX + 1;
+		active = add(alarms, &(struct alarm){ alarms->last_id, *finding, now, false });
+	}
+	struct finding *known = &active->alarm.finding;
+
+	active->spoken_for = true;
+	active->muted = muted;
+	if (is_new) {
+		post_raise(alarms, active, now);
+	} else if (!text_equal(known->text, finding->text) ||
+		   memcmp(known->facts, finding->facts, sizeof(known->facts)) != 0) {
+		*known = *finding;
+		alarms->outbox.revision++;
+	}
+}
+
+void alarms_raise(struct alarms *alarms, const struct finding *finding, struct moment now)
+{
+	raise_alarm(alarms, finding, false, now);
+}
+
+void alarms_raise_muted(struct alarms *alarms, const struct finding *finding, struct moment now)
+{
+	raise_alarm(alarms, finding, true, now);
+}
+
+const struct alarm *alarms_keep(struct alarms *alarms, const struct alarm_key *key)
+{
+	struct active_alarm *active = find(alarms, key);
+
+	if (!active)
+		return NULL;
+	active->spoken_for = true;
+	return &active->alarm;
+}
+
+void alarms_clear(struct alarms *alarms, const struct finding *finding, struct moment now)
+{
+	struct active_alarm *active = find(alarms, &finding->key);
+	struct finding ended = *finding;
+
+	if (!active)
+		return;
+	ended.severity = HEALTH_OK;
+	post(alarms, EVENT_CLEAR, active->alarm.told ? DELIVERY_QUEUED : DELIVERY_SUPPRESSED,
+	     active->alarm.id, &ended, now);
+	alarms->told_count -= active->alarm.told;
+	ARRAY_REMOVE(alarms->active, alarms->count, seek(alarms, &ended.key));
+	free(active);
+}
+
+/* The alarm at `position` if it is that entity's, else NULL. */
+static struct active_alarm *of_entity(const struct alarms *alarms, size_t position,
+				      const struct alarm_key *entity)
+{
+	struct active_alarm *active = position < alarms->count ? alarms->active[position] : NULL;
+
+	if (!active || active->alarm.finding.key.scope != entity->scope ||
+	    active->alarm.finding.key.subject != entity->subject)
+		return NULL;
+	return active;
+}
+
+void alarms_sweep(struct alarms *alarms, enum alarm_scope scope, uint32_t subject,
+		  const char *entity, struct moment now)
+{
+	const struct alarm_key first = { .scope = scope, .subject = subject };
+	size_t position = seek(alarms, &first);
+
+	for (struct active_alarm *active; (active = of_entity(alarms, position, &first));) {
+		struct finding *finding = &active->alarm.finding;
+		const struct alarm_key *key = &finding->key;
+
+		if (!text_equal(finding->entity, entity)) {
+			TEXT_COPY(finding->entity, entity);
+			alarms->outbox.revision++;
+		}
+		if (active->spoken_for) {
+			active->spoken_for = false;
+			position++;
+			continue;
+		}
+		TEXT_FORMAT(finding->text, "%s: the %s alarm%s%s has ended because it is no longer monitored",
+			    entity, alarm_kind_name(key->kind), *key->counter ? " on " : "",
+			    key->counter);
+		alarms_clear(alarms, finding, now);
+	}
+}
+
+static void announce(struct alarms *alarms, struct moment now)
+{
+	struct finding summary = finding_of(
+		&no_alarm, HEALTH_WARNING, "host",
+		"%u notifications were held back by notify-limit; rdmaAlarmTable has what is wrong now, and alarms that last will follow",
+		alarms->unannounced);
+
+	summary.facts[0] = alarms->unannounced;
+	post(alarms, EVENT_SUPPRESSED, DELIVERY_QUEUED, 0, &summary, now);
+	alarms->unannounced = 0;
+	alarms->announce_at = now.monotonic + alarms->throttle.limit.window;
+}
+
+void alarms_catch_up(struct alarms *alarms, struct moment now)
+{
+	struct throttle *throttle = &alarms->throttle;
+
+	if (alarms->unannounced && now.monotonic >= alarms->announce_at && queue_has_room(alarms))
+		announce(alarms, now);
+	/* Critical alarms get the room first. */
+	for (int round = 0; round < 2 && alarms->told_count < alarms->count; round++) {
+		for (size_t i = 0; i < alarms->count; i++) {
+			struct active_alarm *active = alarms->active[i];
+			const struct finding *finding = &active->alarm.finding;
+
+			if (!queue_has_room(alarms) || !throttle_allows(throttle, NULL, now.monotonic))
+				return;
+			if (!active->alarm.told && !active->muted &&
+			    (round || finding->severity == HEALTH_CRITICAL) &&
+			    throttle_allows(throttle, &finding->key, now.monotonic))
+				tell(alarms, &active->alarm, now);
+		}
+	}
+}
+
+uint32_t alarms_send_test(struct alarms *alarms, struct moment now)
+{
+	struct finding test = finding_of(&no_alarm, HEALTH_OK, "host",
+					 "this is a test from rdma-snmpctl; nothing is wrong");
+	bool room = queue_has_room(alarms);
+	uint32_t sequence =
+		post(alarms, EVENT_TEST, room ? DELIVERY_QUEUED : DELIVERY_DROPPED, 0, &test, now);
+
+	return room ? sequence : 0;
+}
+
+void alarms_worsen(const struct alarms *alarms, enum alarm_scope scope, uint32_t subject,
+		   struct health *health)
+{
+	const struct alarm_key first = { .scope = scope, .subject = subject };
+	size_t position = seek(alarms, &first);
+
+	for (struct active_alarm *active; (active = of_entity(alarms, position, &first)); position++)
+		health_worsen(health, active->alarm.finding.severity, active->alarm.finding.text);
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+	uint32_t left = ((const struct alarm *)a)->id, right = ((const struct alarm *)b)->id;
+
+	return (left > right) - (left < right);
+}
+
+struct alarm *alarms_copy(const struct alarms *alarms, size_t *count)
+{
+	struct alarm *copy = xcalloc(alarms->count, sizeof(*copy));
+
+	for (*count = 0; *count < alarms->count; ++*count)
+		copy[*count] = alarms->active[*count]->alarm;
+	qsort(copy, *count, sizeof(*copy), compare_ids);
+	return copy;
+}
+
+void alarms_init(struct alarms *alarms, const struct memory *memory)
+{
+	outbox_init(&alarms->outbox, memory);
+	alarms->last_id = memory->last_alarm_id;
+	alarms->unannounced = memory->unannounced;
+	for (size_t i = 0; i < memory->alarm_count; i++)
+		if (!find(alarms, &memory->alarms[i].finding.key))
+			add(alarms, &memory->alarms[i]);
+}
+
+void alarms_remember(const struct alarms *alarms, struct memory *memory)
+{
+	outbox_remember(&alarms->outbox, memory);
+	memory->last_alarm_id = alarms->last_id;
+	memory->unannounced = alarms->unannounced;
+	memory->alarms = alarms_copy(alarms, &memory->alarm_count);
+}
+
+void alarms_free(struct alarms *alarms)
+{
+	for (size_t i = 0; i < alarms->count; i++)
+		free(alarms->active[i]);
+	free(alarms->active);
+	throttle_free(&alarms->throttle);
+	outbox_free(&alarms->outbox);
+}

@@ -1,0 +1,34 @@
+/* A port's counters as the MIB's columns have them: from the best source, scaled, with rates. */
+#pragma once
+
+#include "health/tracker.h"
+#include "model/snapshot.h"
+
+struct counter_column {
+	uint64_t value;
+	uint64_t source_value; /* what `value` last advanced from */
+	const char *source;    /* the file's interned name; NULL before the first value */
+	uint8_t source_folder;
+	bool known;
+};
+
+struct meter {
+	uint64_t value;
+	msec_t at; /* 0 if there is nothing to measure from */
+	struct tally rate;
+};
+
+struct columns {
+	struct tracker tracker;
+	struct counter_column rows[CATALOGUE_CAPACITY];
+	struct meter meters[TRAFFIC_ROWS];
+	msec_t discontinuity;
+};
+
+/* Rates are renewed by a periodic sample, which has an `interval`; for any other it is 0. */
+void columns_sample(struct columns *columns, const struct counter_reading *reading,
+		    msec_t interval, msec_t now);
+void columns_suspend(struct columns *columns, bool device_restarts);
+
+/* Fills the counters, rates and saturation of a port whose link is already set. */
+void columns_report(const struct columns *columns, struct port *port);

@@ -1,0 +1,35 @@
+/* Follows counter files from sample to sample, and gives each a total that never falls. */
+#pragma once
+
+#include "model/reading.h"
+
+struct tracked {
+	struct counter_file file; /* its last good reading */
+	uint64_t total;
+	/* What the last sample surely added since `rise_from`: none at a baseline or a reset. */
+	uint64_t rise;
+	msec_t rise_from;
+	bool listed;	 /* it was among the last sample's files */
+	bool fresh;	 /* and gave a number */
+	bool was_reset;	 /* and had started again from zero */
+	bool was_usable; /* it has been below its maximum */
+};
+
+/* A file that leaves is kept, so that its total carries on if it returns. */
+struct tracker {
+	struct tracked *files; /* in the order of counter_file_compare() */
+	size_t count;
+	bool interrupted; /* the device was away, so a fall is no wrap */
+};
+
+/* Fills `positions`, unless it is NULL, with where each file of the reading is in `files`. */
+void tracker_sample(struct tracker *tracker, const struct counter_reading *reading,
+		    size_t *positions);
+/* There will be no samples for a while, and the last is no longer fresh. */
+void tracker_suspend(struct tracker *tracker, bool device_restarts);
+void tracker_free(struct tracker *tracker);
+
+/* The listed counter with this interned name, in whichever folder gives a number; or NULL. */
+const struct tracked *tracker_find(const struct tracker *tracker, const char *name);
+
+bool tracked_is_saturated(const struct tracked *tracked);

@@ -1,0 +1,107 @@
+/* Alarms, and the events that tell of them. Enumerations have the numbers of the MIB. */
+#pragma once
+
+#include "base/clock.h"
+#include "model/device.h"
+
+/* Also an alarm's severity, so that an entity's health is that of its worst alarm. */
+enum health_level {
+	HEALTH_OK = 1,
+	HEALTH_WARNING,
+	HEALTH_CRITICAL,
+	HEALTH_UNKNOWN,
+	HEALTH_NOT_MONITORED,
+};
+
+enum alarm_kind {
+	ALARM_LINK = 1,
+	ALARM_FLAP,
+	ALARM_SPEED,
+	ALARM_THRESHOLD,
+	ALARM_SATURATION,
+	ALARM_DEVICE,
+	ALARM_PORTS,
+	ALARM_GPU,
+	ALARM_FABRIC,
+	ALARM_NONE,
+};
+
+/* What an alarm's subject is the index of. The state file holds these numbers. */
+enum alarm_scope {
+	SCOPE_HOST = 1,
+	SCOPE_DEVICE,
+	SCOPE_PORT,
+	SCOPE_GPU,
+	SCOPE_FABRIC,
+};
+
+enum event_type {
+	EVENT_RAISE = 1,
+	EVENT_CLEAR,
+	EVENT_TEST,
+	EVENT_SUPPRESSED,
+};
+
+enum delivery {
+	DELIVERY_QUEUED = 1,
+	DELIVERY_SENT,
+	DELIVERY_SUPPRESSED,
+	DELIVERY_DROPPED,
+};
+
+#define LOG_SIZE 256
+#define QUEUE_LIMIT 16384
+#define FACT_COUNT 3
+
+/* At most one alarm is active for a key. */
+struct alarm_key {
+	enum alarm_scope scope;
+	uint32_t subject;
+	enum alarm_kind kind;
+	char counter[NAME_SIZE];
+	char variant[48]; /* tells apart the rules of one kind */
+};
+
+/* What a rule has to say. */
+struct finding {
+	struct alarm_key key;
+	enum health_level severity;
+	char entity[ENTITY_SIZE];
+	char text[TEXT_SIZE];
+	uint32_t facts[FACT_COUNT]; /* the numbers in its notification, in their order */
+};
+
+struct moment {
+	msec_t monotonic; /* 0 if it was before this boot */
+	int64_t wall;	  /* seconds since 1970 */
+};
+
+struct alarm {
+	uint32_t id;
+	struct finding finding;
+	struct moment raised;
+	bool told; /* its raise was queued for sending, so its clear must be too */
+};
+
+struct event {
+	uint32_t sequence;
+	uint32_t alarm_id;
+	enum event_type type;
+	enum delivery delivery;
+	struct finding finding;
+	struct moment time;
+};
+
+struct health {
+	enum health_level level;
+	char reason[TEXT_SIZE];
+};
+
+/* Takes the new level and reason if they are worse than what `health` has, or it has nothing. */
+void health_worsen(struct health *health, enum health_level level, const char *reason);
+
+int alarm_key_compare(const struct alarm_key *a, const struct alarm_key *b);
+
+const char *health_name(enum health_level level);
+const char *alarm_kind_name(enum alarm_kind kind);
+const char *delivery_name(enum delivery delivery);

@@ -1,0 +1,18 @@
+#include "model/reading.h"
+
+#include <string.h>
+
+int counter_name_compare(const char *a, const char *b)
+{
+	if (a == b)
+		return 0;
+	int longer = (int)strlen(a) - (int)strlen(b);
+
+	return longer ? longer : strcmp(a, b);
+}
+
+int counter_file_compare(const struct counter_file *a, const struct counter_file *b)
+{
+	return a->folder != b->folder ? a->folder - b->folder
+				      : counter_name_compare(a->name, b->name);
+}

@@ -1,0 +1,78 @@
+/* What one pass over a device's sysfs found: the input of the health rules. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/clock.h"
+#include "model/device.h"
+
+/* A read that lasts this long makes its device stuck. */
+#define STUCK_AFTER (5 * SECONDS)
+
+/* Each pass includes the ones before it. */
+enum pass {
+	PASS_NONE,
+	PASS_LINK,
+	PASS_SAMPLE,
+	PASS_IDENTITY,
+};
+
+enum counter_folder {
+	FOLDER_STANDARD, /* counters/ */
+	FOLDER_EXTENDED, /* counters_ext/ */
+	FOLDER_DRIVER,	 /* hw_counters/ */
+	FOLDER_COUNT,
+};
+
+enum counter_kind {
+	COUNTER_PLAIN,	/* too wide to wrap: a fall is a reset */
+	COUNTER_STICKS, /* stops at its maximum */
+	COUNTER_WRAPS,	/* at 2^32 */
+	COUNTER_GAUGE,
+};
+
+struct counter_file {
+	const char *name; /* interned */
+	uint8_t folder;	  /* enum counter_folder */
+	uint8_t kind;	  /* enum counter_kind */
+	uint8_t bits;	  /* of one that sticks */
+	uint64_t value;
+	msec_t read_at; /* 0 if the file gave no number */
+};
+
+#define NO_FILE UINT16_MAX
+
+/* One way to fill a catalogue row: a file, or the sum of two, times a factor. */
+struct counter_source {
+	uint16_t row;
+	uint16_t file, addend;
+	uint16_t factor;
+};
+
+struct counter_reading {
+	struct counter_file *files; /* in the order of counter_file_compare() */
+	size_t file_count;
+	struct counter_source *sources; /* a row's best source comes first */
+	size_t source_count;
+};
+
+struct port_reading {
+	uint32_t number;
+	struct port_info info;
+	struct link link;
+	struct counter_reading counters;
+};
+
+struct device_reading {
+	enum pass pass;
+	enum device_status status;
+	int error; /* the errno behind DEVICE_UNREADABLE */
+	struct device_info info;
+	struct counter_reading counters;
+	struct port_reading **ports; /* by number */
+	size_t port_count;
+};
+
+/* By folder, then as SNMP orders a string index: by length first. */
+int counter_file_compare(const struct counter_file *a, const struct counter_file *b);
+int counter_name_compare(const char *a, const char *b);

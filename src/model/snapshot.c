@@ -1,0 +1,29 @@
+#include "model/snapshot.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+
+struct snapshot *snapshot_create(void)
+{
+	return snapshot_hold(xcalloc(1, sizeof(struct snapshot)));
+}
+
+struct snapshot *snapshot_hold(struct snapshot *snapshot)
+{
+	atomic_fetch_add(&snapshot->references, 1);
+	return snapshot;
+}
+
+void snapshot_release(struct snapshot *snapshot)
+{
+	if (!snapshot || atomic_fetch_sub(&snapshot->references, 1) > 1)
+		return;
+	free(snapshot->devices);
+	free(snapshot->ports);
+	free(snapshot->port_counters);
+	free(snapshot->device_counters);
+	free(snapshot->alarms);
+	free(snapshot->log);
+	free(snapshot);
+}

@@ -1,0 +1,261 @@
+#include "state/format.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/number.h"
+#include "base/text.h"
+
+#define MAGIC "rdma-snmp-state "
+
+struct field {
+	size_t offset, size;
+	uint64_t least, most; /* both 0 for text */
+};
+
+/* clang-format off */
+#define AT(type, member) offsetof(struct type, member), sizeof(((struct type *)NULL)->member)
+#define TEXT(type, member) { AT(type, member), 0, 0 }
+#define NUMBER(type, member, least, most) { AT(type, member), least, most }
+#define FLAG(type, member) NUMBER(type, member, 0, 1)
+#define ANY32(type, member) NUMBER(type, member, 0, UINT32_MAX)
+#define ANY63(type, member) NUMBER(type, member, 0, INT64_MAX)
+#define FINDING(type) \
+	NUMBER(type, finding.key.scope, SCOPE_HOST, SCOPE_FABRIC), \
+	ANY32(type, finding.key.subject), \
+	NUMBER(type, finding.key.kind, ALARM_LINK, ALARM_NONE), \
+	TEXT(type, finding.key.counter), \
+	TEXT(type, finding.key.variant), \
+	NUMBER(type, finding.severity, HEALTH_OK, HEALTH_UNKNOWN), \
+	TEXT(type, finding.entity), \
+	TEXT(type, finding.text), \
+	ANY32(type, finding.facts[0]), ANY32(type, finding.facts[1]), ANY32(type, finding.facts[2])
+
+static const struct field host_fields[] = {
+	TEXT(memory, boot_id),
+	NUMBER(memory, last_device_index, 0, MAX_DEVICE_INDEX),
+	ANY32(memory, last_alarm_id),
+	ANY32(memory, last_sequence),
+	ANY63(memory, events_suppressed),
+	ANY63(memory, events_dropped),
+	ANY32(memory, unannounced),
+};
+
+static const struct field device_fields[] = {
+	NUMBER(remembered_device, index, 1, MAX_DEVICE_INDEX),
+	TEXT(remembered_device, key),
+	TEXT(remembered_device, name),
+	FLAG(remembered_device, virtual_function),
+	FLAG(remembered_device, expected),
+};
+
+static const struct field port_fields[] = {
+	NUMBER(remembered_port, index, PORTS_PER_INDEX, INT32_MAX),
+	FLAG(remembered_port, seen_active),
+	ANY32(remembered_port, best_speed),
+};
+
+static const struct field alarm_fields[] = {
+	NUMBER(alarm, id, 1, UINT32_MAX),
+	FLAG(alarm, told),
+	ANY63(alarm, raised.monotonic),
+	ANY63(alarm, raised.wall),
+	FINDING(alarm),
+};
+
+static const struct field event_fields[] = {
+	NUMBER(event, sequence, 1, UINT32_MAX),
+	ANY32(event, alarm_id),
+	NUMBER(event, type, EVENT_RAISE, EVENT_SUPPRESSED),
+	NUMBER(event, delivery, DELIVERY_QUEUED, DELIVERY_DROPPED),
+	ANY63(event, time.monotonic),
+	ANY63(event, time.wall),
+	FINDING(event),
+};
+
+#define LIST(fields, array, count) \
+	fields, COUNT_OF(fields), offsetof(struct memory, array), offsetof(struct memory, count), \
+	sizeof(*((struct memory *)NULL)->array)
+
+static const struct record_type {
+	const char *name;
+	const struct field *fields;
+	size_t field_count;
+	size_t array, count, size; /* where `struct memory` keeps them; size 0 for itself */
+	size_t limit;
+	bool ascending; /* by the first field */
+} record_types[] = {
+	{ "host",   host_fields, COUNT_OF(host_fields), 0, 0, 0, 1,           false },
+	{ "device", LIST(device_fields, devices, device_count),  MAX_DEVICES, true },
+	{ "port",   LIST(port_fields, ports, port_count),        SIZE_MAX,    true },
+	{ "alarm",  LIST(alarm_fields, alarms, alarm_count),     SIZE_MAX,    true },
+	{ "log",    LIST(event_fields, log, log_count),          LOG_SIZE,    true },
+	{ "queue",  LIST(event_fields, queue, queue_count),      QUEUE_LIMIT, false },
+};
+/* clang-format on */
+
+/* The arrays in `struct memory` have different types, so their pointers are copied as bytes. */
+static char *get_array(const struct memory *memory, const struct record_type *type, size_t *count)
+{
+	char *array = (char *)memory;
+
+	*count = 1;
+	if (type->size) {
+		memcpy(&array, (const char *)memory + type->array, sizeof(array));
+		memcpy(count, (const char *)memory + type->count, sizeof(*count));
+	}
+	return array;
+}
+
+static char *add_record(struct memory *memory, const struct record_type *type)
+{
+	size_t count;
+	char *array = get_array(memory, type, &count);
+
+	if (!type->size)
+		return array;
+	array = xinsert(array, count, type->size, count);
+	memcpy((char *)memory + type->array, &array, sizeof(array));
+	memcpy((char *)memory + type->count, &(size_t){ count + 1 }, sizeof(count));
+	return array + count * type->size;
+}
+
+static uint64_t get_number(const char *record, const struct field *field)
+{
+	const void *at = record + field->offset;
+
+	return field->size == sizeof(uint64_t) ? *(const uint64_t *)at :
+	       field->size == sizeof(uint32_t) ? *(const uint32_t *)at :
+						 *(const bool *)at;
+}
+
+static bool set_field(char *record, const struct field *field, const char *text)
+{
+	void *at = record + field->offset;
+	uint64_t number;
+
+	if (!field->most) {
+		text_copy(at, field->size, text);
+		return text_equal(at, text);
+	}
+	if (!parse_decimal(text, &number) || number < field->least || number > field->most)
+		return false;
+	if (field->size == sizeof(uint64_t))
+		*(uint64_t *)at = number;
+	else if (field->size == sizeof(uint32_t))
+		*(uint32_t *)at = (uint32_t)number;
+	else
+		*(bool *)at = number;
+	return true;
+}
+
+static void format_record(FILE *out, const struct record_type *type, const char *record)
+{
+	fputs(type->name, out);
+	for (const struct field *field = type->fields; field < type->fields + type->field_count;
+	     field++) {
+		uint64_t number = field->most ? get_number(record, field) : 0;
+
+		/* A clock set before 1970 must not make the file unreadable. */
+		if (field->most)
+			fprintf(out, "\t%" PRIu64, number <= field->most ? number : field->least);
+		else
+			fprintf(out, "\t%s", record + field->offset);
+	}
+	fputc('\n', out);
+}
+
+char *state_format(const struct memory *memory, size_t *size)
+{
+	char *text = NULL;
+	FILE *out = open_memstream(&text, size);
+
+	if (!out)
+		abort();
+	fprintf(out, MAGIC "%d\n", STATE_VERSION);
+	for (size_t i = 0; i < COUNT_OF(record_types); i++) {
+		size_t count;
+		const char *array = get_array(memory, &record_types[i], &count);
+
+		for (size_t at = 0; at < count; at++)
+			format_record(out, &record_types[i], array + at * record_types[i].size);
+	}
+	fputs("end\n", out);
+	fclose(out);
+	return text;
+}
+
+static bool parse_record(char *line, struct memory *memory, struct error *error)
+{
+	const char *name = strsep(&line, "\t");
+	const struct record_type *type = record_types;
+	size_t count;
+
+	while (!text_equal(type->name, name))
+		if (++type == record_types + COUNT_OF(record_types))
+			return fail(error, "unknown record \"%.40s\"", name);
+	char *record = add_record(memory, type);
+
+	for (size_t i = 0; i < type->field_count; i++)
+		if (!line || !set_field(record, &type->fields[i], strsep(&line, "\t")))
+			return fail(error, "field %zu of this %s is wrong", i + 1, name);
+	get_array(memory, type, &count);
+	if (count > type->limit)
+		return fail(error, "more than %zu %s records", type->limit, name);
+	if (type->ascending && count > 1 &&
+	    get_number(record, type->fields) <= get_number(record - type->size, type->fields))
+		return fail(error, "this %s is out of order", name);
+	return true;
+}
+
+static bool event_is_possible(const struct event *event)
+{
+	return (event->finding.key.kind == ALARM_NONE) == (event->type > EVENT_CLEAR);
+}
+
+/* What the fields can't check one by one. */
+static bool check_whole(const struct memory *memory, struct error *error)
+{
+	bool fine = !memory->device_count ||
+		    memory->devices[memory->device_count - 1].index <= memory->last_device_index;
+
+	fine &= !memory->log_count ||
+		memory->log[memory->log_count - 1].sequence <= memory->last_sequence;
+	for (size_t i = 0; i < memory->alarm_count; i++)
+		fine &= memory->alarms[i].finding.key.kind != ALARM_NONE;
+	for (size_t i = 0; i < memory->log_count; i++)
+		fine &= event_is_possible(&memory->log[i]);
+	for (size_t i = 0; i < memory->queue_count; i++)
+		fine &= event_is_possible(&memory->queue[i]);
+	return fine || fail(error, "its records contradict each other");
+}
+
+static bool parse_lines(char *text, struct memory *memory, struct error *error)
+{
+	const char *header = strsep(&text, "\n");
+	uint64_t version;
+
+	if (!text_starts(header, MAGIC) || !parse_decimal(header + strlen(MAGIC), &version))
+		return fail(error, "it is not a state file");
+	if (version != STATE_VERSION)
+		return fail(error, "it has format %" PRIu64 ", and this release reads format %d",
+			    version, STATE_VERSION);
+	for (size_t number = 2; text && *text; number++) {
+		if (text_equal(text, "end\n"))
+			return check_whole(memory, error);
+		if (!parse_record(strsep(&text, "\n"), memory, error))
+			return fail_at(error, "line %zu", number);
+	}
+	return fail(error, "it is cut short");
+}
+
+bool state_parse(char *text, size_t size, struct memory *memory, struct error *error)
+{
+	*memory = (struct memory){ 0 };
+	if (strlen(text) == size ? parse_lines(text, memory, error) : fail(error, "it is not text"))
+		return true;
+	memory_clear(memory);
+	return false;
+}

@@ -1,0 +1,212 @@
+#include "state/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "base/thread.h"
+#include "state/format.h"
+
+#define FILE_LIMIT ((size_t)64 << 20)
+#define RETRY_AFTER (5 * SECONDS)
+/* An instance that was just told to stop may need this long to let go of the lock. */
+#define LOCK_PATIENCE 500
+
+struct store {
+	char *folder, *path;
+	char boot_id[BOOT_ID_SIZE];
+	bool rebooted;
+	int bell;
+
+	pthread_mutex_t lock;
+	pthread_cond_t written;
+	char *text; /* being written */
+	size_t size;
+	struct store_progress writing, progress;
+	msec_t retry_at;
+};
+
+/* The folder itself is locked: that needs no permission to write, and leaves no file behind. */
+static bool lock_folder(const char *folder, struct error *error)
+{
+	msec_t deadline = clock_now() + LOCK_PATIENCE;
+
+	mkdir(folder, 0750);
+	int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	while (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK) {
+		if (clock_now() >= deadline) {
+			close(fd);
+			return fail(error, "another rdma-snmpd is already running with the state folder %s",
+				    folder);
+		}
+		usleep(20000);
+	}
+	return true;
+}
+
+static void set_aside(const struct store *store, const char *reason)
+{
+	char *aside = xasprintf("%s.damaged", store->path);
+
+	/* An earlier one may be the only copy of something. */
+	for (unsigned number = 2; number < 100 && !access(aside, F_OK); number++) {
+		free(aside);
+		aside = xasprintf("%s.damaged-%u", store->path, number);
+	}
+	if (rename(store->path, aside))
+		log_warning("%s is damaged (%s) and can't be set aside (%s); starting afresh",
+			    store->path, reason, strerror(errno));
+	else
+		log_warning("%s is damaged (%s); it is set aside as %s, and indexes and alarms start afresh",
+			    store->path, reason, aside);
+	free(aside);
+}
+
+static void load(const struct store *store, struct memory *memory)
+{
+	struct error error;
+	char *text;
+	size_t size;
+	int problem = file_read(store->path, FILE_LIMIT, &text, &size);
+
+	*memory = (struct memory){ 0 };
+	if (problem == ENOENT || problem == ENOTDIR)
+		return;
+	if (problem == EACCES && access(store->folder, W_OK | X_OK)) {
+		log_warning("cannot read %s: %s; starting afresh", store->path, strerror(problem));
+	} else if (problem) {
+		set_aside(store, strerror(problem));
+	} else {
+		if (!state_parse(text, size, memory, &error))
+			set_aside(store, error.text);
+		free(text);
+	}
+}
+
+static void read_boot_id(struct store *store)
+{
+	char *text;
+	size_t size;
+
+	if (file_read("/proc/sys/kernel/random/boot_id", BOOT_ID_SIZE, &text, &size))
+		return;
+	TEXT_COPY(store->boot_id, text_trim(text));
+	free(text);
+}
+
+static void forget_monotonic_times(struct memory *memory)
+{
+	for (size_t i = 0; i < memory->alarm_count; i++)
+		memory->alarms[i].raised.monotonic = 0;
+	for (size_t i = 0; i < memory->log_count; i++)
+		memory->log[i].time.monotonic = 0;
+	for (size_t i = 0; i < memory->queue_count; i++)
+		memory->queue[i].time.monotonic = 0;
+}
+
+struct store *store_open(const char *folder, int bell, struct memory *memory, struct error *error)
+{
+	if (!lock_folder(folder, error))
+		return NULL;
+	struct store *store = xcalloc(1, sizeof(*store));
+
+	store->folder = xstrdup(folder);
+	store->path = xasprintf("%s/state", folder);
+	store->bell = bell;
+	pthread_mutex_init(&store->lock, NULL);
+	condition_init(&store->written);
+	read_boot_id(store);
+	load(store, memory);
+	store->rebooted = !text_equal(memory->boot_id, store->boot_id);
+	if (store->rebooted)
+		forget_monotonic_times(memory);
+	store->progress.last_sequence = memory->last_sequence;
+	return store;
+}
+
+static void finish_write(struct store *store, int problem)
+{
+	pthread_mutex_lock(&store->lock);
+	bool was_failing = store->progress.failing;
+
+	if (problem) {
+		store->progress.failing = true;
+		store->retry_at = clock_now() + RETRY_AFTER;
+	} else {
+		store->progress = store->writing;
+	}
+	free(store->text);
+	store->text = NULL;
+	pthread_cond_broadcast(&store->written);
+	pthread_mutex_unlock(&store->lock);
+	bell_ring(store->bell);
+
+	if (problem && !was_failing)
+		log_warning("cannot write %s: %s; monitoring goes on, but indexes and alarms won't survive a restart",
+			    store->path, strerror(problem));
+	else if (!problem && was_failing)
+		log_info("%s is written again", store->path);
+}
+
+static void *write_file(void *argument)
+{
+	struct store *store = argument;
+
+	mkdir(store->folder, 0750);
+	finish_write(store, file_replace(store->path, store->text, store->size, 0640));
+	return NULL;
+}
+
+bool store_is_ready(struct store *store, msec_t now)
+{
+	pthread_mutex_lock(&store->lock);
+	bool ready = !store->text && (!store->progress.failing || now >= store->retry_at);
+
+	pthread_mutex_unlock(&store->lock);
+	return ready;
+}
+
+void store_save(struct store *store, struct memory *memory, uint64_t revision)
+{
+	TEXT_COPY(memory->boot_id, store->boot_id);
+	store->text = state_format(memory, &store->size);
+	store->writing = (struct store_progress){ revision, memory->last_sequence, false };
+	int problem = thread_start(NULL, "state", write_file, store);
+
+	if (problem)
+		finish_write(store, problem);
+}
+
+struct store_progress store_progress(struct store *store)
+{
+	pthread_mutex_lock(&store->lock);
+	struct store_progress progress = store->progress;
+
+	pthread_mutex_unlock(&store->lock);
+	return progress;
+}
+
+bool store_wait(struct store *store, msec_t deadline)
+{
+	pthread_mutex_lock(&store->lock);
+	while (store->text && condition_wait(&store->written, &store->lock, deadline))
+		;
+	bool ended = !store->text;
+
+	pthread_mutex_unlock(&store->lock);
+	return ended;
+}
+
+bool store_rebooted(const struct store *store)
+{
+	return store->rebooted;
+}

@@ -1,0 +1,32 @@
+/* The state folder: its lock, and the state file, which a thread of its own writes. */
+#pragma once
+
+#include "base/error.h"
+#include "model/memory.h"
+
+struct store;
+
+/*
+ * Locks the folder and fills `memory`. Whatever is wrong with the folder or the file is logged
+ * and done without; it fails only if another instance has the lock. `bell` rings after each write.
+ */
+struct store *store_open(const char *folder, int bell, struct memory *memory, struct error *error);
+
+/* Whether the last write has ended, and after a failure whether it is time to try again. */
+bool store_is_ready(struct store *store, msec_t now);
+/* Starts a write, when ready. Sets the memory's boot id. */
+void store_save(struct store *store, struct memory *memory, uint64_t revision);
+
+struct store_progress {
+	uint64_t revision;	/* of the memory that the file has */
+	uint32_t last_sequence; /* likewise */
+	bool failing;
+};
+
+struct store_progress store_progress(struct store *store);
+
+/* Waits for the write in progress, and tells whether it ended before the deadline. */
+bool store_wait(struct store *store, msec_t deadline);
+
+/* Whether the host has booted since the memory that store_open() gave was written. */
+bool store_rebooted(const struct store *store);

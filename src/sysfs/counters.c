@@ -1,0 +1,154 @@
+#include "sysfs/counters.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/intern.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "sysfs/sources.h"
+
+static const char *const folder_names[FOLDER_COUNT] = { "counters", "counters_ext", "hw_counters" };
+
+void counters_init(struct counters *counters, const char *parent, struct counter_reading *reading)
+{
+	*counters = (struct counters){ .reading = reading, .arming_file = NO_FILE };
+	for (size_t folder = 0; folder < FOLDER_COUNT; folder++)
+		TEXT_FORMAT(counters->folders[folder], "%s/%s", parent, folder_names[folder]);
+}
+
+void counters_free(struct counters *counters, struct probe *probe)
+{
+	for (size_t i = 0; i < counters->reading->file_count; i++)
+		budget_release(probe->budget, &counters->held[i]);
+	free(counters->held);
+	free(counters->reading->files);
+	free(counters->reading->sources);
+	counters->held = NULL;
+	*counters->reading = (struct counter_reading){ 0 };
+}
+
+static struct counter_file describe(const char *name, enum counter_folder folder,
+				    const struct driver *driver, bool wide)
+{
+	struct counter_file file = { .name = name, .folder = (uint8_t)folder };
+	const struct catalogue_row *row = folder == FOLDER_STANDARD ? catalogue_find(name) : NULL;
+
+	if (folder == FOLDER_DRIVER) {
+		file.kind = (uint8_t)driver_counter_kind(driver, name);
+	} else if (row && !driver->never_sticks) {
+		file.kind = COUNTER_STICKS;
+		file.bits = (uint8_t)(row->table == TABLE_TRAFFIC && wide ? 64 : row->bits);
+	}
+	return file;
+}
+
+static void add_files(struct counters *counters, struct probe *probe, enum counter_folder folder,
+		      const struct listing *listing, const struct driver *driver,
+		      const struct filter *filter, bool wide)
+{
+	struct counter_reading *reading = counters->reading;
+	const char *path = counters->folders[folder];
+	size_t taken = 0, skipped = 0;
+
+	for (size_t i = 0; i < listing->count; i++) {
+		const char *name = listing->names[i];
+
+		if (text_equal(name, "lifespan") || !filter_passes(filter, name))
+			continue;
+		bool fits = strlen(name) < NAME_SIZE && text_is_clean(name) &&
+			    (taken < MAX_COUNTERS_IN_FOLDER || catalogue_find(name));
+
+		name = fits ? intern(name) : NULL;
+		if (name)
+			*ARRAY_APPEND(reading->files, reading->file_count) =
+				describe(name, folder, driver, wide);
+		taken += name != NULL;
+		skipped += name == NULL;
+	}
+	if (skipped && probe_first_complaint(probe, path, ""))
+		log_warning("%s/%s: skipping %zu counters; the limit is %d in a folder and %d names on a host, each up to %d bytes of plain text",
+			    probe->path, path, skipped, MAX_COUNTERS_IN_FOLDER, INTERN_LIMIT,
+			    NAME_SIZE - 1);
+}
+
+static int compare(const void *a, const void *b)
+{
+	return counter_file_compare(a, b);
+}
+
+static void list_files(struct counters *counters, struct probe *probe, const struct driver *driver,
+		       const struct filter *filter)
+{
+	struct counter_reading *reading = counters->reading;
+	struct listing listings[FOLDER_COUNT] = { 0 };
+
+	counters->listed = true;
+	for (size_t folder = 0; folder < FOLDER_COUNT; folder++) {
+		const char *path = counters->folders[folder];
+
+		probe_changed(probe, path, &counters->stamps[folder]);
+		int error = counters->stamps[folder].inode ?
+				    probe_list(probe, path, &listings[folder]) :
+				    0;
+
+		if (!error || error == ENOENT || error == ENOTDIR)
+			continue;
+		counters->listed = false;
+		if (!probe->starved && probe_first_complaint(probe, path, "."))
+			log_warning("cannot list %s/%s: %s", probe->path, path, strerror(error));
+	}
+	/* A folder that can't be listed for now may still have the files that it had. */
+	if (counters->listed || !reading->file_count) {
+		bool wide = listing_has(&listings[FOLDER_STANDARD], "unicast_rcv_packets") ||
+			    listing_has(&listings[FOLDER_STANDARD], "port_unicast_rcv_packets");
+
+		counters_free(counters, probe);
+		for (enum counter_folder folder = 0; folder < FOLDER_COUNT; folder++)
+			add_files(counters, probe, folder, &listings[folder], driver, filter, wide);
+		if (reading->file_count)
+			qsort(reading->files, reading->file_count, sizeof(*reading->files), compare);
+		counters->held = xcalloc(reading->file_count, sizeof(*counters->held));
+		for (size_t i = 0; i < reading->file_count; i++)
+			counters->held[i] = NOT_HELD;
+		counters->arming_file =
+			sources_find_file(reading, FOLDER_DRIVER, "rx_write_requests");
+		sources_choose(reading, driver, wide);
+	}
+	for (size_t folder = 0; folder < FOLDER_COUNT; folder++)
+		listing_clear(&listings[folder]);
+}
+
+static void read_file(struct counters *counters, struct probe *probe, size_t position)
+{
+	struct counter_file *file = &counters->reading->files[position];
+	bool read = probe_read(probe, counters->folders[file->folder], file->name,
+			       &counters->held[position], parse_counter, &file->value);
+
+	file->read_at = read ? atomic_load_explicit(&probe->last_progress, memory_order_relaxed) : 0;
+}
+
+void counters_read(struct counters *counters, struct probe *probe, const struct driver *driver,
+		   const struct filter *filter)
+{
+	const struct counter_reading *reading = counters->reading;
+	size_t next = 0;
+
+	/* A folder that appears changes its parent's stamp, and the caller then clears `listed`. */
+	for (size_t folder = 0; folder < FOLDER_COUNT && counters->listed; folder++)
+		if (counters->stamps[folder].inode &&
+		    probe_changed(probe, counters->folders[folder], &counters->stamps[folder]))
+			counters->listed = false;
+	if (!counters->listed)
+		list_files(counters, probe, driver, filter);
+
+	for (; next < reading->file_count && reading->files[next].folder != FOLDER_DRIVER; next++)
+		read_file(counters, probe, next);
+	/* mlx5 fills the kernel's cache only on this file; without it each read is a command. */
+	if (counters->arming_file != NO_FILE)
+		read_file(counters, probe, counters->arming_file);
+	for (; next < reading->file_count; next++)
+		if (next != counters->arming_file)
+			read_file(counters, probe, next);
+}

@@ -1,0 +1,24 @@
+/* The counter folders of one port, or of the device itself. */
+#pragma once
+
+#include "config/pattern.h"
+#include "sysfs/drivers.h"
+#include "sysfs/probe.h"
+
+#define MAX_COUNTERS_IN_FOLDER 2048
+
+struct counters {
+	struct counter_reading *reading;
+	char folders[FOLDER_COUNT][32];
+	struct stamp stamps[FOLDER_COUNT];
+	int *held;	      /* for each file */
+	uint16_t arming_file; /* see counters_read() */
+	bool listed;
+};
+
+void counters_init(struct counters *counters, const char *parent, struct counter_reading *reading);
+void counters_free(struct counters *counters, struct probe *probe);
+
+/* Reads every file that the filter passes, after listing the folders if they have changed. */
+void counters_read(struct counters *counters, struct probe *probe, const struct driver *driver,
+		   const struct filter *filter);

@@ -1,0 +1,152 @@
+#include "sysfs/identity.h"
+
+#include <stdlib.h>
+#include <sys/utsname.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+
+#define READ_TEXT(probe, folder, name, field) probe_text(probe, folder, name, field, sizeof(field))
+#define TEXT(file, pci, field) \
+	{ file, pci, NULL, offsetof(struct device_info, field), sizeof(unknown_device.field) }
+#define NUMBER(file, pci, field, parse) { file, pci, parse, offsetof(struct device_info, field), 0 }
+
+static const struct attribute {
+	const char *file;
+	bool of_pci_function;
+	attribute_parser *parse; /* NULL for text */
+	size_t field, size;
+} attributes[] = {
+	NUMBER("node_type", false, node_type, parse_node_type),
+	TEXT("node_guid", false, node_guid),
+	TEXT("sys_image_guid", false, system_guid),
+	TEXT("node_desc", false, description),
+	TEXT("hca_type", false, model),
+	TEXT("board_id", false, board_id),
+	TEXT("fw_ver", false, firmware),
+	TEXT("vendor", true, vendor_id),
+	TEXT("device", true, product_id),
+	NUMBER("numa_node", true, numa_node, parse_small),
+	NUMBER("current_link_speed", true, pcie_speed, parse_pcie_speed),
+	NUMBER("max_link_speed", true, pcie_max_speed, parse_pcie_speed),
+	NUMBER("current_link_width", true, pcie_width, parse_pcie_width),
+	NUMBER("max_link_width", true, pcie_max_width, parse_pcie_width),
+};
+
+/* Cuts the last part off a path, and returns it. */
+static const char *pop_name(char *path)
+{
+	char *slash = strrchr(path, '/');
+
+	if (!slash)
+		return path;
+	*slash = '\0';
+	return slash + 1;
+}
+
+static bool parse_slot_name(const char *uevent, void *out)
+{
+	static const char variable[] = "PCI_SLOT_NAME=";
+	struct device_info *info = out;
+	const char *value = strstr(uevent, variable);
+
+	if (value) {
+		value += strlen(variable);
+		TEXT_FORMAT(info->pci_address, "%.*s", (int)strcspn(value, "\n"), value);
+	}
+	return true;
+}
+
+/* The device link leads to a PCI function, or to a sub-function just below one. */
+static void locate(struct identity *identity, struct probe *probe, struct device_info *info)
+{
+	char *path = probe_link(probe, "device");
+	const char *last = path ? pop_name(path) : "";
+	const char *above = path ? pop_name(path) : "";
+	char sub_function[NAME_SIZE] = "";
+
+	identity->pci_folder = "device";
+	if (is_pci_address(last)) {
+		TEXT_COPY(info->pci_address, last);
+	} else if (is_pci_address(above)) {
+		TEXT_COPY(info->pci_address, above);
+		identity->pci_folder = "device/..";
+		/* The number in the folder's name depends on the order of creation; sfnum doesn't. */
+		READ_TEXT(probe, "device", "sfnum", sub_function);
+	} else {
+		/* A copy that followed links has a plain folder here. */
+		probe_read(probe, "device", "uevent", NULL, parse_slot_name, info);
+	}
+	free(path);
+	if (*info->pci_address)
+		TEXT_FORMAT(info->key, "pci %s%s%s", info->pci_address, *sub_function ? " sf " : "",
+			    sub_function);
+}
+
+static void read_module_version(struct probe *probe, const char *module, struct device_info *info)
+{
+	char folder[FOLDER_SIZE];
+
+	TEXT_FORMAT(folder, "/module/%.*s", (int)strcspn(module, "."), module);
+	READ_TEXT(probe, folder, "version", info->driver_version);
+}
+
+static void read_driver(struct identity *identity, struct probe *probe, const char *first_port,
+			struct device_info *info)
+{
+	char *link = probe_link(probe, "device/driver");
+	struct listing hw_counters = { 0 };
+	struct utsname system;
+	char folder[FOLDER_SIZE];
+
+	TEXT_COPY(info->driver, link ? pop_name(link) : "");
+	free(link);
+	TEXT_FORMAT(folder, "%s/hw_counters", first_port);
+	probe_list(probe, folder, &hw_counters);
+	const struct driver *driver = driver_identify(
+		&(struct driver_clues){ info->driver, info->board_id, info->name, &hw_counters });
+
+	listing_clear(&hw_counters);
+	identity->driver = driver;
+	if (!*info->driver && driver->name)
+		TEXT_COPY(info->driver, driver->name);
+	if (*info->driver)
+		read_module_version(probe, info->driver, info);
+	if (!*info->driver_version && driver->module)
+		read_module_version(probe, driver->module, info);
+	/* A driver in the kernel's tree has no version of its own. */
+	if (!*info->driver_version && identity->live && !uname(&system))
+		TEXT_COPY(info->driver_version, system.release);
+}
+
+void identity_read(struct identity *identity, struct probe *probe, const char *first_port,
+		   struct device_info *info)
+{
+	*info = unknown_device;
+	TEXT_COPY(info->name, identity->name);
+	locate(identity, probe, info);
+	for (const struct attribute *at = attributes; at < attributes + COUNT_OF(attributes); at++) {
+		const char *in = at->of_pci_function ? identity->pci_folder : ".";
+		char *field = (char *)info + at->field;
+
+		if (at->parse)
+			probe_read(probe, in, at->file, NULL, at->parse, field);
+		else
+			probe_text(probe, in, at->file, field, at->size);
+	}
+	/* A virtual function's GUID is zero until somebody sets it. */
+	if (!*info->key && info->node_guid[strspn(info->node_guid, "0:")])
+		TEXT_FORMAT(info->key, "guid %s", info->node_guid);
+
+	char *physical = probe_link(probe, "device/physfn");
+
+	info->virtual_function = physical != NULL;
+	free(physical);
+
+	read_driver(identity, probe, first_port, info);
+	const char *vendor = vendor_name(info->vendor_id);
+
+	if (!vendor && !*info->vendor_id)
+		vendor = identity->driver->vendor;
+	TEXT_COPY(info->vendor, vendor ? vendor : "");
+}

@@ -1,0 +1,53 @@
+#include "sysfs/listing.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+
+/* Far past the limits of those who use a listing, which say what they skip. */
+#define NAME_LIMIT 262144
+
+static int compare(const void *a, const void *b)
+{
+	return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+int listing_read(struct listing *listing, const char *path)
+{
+	DIR *folder = opendir(path);
+	struct listing found = { 0 };
+
+	if (!folder)
+		return errno;
+	for (const struct dirent *entry; (errno = 0, entry = readdir(folder));)
+		if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, "..") &&
+		    found.count < NAME_LIMIT)
+			*ARRAY_APPEND(found.names, found.count) = xstrdup(entry->d_name);
+	int error = errno;
+
+	closedir(folder);
+	listing_clear(error ? &found : listing);
+	if (error)
+		return error;
+	if (found.count)
+		qsort(found.names, found.count, sizeof(*found.names), compare);
+	*listing = found;
+	return 0;
+}
+
+bool listing_has(const struct listing *listing, const char *name)
+{
+	return listing->count &&
+	       bsearch(&name, listing->names, listing->count, sizeof(name), compare);
+}
+
+void listing_clear(struct listing *listing)
+{
+	for (size_t i = 0; i < listing->count; i++)
+		free(listing->names[i]);
+	free(listing->names);
+	*listing = (struct listing){ 0 };
+}

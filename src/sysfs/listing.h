@@ -1,0 +1,15 @@
+/* The names in a folder. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct listing {
+	char **names; /* in natural order: mlx5_2 before mlx5_10 */
+	size_t count;
+};
+
+/* Replaces what `listing` holds, and returns 0; or leaves it, and returns an errno value. */
+int listing_read(struct listing *listing, const char *path);
+bool listing_has(const struct listing *listing, const char *name);
+void listing_clear(struct listing *listing);

@@ -1,0 +1,167 @@
+#include "sysfs/netlink.h"
+
+#include <errno.h>
+#include <libmnl/libmnl.h>
+#include <linux/rtnetlink.h>
+#include <rdma/rdma_netlink.h>
+#include <stdalign.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "model/device.h"
+
+#define BUFFER_SIZE 32768
+#define KERNEL_UEVENTS 1
+/* A storm of messages must not keep the monitor from its other work. */
+#define MESSAGES_AT_ONCE 256
+
+static int subscribe(int protocol, uint32_t groups)
+{
+	struct sockaddr_nl address = { .nl_family = AF_NETLINK, .nl_groups = groups };
+	int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, protocol);
+
+	if (fd >= 0 && bind(fd, (struct sockaddr *)&address, sizeof(address))) {
+		close(fd);
+		return -1;
+	}
+	return fd;
+}
+
+int netlink_open_uevents(void)
+{
+	return subscribe(NETLINK_KOBJECT_UEVENT, KERNEL_UEVENTS);
+}
+
+int netlink_open_links(void)
+{
+	return subscribe(NETLINK_ROUTE, RTMGRP_LINK);
+}
+
+static void drain(int socket, void (*take)(const char *, size_t, struct kernel_news *),
+		  struct kernel_news *news)
+{
+	alignas(struct nlmsghdr) char message[BUFFER_SIZE];
+
+	for (int i = 0; i < MESSAGES_AT_ONCE; i++) {
+		ssize_t size = recv(socket, message, sizeof(message) - 1, 0);
+
+		if (size >= 0) {
+			message[size] = '\0';
+			take(message, (size_t)size, news);
+		} else if (errno == ENOBUFS) {
+			news->overflowed = true;
+		} else {
+			return;
+		}
+	}
+}
+
+/* "ACTION@DEVPATH", then "KEY=value" strings. */
+static void take_uevent(const char *message, size_t size, struct kernel_news *news)
+{
+	for (const char *field = message; field < message + size; field += strlen(field) + 1) {
+		news->devices |= text_equal(field, "SUBSYSTEM=infiniband");
+		/* A container host makes virtual netdevs all day, and they are no card's. */
+		news->identities |= text_equal(field, "SUBSYSTEM=net") &&
+				    !strstr(message, "@/devices/virtual/");
+	}
+}
+
+static void take_links(const char *message, size_t size, struct kernel_news *news)
+{
+	int left = (int)size;
+
+	for (const struct nlmsghdr *header = (const void *)message; mnl_nlmsg_ok(header, left);
+	     header = mnl_nlmsg_next(header, &left)) {
+		const struct ifinfomsg *link = mnl_nlmsg_get_payload(header);
+
+		if (mnl_nlmsg_get_payload_len(header) < sizeof(*link))
+			continue;
+		if (news->interface_count == NEWS_INTERFACES)
+			news->overflowed = true;
+		else
+			news->interfaces[news->interface_count++] = (uint32_t)link->ifi_index;
+	}
+}
+
+void netlink_read_uevents(int socket, struct kernel_news *news)
+{
+	drain(socket, take_uevent, news);
+}
+
+void netlink_read_links(int socket, struct kernel_news *news)
+{
+	drain(socket, take_links, news);
+}
+
+struct query {
+	const char *device;
+	bool found;
+	uint32_t device_index;
+	char *interface;
+};
+
+static int take_answer(const struct nlmsghdr *header, void *context)
+{
+	struct query *query = context;
+	const struct nlattr *attribute;
+	bool named = false;
+	uint32_t index = 0;
+
+	for (attribute = mnl_nlmsg_get_payload(header);
+	     mnl_attr_ok(attribute, (int)((const char *)mnl_nlmsg_get_payload_tail(header) -
+					  (const char *)attribute));
+	     attribute = mnl_attr_next(attribute)) {
+		uint16_t type = mnl_attr_get_type(attribute);
+		bool is_text = !mnl_attr_validate(attribute, MNL_TYPE_NUL_STRING);
+
+		if (type == RDMA_NLDEV_ATTR_DEV_INDEX && !mnl_attr_validate(attribute, MNL_TYPE_U32))
+			index = mnl_attr_get_u32(attribute);
+		else if (type == RDMA_NLDEV_ATTR_DEV_NAME && is_text)
+			named = text_equal(mnl_attr_get_str(attribute), query->device);
+		else if (type == RDMA_NLDEV_ATTR_NDEV_NAME && is_text)
+			text_copy(query->interface, NAME_SIZE, mnl_attr_get_str(attribute));
+	}
+	if (named) {
+		query->found = true;
+		query->device_index = index;
+	}
+	return MNL_CB_OK;
+}
+
+/* Lists the devices until ours is found; after that, asks about its port. */
+static void ask(int socket, uint32_t port, struct query *query)
+{
+	alignas(struct nlmsghdr) char buffer[BUFFER_SIZE];
+	struct nlmsghdr *request = mnl_nlmsg_put_header(buffer);
+	ssize_t size;
+
+	request->nlmsg_type = RDMA_NL_GET_TYPE(
+		RDMA_NL_NLDEV, (query->found ? RDMA_NLDEV_CMD_PORT_GET : RDMA_NLDEV_CMD_GET));
+	request->nlmsg_flags = NLM_F_REQUEST | (query->found ? NLM_F_ACK : NLM_F_DUMP);
+	if (query->found) {
+		mnl_attr_put_u32(request, RDMA_NLDEV_ATTR_DEV_INDEX, query->device_index);
+		mnl_attr_put_u32(request, RDMA_NLDEV_ATTR_PORT_INDEX, port);
+	}
+	if (send(socket, request, request->nlmsg_len, 0) < 0)
+		return;
+	do
+		size = recv(socket, buffer, sizeof(buffer), 0);
+	while (size > 0 && mnl_cb_run(buffer, (size_t)size, 0, 0, take_answer, query) == MNL_CB_OK);
+}
+
+bool netlink_port_interface(const char *device, uint32_t port, char *interface)
+{
+	struct query query = { .device = device, .interface = interface };
+	/* The kernel answers within send(), so there is never anything to wait for. */
+	int fd = subscribe(NETLINK_RDMA, 0);
+
+	*interface = '\0';
+	if (fd < 0)
+		return false;
+	ask(fd, port, &query);
+	if (query.found)
+		ask(fd, port, &query);
+	close(fd);
+	return *interface;
+}

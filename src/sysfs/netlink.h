@@ -1,0 +1,27 @@
+/* What the kernel tells over netlink. It only makes us quicker: polling sysfs is the truth. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define NEWS_INTERFACES 32
+
+struct kernel_news {
+	bool devices;	 /* an RDMA device came, went or was renamed */
+	bool identities; /* so did a card's netdev */
+	bool overflowed; /* anything may have happened */
+	uint32_t interfaces[NEWS_INTERFACES]; /* the ifindexes of netdevs that changed */
+	size_t interface_count;
+};
+
+/* Each returns a non-blocking socket, or -1. */
+int netlink_open_uevents(void);
+int netlink_open_links(void);
+
+/* Each drains its socket into `news`. */
+void netlink_read_uevents(int socket, struct kernel_news *news);
+void netlink_read_links(int socket, struct kernel_news *news);
+
+/* siw names its netdev nowhere else. `interface` has NAME_SIZE bytes. Can block like a read. */
+bool netlink_port_interface(const char *device, uint32_t port, char *interface);

@@ -1,0 +1,98 @@
+/* A port's link layer, GID and network interfaces. */
+#include <sys/param.h>
+
+#include "base/text.h"
+#include "sysfs/identity.h"
+#include "sysfs/netlink.h"
+
+static bool is_listed(const char *list, const char *name)
+{
+	size_t length = strlen(name);
+
+	for (const char *at = list; (at = strstr(at, name)); at++)
+		if ((at == list || at[-1] == ',') && (at[length] == ',' || !at[length]))
+			return true;
+	return false;
+}
+
+static int32_t read_number(struct probe *probe, const char *parent, const char *interface,
+			   const char *file)
+{
+	char folder[FOLDER_SIZE];
+	int32_t number = 0;
+
+	TEXT_FORMAT(folder, "%s/%s", parent, interface);
+	probe_read(probe, folder, file, NULL, parse_small, &number);
+	return MAX(number, 0);
+}
+
+static uint32_t read_if_index(struct probe *probe, const char *interface)
+{
+	int32_t index = read_number(probe, "/class/net", interface, "ifindex");
+
+	return (uint32_t)(index ? index : read_number(probe, "device/net", interface, "ifindex"));
+}
+
+/* The first one added is the port's own, and gives the ifIndex. */
+static void add_interface(struct probe *probe, const char *name,
+			  struct port_info *info)
+{
+	size_t used = strlen(info->interfaces);
+
+	if (!*name || strchr(name, '/') || is_listed(info->interfaces, name) ||
+	    used + 1 + strlen(name) >= sizeof(info->interfaces))
+		return;
+	if (!used)
+		info->if_index = read_if_index(probe, name);
+	TEXT_APPEND(info->interfaces, "%s%s", used ? "," : "", name);
+}
+
+static void read_interfaces(const struct identity *identity, struct probe *probe,
+			    const char *folder, bool shares_device, struct port_reading *port)
+{
+	struct listing netdevs = { 0 };
+	char name[NAME_SIZE], ndevs[FOLDER_SIZE];
+
+	/* The first GID names a RoCE port's netdev, or its bond. Elsewhere that read fails. */
+	if (port->info.layer == LAYER_ETHERNET) {
+		TEXT_FORMAT(ndevs, "%s/gid_attrs/ndevs", folder);
+		probe_optional_text(probe, ndevs, "0", name, sizeof(name));
+		add_interface(probe, name, &port->info);
+	}
+	probe_text(probe, ".", "parent", name, sizeof(name));
+	add_interface(probe, name, &port->info);
+
+	probe_list(probe, "device/net", &netdevs);
+	for (size_t i = 0; i < netdevs.count; i++) {
+		const char *netdev = netdevs.names[i];
+		/* Old kernels number ports in dev_id, and leave dev_port out or at 0. */
+		int32_t position = shares_device ? read_number(probe, "device/net", netdev, "dev_port") : 0;
+
+		if (shares_device && !position)
+			position = read_number(probe, "device/net", netdev, "dev_id");
+		if (!shares_device || (uint32_t)position + 1 == port->number)
+			add_interface(probe, netdev, &port->info);
+	}
+	listing_clear(&netdevs);
+
+	if (!*port->info.interfaces && identity->live && port->info.layer == LAYER_ETHERNET &&
+	    netlink_port_interface(identity->name, port->number, name))
+		add_interface(probe, name, &port->info);
+}
+
+void identity_read_port(const struct identity *identity, struct probe *probe, const char *folder,
+			bool shares_device, struct port_reading *port)
+{
+	struct port_info *info = &port->info;
+	char below[FOLDER_SIZE];
+
+	*info = unknown_port;
+	probe_read(probe, folder, "link_layer", NULL, parse_link_layer, &info->layer);
+	if (identity->driver->omni_path)
+		info->layer = LAYER_OMNI_PATH;
+	TEXT_FORMAT(below, "%s/gids", folder);
+	probe_text(probe, below, "0", info->gid, sizeof(info->gid));
+	TEXT_FORMAT(below, "%s/hw_counters", folder);
+	probe_read(probe, below, "lifespan", NULL, parse_small, &info->counter_lifespan);
+	read_interfaces(identity, probe, folder, shares_device, port);
+}

@@ -1,0 +1,296 @@
+#include "sysfs/probe.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "sysfs/discovery.h"
+
+#define ATTRIBUTE_SIZE 4096 /* the kernel gives at most a page */
+#define LONGEST_BACKOFF (10 * MINUTES)
+/* Link alarms are blind while this one file rests. */
+#define LONGEST_STATE_BACKOFF (10 * SECONDS)
+#define FAILURE_LIMIT 8192
+/* Some file systems keep times to the second, so a later change could get the same stamp. */
+#define STAMP_SETTLES_SECONDS 2
+
+struct failure {
+	char *folder, *name;
+	unsigned streak;
+	msec_t retry_at;
+};
+
+void probe_init(struct probe *probe, const char *root, const char *device, struct budget *budget)
+{
+	*probe = (struct probe){
+		.root = xstrdup(root),
+		.path = xasprintf("%s/" CLASS_FOLDER "/%s", root, device),
+		.budget = budget,
+		.open_folder_fd = -1,
+	};
+}
+
+void probe_free(struct probe *probe)
+{
+	for (size_t i = 0; i < probe->failure_count; i++) {
+		free(probe->failures[i].folder);
+		free(probe->failures[i].name);
+	}
+	free(probe->failures);
+	free(probe->root);
+	free(probe->path);
+}
+
+static void note_progress(struct probe *probe, int error)
+{
+	atomic_store_explicit(&probe->last_progress, clock_now(), memory_order_relaxed);
+	probe->starved |= error == EMFILE || error == ENFILE || error == ENOMEM;
+}
+
+void probe_begin(struct probe *probe)
+{
+	probe->answered = probe->refused = probe->errors = 0;
+	probe->starved = false;
+	note_progress(probe, 0);
+}
+
+void probe_end(struct probe *probe)
+{
+	if (probe->open_folder_fd >= 0)
+		close(probe->open_folder_fd);
+	probe->open_folder_fd = -1;
+}
+
+static const char *full_path(const struct probe *probe, const char *folder, char *path)
+{
+	if (*folder == '/')
+		snprintf(path, PATH_MAX, "%s%s", probe->root, folder);
+	else
+		snprintf(path, PATH_MAX, "%s/%s", probe->path, folder);
+	return path;
+}
+
+/* Files are read a folder at a time, so one open folder saves most of the path walks. */
+static int open_file(struct probe *probe, const char *folder, const char *name)
+{
+	if (probe->open_folder_fd < 0 || !text_equal(probe->open_folder, folder)) {
+		char path[PATH_MAX];
+
+		probe_end(probe);
+		snprintf(probe->open_folder, sizeof(probe->open_folder), "%s", folder);
+		probe->open_folder_fd =
+			open(full_path(probe, folder, path), O_PATH | O_DIRECTORY | O_CLOEXEC);
+		if (probe->open_folder_fd < 0)
+			return -1;
+	}
+	return openat(probe->open_folder_fd, name, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+}
+
+/* The number of bytes, or a negative errno value. */
+static ssize_t read_file(struct probe *probe, const char *folder, const char *name, int *held,
+			 char *content)
+{
+	if (held && *held != NOT_HELD) {
+		ssize_t size = pread(*held, content, ATTRIBUTE_SIZE, 0);
+
+		if (size >= 0)
+			return size;
+		int error = errno;
+
+		budget_release(probe->budget, held);
+		/* ENODEV is for the file that we held; its name may be back with a new device. */
+		if (error != ENODEV && error != ESTALE && error != ESPIPE)
+			return -error;
+	}
+	int fd = open_file(probe, folder, name);
+
+	if (fd < 0)
+		return -errno;
+	ssize_t size = read(fd, content, ATTRIBUTE_SIZE);
+
+	if (size < 0)
+		size = -errno;
+	else if (held)
+		*held = budget_hold(probe->budget, fd);
+	close(fd);
+	return size;
+}
+
+static struct failure *find_failure(struct probe *probe, const char *folder, const char *name)
+{
+	for (size_t i = 0; i < probe->failure_count; i++)
+		if (text_equal(probe->failures[i].name, name) &&
+		    text_equal(probe->failures[i].folder, folder))
+			return &probe->failures[i];
+	return NULL;
+}
+
+bool probe_first_complaint(struct probe *probe, const char *folder, const char *name)
+{
+	if (probe->failure_count == FAILURE_LIMIT || find_failure(probe, folder, name))
+		return false;
+	*ARRAY_APPEND(probe->failures, probe->failure_count) =
+		(struct failure){ .folder = xstrdup(folder), .name = xstrdup(name) };
+	return true;
+}
+
+void probe_forgive(struct probe *probe)
+{
+	for (size_t i = 0; i < probe->failure_count; i++)
+		probe->failures[i].retry_at = 0;
+}
+
+/* A failed read can write to the kernel's log, or take the firmware's whole time-out. */
+static void back_off(struct probe *probe, const char *folder, const char *name, int error,
+		     msec_t took)
+{
+	char path[PATH_MAX];
+
+	probe->refused++;
+	probe->errors++;
+	probe->last_error = error;
+	if (probe_first_complaint(probe, folder, name))
+		log_warning("cannot read %s/%s: %s; it is a hole, and is tried less often",
+			    full_path(probe, folder, path), name, strerror(error));
+
+	struct failure *failure = find_failure(probe, folder, name);
+
+	if (!failure)
+		return;
+	msec_t pause = failure->streak ? (SECONDS / 2) << MIN(failure->streak, 20) : 0;
+
+	pause = MIN(MAX(pause, took * 10),
+		    text_equal(name, "state") ? LONGEST_STATE_BACKOFF : LONGEST_BACKOFF);
+	failure->streak++;
+	failure->retry_at = probe->last_progress + pause;
+}
+
+bool probe_read(struct probe *probe, const char *folder, const char *name, int *held,
+		attribute_parser *parse, void *out)
+{
+	struct failure *failure = find_failure(probe, folder, name);
+	msec_t began = atomic_load_explicit(&probe->last_progress, memory_order_relaxed);
+	char content[ATTRIBUTE_SIZE + 1];
+
+	if (failure && began < failure->retry_at) {
+		probe->refused++;
+		return false;
+	}
+	ssize_t size = read_file(probe, folder, name, held, content);
+
+	note_progress(probe, (int)-size);
+	if (size < 0) {
+		if (size != -ENOENT && size != -ENOTDIR && !probe->starved)
+			back_off(probe, folder, name, (int)-size, probe->last_progress - began);
+		return false;
+	}
+	probe->answered++;
+	if (failure)
+		failure->streak = 0;
+	content[size] = '\0';
+	/* A number that is cut short, by a NUL or by our buffer, would be a wrong number. */
+	bool whole = size < ATTRIBUTE_SIZE && strlen(content) == (size_t)size;
+	const char *text = text_trim(content);
+
+	if (whole && parse(text, out))
+		return true;
+	/* The kernel's way to say that the port has no such counter. */
+	if (text_starts(text, "N/A"))
+		return false;
+	probe->errors++;
+	if (probe_first_complaint(probe, folder, name)) {
+		char path[PATH_MAX];
+
+		log_warning("%s/%s holds \"%.40s\", which is not its format; it is a hole",
+			    full_path(probe, folder, path), name, text);
+	}
+	return false;
+}
+
+struct text_field {
+	char *text;
+	size_t size;
+};
+
+static bool parse_text(const char *text, void *out)
+{
+	const struct text_field *field = out;
+
+	text_copy(field->text, field->size, text);
+	return true;
+}
+
+void probe_text(struct probe *probe, const char *folder, const char *name, char *out, size_t size)
+{
+	*out = '\0';
+	probe_read(probe, folder, name, NULL, parse_text, &(struct text_field){ out, size });
+}
+
+void probe_optional_text(struct probe *probe, const char *folder, const char *name, char *out,
+			 size_t size)
+{
+	char content[ATTRIBUTE_SIZE + 1];
+	ssize_t length = read_file(probe, folder, name, NULL, content);
+
+	note_progress(probe, (int)-length);
+	content[MAX(length, 0)] = '\0';
+	text_copy(out, size, text_trim(content));
+}
+
+char *probe_link(struct probe *probe, const char *name)
+{
+	char path[PATH_MAX], target[PATH_MAX];
+	ssize_t length = readlink(full_path(probe, name, path), target, sizeof(target) - 1);
+	char *resolved = realpath(path, NULL);
+
+	note_progress(probe, 0);
+	if (resolved || length <= 0)
+		return resolved;
+	target[length] = '\0';
+	return xstrdup(target);
+}
+
+int probe_list(struct probe *probe, const char *folder, struct listing *listing)
+{
+	char path[PATH_MAX];
+	int error = listing_read(listing, full_path(probe, folder, path));
+
+	note_progress(probe, error);
+	if (error == ENOENT || error == ENOTDIR)
+		listing_clear(listing);
+	else if (error)
+		probe->errors++;
+	return error;
+}
+
+bool probe_changed(struct probe *probe, const char *folder, struct stamp *stamp)
+{
+	const struct stamp old = *stamp;
+	char path[PATH_MAX];
+	struct stat status;
+	int error = stat(full_path(probe, folder, path), &status) ? errno : 0;
+
+	note_progress(probe, error);
+	if (error == ENOENT || error == ENOTDIR)
+		*stamp = (struct stamp){ .trusted = true };
+	else if (error)
+		*stamp = (struct stamp){ .inode = MAX(old.inode, 1) };
+	else
+		*stamp = (struct stamp){
+			.inode = status.st_ino,
+			.changed = status.st_ctim,
+			.trusted = llabs(clock_wall_seconds() - status.st_ctime) >=
+				   STAMP_SETTLES_SECONDS,
+		};
+	return !old.trusted || old.inode != stamp->inode ||
+	       old.changed.tv_sec != stamp->changed.tv_sec ||
+	       old.changed.tv_nsec != stamp->changed.tv_nsec;
+}

@@ -1,0 +1,305 @@
+#include "sysfs/reader.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "sysfs/counters.h"
+#include "sysfs/discovery.h"
+#include "sysfs/identity.h"
+
+enum link_file {
+	FILE_STATE,
+	FILE_PHYS_STATE,
+	FILE_RATE,
+	FILE_LID,
+	FILE_SM_LID,
+	LINK_FILES,
+};
+
+struct port_reader {
+	struct port_reading reading; /* first, so that the device's list of readings leads here */
+	char folder[16];
+	struct stamp stamp;
+	int held[LINK_FILES];
+	struct counters counters;
+};
+
+struct reader {
+	struct settings *settings;
+	char *name;
+	struct probe probe;
+	struct identity identity;
+	struct stamp stamp;
+	struct counters counters;
+	struct device_reading reading;
+	bool identified;
+};
+
+static struct port_reader *port_at(const struct reader *reader, size_t position)
+{
+	return (struct port_reader *)reader->reading.ports[position];
+}
+
+static void release_link_files(struct reader *reader, struct port_reader *port)
+{
+	for (size_t file = 0; file < LINK_FILES; file++)
+		budget_release(reader->probe.budget, &port->held[file]);
+}
+
+static void add_port(struct reader *reader, size_t position, uint32_t number)
+{
+	struct port_reader *port = xcalloc(1, sizeof(*port));
+
+	port->reading = (struct port_reading){ number, unknown_port, unknown_link, { 0 } };
+	TEXT_FORMAT(port->folder, "ports/%u", number);
+	for (size_t file = 0; file < LINK_FILES; file++)
+		port->held[file] = NOT_HELD;
+	counters_init(&port->counters, port->folder, &port->reading.counters);
+	*ARRAY_INSERT(reader->reading.ports, reader->reading.port_count, position) = &port->reading;
+	reader->identified = false;
+}
+
+static void remove_port(struct reader *reader, size_t position)
+{
+	struct port_reader *port = port_at(reader, position);
+
+	release_link_files(reader, port);
+	counters_free(&port->counters, &reader->probe);
+	free(port);
+	ARRAY_REMOVE(reader->reading.ports, reader->reading.port_count, position);
+}
+
+static void remove_ports_from(struct reader *reader, size_t position)
+{
+	while (position < reader->reading.port_count)
+		remove_port(reader, position);
+}
+
+/* Returns 0 or an errno value. */
+static int list_ports(struct reader *reader)
+{
+	struct listing listing = { 0 };
+	int error = probe_list(&reader->probe, "ports", &listing);
+	size_t position = 0;
+
+	for (size_t i = 0; i < listing.count; i++) {
+		const char *name = listing.names[i];
+		uint64_t number;
+
+		if (!parse_decimal(name, &number) || number >= PORTS_PER_INDEX ||
+		    (name[0] == '0' && name[1])) {
+			if (probe_first_complaint(&reader->probe, "ports", name))
+				log_warning("%s/ports/%s: skipped, since a port's number is from 0 to %d",
+					    reader->probe.path, name, PORTS_PER_INDEX - 1);
+			continue;
+		}
+		while (position < reader->reading.port_count &&
+		       port_at(reader, position)->reading.number < number)
+			remove_port(reader, position);
+		if (position == reader->reading.port_count ||
+		    port_at(reader, position)->reading.number != number)
+			add_port(reader, position, (uint32_t)number);
+		position++;
+	}
+	if (!error)
+		remove_ports_from(reader, position);
+	listing_clear(&listing);
+	return error;
+}
+
+/* Lets go of files that may have been replaced. True if the port's folder itself was. */
+static bool check_port_folder(struct reader *reader, struct port_reader *port)
+{
+	ino_t before = port->stamp.inode;
+
+	if (probe_changed(&reader->probe, port->folder, &port->stamp)) {
+		release_link_files(reader, port);
+		port->counters.listed = false;
+	}
+	return port->stamp.inode != before;
+}
+
+static void read_link_file(struct reader *reader, struct port_reader *port, enum link_file file,
+			   struct link *link)
+{
+	static const struct {
+		const char *name;
+		attribute_parser *parse;
+		size_t field;
+	} files[LINK_FILES] = {
+		{ "state", parse_port_state, 0 },
+		{ "phys_state", parse_phys_state, 0 },
+		{ "rate", parse_port_rate, 0 },
+		{ "lid", parse_small, offsetof(struct link, lid) },
+		{ "sm_lid", parse_small, offsetof(struct link, sm_lid) },
+	};
+
+	probe_read(&reader->probe, port->folder, files[file].name, &port->held[file],
+		   files[file].parse, (char *)link + files[file].field);
+}
+
+static void read_link(struct reader *reader, struct port_reader *port, enum pass pass)
+{
+	const struct link *old = &port->reading.link;
+	struct link link = unknown_link;
+
+	/* Each of these files is up to five firmware commands, so a check reads one. */
+	read_link_file(reader, port, FILE_STATE, &link);
+	if (link.state != old->state)
+		probe_forgive(&reader->probe);
+	else if (pass == PASS_LINK)
+		return;
+	read_link_file(reader, port, FILE_PHYS_STATE, &link);
+	/* A port that is down prints a made-up rate... */
+	if (link_is_active(&link) || link_is_waiting(&link))
+		read_link_file(reader, port, FILE_RATE, &link);
+	/* ...and so does one that went down between our reads. */
+	if (link.speed && link.speed != old->speed) {
+		struct link again = unknown_link;
+
+		read_link_file(reader, port, FILE_STATE, &again);
+		if (again.state != link.state) {
+			link.speed = 0;
+			link.width = ABSENT;
+		}
+	}
+	link.lid = old->lid;
+	link.sm_lid = old->sm_lid;
+	if (pass > PASS_LINK) {
+		link.lid = link.sm_lid = ABSENT;
+		read_link_file(reader, port, FILE_LID, &link);
+		read_link_file(reader, port, FILE_SM_LID, &link);
+	}
+	port->reading.link = link;
+}
+
+static void read_identity(struct reader *reader)
+{
+	struct device_reading *reading = &reader->reading;
+
+	reader->identity.live = discovery_is_live(reader->settings->sysfs);
+	identity_read(&reader->identity, &reader->probe,
+		      reading->port_count ? port_at(reader, 0)->folder : "ports/1", &reading->info);
+	/* Real sysfs doesn't stamp a folder for a new file, so list everything again now. */
+	reader->counters.listed = false;
+	for (size_t i = 0; i < reading->port_count; i++) {
+		struct port_reader *port = port_at(reader, i);
+
+		release_link_files(reader, port);
+		port->counters.listed = false;
+		identity_read_port(&reader->identity, &reader->probe, port->folder,
+				   reading->port_count > 1, &port->reading);
+	}
+	reader->identified = true;
+}
+
+static enum device_status read_sample(struct reader *reader)
+{
+	struct device_reading *reading = &reader->reading;
+	struct probe *probe = &reader->probe;
+
+	probe->answered = probe->refused = 0;
+	for (size_t i = 0; i < reading->port_count; i++) {
+		read_link(reader, port_at(reader, i), PASS_SAMPLE);
+		counters_read(&port_at(reader, i)->counters, probe, reader->identity.driver,
+			      &reader->settings->counters);
+	}
+	reading->error = probe->last_error;
+	if (probe->refused && !probe->answered)
+		return DEVICE_UNREADABLE;
+	counters_read(&reader->counters, probe, reader->identity.driver, &reader->settings->counters);
+	return DEVICE_PRESENT;
+}
+
+static enum device_status read_device(struct reader *reader)
+{
+	struct device_reading *reading = &reader->reading;
+
+	for (size_t i = 0; i < reading->port_count; i++)
+		if (check_port_folder(reader, port_at(reader, i)))
+			reader->identified = false;
+	if (reading->pass == PASS_LINK && reader->identified) {
+		for (size_t i = 0; i < reading->port_count; i++)
+			read_link(reader, port_at(reader, i), PASS_LINK);
+		return DEVICE_PRESENT;
+	}
+
+	reading->error = list_ports(reader);
+	if (probe_changed(&reader->probe, ".", &reader->stamp) || !reader->identified)
+		reading->pass = PASS_IDENTITY;
+	if (!reader->stamp.inode) {
+		remove_ports_from(reader, 0);
+		counters_free(&reader->counters, &reader->probe);
+		return DEVICE_GONE;
+	}
+	for (size_t i = 0; i < reading->port_count; i++)
+		if (!port_at(reader, i)->stamp.inode)
+			check_port_folder(reader, port_at(reader, i));
+	/* The key of an unreadable device is worth one try, not one at each check. */
+	if (reading->pass == PASS_IDENTITY && (!reading->error || !reader->identity.driver))
+		read_identity(reader);
+	return reading->error ? DEVICE_UNREADABLE : read_sample(reader);
+}
+
+void reader_run(struct reader *reader, enum pass pass)
+{
+	struct device_reading *reading = &reader->reading;
+
+	probe_begin(&reader->probe);
+	reading->pass = pass;
+	reading->status = read_device(reader);
+	probe_end(&reader->probe);
+	if (reader->probe.starved)
+		reading->pass = PASS_NONE;
+	if (reader->probe.starved || reading->status != DEVICE_PRESENT)
+		reader->identified = false;
+}
+
+const struct device_reading *reader_reading(const struct reader *reader)
+{
+	return &reader->reading;
+}
+
+unsigned reader_errors(const struct reader *reader)
+{
+	return reader->probe.errors;
+}
+
+msec_t reader_last_progress(const struct reader *reader)
+{
+	return reader->probe.last_progress;
+}
+
+struct reader *reader_create(struct settings *settings, const char *name, struct budget *budget)
+{
+	struct reader *reader = xcalloc(1, sizeof(*reader));
+
+	reader->settings = settings_hold(settings);
+	reader->identity.name = reader->name = xstrdup(name);
+	probe_init(&reader->probe, settings->sysfs, name, budget);
+	counters_init(&reader->counters, ".", &reader->reading.counters);
+	return reader;
+}
+
+void reader_configure(struct reader *reader, struct settings *settings)
+{
+	if (reader->settings == settings)
+		return;
+	settings_release(reader->settings);
+	reader->settings = settings_hold(settings);
+	reader->identified = false;
+}
+
+void reader_destroy(struct reader *reader)
+{
+	remove_ports_from(reader, 0);
+	counters_free(&reader->counters, &reader->probe);
+	probe_free(&reader->probe);
+	settings_release(reader->settings);
+	free(reader->reading.ports);
+	free(reader->name);
+	free(reader);
+}

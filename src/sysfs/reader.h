@@ -1,0 +1,26 @@
+/* Reads one device. A pass can hang, so it runs on a thread that nothing else needs. */
+#pragma once
+
+#include "config/settings.h"
+#include "model/reading.h"
+#include "sysfs/budget.h"
+
+struct reader;
+
+/* These touch no file, and belong to the thread that owns the settings. No pass may be running. */
+struct reader *reader_create(struct settings *settings, const char *name, struct budget *budget);
+void reader_configure(struct reader *reader, struct settings *settings);
+void reader_destroy(struct reader *reader);
+
+void reader_run(struct reader *reader, enum pass pass);
+
+/*
+ * Valid until the next pass. Its `pass` is deeper than the one asked for when the tree has
+ * changed, and PASS_NONE when we had no descriptors to read it with.
+ */
+const struct device_reading *reader_reading(const struct reader *reader);
+/* Failed or unparsable reads in the last pass. */
+unsigned reader_errors(const struct reader *reader);
+
+/* When a call of the running pass last returned. Any thread may ask. */
+msec_t reader_last_progress(const struct reader *reader);

@@ -1,0 +1,87 @@
+/* How a MIB module describes its tables to the view. A group of scalars is a table of one row. */
+#pragma once
+
+#include "base/alloc.h"
+#include "view/view.h"
+
+enum {
+	PORT_MIB = 1,
+	GPU_MIB,
+	FABRIC_MIB,
+};
+
+enum {
+	NOTIFICATIONS,
+	OBJECTS,
+};
+
+/* Sets `out`'s number, octets or oid from a field of a row. False for a hole. */
+typedef bool cell_reader(const void *field, struct view_clock clock, struct varbind *out);
+
+struct column {
+	uint32_t number;
+	enum smi_type type;
+	cell_reader *read;
+	size_t offset;
+};
+
+struct rows {
+	const void *first;
+	size_t count, size;
+};
+
+struct table {
+	uint32_t module, number;
+	bool scalars; /* there is no entry arc */
+	struct rows (*rows)(const struct snapshot *snapshot);
+	void (*append_index)(const void *row, struct oid *oid);
+	const struct column *columns;
+	size_t column_count;
+};
+
+#define ROWS(array, count) ((struct rows){ array, count, sizeof(*(array)) })
+#define COLUMNS(array) array, COUNT_OF(array)
+
+cell_reader cell_text;		/* always there */
+cell_reader cell_optional_text; /* a hole when empty */
+cell_reader cell_uint32;	/* also an enum */
+cell_reader cell_int32;		/* a hole when negative */
+cell_reader cell_uint64;
+cell_reader cell_tally;
+cell_reader cell_truth;
+cell_reader cell_timestamp; /* msec_t */
+cell_reader cell_age;	    /* msec_t; ms since then */
+cell_reader cell_date;	    /* struct moment */
+cell_reader cell_count;	    /* size_t */
+
+/* clang-format off */
+/* A column whose reader follows from the C type of its field. */
+#define FIELD(number, type, row, member) \
+	{ number, type, _Generic(((struct row *)NULL)->member, \
+		char *: cell_text, \
+		uint32_t: cell_uint32, \
+		int32_t: cell_int32, \
+		uint64_t: cell_uint64, \
+		bool: cell_truth, \
+		msec_t: cell_timestamp, \
+		struct tally: cell_tally, \
+		struct moment: cell_date), offsetof(struct row, member) }
+/* clang-format on */
+#define FIELD_AS(number, type, read, row, member) { number, type, read, offsetof(struct row, member) }
+#define OPTIONAL_TEXT(number, row, member) FIELD_AS(number, SMI_OCTETS, cell_optional_text, row, member)
+/* A column whose reader gets the whole row. */
+#define DERIVED(number, type, read) { number, type, read, 0 }
+
+static inline void oid_append(struct oid *oid, uint32_t arc)
+{
+	oid->arcs[oid->length++] = arc;
+}
+
+/* The index of a group of scalars, and that of a row which begins with its uint32_t index. */
+void index_zero(const void *row, struct oid *oid);
+void index_first_field(const void *row, struct oid *oid);
+
+void view_add_table(struct view *view, const struct table *table);
+void view_add_column(struct view *view, const struct table *table, struct column column);
+
+void port_mib_add(struct view *view);

@@ -1,0 +1,61 @@
+/* The MIB modules as data: from an OID to a typed value, and from an event to its varbinds. */
+#pragma once
+
+#include "model/snapshot.h"
+
+/* Room for the longest: a column, a port's index and a counter's name. */
+#define OID_CAPACITY 80
+
+/* An OID below the project's root. */
+struct oid {
+	uint32_t arcs[OID_CAPACITY];
+	size_t length;
+};
+
+enum smi_type {
+	SMI_INTEGER,
+	SMI_GAUGE, /* and Unsigned32, which is the same on the wire */
+	SMI_COUNTER,
+	SMI_TIMESTAMP,
+	SMI_OCTETS,
+	SMI_OID, /* below the root */
+};
+
+struct varbind {
+	struct oid name;
+	enum smi_type type;
+	uint64_t number;
+	char octets[TEXT_SIZE];
+	size_t size;
+	struct oid oid;
+};
+
+/* The moment of a request, and that at which snmpd's sysUpTime was zero. */
+struct view_clock {
+	msec_t now, master_start;
+};
+
+enum lookup {
+	LOOKUP_FOUND,
+	LOOKUP_NO_INSTANCE,
+	LOOKUP_NO_OBJECT,
+};
+
+struct view;
+
+struct view *view_create(void);
+void view_destroy(struct view *view);
+
+enum lookup view_get(const struct view *view, const struct snapshot *snapshot,
+		     struct view_clock clock, const struct oid *name, struct varbind *out);
+/* The first cell after `name`, holes skipped. False at the end. */
+bool view_next(const struct view *view, const struct snapshot *snapshot, struct view_clock clock,
+	       const struct oid *name, struct varbind *out);
+
+#define MAX_VARBINDS (5 + FACT_COUNT + 1)
+
+struct oid view_notification_oid(const struct event *event);
+/* Returns how many of `out` it filled. */
+size_t view_notification_varbinds(const struct event *event, struct varbind out[MAX_VARBINDS]);
+
+int oid_compare(const struct oid *a, const struct oid *b);

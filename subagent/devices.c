@@ -1,0 +1,311 @@
+#include "devices.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "roster.h"
+#include "sysfs/discovery.h"
+
+#define IDENTITY_INTERVAL (5 * MINUTES)
+/* A port's state follows its netdev's within 100 ms, and nothing tells when it has. */
+#define FOLLOW_FOR 200
+#define FOLLOW_STEP 10
+/* How often a pass that hasn't ended is looked at. */
+#define WATCH_STEP 100
+
+struct scan {
+	struct job job; /* first, so that a job leads to its scan */
+	char *root;
+	struct listing names;
+	int error;
+	bool running, owes_refresh, serves_refresh;
+};
+
+struct devices {
+	struct roster roster;
+	struct pool *pool;
+	struct scan scan;
+	bool scan_wanted, refilter;
+	int last_scan_error;
+	bool warned_of_starving;
+	msec_t link_at, sample_at, identity_at, follow_at;
+	uint64_t read_errors;
+};
+
+static void run_scan(struct job *job)
+{
+	struct scan *scan = (struct scan *)job;
+
+	scan->error = discovery_list(scan->root, &scan->names);
+}
+
+static void want(struct slot *slot, enum pass pass)
+{
+	slot->wanted = MAX(slot->wanted, pass);
+}
+
+static void want_all(struct devices *devices, enum pass pass)
+{
+	devices->scan_wanted = true;
+	for (size_t i = 0; i < devices->roster.count; i++)
+		want(devices->roster.slots[i], pass);
+}
+
+struct devices *devices_create(struct host *host, struct settings *settings, int bell, msec_t now)
+{
+	struct devices *devices = xcalloc(1, sizeof(*devices));
+
+	devices->roster.host = host;
+	devices->pool = pool_create(bell);
+	devices->scan.job.run = run_scan;
+	devices->scan.root = xstrdup(settings->sysfs);
+	devices->identity_at = now + IDENTITY_INTERVAL;
+	devices->link_at = devices->sample_at = INT64_MAX;
+	devices_configure(devices, settings, now);
+	return devices;
+}
+
+void devices_configure(struct devices *devices, struct settings *settings, msec_t now)
+{
+	devices->roster.settings = settings;
+	budget_set(&devices->roster.budget, settings->descriptor_budget);
+	devices->link_at = MIN(devices->link_at, now + settings->link_interval);
+	devices->sample_at = MIN(devices->sample_at, now + settings->sample_interval);
+	devices->refilter = devices->roster.unsettled = true;
+	devices->scan_wanted = true;
+}
+
+static void take_scan(struct devices *devices)
+{
+	struct scan *scan = &devices->scan;
+	bool listed = !scan->error || scan->error == ENOENT;
+
+	scan->running = false;
+	scan->owes_refresh &= !scan->serves_refresh;
+	if (scan->error == ENOENT && devices->last_scan_error != ENOENT)
+		log_info("there is no %s/" CLASS_FOLDER "; devices will appear when their driver loads",
+			 scan->root);
+	else if (scan->error && scan->error != devices->last_scan_error)
+		log_warning("cannot list %s/" CLASS_FOLDER ": %s; the devices known so far stay",
+			    scan->root, strerror(scan->error));
+	devices->last_scan_error = scan->error;
+	host_set_discoverable(devices->roster.host, listed);
+	if (!listed)
+		return;
+	roster_update(&devices->roster, &scan->names, devices->refilter);
+	if (devices->refilter)
+		for (size_t i = 0; i < devices->roster.count; i++)
+			want(devices->roster.slots[i], PASS_IDENTITY);
+	devices->refilter = false;
+}
+
+static void note_ports(struct slot *slot, const struct device_reading *reading)
+{
+	uint64_t states = 0;
+
+	slot->interface_count = 0;
+	for (size_t i = 0; i < reading->port_count; i++) {
+		const struct port_reading *port = reading->ports[i];
+
+		states = states * 257 + port->link.state;
+		if (port->info.if_index && slot->interface_count < COUNT_OF(slot->interfaces))
+			slot->interfaces[slot->interface_count++] = port->info.if_index;
+	}
+	/* With its state a port's counters, GID and netdev may have changed too. */
+	if (states != slot->link_states && reading->pass != PASS_IDENTITY)
+		want(slot, PASS_IDENTITY);
+	slot->link_states = states;
+}
+
+static void take_reading(struct devices *devices, struct slot *slot, struct moment now)
+{
+	struct roster *roster = &devices->roster;
+	const struct device_reading *reading = reader_reading(slot->reader);
+	bool was_stuck = slot->stuck;
+
+	devices->read_errors += reader_errors(slot->reader);
+	slot->owes_refresh &= !slot->serves_refresh;
+	slot->running = PASS_NONE;
+	slot->stuck = false;
+	if (!slot->listed) {
+		roster_drop(roster, slot);
+	} else if (was_stuck) {
+		/* What it read before it hung is old. */
+		want(slot, PASS_IDENTITY);
+	} else if (!reading->pass) {
+		if (!devices->warned_of_starving)
+			log_warning("out of file descriptors; values are not fresh until there are some");
+		devices->warned_of_starving = true;
+		slot->arriving = false;
+	} else if (reading->status == DEVICE_GONE) {
+		devices->scan_wanted |= slot->index != 0;
+		roster_release(roster, slot);
+	} else {
+		slot->reading = reading;
+		note_ports(slot, reading);
+		if (slot->index && !host_recognizes(roster->host, slot->index, &reading->info))
+			roster_release(roster, slot);
+		slot->arriving = !slot->index;
+		if (slot->index)
+			host_observe(roster->host, slot->index, reading, slot->periodic, now);
+	}
+}
+
+/* Keeps to its rhythm, unless it has fallen a whole interval behind. */
+static bool is_due(msec_t *at, msec_t interval, msec_t now)
+{
+	if (now < *at)
+		return false;
+	*at = now - *at < interval ? *at + interval : now + interval;
+	return true;
+}
+
+static void want_what_is_due(struct devices *devices, msec_t now)
+{
+	const struct settings *settings = devices->roster.settings;
+
+	if (is_due(&devices->link_at, settings->link_interval, now))
+		want_all(devices, PASS_LINK);
+	if (is_due(&devices->sample_at, settings->sample_interval, now)) {
+		want_all(devices, is_due(&devices->identity_at, IDENTITY_INTERVAL, now) ?
+					  PASS_IDENTITY :
+					  PASS_SAMPLE);
+		for (size_t i = 0; i < devices->roster.count; i++)
+			devices->roster.slots[i]->wants_periodic = true;
+	}
+	if (!devices->follow_at || now < devices->follow_at)
+		return;
+	devices->follow_at = 0;
+	for (size_t i = 0; i < devices->roster.count; i++) {
+		struct slot *slot = devices->roster.slots[i];
+
+		if (!slot->follow_until)
+			continue;
+		/* The news may also have been that the netdev has a new name. */
+		want(slot, now < slot->follow_until ? PASS_LINK : PASS_IDENTITY);
+		if (now < slot->follow_until)
+			devices->follow_at = now + FOLLOW_STEP;
+		else
+			slot->follow_until = 0;
+	}
+}
+
+/* Returns whether the slot has a pass to watch. */
+static bool tend_slot(struct devices *devices, struct slot *slot, struct moment now)
+{
+	msec_t blocked = slot_blocked_for(slot, now.monotonic);
+
+	if (blocked >= LATE_AFTER)
+		slot->owes_refresh = false;
+	if (blocked >= STUCK_AFTER && slot->index && !slot->stuck) {
+		slot->stuck = true;
+		host_observe_stuck(devices->roster.host, slot->index, now);
+	}
+	/* The reading of one that waits for its index must stay as it is. */
+	if (!slot->running && slot->wanted && !(slot->arriving && slot->reading)) {
+		reader_configure(slot->reader, devices->roster.settings);
+		slot->running = slot->wanted;
+		slot->periodic = slot->wants_periodic;
+		slot->serves_refresh = slot->owes_refresh;
+		slot->wanted = PASS_NONE;
+		slot->wants_periodic = false;
+		slot->reading = NULL;
+		pool_submit(devices->pool, &slot->job, slot->running == PASS_LINK);
+	}
+	return slot->running && !slot->stuck;
+}
+
+msec_t devices_run(struct devices *devices, struct moment now)
+{
+	struct roster *roster = &devices->roster;
+	struct scan *scan = &devices->scan;
+	bool watching = false;
+
+	for (struct job *job; (job = pool_collect(devices->pool));) {
+		if (job == &scan->job)
+			take_scan(devices);
+		else
+			take_reading(devices, (struct slot *)job, now);
+	}
+	/* A name that has left may come back as another, so all must be in before one is gone. */
+	bool scanned = !scan->running && !devices->scan_wanted && !devices->refilter;
+
+	if (roster_admit(roster, now) && roster->unsettled && scanned) {
+		roster->unsettled = false;
+		host_settle(roster->host, now);
+	}
+
+	want_what_is_due(devices, now.monotonic);
+	for (size_t i = 0; i < roster->count; i++)
+		watching |= tend_slot(devices, roster->slots[i], now);
+	if (devices->scan_wanted && !scan->running) {
+		devices->scan_wanted = false;
+		scan->running = true;
+		scan->serves_refresh = scan->owes_refresh;
+		pool_submit(devices->pool, &scan->job, true);
+	}
+
+	const msec_t times[] = { devices->sample_at, devices->follow_at,
+				 pool_tend(devices->pool, now.monotonic),
+				 watching ? now.monotonic + WATCH_STEP : 0 };
+	msec_t next = devices->link_at;
+
+	for (size_t i = 0; i < COUNT_OF(times); i++)
+		next = clock_earlier(next, times[i]);
+	return next;
+}
+
+static bool concerns(const struct kernel_news *news, const struct slot *slot)
+{
+	for (size_t i = 0; i < news->interface_count; i++)
+		for (size_t at = 0; at < slot->interface_count; at++)
+			if (news->interfaces[i] == slot->interfaces[at])
+				return true;
+	return news->overflowed;
+}
+
+void devices_hear(struct devices *devices, const struct kernel_news *news, msec_t now)
+{
+	/* A uevent can come for a name that polling has already found half built. */
+	if (news->devices || news->identities || news->overflowed)
+		want_all(devices, news->overflowed ? PASS_LINK : PASS_IDENTITY);
+	for (size_t i = 0; i < devices->roster.count; i++) {
+		struct slot *slot = devices->roster.slots[i];
+
+		if (!slot->interface_count || !concerns(news, slot))
+			continue;
+		slot->follow_until = now + FOLLOW_FOR;
+		if (!devices->follow_at)
+			devices->follow_at = now;
+	}
+}
+
+void devices_refresh(struct devices *devices, msec_t now)
+{
+	want_all(devices, PASS_SAMPLE);
+	devices->scan.serves_refresh = false;
+	devices->scan.owes_refresh = !devices->scan.running || !devices->scan.job.started ||
+				     now - devices->scan.job.started < LATE_AFTER;
+	for (size_t i = 0; i < devices->roster.count; i++) {
+		struct slot *slot = devices->roster.slots[i];
+
+		slot->owes_refresh = slot->listed && !slot->stuck;
+		slot->serves_refresh = false;
+	}
+}
+
+bool devices_refreshed(const struct devices *devices)
+{
+	for (size_t i = 0; i < devices->roster.count; i++)
+		if (devices->roster.slots[i]->owes_refresh || devices->roster.slots[i]->arriving)
+			return false;
+	return !devices->scan.owes_refresh;
+}
+
+uint64_t devices_read_errors(const struct devices *devices)
+{
+	return devices->read_errors;
+}

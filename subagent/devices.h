@@ -1,0 +1,20 @@
+/* Decides what is read when, has the pool read it, and hands the readings to the host. */
+#pragma once
+
+#include "health/host.h"
+#include "sysfs/netlink.h"
+
+struct devices;
+
+struct devices *devices_create(struct host *host, struct settings *settings, int bell, msec_t now);
+void devices_configure(struct devices *devices, struct settings *settings, msec_t now);
+
+/* Takes in what has been read, and starts what is due. Returns when to call again. */
+msec_t devices_run(struct devices *devices, struct moment now);
+void devices_hear(struct devices *devices, const struct kernel_news *news, msec_t now);
+
+/* Asks for a sample of everything. It is done when only stuck or hanging devices are missing. */
+void devices_refresh(struct devices *devices, msec_t now);
+bool devices_refreshed(const struct devices *devices);
+
+uint64_t devices_read_errors(const struct devices *devices);

@@ -1,0 +1,62 @@
+/* The one handler, for the whole subtree. net-snmp turns GETBULK into GETNEXT, and refuses SET. */
+#include <sys/param.h>
+
+#include "snmp.h"
+
+/* Arcs past the capacity can go: no cell is that long, so they change no comparison. */
+static struct oid below_root(const netsnmp_variable_list *variable)
+{
+	struct oid name;
+
+	name.length = 0;
+	if (netsnmp_oid_is_subtree(root_oid, root_length, variable->name, variable->name_length))
+		return name;
+	name.length = MIN(variable->name_length - root_length, OID_CAPACITY);
+	for (size_t i = 0; i < name.length; i++)
+		name.arcs[i] = (uint32_t)variable->name[root_length + i];
+	return name;
+}
+
+static void answer(const struct snmp *snmp, const struct snapshot *snapshot,
+		   netsnmp_agent_request_info *info, netsnmp_request_info *request)
+{
+	const struct view_clock clock = { clock_now(), snmp->master_start };
+	const struct oid name = below_root(request->requestvb);
+	enum lookup lookup = LOOKUP_NO_OBJECT;
+	struct varbind cell;
+
+	if (info->mode == MODE_GET || request->inclusive)
+		lookup = view_get(snmp->view, snapshot, clock, &name, &cell);
+	if (lookup == LOOKUP_FOUND ||
+	    (info->mode == MODE_GETNEXT && view_next(snmp->view, snapshot, clock, &name, &cell)))
+		varbind_store(&cell, request->requestvb);
+	else if (info->mode == MODE_GET)
+		netsnmp_set_request_error(info, request,
+					  lookup == LOOKUP_NO_OBJECT ? SNMP_NOSUCHOBJECT :
+								       SNMP_NOSUCHINSTANCE);
+}
+
+static int handle(netsnmp_mib_handler *handler, netsnmp_handler_registration *registration,
+		  netsnmp_agent_request_info *info, netsnmp_request_info *requests)
+{
+	struct snmp *snmp = registration->my_reg_void;
+	struct snapshot *snapshot = exchange_snapshot(snmp->exchange, notifier_send, snmp);
+
+	(void)handler;
+	for (netsnmp_request_info *request = requests; request; request = request->next)
+		if (!request->processed)
+			answer(snmp, snapshot, info, request);
+	snapshot_release(snapshot);
+	return SNMP_ERR_NOERROR;
+}
+
+bool handler_register(struct snmp *snmp)
+{
+	netsnmp_handler_registration *registration = netsnmp_create_handler_registration(
+		"rdma-snmp", handle, root_oid, root_length, HANDLER_CAN_RONLY);
+
+	if (!registration)
+		return false;
+	registration->my_reg_void = snmp;
+	return netsnmp_register_handler(registration) == MIB_REGISTERED_OK;
+}

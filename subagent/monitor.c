@@ -1,0 +1,282 @@
+#include "monitor.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "base/thread.h"
+#include "devices.h"
+#include "outlet.h"
+#include "session.h"
+#include "sysfs/discovery.h"
+#include "systemd.h"
+
+#define STOP_SESSION_WITHIN 500
+#define STOP_WITHIN 1500
+/* Time alone ends a hold-down or a throttle, however rarely links are checked. */
+#define LONGEST_SLEEP (1 * SECONDS)
+/* By then the devices have been read, and a rule's counter that none has is likely a typo. */
+#define RULE_REVIEW_DELAY (2 * SECONDS)
+
+enum input {
+	INPUT_BELL,
+	INPUT_SIGNALS,
+	INPUT_UEVENTS,
+	INPUT_LINKS,
+	INPUT_COUNT,
+};
+
+struct monitor {
+	const struct settings_source *source;
+	struct settings *settings;
+	struct pollfd inputs[INPUT_COUNT];
+	struct host *host;
+	struct devices *devices;
+	struct outlet outlet;
+	struct session *session;
+
+	bool refreshing, stopping;
+	uint64_t refreshes;
+	msec_t review_at, watchdog_at;
+};
+
+static struct moment moment_now(void)
+{
+	return (struct moment){ clock_now(), clock_wall_seconds() };
+}
+
+static void log_event(const struct event *event)
+{
+	static const char *const types[] = { [EVENT_RAISE] = "raised", "cleared", "test", "notice" };
+	const struct finding *finding = &event->finding;
+
+	log_line(finding->severity == HEALTH_OK ? LOG_INFO : LOG_NOTICE, "event %u, %s%s%s%s: %s",
+		 event->sequence, types[event->type], event->type == EVENT_RAISE ? " " : "",
+		 event->type == EVENT_RAISE ? health_name(finding->severity) : "",
+		 event->delivery == DELIVERY_QUEUED ? "" : ", not sent", finding->text);
+}
+
+static struct snapshot *report(void *context)
+{
+	const struct monitor *monitor = context;
+	struct snapshot *snapshot = host_report(monitor->host);
+
+	snapshot->refreshes = monitor->refreshes;
+	snapshot->read_errors = devices_read_errors(monitor->devices);
+	if (!snapshot->sampled)
+		snapshot->sampled = clock_now();
+	return snapshot;
+}
+
+static void remember(void *context, struct memory *memory)
+{
+	const struct monitor *monitor = context;
+
+	host_remember(monitor->host, memory);
+}
+
+static void keep_until_restart(const char *key, char **new, const char *old)
+{
+	if (text_equal(*new, old))
+		return;
+	log_warning("%s takes a restart to change; it stays %s", key, old);
+	free(*new);
+	*new = xstrdup(old);
+}
+
+static void reload(struct monitor *monitor, msec_t now)
+{
+	struct settings *old = monitor->settings;
+	struct error error;
+	struct settings *new = settings_load(monitor->source, &error);
+
+	if (!new) {
+		log_error("%s; the old settings stay", error.text);
+		return;
+	}
+	keep_until_restart("sysfs", &new->sysfs, old->sysfs);
+	keep_until_restart("agentx", &new->agentx, old->agentx);
+	keep_until_restart("state-dir", &new->state_dir, old->state_dir);
+	monitor->settings = new;
+	host_configure(monitor->host, new);
+	devices_configure(monitor->devices, new, now);
+	settings_release(old);
+	exchange_expire(monitor->outlet.exchange);
+	monitor->review_at = now + RULE_REVIEW_DELAY;
+	log_info("settings reloaded");
+}
+
+static void review_rules(const struct monitor *monitor)
+{
+	const struct thresholds *all = &monitor->settings->thresholds;
+
+	for (const struct threshold *rule = all->rules; rule < all->rules + all->count; rule++)
+		if (rule->origin != FROM_DEFAULTS && rule->limit.window &&
+		    !host_has_counter(monitor->host, rule->counter))
+			log_warning("no port has a counter named \"%s\", so its threshold watches nothing yet",
+				    rule->counter);
+}
+
+static void take_inputs(struct monitor *monitor, msec_t now)
+{
+	const struct pollfd *inputs = monitor->inputs;
+	struct kernel_news news = { 0 };
+	struct signalfd_siginfo signal;
+
+	if (inputs[INPUT_BELL].revents)
+		bell_silence(inputs[INPUT_BELL].fd);
+	if (inputs[INPUT_SIGNALS].revents &&
+	    read(inputs[INPUT_SIGNALS].fd, &signal, sizeof(signal)) == sizeof(signal)) {
+		if (signal.ssi_signo == SIGHUP)
+			reload(monitor, now);
+		else
+			monitor->stopping = true;
+	}
+	if (inputs[INPUT_UEVENTS].revents)
+		netlink_read_uevents(inputs[INPUT_UEVENTS].fd, &news);
+	if (inputs[INPUT_LINKS].revents)
+		netlink_read_links(inputs[INPUT_LINKS].fd, &news);
+	if (inputs[INPUT_UEVENTS].revents || inputs[INPUT_LINKS].revents)
+		devices_hear(monitor->devices, &news, now);
+}
+
+/* Does what is due, and returns when more will be. */
+static msec_t step(struct monitor *monitor, struct moment moment)
+{
+	msec_t now = moment.monotonic;
+	msec_t wanted_since = exchange_refresh_wanted(monitor->outlet.exchange);
+
+	if (wanted_since && !monitor->refreshing) {
+		monitor->refreshing = true;
+		devices_refresh(monitor->devices, now);
+	}
+	msec_t next = devices_run(monitor->devices, moment);
+
+	host_check(monitor->host, moment);
+	if (monitor->refreshing &&
+	    (devices_refreshed(monitor->devices) || now >= wanted_since + REFRESH_DEADLINE)) {
+		monitor->refreshing = false;
+		monitor->refreshes++;
+		outlet_publish(&monitor->outlet, true, now);
+	}
+	if (monitor->refreshing)
+		next = clock_earlier(next, wanted_since + REFRESH_DEADLINE);
+	next = clock_earlier(next, outlet_run(&monitor->outlet, now));
+
+	if (monitor->review_at && now >= monitor->review_at) {
+		monitor->review_at = 0;
+		review_rules(monitor);
+	}
+	if (monitor->watchdog_at && now >= monitor->watchdog_at) {
+		monitor->watchdog_at = now + systemd_watchdog_interval();
+		systemd_notify("WATCHDOG=1");
+	}
+	return clock_earlier(next, monitor->watchdog_at);
+}
+
+static int open_signals(void)
+{
+	sigset_t signals;
+
+	signal(SIGPIPE, SIG_IGN);
+	/* A file size limit should fail the write, as a full disk does. */
+	signal(SIGXFSZ, SIG_IGN);
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGHUP);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	pthread_sigmask(SIG_BLOCK, &signals, NULL);
+	return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+static bool start(struct monitor *monitor, struct error *error)
+{
+	struct settings *settings = monitor->settings;
+	int signals = open_signals(), bell = bell_open(), snmp_bell = bell_open();
+	struct memory memory;
+
+	if (signals < 0 || bell < 0 || snmp_bell < 0)
+		return fail(error, "cannot start: %s", strerror(errno));
+	struct store *store = store_open(settings->state_dir, bell, &memory, error);
+
+	if (!store)
+		return false;
+	struct moment now = moment_now();
+	bool live = discovery_is_live(settings->sysfs);
+	const int fds[INPUT_COUNT] = { bell, signals, live ? netlink_open_uevents() : -1,
+				       live ? netlink_open_links() : -1 };
+
+	for (size_t i = 0; i < INPUT_COUNT; i++)
+		monitor->inputs[i] = (struct pollfd){ .fd = fds[i], .events = POLLIN };
+	if (live && (fds[INPUT_UEVENTS] < 0 || fds[INPUT_LINKS] < 0))
+		log_info("netlink is not available; changes show within link-interval");
+
+	monitor->host = host_create(settings, &memory, now);
+	host_alarms(monitor->host)->outbox.listener = log_event;
+	monitor->devices = devices_create(monitor->host, settings, bell, now.monotonic);
+	memory_clear(&memory);
+	monitor->outlet = (struct outlet){
+		.host = monitor->host,
+		.exchange = exchange_create(bell, snmp_bell),
+		.store = store,
+		.report = report,
+		.remember = remember,
+		.context = monitor,
+	};
+	outlet_publish(&monitor->outlet, false, now.monotonic);
+	monitor->session = session_start(settings->agentx, monitor->outlet.exchange, snmp_bell, bell);
+	monitor->review_at = now.monotonic + RULE_REVIEW_DELAY;
+	monitor->watchdog_at = systemd_watchdog_interval() ? now.monotonic : 0;
+	return true;
+}
+
+/* Nothing is freed: a reader may be in the kernel for another minute, and we don't wait for it. */
+static int stop(struct monitor *monitor)
+{
+	msec_t now = clock_now();
+	int status = session_state(monitor->session) == SESSION_FAILED ? EXIT_FAILED : EXIT_FINE;
+
+	systemd_notify("STOPPING=1");
+	/* An event whose acceptance we miss would be sent again after the restart. */
+	while (monitor->outlet.offered && session_state(monitor->session) == SESSION_CONNECTED &&
+	       clock_now() < now + STOP_SESSION_WITHIN) {
+		usleep(1000);
+		outlet_take_acceptance(&monitor->outlet, now);
+	}
+	bool library_is_idle = session_stop(monitor->session, now + STOP_SESSION_WITHIN * 2);
+
+	outlet_flush(&monitor->outlet, now + STOP_WITHIN);
+	/* Exit handlers would pull libraries from under a thread that is still inside them. */
+	if (!library_is_idle)
+		_exit(status);
+	return status;
+}
+
+int monitor_run(const struct settings_source *source, struct settings *settings)
+{
+	/* Static, since threads that outlive this call refer to it. */
+	static struct monitor monitor;
+	struct error error;
+
+	monitor = (struct monitor){ .source = source, .settings = settings };
+	session_prepare();
+	if (!start(&monitor, &error)) {
+		log_error("%s", error.text);
+		return EXIT_FAILED;
+	}
+	systemd_notify("READY=1");
+	while (!monitor.stopping && session_state(monitor.session) != SESSION_FAILED) {
+		msec_t next = step(&monitor, moment_now());
+
+		poll(monitor.inputs, INPUT_COUNT, (int)MIN(MAX(next - clock_now(), 0), LONGEST_SLEEP));
+		take_inputs(&monitor, clock_now());
+	}
+	return stop(&monitor);
+}

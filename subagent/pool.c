@@ -1,0 +1,133 @@
+#include "pool.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "base/thread.h"
+
+/* How long jobs may wait before threads are added. */
+#define PATIENCE 20
+/* Up to this many work on devices that are merely slow. Past it, all must have stopped moving. */
+#define BUSY_WORKERS 8
+
+struct pool {
+	pthread_mutex_t lock;
+	pthread_cond_t work;
+	TAILQ_HEAD(, job) waiting, ended;
+	size_t waiting_count;
+	size_t workers;
+	bool has_idle_worker;
+	size_t finished; /* jobs, since the last review */
+	int bell;
+
+	msec_t review_at; /* 0 while nothing waits */
+	bool warned;
+};
+
+static void *work(void *argument)
+{
+	struct pool *pool = argument;
+
+	pthread_mutex_lock(&pool->lock);
+	while (pool->waiting_count || !pool->has_idle_worker) {
+		if (!pool->waiting_count) {
+			pool->has_idle_worker = true;
+			pthread_cond_wait(&pool->work, &pool->lock);
+			pool->has_idle_worker = false;
+			continue;
+		}
+		struct job *job = TAILQ_FIRST(&pool->waiting);
+
+		TAILQ_REMOVE(&pool->waiting, job, link);
+		pool->waiting_count--;
+		pthread_mutex_unlock(&pool->lock);
+
+		job->started = clock_now();
+		job->run(job);
+
+		pthread_mutex_lock(&pool->lock);
+		TAILQ_INSERT_TAIL(&pool->ended, job, link);
+		pool->finished++;
+		if (!pool->waiting_count) {
+			pthread_mutex_unlock(&pool->lock);
+			bell_ring(pool->bell);
+			pthread_mutex_lock(&pool->lock);
+		}
+	}
+	pool->workers--;
+	pthread_mutex_unlock(&pool->lock);
+	return NULL;
+}
+
+struct pool *pool_create(int bell)
+{
+	struct pool *pool = xcalloc(1, sizeof(*pool));
+
+	pthread_mutex_init(&pool->lock, NULL);
+	condition_init(&pool->work);
+	TAILQ_INIT(&pool->waiting);
+	TAILQ_INIT(&pool->ended);
+	pool->bell = bell;
+	return pool;
+}
+
+void pool_submit(struct pool *pool, struct job *job, bool urgent)
+{
+	job->started = 0;
+	pthread_mutex_lock(&pool->lock);
+	if (urgent)
+		TAILQ_INSERT_HEAD(&pool->waiting, job, link);
+	else
+		TAILQ_INSERT_TAIL(&pool->waiting, job, link);
+	pool->waiting_count++;
+	pthread_mutex_unlock(&pool->lock);
+}
+
+static void add_workers(struct pool *pool, size_t count)
+{
+	for (; count; count--) {
+		int error = thread_start(NULL, "reader", work, pool);
+
+		if (error && !pool->warned)
+			log_warning("cannot start a thread (%s); slow devices will delay the others",
+				    strerror(error));
+		pool->warned |= error != 0;
+		pool->workers += !error;
+	}
+}
+
+msec_t pool_tend(struct pool *pool, msec_t now)
+{
+	pthread_mutex_lock(&pool->lock);
+	bool wake = pool->waiting_count && pool->has_idle_worker;
+	bool overdue = pool->review_at && now >= pool->review_at;
+
+	/* Doubling reaches the healthy devices behind any number of hung ones in a few steps. */
+	if (!pool->workers)
+		add_workers(pool, 1);
+	else if (overdue && !wake && (pool->workers < BUSY_WORKERS || !pool->finished))
+		add_workers(pool, MIN(pool->workers, pool->waiting_count));
+	if (!pool->waiting_count) {
+		pool->review_at = 0;
+	} else if (overdue || !pool->review_at) {
+		pool->review_at = now + PATIENCE;
+		pool->finished = 0;
+	}
+	pthread_mutex_unlock(&pool->lock);
+	if (wake)
+		pthread_cond_signal(&pool->work);
+	return pool->review_at;
+}
+
+struct job *pool_collect(struct pool *pool)
+{
+	pthread_mutex_lock(&pool->lock);
+	struct job *job = TAILQ_FIRST(&pool->ended);
+
+	if (job)
+		TAILQ_REMOVE(&pool->ended, job, link);
+	pthread_mutex_unlock(&pool->lock);
+	return job;
+}

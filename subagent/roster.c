@@ -1,0 +1,137 @@
+#include "roster.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "base/text.h"
+
+static void read_slot(struct job *job)
+{
+	struct slot *slot = (struct slot *)job;
+
+	reader_run(slot->reader, slot->running);
+}
+
+msec_t slot_blocked_for(const struct slot *slot, msec_t now)
+{
+	msec_t started = slot->job.started;
+
+	return slot->running && started ? now - MAX(started, reader_last_progress(slot->reader)) : 0;
+}
+
+void roster_release(struct roster *roster, struct slot *slot)
+{
+	if (slot->index)
+		host_release(roster->host, slot->index);
+	roster->unsettled |= slot->index != 0;
+	slot->index = 0;
+	slot->arriving = false;
+}
+
+void roster_drop(struct roster *roster, struct slot *slot)
+{
+	size_t position = 0;
+
+	while (roster->slots[position] != slot)
+		position++;
+	ARRAY_REMOVE(roster->slots, roster->count, position);
+	reader_destroy(slot->reader);
+	free(slot->name);
+	free(slot);
+}
+
+static void add_slot(struct roster *roster, const char *name)
+{
+	for (size_t i = 0; i < roster->count; i++)
+		if (roster->slots[i]->listed && text_equal(roster->slots[i]->name, name))
+			return;
+	if (roster->count >= MAX_DEVICES || strlen(name) >= NAME_SIZE) {
+		if (!roster->warned_of_limit)
+			log_warning("skipping %s and any more like it: the limit is %d devices, with names of up to %d bytes",
+				    name, MAX_DEVICES, NAME_SIZE - 1);
+		roster->warned_of_limit = true;
+		return;
+	}
+	struct slot *slot = xcalloc(1, sizeof(*slot));
+
+	slot->job.run = read_slot;
+	slot->name = xstrdup(name);
+	slot->reader = reader_create(roster->settings, name, &roster->budget);
+	slot->listed = slot->arriving = slot->owes_refresh = true;
+	slot->wanted = PASS_IDENTITY;
+	*ARRAY_APPEND(roster->slots, roster->count) = slot;
+}
+
+void roster_update(struct roster *roster, struct listing *names, bool refilter)
+{
+	const struct filter *filter = &roster->settings->devices;
+
+	for (size_t i = roster->count; i--;) {
+		struct slot *slot = roster->slots[i];
+
+		if (listing_has(names, slot->name) && (!refilter || filter_passes(filter, slot->name)))
+			continue;
+		roster_release(roster, slot);
+		slot->listed = false;
+		if (!slot->running)
+			roster_drop(roster, slot);
+	}
+	for (size_t i = 0; i < names->count; i++)
+		if ((refilter || !listing_has(&roster->names, names->names[i])) &&
+		    filter_passes(filter, names->names[i]))
+			add_slot(roster, names->names[i]);
+	listing_clear(&roster->names);
+	roster->names = *names;
+	*names = (struct listing){ 0 };
+}
+
+bool roster_admit(struct roster *roster, struct moment now)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < roster->count; i++) {
+		const struct slot *slot = roster->slots[i];
+
+		if (slot->arriving && !slot->reading &&
+		    (!slot->running || !slot->job.started || now.monotonic - slot->job.started < LATE_AFTER))
+			return false;
+		count += slot->arriving;
+	}
+	if (!count)
+		return true;
+
+	struct arrival *arrivals = xcalloc(count, sizeof(*arrivals)), *arrival = arrivals;
+	struct device_info *names_only = xcalloc(count, sizeof(*names_only));
+
+	for (size_t i = 0; i < roster->count; i++) {
+		const struct slot *slot = roster->slots[i];
+		struct device_info *name_only = &names_only[arrival - arrivals];
+
+		if (!slot->arriving)
+			continue;
+		TEXT_COPY(name_only->name, slot->name);
+		*arrival++ = (struct arrival){ slot->reading ? &slot->reading->info : name_only,
+					       slot->reading != NULL, 0 };
+	}
+	host_admit(roster->host, arrivals, count, now);
+	arrival = arrivals;
+	for (size_t i = 0; i < roster->count; i++) {
+		struct slot *slot = roster->slots[i];
+
+		if (!slot->arriving)
+			continue;
+		slot->arriving = false;
+		slot->index = arrival++->index;
+		if (slot->index && slot->reading)
+			host_observe(roster->host, slot->index, slot->reading, false, now);
+		if (!slot->index && !roster->warned_of_limit)
+			log_warning("skipping %s: the limit is %d devices, those that are gone included; see rdma-snmpctl forget",
+				    slot->name, MAX_DEVICES);
+		roster->warned_of_limit |= !slot->index;
+	}
+	free(arrivals);
+	free(names_only);
+	return true;
+}
