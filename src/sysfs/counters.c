@@ -68,9 +68,10 @@ static void add_files(struct counters *counters, struct probe *probe, enum count
 		skipped += name == NULL;
 	}
 	if (skipped && probe_first_complaint(probe, path, ""))
-		log_warning("%s/%s: skipping %zu counters; the limit is %d in a folder and %d names on a host, each up to %d bytes of plain text",
-			    probe->path, path, skipped, MAX_COUNTERS_IN_FOLDER, INTERN_LIMIT,
-			    NAME_SIZE - 1);
+		log_warning(
+			"%s/%s: skipping %zu counters; the limit is %d in a folder and %d names on a host, each up to %d bytes of plain text",
+			probe->path, path, skipped, MAX_COUNTERS_IN_FOLDER, INTERN_LIMIT,
+			NAME_SIZE - 1);
 }
 
 static int compare(const void *a, const void *b)
@@ -89,9 +90,9 @@ static void list_files(struct counters *counters, struct probe *probe, const str
 		const char *path = counters->folders[folder];
 
 		probe_changed(probe, path, &counters->stamps[folder]);
-		int error = counters->stamps[folder].inode ?
-				    probe_list(probe, path, &listings[folder]) :
-				    0;
+		int error = counters->stamps[folder].inode
+				    ? probe_list(probe, path, &listings[folder])
+				    : 0;
 
 		if (!error || error == ENOENT || error == ENOTDIR)
 			continue;
@@ -108,7 +109,8 @@ static void list_files(struct counters *counters, struct probe *probe, const str
 		for (enum counter_folder folder = 0; folder < FOLDER_COUNT; folder++)
 			add_files(counters, probe, folder, &listings[folder], driver, filter, wide);
 		if (reading->file_count)
-			qsort(reading->files, reading->file_count, sizeof(*reading->files), compare);
+			qsort(reading->files, reading->file_count, sizeof(*reading->files),
+			      compare);
 		counters->held = xcalloc(reading->file_count, sizeof(*counters->held));
 		for (size_t i = 0; i < reading->file_count; i++)
 			counters->held[i] = NOT_HELD;
@@ -126,7 +128,8 @@ static void read_file(struct counters *counters, struct probe *probe, size_t pos
 	bool read = probe_read(probe, counters->folders[file->folder], file->name,
 			       &counters->held[position], parse_counter, &file->value);
 
-	file->read_at = read ? atomic_load_explicit(&probe->last_progress, memory_order_relaxed) : 0;
+	file->read_at =
+		read ? atomic_load_explicit(&probe->last_progress, memory_order_relaxed) : 0;
 }
 
 void counters_read(struct counters *counters, struct probe *probe, const struct driver *driver,

@@ -7,9 +7,14 @@
 #include "base/text.h"
 
 #define READ_TEXT(probe, folder, name, field) probe_text(probe, folder, name, field, sizeof(field))
-#define TEXT(file, pci, field) \
-	{ file, pci, NULL, offsetof(struct device_info, field), sizeof(unknown_device.field) }
-#define NUMBER(file, pci, field, parse) { file, pci, parse, offsetof(struct device_info, field), 0 }
+#define TEXT(file, pci, field)                                                                     \
+	{                                                                                          \
+		file, pci, NULL, offsetof(struct device_info, field), sizeof(unknown_device.field) \
+	}
+#define NUMBER(file, pci, field, parse)                                  \
+	{                                                                \
+		file, pci, parse, offsetof(struct device_info, field), 0 \
+	}
 
 static const struct attribute {
 	const char *file;
@@ -71,7 +76,8 @@ static void locate(struct identity *identity, struct probe *probe, struct device
 	} else if (is_pci_address(above)) {
 		TEXT_COPY(info->pci_address, above);
 		identity->pci_folder = "device/..";
-		/* The number in the folder's name depends on the order of creation; sfnum doesn't. */
+		/* The number in the folder's name depends on the order of creation; sfnum doesn't.
+		 */
 		READ_TEXT(probe, "device", "sfnum", sub_function);
 	} else {
 		/* A copy that followed links has a plain folder here. */
@@ -125,7 +131,8 @@ void identity_read(struct identity *identity, struct probe *probe, const char *f
 	*info = unknown_device;
 	TEXT_COPY(info->name, identity->name);
 	locate(identity, probe, info);
-	for (const struct attribute *at = attributes; at < attributes + COUNT_OF(attributes); at++) {
+	for (const struct attribute *at = attributes; at < attributes + COUNT_OF(attributes);
+	     at++) {
 		const char *in = at->of_pci_function ? identity->pci_folder : ".";
 		char *field = (char *)info + at->field;
 

@@ -115,7 +115,8 @@ static int take_answer(const struct nlmsghdr *header, void *context)
 		uint16_t type = mnl_attr_get_type(attribute);
 		bool is_text = !mnl_attr_validate(attribute, MNL_TYPE_NUL_STRING);
 
-		if (type == RDMA_NLDEV_ATTR_DEV_INDEX && !mnl_attr_validate(attribute, MNL_TYPE_U32))
+		if (type == RDMA_NLDEV_ATTR_DEV_INDEX &&
+		    !mnl_attr_validate(attribute, MNL_TYPE_U32))
 			index = mnl_attr_get_u32(attribute);
 		else if (type == RDMA_NLDEV_ATTR_DEV_NAME && is_text)
 			named = text_equal(mnl_attr_get_str(attribute), query->device);

@@ -8,9 +8,9 @@
 #define NEWS_INTERFACES 32
 
 struct kernel_news {
-	bool devices;	 /* an RDMA device came, went or was renamed */
-	bool identities; /* so did a card's netdev */
-	bool overflowed; /* anything may have happened */
+	bool devices;			      /* an RDMA device came, went or was renamed */
+	bool identities;		      /* so did a card's netdev */
+	bool overflowed;		      /* anything may have happened */
 	uint32_t interfaces[NEWS_INTERFACES]; /* the ifindexes of netdevs that changed */
 	size_t interface_count;
 };

@@ -82,15 +82,16 @@ bool parse_port_rate(const char *text, void *out)
 	text = strchr(text, '(');
 	text = text ? scan_unsigned(text + 1, 10, &lanes) : NULL;
 	link->speed = (uint32_t)mbps;
-	link->width = text && *text == 'X' && lanes && lanes <= WIDEST_LINK ? (int32_t)lanes : ABSENT;
+	link->width =
+		text && *text == 'X' && lanes && lanes <= WIDEST_LINK ? (int32_t)lanes : ABSENT;
 	return true;
 }
 
 bool parse_link_layer(const char *text, void *out)
 {
-	*(enum link_layer *)out = text_equal(text, "InfiniBand") ? LAYER_INFINIBAND :
-				  text_equal(text, "Ethernet")	 ? LAYER_ETHERNET :
-								   LAYER_UNKNOWN;
+	*(enum link_layer *)out = text_equal(text, "InfiniBand") ? LAYER_INFINIBAND
+				  : text_equal(text, "Ethernet") ? LAYER_ETHERNET
+								 : LAYER_UNKNOWN;
 	return true;
 }
 

@@ -34,8 +34,7 @@ static uint32_t read_if_index(struct probe *probe, const char *interface)
 }
 
 /* The first one added is the port's own, and gives the ifIndex. */
-static void add_interface(struct probe *probe, const char *name,
-			  struct port_info *info)
+static void add_interface(struct probe *probe, const char *name, struct port_info *info)
 {
 	size_t used = strlen(info->interfaces);
 
@@ -66,7 +65,8 @@ static void read_interfaces(const struct identity *identity, struct probe *probe
 	for (size_t i = 0; i < netdevs.count; i++) {
 		const char *netdev = netdevs.names[i];
 		/* Old kernels number ports in dev_id, and leave dev_port out or at 0. */
-		int32_t position = shares_device ? read_number(probe, "device/net", netdev, "dev_port") : 0;
+		int32_t position =
+			shares_device ? read_number(probe, "device/net", netdev, "dev_port") : 0;
 
 		if (shares_device && !position)
 			position = read_number(probe, "device/net", netdev, "dev_id");

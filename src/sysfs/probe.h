@@ -52,7 +52,8 @@ bool probe_read(struct probe *probe, const char *folder, const char *name, int *
 /* Clean text, cut to fit; empty if there is none. */
 void probe_text(struct probe *probe, const char *folder, const char *name, char *out, size_t size);
 /* The same for a file whose failing is normal, so that it is neither counted nor logged. */
-void probe_optional_text(struct probe *probe, const char *folder, const char *name, char *out, size_t size);
+void probe_optional_text(struct probe *probe, const char *folder, const char *name, char *out,
+			 size_t size);
 /* Where `name` leads, also if it is a link that dangles; NULL if absent. The caller frees it. */
 char *probe_link(struct probe *probe, const char *name);
 /* Returns 0 or an errno value. */

@@ -92,8 +92,9 @@ static int list_ports(struct reader *reader)
 		if (!parse_decimal(name, &number) || number >= PORTS_PER_INDEX ||
 		    (name[0] == '0' && name[1])) {
 			if (probe_first_complaint(&reader->probe, "ports", name))
-				log_warning("%s/ports/%s: skipped, since a port's number is from 0 to %d",
-					    reader->probe.path, name, PORTS_PER_INDEX - 1);
+				log_warning(
+					"%s/ports/%s: skipped, since a port's number is from 0 to %d",
+					reader->probe.path, name, PORTS_PER_INDEX - 1);
 			continue;
 		}
 		while (position < reader->reading.port_count &&
@@ -210,7 +211,8 @@ static enum device_status read_sample(struct reader *reader)
 	reading->error = probe->last_error;
 	if (probe->refused && !probe->answered)
 		return DEVICE_UNREADABLE;
-	counters_read(&reader->counters, probe, reader->identity.driver, &reader->settings->counters);
+	counters_read(&reader->counters, probe, reader->identity.driver,
+		      &reader->settings->counters);
 	return DEVICE_PRESENT;
 }
 

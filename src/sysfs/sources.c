@@ -19,9 +19,9 @@ uint16_t sources_find_file(const struct counter_reading *reading, enum counter_f
 {
 	const struct counter_file wanted = { .name = name, .folder = (uint8_t)folder };
 	const struct counter_file *found =
-		reading->file_count ?
-			bsearch(&wanted, reading->files, reading->file_count, sizeof(wanted), compare) :
-			NULL;
+		reading->file_count ? bsearch(&wanted, reading->files, reading->file_count,
+					      sizeof(wanted), compare)
+				    : NULL;
 
 	return found ? (uint16_t)(found - reading->files) : NO_FILE;
 }
