@@ -195,7 +195,8 @@ void alarms_sweep(struct alarms *alarms, enum alarm_scope scope, uint32_t subjec
 			position++;
 			continue;
 		}
-		TEXT_FORMAT(finding->text, "%s: the %s alarm%s%s has ended because it is no longer monitored",
+		TEXT_FORMAT(finding->text,
+			    "%s: the %s alarm%s%s has ended because it is no longer monitored",
 			    entity, alarm_kind_name(key->kind), *key->counter ? " on " : "",
 			    key->counter);
 		alarms_clear(alarms, finding, now);
@@ -227,7 +228,8 @@ void alarms_catch_up(struct alarms *alarms, struct moment now)
 			struct active_alarm *active = alarms->active[i];
 			const struct finding *finding = &active->alarm.finding;
 
-			if (!queue_has_room(alarms) || !throttle_allows(throttle, NULL, now.monotonic))
+			if (!queue_has_room(alarms) ||
+			    !throttle_allows(throttle, NULL, now.monotonic))
 				return;
 			if (!active->alarm.told && !active->muted &&
 			    (round || finding->severity == HEALTH_CRITICAL) &&
@@ -254,7 +256,8 @@ void alarms_worsen(const struct alarms *alarms, enum alarm_scope scope, uint32_t
 	const struct alarm_key first = { .scope = scope, .subject = subject };
 	size_t position = seek(alarms, &first);
 
-	for (struct active_alarm *active; (active = of_entity(alarms, position, &first)); position++)
+	for (struct active_alarm *active; (active = of_entity(alarms, position, &first));
+	     position++)
 		health_worsen(health, active->alarm.finding.severity, active->alarm.finding.text);
 }
 

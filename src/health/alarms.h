@@ -50,6 +50,7 @@ void alarms_worsen(const struct alarms *alarms, enum alarm_scope scope, uint32_t
 struct alarm *alarms_copy(const struct alarms *alarms, size_t *count);
 
 /* A finding with a formatted text, and no facts yet. */
-__attribute__((format(printf, 4, 5))) struct finding
-finding_of(const struct alarm_key *key, enum health_level severity, const char *entity,
-	   const char *format, ...);
+__attribute__((format(printf, 4, 5))) struct finding finding_of(const struct alarm_key *key,
+								enum health_level severity,
+								const char *entity,
+								const char *format, ...);

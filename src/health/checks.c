@@ -7,7 +7,7 @@
 /* A device that is being added or removed is unreadable for a moment. */
 #define UNREADABLE_SETTLES 500
 
-#define PORT_KINDS \
+#define PORT_KINDS                                                                         \
 	(1U << ALARM_LINK | 1U << ALARM_FLAP | 1U << ALARM_SPEED | 1U << ALARM_THRESHOLD | \
 	 1U << ALARM_SATURATION)
 
@@ -53,7 +53,8 @@ static void finish(struct check *check, enum alarm_scope scope, uint32_t subject
 
 /* Why no rule applies to the port; NULL if some do. */
 static const char *port_exemption(const struct settings *settings,
-				  const struct watched_device *device, const struct watched_port *port)
+				  const struct watched_device *device,
+				  const struct watched_port *port)
 {
 	if (!device->expected || device->info.virtual_function)
 		return virtual_reason;
@@ -77,7 +78,8 @@ static void apply_port_rules(struct check *check, const struct watched_device *d
 	if (port->link.state == STATE_UNKNOWN)
 		check_worsen(check, HEALTH_UNKNOWN, blind_reasons[device->status]);
 	if (!port_is_in_use(port)) {
-		check_worsen(check, HEALTH_NOT_MONITORED, "never seen active, and not in expect-up");
+		check_worsen(check, HEALTH_NOT_MONITORED,
+			     "never seen active, and not in expect-up");
 		return;
 	}
 	if (!link_is_active(&port->link) && !settings_enable(check->settings, ALARM_LINK))
@@ -109,20 +111,26 @@ static struct finding describe_device(const struct alarm_key *key,
 				      const struct watched_device *device)
 {
 	const char *name = device->info.name, *address = device->info.pci_address;
-	struct finding finding = finding_of(key, HEALTH_CRITICAL, name, *address ? "%s (%s): " : "%s%s: ",
-					    name, address);
+	struct finding finding = finding_of(key, HEALTH_CRITICAL, name,
+					    *address ? "%s (%s): " : "%s%s: ", name, address);
 
 	if (device->status == DEVICE_PRESENT)
 		TEXT_APPEND(finding.text, "the device answers again");
 	else if (device->status == DEVICE_UNREADABLE)
-		TEXT_APPEND(finding.text, "the device can't be read (%s); its firmware may be recovering, check the kernel log",
-			    strerror(device->error));
+		TEXT_APPEND(
+			finding.text,
+			"the device can't be read (%s); its firmware may be recovering, check the kernel log",
+			strerror(device->error));
 	else if (device->status == DEVICE_STUCK)
-		TEXT_APPEND(finding.text, "a read of the device has hung for more than %ds; its firmware may have stopped, check the kernel log",
-			    (int)(STUCK_AFTER / SECONDS));
+		TEXT_APPEND(
+			finding.text,
+			"a read of the device has hung for more than %ds; its firmware may have stopped, check the kernel log",
+			(int)(STUCK_AFTER / SECONDS));
 	else
-		TEXT_APPEND(finding.text, "the device is gone; check the kernel log and lspci, or run rdma-snmpctl forget %s if it is retired",
-			    name);
+		TEXT_APPEND(
+			finding.text,
+			"the device is gone; check the kernel log and lspci, or run rdma-snmpctl forget %s if it is retired",
+			name);
 	finding.facts[0] = device->status;
 	return finding;
 }
@@ -161,7 +169,8 @@ static void check_device(struct host *host, struct watched_device *device, struc
 	}
 	check.sampled = device->sampled;
 	if (!device->expected || device->info.virtual_function || all_ignored) {
-		check_worsen(&check, HEALTH_NOT_MONITORED, all_ignored ? ignored_reason : virtual_reason);
+		check_worsen(&check, HEALTH_NOT_MONITORED,
+			     all_ignored ? ignored_reason : virtual_reason);
 	} else {
 		if (settings_enable(host->settings, ALARM_DEVICE))
 			apply_device_rule(&check, device);
@@ -185,7 +194,8 @@ static void apply_ports_rule(struct check *check)
 		const struct watched_device *device = host->devices[i];
 
 		/* Virtual functions would stand in for a missing card. */
-		for (size_t at = 0; at < device->port_count && !device->info.virtual_function; at++) {
+		for (size_t at = 0; at < device->port_count && !device->info.virtual_function;
+		     at++) {
 			const struct watched_port *port = device->ports[at];
 
 			active += link_is_active(&port->link);
@@ -203,10 +213,10 @@ static void apply_ports_rule(struct check *check)
 	if (!alarmed && (fine || !check_is_due(check, host->ports_were_fine,
 					       "too few active ports; waiting for hold-down")))
 		return;
-	struct finding finding =
-		finding_of(&key, HEALTH_CRITICAL, check->entity, "%u of %u expected ports are active%s",
-			   active, expected,
-			   fine ? "" : "; look for a link that is down or a card that lspci doesn't show");
+	struct finding finding = finding_of(
+		&key, HEALTH_CRITICAL, check->entity, "%u of %u expected ports are active%s",
+		active, expected,
+		fine ? "" : "; look for a link that is down or a card that lspci doesn't show");
 
 	finding.facts[0] = active;
 	finding.facts[1] = expected;

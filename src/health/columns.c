@@ -18,7 +18,8 @@ static void measure(struct meter *meter, enum traffic_row row, uint64_t value, m
 		double unit = row <= OUT_OCTETS ? 8 : SECONDS;
 		double rate = (double)(value - meter->value) * unit / (double)elapsed + 0.5;
 
-		meter->rate = (struct tally){ rate < UINT32_MAX ? (uint64_t)rate : UINT32_MAX, true };
+		meter->rate =
+			(struct tally){ rate < UINT32_MAX ? (uint64_t)rate : UINT32_MAX, true };
 	}
 	meter->value = value;
 	meter->at = at;
@@ -45,7 +46,8 @@ static void fill(struct columns *columns, const struct counter_source *source,
 		return;
 	bool broken = !same_source || file->was_reset || (addend && addend->was_reset);
 
-	*column = (struct counter_column){ value, offered, file->file.name, file->file.folder, true };
+	*column =
+		(struct counter_column){ value, offered, file->file.name, file->file.folder, true };
 	if (broken)
 		columns->discontinuity = now;
 	if (source->row >= TRAFFIC_ROWS)
@@ -57,8 +59,8 @@ static void fill(struct columns *columns, const struct counter_source *source,
 			interval);
 }
 
-void columns_sample(struct columns *columns, const struct counter_reading *reading,
-		    msec_t interval, msec_t now)
+void columns_sample(struct columns *columns, const struct counter_reading *reading, msec_t interval,
+		    msec_t now)
 {
 	size_t *positions = xcalloc(reading->file_count, sizeof(*positions));
 
@@ -90,7 +92,8 @@ void columns_suspend(struct columns *columns, bool device_restarts)
 
 static struct tally sum(struct tally a, struct tally b)
 {
-	return (struct tally){ a.value + b.value, a.known && b.known && a.value + b.value >= a.value };
+	return (struct tally){ a.value + b.value,
+			       a.known && b.known && a.value + b.value >= a.value };
 }
 
 static struct tally utilization(struct tally kbps, uint32_t mbps)

@@ -26,8 +26,8 @@ struct columns {
 };
 
 /* Rates are renewed by a periodic sample, which has an `interval`; for any other it is 0. */
-void columns_sample(struct columns *columns, const struct counter_reading *reading,
-		    msec_t interval, msec_t now);
+void columns_sample(struct columns *columns, const struct counter_reading *reading, msec_t interval,
+		    msec_t now);
 void columns_suspend(struct columns *columns, bool device_restarts);
 
 /* Fills the counters, rates and saturation of a port whose link is already set. */

@@ -95,7 +95,8 @@ static void check_threshold(struct check *check, const struct watch *watch,
 	if (!counter || !counter->fresh)
 		return;
 	msec_t at = counter->file.read_at;
-	uint64_t rise = (alarmed ? window_sum_at_most : window_sum)(&watch->rises, limit->window, at);
+	uint64_t rise =
+		(alarmed ? window_sum_at_most : window_sum)(&watch->rises, limit->window, at);
 	bool saw_whole_window = watch->seeing_since && at - watch->seeing_since >= limit->window;
 
 	if (alarmed ? !saw_whole_window || rise > limit->count / 2 : rise <= limit->count)
@@ -151,7 +152,10 @@ void saturation_check(struct check *check, const struct watched_port *port, cons
 	if (alarmed)
 		TEXT_APPEND(finding.text, "counts again");
 	else
-		TEXT_APPEND(finding.text, "is stuck at its maximum, %" PRIu64 ", so new errors can't be seen; clear it with perfquery -R -C %.*s -P %s",
-			    counter->file.value, (int)(slash - port->name), port->name, slash + 1);
+		TEXT_APPEND(
+			finding.text,
+			"is stuck at its maximum, %" PRIu64
+			", so new errors can't be seen; clear it with perfquery -R -C %.*s -P %s",
+			counter->file.value, (int)(slash - port->name), port->name, slash + 1);
 	(alarmed ? alarms_clear : alarms_raise)(check->alarms, &finding, check->now);
 }

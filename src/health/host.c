@@ -58,7 +58,8 @@ bool host_has_counter(const struct host *host, const char *name)
 			const struct columns *columns = &device->ports[at]->columns;
 
 			if (tracker_find(&columns->tracker, interned) ||
-			    (row && row - catalogue >= TRAFFIC_ROWS && columns->rows[row - catalogue].known))
+			    (row && row - catalogue >= TRAFFIC_ROWS &&
+			     columns->rows[row - catalogue].known))
 				return true;
 		}
 	}

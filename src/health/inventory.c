@@ -15,10 +15,10 @@ static int compare_index(const void *index, const void *entry)
 
 struct watched_device *inventory_device(const struct host *host, uint32_t index)
 {
-	struct watched_device **found =
-		host->device_count ? bsearch(&index, host->devices, host->device_count,
-					     sizeof(*host->devices), compare_index) :
-				     NULL;
+	struct watched_device **found = host->device_count
+						? bsearch(&index, host->devices, host->device_count,
+							  sizeof(*host->devices), compare_index)
+						: NULL;
 
 	return found ? *found : NULL;
 }
@@ -233,7 +233,8 @@ bool host_forget(struct host *host, const char *name, struct moment now)
 {
 	bool found = false, retired_namesake = false;
 
-	/* When a card dies, the next one may get its name. Then it is the dead one that is meant. */
+	/* When a card dies, the next one may get its name. Then it is the dead one that is meant.
+	 */
 	for (size_t i = 0; i < host->device_count; i++)
 		retired_namesake |= host->devices[i]->expected && !host->devices[i]->admitted &&
 				    text_equal(host->devices[i]->info.name, name);
@@ -267,8 +268,8 @@ void inventory_recall(struct host *host, const struct memory *memory, msec_t now
 		TEXT_COPY(device->key, known->key);
 		TEXT_COPY(device->info.name, known->name);
 		if (text_starts(known->key, "pci "))
-			TEXT_FORMAT(device->info.pci_address, "%.*s", (int)strcspn(known->key + 4, " "),
-				    known->key + 4);
+			TEXT_FORMAT(device->info.pci_address, "%.*s",
+				    (int)strcspn(known->key + 4, " "), known->key + 4);
 		device->info.virtual_function = known->virtual_function;
 		device->expected = known->expected;
 		device->identified = true;
@@ -276,10 +277,11 @@ void inventory_recall(struct host *host, const struct memory *memory, msec_t now
 	}
 	for (size_t i = 0; i < memory->port_count; i++) {
 		const struct remembered_port *known = &memory->ports[i];
-		struct watched_device *device = inventory_device(host, known->index / PORTS_PER_INDEX);
+		struct watched_device *device =
+			inventory_device(host, known->index / PORTS_PER_INDEX);
 		struct watched_port *port =
-			device ? inventory_port(host, device, known->index % PORTS_PER_INDEX, now) :
-				 NULL;
+			device ? inventory_port(host, device, known->index % PORTS_PER_INDEX, now)
+			       : NULL;
 
 		if (port) {
 			port->seen_active = known->seen_active;
@@ -295,7 +297,8 @@ void host_remember(const struct host *host, struct memory *memory)
 	memory->last_device_index = host->last_device_index;
 	for (size_t i = 0; i < host->device_count; i++) {
 		const struct watched_device *device = host->devices[i];
-		struct remembered_device *known = ARRAY_APPEND(memory->devices, memory->device_count);
+		struct remembered_device *known =
+			ARRAY_APPEND(memory->devices, memory->device_count);
 
 		known->index = device->index;
 		TEXT_COPY(known->key, device->key);
@@ -305,9 +308,9 @@ void host_remember(const struct host *host, struct memory *memory)
 		for (size_t position = 0; position < device->port_count; position++) {
 			const struct watched_port *port = device->ports[position];
 
-			*ARRAY_APPEND(memory->ports, memory->port_count) = (struct remembered_port){
-				port->index, port->seen_active, port->best_speed
-			};
+			*ARRAY_APPEND(memory->ports, memory->port_count) =
+				(struct remembered_port){ port->index, port->seen_active,
+							  port->best_speed };
 		}
 	}
 }

@@ -64,7 +64,8 @@ void link_observe_counter(struct host *host, struct watched_port *port)
 		uint64_t already = MIN(downed->rise, losses->only_seen);
 
 		losses->only_seen -= already;
-		/* The state is read before the counter, so a loss between the two shows here first. */
+		/* The state is read before the counter, so a loss between the two shows here first.
+		 */
 		losses->counted_ahead = downed->rise > already && port->was_active;
 		count_losses(host, losses, downed->rise - already, downed->rise_from,
 			     downed->file.read_at);
@@ -90,20 +91,24 @@ static bool check_flap(struct check *check, struct watched_port *port)
 	uint64_t losses = window_sum(&port->losses.window, limit->window, now);
 	bool was_flapping = alarms_keep(check->alarms, &key);
 	bool flapping = was_flapping ? now - port->losses.last < limit->window ||
-					       port->link.state == STATE_UNKNOWN :
-				       losses >= limit->count;
+					       port->link.state == STATE_UNKNOWN
+				     : losses >= limit->count;
 
 	saturation_check(check, port, check->host->link_downed);
 	if (flapping == was_flapping)
 		return flapping;
 	struct finding finding =
-		flapping ? finding_of(&key, HEALTH_CRITICAL, check->entity,
-				      "%s: the link was lost %" PRIu64 " times in %s; reseat or replace the cable. Single losses are not sent until it is stable",
-				      check->label, losses, format_duration(limit->window).text) :
-			   finding_of(&key, HEALTH_OK, check->entity,
-				      "%s: no longer flapping, with no link loss for %s; the port is %s",
-				      check->label, format_duration(limit->window).text,
-				      port_state_name(port->link.state));
+		flapping
+			? finding_of(
+				  &key, HEALTH_CRITICAL, check->entity,
+				  "%s: the link was lost %" PRIu64
+				  " times in %s; reseat or replace the cable. Single losses are not sent until it is stable",
+				  check->label, losses, format_duration(limit->window).text)
+			: finding_of(
+				  &key, HEALTH_OK, check->entity,
+				  "%s: no longer flapping, with no link loss for %s; the port is %s",
+				  check->label, format_duration(limit->window).text,
+				  port_state_name(port->link.state));
 
 	finding.facts[0] = port->link.state;
 	finding.facts[1] = gauge_of(losses);
@@ -116,23 +121,31 @@ static struct finding describe_link(const struct check *check, const struct watc
 {
 	const struct alarm_key key = key_of(port, ALARM_LINK);
 	const struct link *link = &port->link;
-	struct finding finding = finding_of(&key, HEALTH_CRITICAL, check->entity, "%s: ", check->label);
+	struct finding finding =
+		finding_of(&key, HEALTH_CRITICAL, check->entity, "%s: ", check->label);
 	bool ethernet = port->info.layer == LAYER_ETHERNET;
 
 	if (port->missing)
-		TEXT_APPEND(finding.text, "the port is no longer in sysfs; check the kernel log, or run rdma-snmpctl forget %s if it is retired",
-			    port->name);
+		TEXT_APPEND(
+			finding.text,
+			"the port is no longer in sysfs; check the kernel log, or run rdma-snmpctl forget %s if it is retired",
+			port->name);
 	else if (link_is_active(link) && link->speed)
 		TEXT_APPEND(finding.text, "link is up at %s", format_speed(link->speed).text);
 	else if (link_is_active(link))
 		TEXT_APPEND(finding.text, "link is up");
 	else if (ethernet && link->state == STATE_INIT)
-		TEXT_APPEND(finding.text, "the port is in INIT; check that its interface is up and has an IP address");
+		TEXT_APPEND(
+			finding.text,
+			"the port is in INIT; check that its interface is up and has an IP address");
 	else if (link_is_waiting(link))
-		TEXT_APPEND(finding.text, "the physical link is up but the port is in %s; check the subnet manager",
-			    link->state == STATE_INIT ? "INIT" : "ARMED");
+		TEXT_APPEND(
+			finding.text,
+			"the physical link is up but the port is in %s; check the subnet manager",
+			link->state == STATE_INIT ? "INIT" : "ARMED");
 	else
-		TEXT_APPEND(finding.text, "link is down (%s); check the cable and the switch port%s",
+		TEXT_APPEND(finding.text,
+			    "link is down (%s); check the cable and the switch port%s",
 			    phys_state_name(link->phys_state),
 			    ethernet ? ", and that the interface is up" : "");
 	finding.facts[0] = link->state;
@@ -143,7 +156,8 @@ static struct finding describe_link(const struct check *check, const struct watc
 static bool link_is_due(struct check *check, const struct watched_port *port)
 {
 	if (!link_is_waiting(&port->link))
-		return check_is_due(check, port->link_was_fine, "not active yet; waiting for hold-down");
+		return check_is_due(check, port->link_was_fine,
+				    "not active yet; waiting for hold-down");
 	if (check->now.monotonic - port->waiting_since >= check->settings->hold_down)
 		return true;
 	check_worsen(check, HEALTH_UNKNOWN, "waiting for the subnet manager");
@@ -190,11 +204,14 @@ static void check_speed(struct check *check, struct watched_port *port)
 	if (!slow)
 		TEXT_APPEND(finding.text, ", as expected");
 	else if (port->expected_speed)
-		TEXT_APPEND(finding.text, ", below the expected %s; check the cable and the switch port",
+		TEXT_APPEND(finding.text,
+			    ", below the expected %s; check the cable and the switch port",
 			    format_speed(expected).text);
 	else
-		TEXT_APPEND(finding.text, ", below the %s that it had; check the cable, or run rdma-snmpctl forget %s if this is intended",
-			    format_speed(expected).text, port->name);
+		TEXT_APPEND(
+			finding.text,
+			", below the %s that it had; check the cable, or run rdma-snmpctl forget %s if this is intended",
+			format_speed(expected).text, port->name);
 	finding.facts[0] = speed;
 	finding.facts[1] = expected;
 	(slow ? alarms_raise : alarms_clear)(check->alarms, &finding, check->now);

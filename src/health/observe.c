@@ -98,11 +98,13 @@ void host_observe(struct host *host, uint32_t index, const struct device_reading
 	if (reading->status != DEVICE_PRESENT)
 		return;
 	if (reading->pass == PASS_IDENTITY) {
-		host->memory_revision += device->info.virtual_function != reading->info.virtual_function;
+		host->memory_revision +=
+			device->info.virtual_function != reading->info.virtual_function;
 		device->info = reading->info;
 	}
 	for (size_t i = 0; i < reading->port_count; i++)
-		observe_port(host, inventory_port(host, device, reading->ports[i]->number, now.monotonic),
+		observe_port(host,
+			     inventory_port(host, device, reading->ports[i]->number, now.monotonic),
 			     reading->ports[i], reading->pass, interval, now.monotonic);
 	if (device->port_count > reading->port_count)
 		observe_missing_ports(host, device, reading, now);

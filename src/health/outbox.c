@@ -68,7 +68,7 @@ void outbox_remember(const struct outbox *outbox, struct memory *memory)
 	memory->events_dropped = outbox->dropped;
 	memory->log = outbox_copy_log(outbox, &memory->log_count);
 	STAILQ_FOREACH(queued, &outbox->queue, link)
-		*ARRAY_APPEND(memory->queue, memory->queue_count) = queued->event;
+	*ARRAY_APPEND(memory->queue, memory->queue_count) = queued->event;
 }
 
 void outbox_post(struct outbox *outbox, struct event *event)

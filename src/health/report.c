@@ -21,20 +21,22 @@ static void report_named(const struct tracker *tracker, uint32_t owner, struct n
 		if (!is_named_row(tracked))
 			continue;
 		if (rows)
-			rows[*count] = (struct named_counter){
-				owner, gauge, tracked->fresh, tracked->file.name,
-				gauge ? tracked->file.value : tracked->total
-			};
+			rows[*count] = (struct named_counter){ owner, gauge, tracked->fresh,
+							       tracked->file.name,
+							       gauge ? tracked->file.value
+								     : tracked->total };
 		++*count;
 	}
 }
 
 static void report_health(const struct host *host, enum alarm_scope scope, uint32_t subject,
-			  const char *entity, const struct standing *standing, struct health *health)
+			  const char *entity, const struct standing *standing,
+			  struct health *health)
 {
 	health->level = standing->level;
 	if (*standing->reason)
-		TEXT_FORMAT(health->reason, "%s%s%s", entity, *entity ? ": " : "", standing->reason);
+		TEXT_FORMAT(health->reason, "%s%s%s", entity, *entity ? ": " : "",
+			    standing->reason);
 	alarms_worsen(&host->alarms, scope, subject, health);
 }
 
@@ -68,15 +70,15 @@ static void report_device(const struct host *host, const struct watched_device *
 		struct port *port = &snapshot->ports[snapshot->port_count++];
 
 		report_port(host, watched->ports[i], port);
-		report_named(&watched->ports[i]->columns.tracker, port->index, snapshot->port_counters,
-			     &snapshot->port_counter_count);
+		report_named(&watched->ports[i]->columns.tracker, port->index,
+			     snapshot->port_counters, &snapshot->port_counter_count);
 		snapshot->ports_active += link_is_active(&port->link);
 		health_worsen(&device->health, port->health.level, port->health.reason);
 	}
 	health_worsen(&snapshot->health, device->health.level, device->health.reason);
 	if (watched->sampled)
-		snapshot->sampled = snapshot->sampled ? MIN(snapshot->sampled, watched->sampled) :
-							watched->sampled;
+		snapshot->sampled = snapshot->sampled ? MIN(snapshot->sampled, watched->sampled)
+						      : watched->sampled;
 }
 
 static void allocate_rows(const struct host *host, struct snapshot *snapshot)

@@ -52,9 +52,9 @@ void throttle_count(struct throttle *throttle, const struct event *event)
 
 	expire(throttle, event->time.monotonic);
 	if (throttle->limit.window)
-		*ARRAY_APPEND(throttle->sends, throttle->count) = (struct recent_send){
-			event->time.monotonic, key->scope, key->subject, event->type == EVENT_RAISE
-		};
+		*ARRAY_APPEND(throttle->sends, throttle->count) =
+			(struct recent_send){ event->time.monotonic, key->scope, key->subject,
+					      event->type == EVENT_RAISE };
 }
 
 void throttle_free(struct throttle *throttle)

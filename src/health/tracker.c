@@ -16,8 +16,8 @@ bool tracked_is_saturated(const struct tracked *tracked)
 
 static bool has_fallen(const struct tracked *old, const struct counter_file *new)
 {
-	return old->file.read_at && new->read_at && new->kind != COUNTER_GAUGE &&
-	       new->value < old->file.value;
+	return old->file.read_at &&
+	       new->read_at &&new->kind != COUNTER_GAUGE &&new->value < old->file.value;
 }
 
 /* By the size of the fall, not the old value: per-QP sets can lift a 32-bit file past 2^32. */
@@ -25,7 +25,7 @@ static bool could_be_wrap(const struct tracked *old, const struct counter_file *
 {
 	uint64_t fall = old->file.value - new->value;
 
-	return new->kind == COUNTER_WRAPS && fall > WRAP / 2 && fall <= WRAP;
+	return new->kind == COUNTER_WRAPS &&fall > WRAP / 2 && fall <= WRAP;
 }
 
 static void advance(struct tracked *tracked, const struct counter_file *file, bool restarted)
@@ -40,7 +40,8 @@ static void advance(struct tracked *tracked, const struct counter_file *file, bo
 		/* It might still have been a reset, and only this much is true either way. */
 		tracked->rise = file->value < WRAP ? file->value : 0;
 	} else {
-		/* A small step back is a glitch; counting it as from zero would double the total. */
+		/* A small step back is a glitch; counting it as from zero would double the total.
+		 */
 		added = file->value <= old / 2 ? file->value : 0;
 		tracked->was_reset = true;
 	}
@@ -88,7 +89,8 @@ void tracker_sample(struct tracker *tracker, const struct counter_reading *readi
 	tracker->interrupted = false;
 	for (size_t position = 0, i = 0; position < tracker->count; position++) {
 		struct tracked *tracked = &tracker->files[position];
-		const struct counter_file *file = i < reading->file_count ? &reading->files[i] : NULL;
+		const struct counter_file *file =
+			i < reading->file_count ? &reading->files[i] : NULL;
 
 		tracked->listed = file && file->name == tracked->file.name &&
 				  file->folder == tracked->file.folder;

@@ -55,7 +55,8 @@ struct watched_port {
 	uint32_t expected_speed;
 	struct watches watches;
 
-	/* Since it was found, what has been fine may alarm at once; the rest waits for hold-down. */
+	/* Since it was found, what has been fine may alarm at once; the rest waits for hold-down.
+	 */
 	msec_t found;
 	bool link_was_fine, speed_was_fine;
 	bool was_active; /* at the last reading that gave a state */
@@ -132,7 +133,8 @@ void observe_status(struct host *host, struct watched_device *device, enum devic
 		    msec_t now);
 
 /* link_rules.c */
-void link_observe(struct host *host, struct watched_port *port, const struct link *link, msec_t now);
+void link_observe(struct host *host, struct watched_port *port, const struct link *link,
+		  msec_t now);
 void link_observe_counter(struct host *host, struct watched_port *port);
 void link_check(struct check *check, struct watched_port *port);
 

@@ -126,9 +126,9 @@ static uint64_t get_number(const char *record, const struct field *field)
 {
 	const void *at = record + field->offset;
 
-	return field->size == sizeof(uint64_t) ? *(const uint64_t *)at :
-	       field->size == sizeof(uint32_t) ? *(const uint32_t *)at :
-						 *(const bool *)at;
+	return field->size == sizeof(uint64_t)	 ? *(const uint64_t *)at
+	       : field->size == sizeof(uint32_t) ? *(const uint32_t *)at
+						 : *(const bool *)at;
 }
 
 static bool set_field(char *record, const struct field *field, const char *text)

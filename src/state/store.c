@@ -45,8 +45,10 @@ static bool lock_folder(const char *folder, struct error *error)
 	while (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK) {
 		if (clock_now() >= deadline) {
 			close(fd);
-			return fail(error, "another rdma-snmpd is already running with the state folder %s",
-				    folder);
+			return fail(
+				error,
+				"another rdma-snmpd is already running with the state folder %s",
+				folder);
 		}
 		usleep(20000);
 	}
@@ -66,8 +68,9 @@ static void set_aside(const struct store *store, const char *reason)
 		log_warning("%s is damaged (%s) and can't be set aside (%s); starting afresh",
 			    store->path, reason, strerror(errno));
 	else
-		log_warning("%s is damaged (%s); it is set aside as %s, and indexes and alarms start afresh",
-			    store->path, reason, aside);
+		log_warning(
+			"%s is damaged (%s); it is set aside as %s, and indexes and alarms start afresh",
+			store->path, reason, aside);
 	free(aside);
 }
 
@@ -151,8 +154,9 @@ static void finish_write(struct store *store, int problem)
 	bell_ring(store->bell);
 
 	if (problem && !was_failing)
-		log_warning("cannot write %s: %s; monitoring goes on, but indexes and alarms won't survive a restart",
-			    store->path, strerror(problem));
+		log_warning(
+			"cannot write %s: %s; monitoring goes on, but indexes and alarms won't survive a restart",
+			store->path, strerror(problem));
 	else if (!problem && was_failing)
 		log_info("%s is written again", store->path);
 }
