@@ -15,7 +15,7 @@ check_PROGRAMS =
 check_LIBRARIES =
 UNIT_TESTS =
 CLEANFILES =
-EXTRA_DIST = LICENSE
+EXTRA_DIST = LICENSE scripts
 
 # For NAME.in: the OID root and the installed paths.
 SUBSTITUTE = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(SED) \
@@ -25,6 +25,13 @@ SUBSTITUTE = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(SED) \
 
 include mibs/local.am
 include src/base/local.am
+include src/model/local.am
+include src/config/local.am
+include src/sysfs/local.am
+include src/health/local.am
+include src/state/local.am
+include src/view/local.am
+include subagent/local.am
 include src/fabric/local.am
 include src/cli/fabric/local.am
 

@@ -86,7 +86,8 @@ static void take_scan(struct devices *devices)
 	scan->running = false;
 	scan->owes_refresh &= !scan->serves_refresh;
 	if (scan->error == ENOENT && devices->last_scan_error != ENOENT)
-		log_info("there is no %s/" CLASS_FOLDER "; devices will appear when their driver loads",
+		log_info("there is no %s/" CLASS_FOLDER
+			 "; devices will appear when their driver loads",
 			 scan->root);
 	else if (scan->error && scan->error != devices->last_scan_error)
 		log_warning("cannot list %s/" CLASS_FOLDER ": %s; the devices known so far stay",
@@ -137,7 +138,8 @@ static void take_reading(struct devices *devices, struct slot *slot, struct mome
 		want(slot, PASS_IDENTITY);
 	} else if (!reading->pass) {
 		if (!devices->warned_of_starving)
-			log_warning("out of file descriptors; values are not fresh until there are some");
+			log_warning(
+				"out of file descriptors; values are not fresh until there are some");
 		devices->warned_of_starving = true;
 		slot->arriving = false;
 	} else if (reading->status == DEVICE_GONE) {
@@ -170,9 +172,9 @@ static void want_what_is_due(struct devices *devices, msec_t now)
 	if (is_due(&devices->link_at, settings->link_interval, now))
 		want_all(devices, PASS_LINK);
 	if (is_due(&devices->sample_at, settings->sample_interval, now)) {
-		want_all(devices, is_due(&devices->identity_at, IDENTITY_INTERVAL, now) ?
-					  PASS_IDENTITY :
-					  PASS_SAMPLE);
+		want_all(devices, is_due(&devices->identity_at, IDENTITY_INTERVAL, now)
+					  ? PASS_IDENTITY
+					  : PASS_SAMPLE);
 		for (size_t i = 0; i < devices->roster.count; i++)
 			devices->roster.slots[i]->wants_periodic = true;
 	}

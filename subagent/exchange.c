@@ -45,7 +45,8 @@ msec_t exchange_refresh_wanted(struct exchange *exchange)
 	return since;
 }
 
-void exchange_publish(struct exchange *exchange, struct snapshot *snapshot, bool refresh, msec_t now)
+void exchange_publish(struct exchange *exchange, struct snapshot *snapshot, bool refresh,
+		      msec_t now)
 {
 	pthread_mutex_lock(&exchange->lock);
 	struct snapshot *old = exchange->snapshot;
@@ -54,7 +55,8 @@ void exchange_publish(struct exchange *exchange, struct snapshot *snapshot, bool
 	if (refresh) {
 		msec_t took = now - exchange->wanted_since;
 
-		exchange->walk_waits_again = took >= NOTICEABLE_WAIT ? now + took * WALK_RUN_RATIO : 0;
+		exchange->walk_waits_again =
+			took >= NOTICEABLE_WAIT ? now + took * WALK_RUN_RATIO : 0;
 		exchange->expires = now + snapshot->lifespan;
 		exchange->wanted_since = 0;
 		exchange->refreshes++;

@@ -32,8 +32,8 @@ static void answer(const struct snmp *snmp, const struct snapshot *snapshot,
 		varbind_store(&cell, request->requestvb);
 	else if (info->mode == MODE_GET)
 		netsnmp_set_request_error(info, request,
-					  lookup == LOOKUP_NO_OBJECT ? SNMP_NOSUCHOBJECT :
-								       SNMP_NOSUCHINSTANCE);
+					  lookup == LOOKUP_NO_OBJECT ? SNMP_NOSUCHOBJECT
+								     : SNMP_NOSUCHINSTANCE);
 }
 
 static int handle(netsnmp_mib_handler *handler, netsnmp_handler_registration *registration,

@@ -54,7 +54,9 @@ static struct moment moment_now(void)
 
 static void log_event(const struct event *event)
 {
-	static const char *const types[] = { [EVENT_RAISE] = "raised", "cleared", "test", "notice" };
+	static const char *const types[] = {
+		[EVENT_RAISE] = "raised", "cleared", "test", "notice"
+	};
 	const struct finding *finding = &event->finding;
 
 	log_line(finding->severity == HEALTH_OK ? LOG_INFO : LOG_NOTICE, "event %u, %s%s%s%s: %s",
@@ -120,8 +122,9 @@ static void review_rules(const struct monitor *monitor)
 	for (const struct threshold *rule = all->rules; rule < all->rules + all->count; rule++)
 		if (rule->origin != FROM_DEFAULTS && rule->limit.window &&
 		    !host_has_counter(monitor->host, rule->counter))
-			log_warning("no port has a counter named \"%s\", so its threshold watches nothing yet",
-				    rule->counter);
+			log_warning(
+				"no port has a counter named \"%s\", so its threshold watches nothing yet",
+				rule->counter);
 }
 
 static void take_inputs(struct monitor *monitor, msec_t now)
@@ -231,7 +234,8 @@ static bool start(struct monitor *monitor, struct error *error)
 		.context = monitor,
 	};
 	outlet_publish(&monitor->outlet, false, now.monotonic);
-	monitor->session = session_start(settings->agentx, monitor->outlet.exchange, snmp_bell, bell);
+	monitor->session =
+		session_start(settings->agentx, monitor->outlet.exchange, snmp_bell, bell);
 	monitor->review_at = now.monotonic + RULE_REVIEW_DELAY;
 	monitor->watchdog_at = systemd_watchdog_interval() ? now.monotonic : 0;
 	return true;
@@ -275,7 +279,8 @@ int monitor_run(const struct settings_source *source, struct settings *settings)
 	while (!monitor.stopping && session_state(monitor.session) != SESSION_FAILED) {
 		msec_t next = step(&monitor, moment_now());
 
-		poll(monitor.inputs, INPUT_COUNT, (int)MIN(MAX(next - clock_now(), 0), LONGEST_SLEEP));
+		poll(monitor.inputs, INPUT_COUNT,
+		     (int)MIN(MAX(next - clock_now(), 0), LONGEST_SLEEP));
 		take_inputs(&monitor, clock_now());
 	}
 	return stop(&monitor);

@@ -33,8 +33,9 @@ static int take_answer(int operation, netsnmp_session *session, int request_id, 
 	if (operation != NETSNMP_CALLBACK_OP_RECEIVED_MESSAGE)
 		return 1;
 	if (answer->errstat && !snmp->refused)
-		log_warning("snmpd refuses a notification with AgentX error %ld; trying again each second",
-			    answer->errstat);
+		log_warning(
+			"snmpd refuses a notification with AgentX error %ld; trying again each second",
+			answer->errstat);
 	snmp->refused = answer->errstat != 0;
 	if (snmp->refused)
 		snmp->resting = snmp_alarm_register(1, 0, end_rest, snmp) != 0;

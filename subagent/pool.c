@@ -91,8 +91,9 @@ static void add_workers(struct pool *pool, size_t count)
 		int error = thread_start(NULL, "reader", work, pool);
 
 		if (error && !pool->warned)
-			log_warning("cannot start a thread (%s); slow devices will delay the others",
-				    strerror(error));
+			log_warning(
+				"cannot start a thread (%s); slow devices will delay the others",
+				strerror(error));
 		pool->warned |= error != 0;
 		pool->workers += !error;
 	}

@@ -18,7 +18,8 @@ msec_t slot_blocked_for(const struct slot *slot, msec_t now)
 {
 	msec_t started = slot->job.started;
 
-	return slot->running && started ? now - MAX(started, reader_last_progress(slot->reader)) : 0;
+	return slot->running && started ? now - MAX(started, reader_last_progress(slot->reader))
+					: 0;
 }
 
 void roster_release(struct roster *roster, struct slot *slot)
@@ -49,8 +50,9 @@ static void add_slot(struct roster *roster, const char *name)
 			return;
 	if (roster->count >= MAX_DEVICES || strlen(name) >= NAME_SIZE) {
 		if (!roster->warned_of_limit)
-			log_warning("skipping %s and any more like it: the limit is %d devices, with names of up to %d bytes",
-				    name, MAX_DEVICES, NAME_SIZE - 1);
+			log_warning(
+				"skipping %s and any more like it: the limit is %d devices, with names of up to %d bytes",
+				name, MAX_DEVICES, NAME_SIZE - 1);
 		roster->warned_of_limit = true;
 		return;
 	}
@@ -71,7 +73,8 @@ void roster_update(struct roster *roster, struct listing *names, bool refilter)
 	for (size_t i = roster->count; i--;) {
 		struct slot *slot = roster->slots[i];
 
-		if (listing_has(names, slot->name) && (!refilter || filter_passes(filter, slot->name)))
+		if (listing_has(names, slot->name) &&
+		    (!refilter || filter_passes(filter, slot->name)))
 			continue;
 		roster_release(roster, slot);
 		slot->listed = false;
@@ -95,7 +98,8 @@ bool roster_admit(struct roster *roster, struct moment now)
 		const struct slot *slot = roster->slots[i];
 
 		if (slot->arriving && !slot->reading &&
-		    (!slot->running || !slot->job.started || now.monotonic - slot->job.started < LATE_AFTER))
+		    (!slot->running || !slot->job.started ||
+		     now.monotonic - slot->job.started < LATE_AFTER))
 			return false;
 		count += slot->arriving;
 	}
@@ -127,8 +131,9 @@ bool roster_admit(struct roster *roster, struct moment now)
 		if (slot->index && slot->reading)
 			host_observe(roster->host, slot->index, slot->reading, false, now);
 		if (!slot->index && !roster->warned_of_limit)
-			log_warning("skipping %s: the limit is %d devices, those that are gone included; see rdma-snmpctl forget",
-				    slot->name, MAX_DEVICES);
+			log_warning(
+				"skipping %s: the limit is %d devices, those that are gone included; see rdma-snmpctl forget",
+				slot->name, MAX_DEVICES);
 		roster->warned_of_limit |= !slot->index;
 	}
 	free(arrivals);

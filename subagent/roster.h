@@ -19,14 +19,14 @@ struct slot {
 
 	enum pass running; /* waiting in the pool, or being read */
 	bool periodic;
-	bool serves_refresh; /* it began after the refresh was asked for */
+	bool serves_refresh;		      /* it began after the refresh was asked for */
 	const struct device_reading *reading; /* NULL before and during a pass */
 
 	enum pass wanted;
 	bool wants_periodic;
 	bool owes_refresh;
 	bool stuck;
-	uint64_t link_states; /* a digest, to notice a change */
+	uint64_t link_states;	/* a digest, to notice a change */
 	uint32_t interfaces[8]; /* the ifindexes of its first ports; polling covers any more */
 	size_t interface_count;
 	msec_t follow_until;

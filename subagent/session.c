@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/log.h"
@@ -21,7 +22,7 @@ struct session {
 	int bell, monitor_bell;
 	_Atomic enum session_state state;
 	atomic_bool stopping, stopped;
-	bool is_new; /* net-snmp has connected, and we haven't acted on it */
+	bool is_new;   /* net-snmp has connected, and we haven't acted on it */
 	int complaint; /* why we last said that we can't connect, or 0 */
 };
 
@@ -70,8 +71,9 @@ static int on_log(int major, int minor, void *entry, void *context)
 		return 0;
 	}
 	if (strstr(message->msg, DUPLICATE_REGISTRATION))
-		log_error("another subagent, probably an rdma-snmpd that is already running, has registered %s with snmpd at %s",
-			  OID_ROOT, session->address);
+		log_error(
+			"another subagent, probably an rdma-snmpd that is already running, has registered %s with snmpd at %s",
+			OID_ROOT, session->address);
 	else
 		log_error("snmpd at %s refuses to register %s: %s", session->address, OID_ROOT,
 			  message->msg);
@@ -119,8 +121,9 @@ static void explain_waiting(struct session *session)
 		return;
 	session->complaint = reason;
 	if (reason == EACCES)
-		log_warning("cannot connect to %s: permission denied; see agentXPerms in rdma-snmpd(8)",
-			    path);
+		log_warning(
+			"cannot connect to %s: permission denied; see agentXPerms in rdma-snmpd(8)",
+			path);
 	else
 		log_info("waiting for snmpd at %s", path ? path : session->address);
 }
@@ -147,7 +150,8 @@ static bool start_library(struct session *session)
 
 	for (size_t i = 0; i < COUNT_OF(switches); i++)
 		netsnmp_ds_set_boolean(switches[i].store, switches[i].which, 1);
-	netsnmp_ds_set_string(NETSNMP_DS_APPLICATION_ID, NETSNMP_DS_AGENT_X_SOCKET, session->address);
+	netsnmp_ds_set_string(NETSNMP_DS_APPLICATION_ID, NETSNMP_DS_AGENT_X_SOCKET,
+			      session->address);
 	netsnmp_register_loghandler(NETSNMP_LOGHANDLER_CALLBACK, LOG_WARNING);
 	snmp_register_callback(SNMP_CALLBACK_LIBRARY, SNMP_CALLBACK_LOGGING, on_log, session);
 	snmp_register_callback(SNMP_CALLBACK_APPLICATION, SNMPD_CALLBACK_INDEX_START, on_connect,

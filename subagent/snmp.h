@@ -24,7 +24,7 @@ struct snmp {
 	struct view *view;
 	netsnmp_session *master; /* NULL while snmpd is away */
 	msec_t master_start;
-	int notification; /* the request id of the one that awaits its answer, or 0 */
+	int notification;      /* the request id of the one that awaits its answer, or 0 */
 	bool refused, resting; /* snmpd refused the last one; it is too soon to try again */
 };
 

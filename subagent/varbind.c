@@ -18,9 +18,9 @@ size_t oid_to_absolute(const struct oid *below_root, oid out[MAX_OID_LEN])
 void varbind_store(const struct varbind *varbind, netsnmp_variable_list *variable)
 {
 	static const u_char asn_types[] = {
-		[SMI_INTEGER] = ASN_INTEGER,	 [SMI_GAUGE] = ASN_GAUGE,
-		[SMI_COUNTER] = ASN_COUNTER64,	 [SMI_TIMESTAMP] = ASN_TIMETICKS,
-		[SMI_OCTETS] = ASN_OCTET_STR,	 [SMI_OID] = ASN_OBJECT_ID,
+		[SMI_INTEGER] = ASN_INTEGER,   [SMI_GAUGE] = ASN_GAUGE,
+		[SMI_COUNTER] = ASN_COUNTER64, [SMI_TIMESTAMP] = ASN_TIMETICKS,
+		[SMI_OCTETS] = ASN_OCTET_STR,  [SMI_OID] = ASN_OBJECT_ID,
 	};
 	u_char type = asn_types[varbind->type];
 	oid arcs[MAX_OID_LEN];

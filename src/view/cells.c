@@ -63,9 +63,9 @@ bool cell_timestamp(const void *field, struct view_clock clock, struct varbind *
 {
 	msec_t time = *(const msec_t *)field;
 
-	out->number = time && time > clock.master_start ?
-			      (uint32_t)((time - clock.master_start) / 10) :
-			      0;
+	out->number = time && time > clock.master_start
+			      ? (uint32_t)((time - clock.master_start) / 10)
+			      : 0;
 	return true;
 }
 
@@ -84,8 +84,17 @@ bool cell_date(const void *field, struct view_clock clock, struct varbind *out)
 	if (!gmtime_r(&wall, &utc) || utc.tm_year > UINT16_MAX - 1900)
 		return false;
 	int year = utc.tm_year + 1900;
-	const int parts[] = { year >> 8,  year & 0xff, utc.tm_mon + 1, utc.tm_mday, utc.tm_hour,
-			      utc.tm_min, utc.tm_sec,  0,	       '+',	    0, 0 };
+	const int parts[] = { year >> 8,
+			      year & 0xff,
+			      utc.tm_mon + 1,
+			      utc.tm_mday,
+			      utc.tm_hour,
+			      utc.tm_min,
+			      utc.tm_sec,
+			      0,
+			      '+',
+			      0,
+			      0 };
 
 	for (out->size = 0; out->size < COUNT_OF(parts); out->size++)
 		out->octets[out->size] = (char)parts[out->size];

@@ -224,7 +224,8 @@ void port_mib_add(struct view *view)
 	for (size_t row = 0; row < catalogue_size; row++) {
 		size_t offset = offsetof(struct port, counters) + row * sizeof(struct tally);
 
-		view_add_column(view, &counter_tables[catalogue[row].table],
-				(struct column){ catalogue[row].column, SMI_COUNTER, cell_tally, offset });
+		view_add_column(
+			view, &counter_tables[catalogue[row].table],
+			(struct column){ catalogue[row].column, SMI_COUNTER, cell_tally, offset });
 	}
 }

@@ -67,10 +67,17 @@ cell_reader cell_count;	    /* size_t */
 		struct tally: cell_tally, \
 		struct moment: cell_date), offsetof(struct row, member) }
 /* clang-format on */
-#define FIELD_AS(number, type, read, row, member) { number, type, read, offsetof(struct row, member) }
-#define OPTIONAL_TEXT(number, row, member) FIELD_AS(number, SMI_OCTETS, cell_optional_text, row, member)
+#define FIELD_AS(number, type, read, row, member)                \
+	{                                                        \
+		number, type, read, offsetof(struct row, member) \
+	}
+#define OPTIONAL_TEXT(number, row, member) \
+	FIELD_AS(number, SMI_OCTETS, cell_optional_text, row, member)
 /* A column whose reader gets the whole row. */
-#define DERIVED(number, type, read) { number, type, read, 0 }
+#define DERIVED(number, type, read)   \
+	{                             \
+		number, type, read, 0 \
+	}
 
 static inline void oid_append(struct oid *oid, uint32_t arc)
 {
