@@ -75,3 +75,9 @@ uint64_t host_report_revision(const struct host *host)
 {
 	return host->report_revision + host_memory_revision(host);
 }
+
+void host_changed(struct host *host, bool remembered_too)
+{
+	host->report_revision++;
+	host->memory_revision += remembered_too;
+}

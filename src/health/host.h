@@ -56,5 +56,8 @@ bool host_has_counter(const struct host *host, const char *name);
 uint64_t host_report_revision(const struct host *host);
 uint64_t host_memory_revision(const struct host *host);
 
+/* For the parts that add to a snapshot or to the memory: theirs has changed. */
+void host_changed(struct host *host, bool remembered_too);
+
 struct snapshot *host_report(const struct host *host);
 void host_remember(const struct host *host, struct memory *memory);
