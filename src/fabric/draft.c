@@ -247,7 +247,11 @@ static bool build(struct fabric *fabric, struct draft *draft, struct error *erro
 		fabric->cable_count += fabric->ports[port].peer < port;
 		fabric->host_count += fabric_is_host(fabric, port);
 	}
-	return fabric->cable_count || fail(error, "the topology is truncated: it has no cables");
+	if (!fabric->cable_count)
+		return fail(error, "the topology is truncated: it has no cables");
+	/* With no pairs, none could be undeliverable, and a dead fabric would pass for a sound one.
+	 */
+	return fabric->host_count || fail(error, "no host has a LID; is a subnet manager running?");
 }
 
 struct fabric *draft_finish(struct draft *draft, struct error *error)

@@ -14,6 +14,7 @@ static const struct {
 	{ "Rt %d \"", DUMP_IBNETDISCOVER },
 	{ "{ %w Ports:%x", DUMP_SUBNET_LIST },
 	{ "Unicast lids [", DUMP_LFTS },
+	{ "SubnGet(LFT) failed", DUMP_LFTS },
 	{ "dump_ucast_routes:", DUMP_FDBS },
 	{ "osm_ucast_mgr_dump_ucast_routes:", DUMP_FDBS },
 	{ "__osm_ucast_mgr_dump_ucast_routes:", DUMP_FDBS },

@@ -115,7 +115,8 @@ static char *find_warning(char *line)
 	uint64_t pid;
 
 	/* A quote or a brace after it shows that it is only an odd node name. */
-	if (match(found, "ibwarn: [%d] ", &pid) && !strpbrk(found, "\"}") && !strstr(found, "')"))
+	if (found && match(found, "ibwarn: [%d] ", &pid) && !strpbrk(found, "\"}") &&
+	    !strstr(found, "')"))
 		return found;
 	return strstr(line, "SubnGet(LFT) failed on switch '");
 }

@@ -47,53 +47,76 @@ void load_add_stage(struct load *load, const struct fabric *fabric, struct stage
 
 static void count_links(struct stage *stage, const struct path *path)
 {
-	uint32_t busy_count = stage->busy_count;
+	uint32_t *loads = stage->loads, *busy = stage->busy, busy_count = stage->busy_count;
 
-	for (uint32_t hop = 0, hops = path->hops; hop < hops; hop++) {
-		stage->busy[busy_count] = path->links[hop];
-		busy_count += !stage->loads[path->links[hop]]++;
+	for (const uint32_t *link = path->links, *end = link + path->hops; link < end; link++) {
+		busy[busy_count] = *link;
+		busy_count += !loads[*link]++;
 	}
 	stage->busy_count = busy_count;
+}
+
+struct tracer {
+	const struct fabric *fabric;
+	struct load *load;
+	struct stage stage;
+	uint32_t *long_path;
+	bool keeps_flows;
+};
+
+static void trace_batch(struct tracer *tracer, const struct pair *pairs, size_t count)
+{
+	struct short_path paths[PATH_BATCH];
+
+	path_trace_batch(tracer->fabric, pairs, count, paths);
+	for (size_t i = 0; i < count; i++) {
+		struct path path = { .links = paths[i].links, .hops = paths[i].hops };
+
+		if (!path.hops) {
+			path.links = tracer->long_path;
+			path_trace(tracer->fabric, pairs[i], &path);
+		}
+		tracer->load->outcomes[path.ending.outcome]++;
+		if (path.ending.outcome != OUTCOME_OK) {
+			faults_add(&tracer->load->faults, path.ending, 1);
+			continue;
+		}
+		count_links(&tracer->stage, &path);
+		if (tracer->keeps_flows && path.hops)
+			stage_keep(&tracer->stage, pairs[i], &path);
+	}
 }
 
 void load_pattern(const struct fabric *fabric, struct pattern *pattern,
 		  const struct load_options *options, struct load *load)
 {
-	struct path path = { .links = xcalloc(path_capacity(fabric), sizeof(uint32_t)) };
-	bool keeps_flows = options->fair || options->visit;
-	struct stage stage;
+	struct tracer tracer = { .fabric = fabric,
+				 .load = load,
+				 .long_path = xcalloc(path_capacity(fabric), sizeof(uint32_t)),
+				 .keeps_flows = options->fair || options->visit };
+	struct stage *stage = &tracer.stage;
 
 	load_init(load, fabric);
-	stage_init(&stage, fabric);
-	while (stage.number < pattern->stage_count) {
+	stage_init(stage, fabric);
+	while (stage->number < pattern->stage_count) {
 		size_t count;
-		const struct pair *pairs = pattern_stage(pattern, stage.number++, &count);
+		const struct pair *pairs = pattern_stage(pattern, stage->number++, &count);
 
-		for (size_t i = 0; i < count; i++) {
-			enum outcome outcome = path_trace(fabric, pairs[i], &path);
-
-			load->outcomes[outcome]++;
-			if (outcome != OUTCOME_OK) {
-				faults_add(&load->faults, path.ending, 1);
-				continue;
-			}
-			count_links(&stage, &path);
-			if (keeps_flows && path.hops)
-				stage_keep(&stage, pairs[i], &path);
-		}
-		if (keeps_flows)
-			stage_index(&stage);
+		for (size_t done = 0; done < count; done += PATH_BATCH)
+			trace_batch(&tracer, pairs + done, MIN(count - done, PATH_BATCH));
+		if (tracer.keeps_flows)
+			stage_index(stage);
 		if (options->fair)
-			fair_add(options->fair, &stage);
+			fair_add(options->fair, stage);
 		if (options->visit)
-			options->visit(&stage, options->context);
-		load_add_stage(load, fabric, &stage);
+			options->visit(stage, options->context);
+		load_add_stage(load, fabric, stage);
 		if (options->progress)
-			options->progress("tracing", stage.number, pattern->stage_count);
+			options->progress("tracing", stage->number, pattern->stage_count);
 	}
 	faults_settle(&load->faults);
-	stage_free(&stage);
-	free(path.links);
+	stage_free(stage);
+	free(tracer.long_path);
 }
 
 uint64_t load_paths(const struct load *load)

@@ -91,6 +91,55 @@ enum outcome path_trace(const struct fabric *fabric, struct pair pair, struct pa
 					 : end(fabric, path, outcome, node, lid);
 }
 
+/*
+ * Each hop of a path waits for memory, since the tables don't fit in the cache. All paths take
+ * their nth hop together here, so that those waits overlap.
+ */
+void path_trace_batch(const struct fabric *fabric, const struct pair *pairs, size_t count,
+		      struct short_path *paths)
+{
+	const struct fabric_port *ports = fabric->ports;
+	const struct fabric_node *nodes = fabric->nodes;
+	struct packet {
+		struct short_path *path;
+		uint32_t link, target;
+		uint16_t lid;
+	} packets[PATH_BATCH];
+	size_t moving = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		uint32_t source = fabric_lid_owner(fabric, pairs[i].source);
+		uint32_t target = fabric_lid_owner(fabric, pairs[i].destination);
+
+		paths[i].hops = 0;
+		if (source != NOWHERE && target != NOWHERE && source != target)
+			packets[moving++] =
+				(struct packet){ &paths[i], source, target, pairs[i].destination };
+	}
+	for (uint32_t hop = 0; moving && hop < SHORT_PATH; hop++) {
+		const struct packet *end = packets + moving;
+
+		moving = 0;
+		for (const struct packet *packet = packets; packet < end; packet++) {
+			const struct fabric_port *port = &ports[packet->link];
+
+			packet->path->links[hop] = packet->link;
+			if (port->peer == packet->target) {
+				packet->path->hops = hop + 1;
+				continue;
+			}
+			if (port->peer == NOWHERE || !nodes[port->peer_node].table)
+				continue;
+			uint8_t entry = nodes[port->peer_node].table[packet->lid];
+
+			if (entry >= ENTRY_NO_DATA)
+				continue;
+			packets[moving] = *packet;
+			packets[moving++].link = nodes[port->peer_node].first_port + entry;
+		}
+	}
+}
+
 struct fabric_label ending_label(const struct fabric *fabric, struct ending ending)
 {
 	const struct fabric_node *node =

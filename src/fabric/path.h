@@ -39,6 +39,23 @@ struct path {
 size_t path_capacity(const struct fabric *fabric);
 enum outcome path_trace(const struct fabric *fabric, struct pair pair, struct path *path);
 
+enum {
+	PATH_BATCH = 64,
+	SHORT_PATH = 10
+};
+
+struct short_path {
+	uint32_t hops;
+	uint32_t links[SHORT_PATH];
+};
+
+/*
+ * The quick way for up to PATH_BATCH pairs. It finds only short paths that are delivered from one
+ * adapter to another; any other pair gets 0 hops, and is a job for path_trace().
+ */
+void path_trace_batch(const struct fabric *fabric, const struct pair *pairs, size_t count,
+		      struct short_path *paths);
+
 /* "leaf002[6] has no link" */
 struct fabric_label ending_label(const struct fabric *fabric, struct ending ending);
 

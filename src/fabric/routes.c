@@ -219,12 +219,24 @@ static bool read_lft_warning(struct reader *reader, const char *line)
 	return true;
 }
 
+/* "0x0001 005" or "0x0001 : 005". There are millions, which is too many for match(). */
+static const char *scan_row(const char *line, uint64_t *lid, uint64_t *port)
+{
+	const char *text = scan_unsigned(line + 2, 16, lid);
+
+	if (!text)
+		return NULL;
+	while (*text == ' ' || *text == '\t' || *text == ':')
+		text++;
+	return scan_unsigned(text, 10, port);
+}
+
 static bool read_lfts(struct reader *reader, const char *line)
 {
 	uint64_t lid, port, count;
 
 	if (text_starts(line, "0x")) {
-		const char *comment = match(line + 2, "%x %d", &lid, &port);
+		const char *comment = scan_row(line, &lid, &port);
 
 		if (!comment || (*comment && !strchr(" \t", *comment)) ||
 		    reader->lines->unterminated)
@@ -242,12 +254,14 @@ static bool read_lfts(struct reader *reader, const char *line)
 
 static bool read_fdbs(struct reader *reader, const char *line)
 {
-	uint64_t lid, port = ENTRY_NONE, guid;
+	uint64_t lid, port, guid;
 
 	if (text_starts(line, "0x")) {
-		const char *rest = match(line + 2, "%x : ", &lid);
+		const char *rest = scan_row(line, &lid, &port);
 
-		if (!match(rest, "%d :", &port) && !match(rest, "UNREACHABLE"))
+		if (!rest && match(line, "0x%x : UNREACHABLE", &lid))
+			port = ENTRY_NONE;
+		else if (!rest || !strchr(rest, ':'))
 			return lines_reject(reader->lines, "a LID and a port, or UNREACHABLE");
 		reader->table.top_lid = MAX(reader->table.top_lid, lid);
 		return set_entry(reader, lid, port);
@@ -289,7 +303,7 @@ static bool read_saved(struct reader *reader, const char *line)
 			lines_fail(reader->lines, "saved with another topology; " OTHER_FABRIC));
 	if (text_equal(line, "end"))
 		return reader->ended = close_table(reader);
-	return !*line || *line == '#' || lines_reject(reader->lines, "a switch, routes or \"end\"");
+	return !*line || *line == '#' || match(line, "ibwarn:") || lines_reject(reader->lines, "a switch, routes or \"end\"");
 }
 
 static bool finish_lfts(struct reader *reader)

@@ -1,0 +1,77 @@
+"""--live against ibsim and OpenSM."""
+
+import pytest
+
+from fabric_tool import PROGRAM, parse, report
+from fattree import FatTree
+
+pytestmark = pytest.mark.slow
+SHIFT = "--pattern", "shift", "--fair"
+
+
+def live(simulated, *options):
+    return parse(simulated.run(PROGRAM, "--live", "--json", *options))
+
+
+def from_files(simulated, topology, routes, *options):
+    return report(*options, topology=simulated.folder / topology, routes=simulated.folder / routes)
+
+
+@pytest.mark.parametrize("shape, opensm, worst", [
+    (dict(leaves=4, hosts=4, uplinks=4, uplink_rate="4xQDR"), [], 1),
+    (dict(leaves=4, hosts=4, uplinks=4, uplink_rate="1xFDR"), ["--lmc", "2"], None),
+    (dict(pods=6, leaves=3, hosts=3, uplinks=3, cores=3), [], 1),
+    # OpenSM begins with leaf016 here, which is in the middle of a pod.
+    (dict(pods=4, leaves=6, hosts=2, uplinks=2, cores=6), [], 1),
+], ids=["two-levels", "lmc", "three-levels", "three-levels-turned"])
+def test_live_equals_the_dumps(simulate, shape, opensm, worst):
+    with simulate(FatTree(**shape)) as simulated:
+        simulated.route(*opensm)
+        simulated.dump()
+        before = simulated.run("dump_fts", "-a").stdout
+        result = live(simulated, "--save", "saved", *SHIFT)
+        assert simulated.run("dump_fts", "-a").stdout == before != ""
+    assert set(result["outcomes"]) == {"ok"} and worst in (None, result["worst"])
+    for files in (("ibnetdiscover.txt", "dump_fts.txt"), ("ibnetdiscover.txt", "opensm.fdbs"),
+                  ("saved/topology", "saved/routes")):
+        assert from_files(simulated, *files, *SHIFT) == result
+
+
+def test_live_has_the_top_lid_that_dump_fts_leaves_out(simulate):
+    with simulate(FatTree(leaves=6, hosts=9, uplinks=4)) as simulated:
+        simulated.route(engine="minhop")
+        simulated.dump()
+        assert live(simulated)["outcomes"] == {"ok": 54 * 53}
+    dumped = from_files(simulated, "ibnetdiscover.txt", "dump_fts.txt")
+    assert dumped["outcomes"] == {"ok": 53 * 53, "no_data": 53}
+
+
+def test_an_unlinked_cable_until_opensm_routes_around_it(simulate):
+    with simulate(FatTree(leaves=4, hosts=4, uplinks=4)) as simulated:
+        simulated.route()
+        simulated.command('Unlink "leaf002"[6]')
+        assert live(simulated)["outcomes"] == {"ok": 216, "link_down": 24}
+        simulated.command('ReLink "leaf002"[6]')  # up, but not active before a sweep
+        assert live(simulated)["outcomes"] == {"ok": 216, "link_down": 24}
+        simulated.command('Unlink "leaf002"[6]')
+        simulated.route()
+        result = live(simulated)
+    assert result["outcomes"] == {"ok": 240} and result["most_unbalanced"]
+
+
+@pytest.mark.parametrize("attribute, note", [(0x19, "whole table"), (0x11, "did not answer")],
+                         ids=["LinearForwardingTable", "NodeInfo"])
+def test_a_switch_that_does_not_answer_is_no_dead_end(simulate, attribute, note):
+    with simulate(FatTree(leaves=2, hosts=2, uplinks=2)) as simulated:
+        simulated.route()
+        for port in 1, 2:
+            simulated.command(f'Error "spine002"[{port}] 100 {attribute}')
+        result = live(simulated)
+    assert result["outcomes"] == {"ok": 8, "no_data": 4}
+    assert note in " ".join(result["notes"])
+
+
+def test_a_fabric_without_a_subnet_manager_is_not_fine(simulate):
+    with simulate(FatTree(leaves=2, hosts=2, uplinks=2)) as simulated:
+        done = simulated.run(PROGRAM, "--live")
+    assert done.returncode == 2 and "subnet manager" in done.stderr

@@ -1,0 +1,116 @@
+/*
+ * The fabric's readers, and the analysis of whatever they accept. Form feeds cut the input into a
+ * topology, routes, a file of pairs, a file with an order, and a host list.
+ */
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "fabric/dump.h"
+#include "fabric/ranking.h"
+
+enum {
+	TOPOLOGY,
+	ROUTES,
+	PAIRS,
+	ORDER,
+	HOST_LIST,
+	PARTS
+};
+
+struct part {
+	int fd;
+	char path[32];
+	char *text;
+};
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void require(bool condition)
+{
+	if (!condition)
+		abort();
+}
+
+static void analyse(const struct fabric *fabric, struct pattern *pattern, struct load *load)
+{
+	struct load_options options = { .fair = fair_new(fabric) };
+
+	load_pattern(fabric, pattern, &options, load);
+	require(options.fair->min_share > 0);
+	for (size_t i = 0; i < load->faults.count; i++)
+		require(text_is_clean(ending_label(fabric, load->faults.groups[i].ending).text));
+	fair_free(options.fair);
+}
+
+/* The two ways to count all pairs share no code that counts. */
+static void compare_methods(const struct fabric *fabric, struct hosts hosts)
+{
+	struct pattern shift = pattern_shift(hosts);
+	struct load shifted, at_once;
+
+	analyse(fabric, &shift, &shifted);
+	load_all_pairs(fabric, hosts, NULL, &at_once);
+	require(!memcmp(shifted.outcomes, at_once.outcomes, sizeof(shifted.outcomes)));
+	require(!memcmp(shifted.routes, at_once.routes, fabric->port_count * sizeof(uint32_t)));
+	free(rank_unbalanced(fabric, &at_once).links);
+	load_free(&at_once);
+	load_free(&shifted);
+	pattern_free(&shift);
+}
+
+static void exercise(const struct fabric *fabric, const struct part *parts)
+{
+	struct names names = names_build(fabric);
+	struct hosts hosts = hosts_in_order(fabric, ORDER_TOPOLOGY), listed;
+	struct pattern pairs;
+	struct error error;
+	struct load load;
+
+	require(hosts.count == fabric->host_count);
+	compare_methods(fabric, hosts);
+	if (hosts_select(&names, parts[HOST_LIST].text, &hosts, &error))
+		compare_methods(fabric, hosts);
+	if (hosts_read(&names, parts[ORDER].path, &listed, &error))
+		compare_methods(fabric, listed);
+	if (pattern_read(&names, parts[PAIRS].path, &pairs, &error)) {
+		analyse(fabric, &pairs, &load);
+		load_free(&load);
+	}
+	pattern_free(&pairs);
+	free(listed.lids);
+	free(hosts.lids);
+	names_free(&names);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct part parts[PARTS];
+	struct error error;
+
+	for (struct part *part = parts; part < parts + PARTS; part++) {
+		const uint8_t *feed = size ? memchr(data, '\f', size) : NULL;
+		size_t length = feed ? (size_t)(feed - data) : size;
+
+		part->fd = memfd_create("part", MFD_CLOEXEC);
+		require(write(part->fd, data, length) == (ssize_t)length);
+		TEXT_FORMAT(part->path, "/proc/self/fd/%d", part->fd);
+		part->text = xasprintf("%.*s", (int)length, (const char *)data);
+		data += length + (feed != NULL);
+		size -= length + (feed != NULL);
+	}
+	struct fabric *fabric = fabric_read(parts[TOPOLOGY].path, parts[ROUTES].path, NULL, &error);
+
+	if (fabric)
+		exercise(fabric, parts);
+	else
+		require(text_is_clean(error.text) && text_starts(error.text, "/proc/self/fd/"));
+	fabric_free(fabric);
+	for (struct part *part = parts; part < parts + PARTS; part++) {
+		close(part->fd);
+		free(part->text);
+	}
+	return 0;
+}
