@@ -94,9 +94,9 @@ def test_paths_equal_ibtracert(case):
     compared = 0
     for trace in (case / "ibtracert.txt").read_text().split("## ibtracert ")[1:]:
         result = report("--trace", *trace.split()[:2], **fullest(case))
-        if "can't find a route from src to dest" in trace:
+        if "can't reach port at" in trace:
             assert result["outcome"] == "link_down"
-        elif "\nTo ca" in trace:  # or else ibtracert itself couldn't reach the source
+        elif "\nTo ca" in trace:  # or else ibtracert itself couldn't reach an end
             hops = re.findall(r'^\[(\d+)\] -> .*\}\[(\d+)\] lid \S+ "(.*)"$', trace, re.M)
             assert result["outcome"] == "ok"
             assert [(str(hop["port"]), str(hop["peer_port"]), hop["peer_name"])
