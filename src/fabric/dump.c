@@ -19,6 +19,9 @@ static const struct {
 	{ "osm_ucast_mgr_dump_ucast_routes:", DUMP_FDBS },
 	{ "__osm_ucast_mgr_dump_ucast_routes:", DUMP_FDBS },
 	{ "# rdma-fabric routes", DUMP_SAVED_ROUTES },
+	/* Rows whose header is damaged, which must not pass for a preamble. */
+	{ "0x%x %d", DUMP_LFTS },
+	{ "0x%x :", DUMP_FDBS },
 };
 
 /* Skips what comes before the data: comments, a prompt, warnings. */
@@ -28,7 +31,7 @@ static enum dump_format recognize(struct lines *lines, const char **line)
 
 	while ((*line = lines_next(lines)))
 		for (size_t i = 0; i < COUNT_OF(signatures); i++)
-			if (match(*line, signatures[i].pattern, &ignored))
+			if (match(*line, signatures[i].pattern, &ignored, &ignored))
 				return signatures[i].format;
 	return DUMP_UNKNOWN;
 }

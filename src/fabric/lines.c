@@ -19,7 +19,9 @@ bool lines_open(struct lines *lines, const char *path, progress_fn *progress, st
 {
 	struct stat status;
 
-	*lines = (struct lines){ .path = path, .error = error, .progress = progress };
+	*lines = (struct lines){
+		.path = path, .error = error, .progress = progress, .line_end = '\n'
+	};
 	lines->fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	if (lines->fd < 0)
 		return fail(error, "%s: %s", path, strerror(errno));
@@ -77,6 +79,9 @@ static bool refill(struct lines *lines)
 		return lines_fail(lines,
 				  "not plain text; unpack the file, or convert it from UTF-16");
 	}
+	if (!lines->bytes_read && !memchr(fresh, '\n', (size_t)got) &&
+	    memchr(fresh, '\r', (size_t)got - 1))
+		lines->line_end = '\r';
 	lines->end += (size_t)got;
 	lines->bytes_read += (size_t)got;
 	if (lines->progress)
@@ -89,12 +94,13 @@ static char *next_raw(struct lines *lines)
 {
 	char *end;
 
-	while (!(end = memchr(lines->buffer + lines->start, '\n', lines->end - lines->start))) {
+	while (!(end = memchr(lines->buffer + lines->start, lines->line_end,
+			      lines->end - lines->start))) {
 		if (lines->end - lines->start >= MAX_LINE || !refill(lines)) {
 			if (lines->failed || lines->start == lines->end)
 				return NULL;
 			lines->unterminated = true;
-			lines->buffer[lines->end++] = '\n';
+			lines->buffer[lines->end++] = lines->line_end;
 		}
 	}
 	char *line = lines->buffer + lines->start;

@@ -20,6 +20,7 @@ struct lines {
 	bool unterminated; /* the current line is the last and has no line feed */
 
 	int fd;
+	char line_end; /* '\r' for a file that has no line feeds */
 	uint64_t bytes_read, size;
 	char *buffer;
 	size_t start, end;

@@ -84,7 +84,8 @@ static bool set_entry(struct reader *reader, uint64_t lid, uint64_t port)
 	struct table *table = &reader->table;
 
 	if (!table->open)
-		return lines_fail(reader->lines, "a route outside any table; a header is missing");
+		return lines_fail(reader->lines,
+				  "a route outside any table; its header is missing or damaged");
 	if (lid > MAX_LID || port > ENTRY_NONE)
 		return lines_reject(reader->lines, "a unicast LID and a port");
 	table->rows++;
@@ -263,7 +264,9 @@ static bool read_fdbs(struct reader *reader, const char *line)
 			port = ENTRY_NONE;
 		else if (!rest || !strchr(rest, ':'))
 			return lines_reject(reader->lines, "a LID and a port, or UNREACHABLE");
-		reader->table.top_lid = MAX(reader->table.top_lid, lid);
+		/* Where the LIDs start again, another switch's table has begun. */
+		reader->table.open &= lid >= reader->table.top_lid;
+		reader->table.top_lid = lid;
 		return set_entry(reader, lid, port);
 	}
 	const char *header = strstr(line, "dump_ucast_routes");
@@ -303,7 +306,8 @@ static bool read_saved(struct reader *reader, const char *line)
 			lines_fail(reader->lines, "saved with another topology; " OTHER_FABRIC));
 	if (text_equal(line, "end"))
 		return reader->ended = close_table(reader);
-	return !*line || *line == '#' || match(line, "ibwarn:") || lines_reject(reader->lines, "a switch, routes or \"end\"");
+	return !*line || *line == '#' || match(line, "ibwarn:") ||
+	       lines_reject(reader->lines, "a switch, routes or \"end\"");
 }
 
 static bool finish_lfts(struct reader *reader)

@@ -65,13 +65,14 @@ def inside_lines(text):
 @pytest.mark.parametrize("name", DUMPS)
 @pytest.mark.parametrize("change", [
     lambda text: text.replace("\n", "\r\n"),
+    lambda text: text.replace("\n", "\r"),
     lambda text: "\ufeff" + text,
     lambda text: text.rstrip("\n"),
     lambda text: text.replace("\t", "    ").replace("\n", "  \n\n"),
     lambda text: "[root@sm ~]# dump\nsrc/query_smp.c:195; umad (DR path 0,1) bad status\n" + text,
     lambda text: text.replace("\n", "\n" + WARNING, 30),
     inside_lines,
-], ids=["crlf", "bom", "no-last-newline", "spaces", "prompt", "warnings", "warnings-inside-lines"])
+], ids=["crlf", "cr", "bom", "no-last-newline", "spaces", "prompt", "warnings", "torn-lines"])
 def test_untidy_dumps_read_like_clean_ones(name, change, clean, edited):
     assert report(**edited(name, change)) == clean[0]
 
@@ -119,6 +120,8 @@ def test_the_order_of_a_dump_changes_nothing(edited):
     ("dump_fts.txt", "guid 0x0002c90300200030 (", "guid 0x0002c90300200040 (", 29, "second table"),
     ("opensm.fdbs", "0x0002 : 008", "0x0002 : 036", 4, "different fabrics"),
     ("opensm.fdbs", "0x0002 : 008", "0x0002 : \0", 4, "not plain text"),
+    ("opensm-lfts.dump", "Unicast lids", "Unicast\xa0lids", 2, "header is missing or damaged"),
+    ("opensm.fdbs", "dump_ucast_routes: Switch 0x0002c90300400010", "", 29, "header is missing"),
     ("opensm.fdbs", "yes", "y" * 5000, 3, "longer than 4095"),
     ("routes", "version 1", "version 2", 1, "format version 2"),
     ("topology", "version 1", "version 2", 1, "format version 2"),
