@@ -1,0 +1,183 @@
+#include "simulation.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/intern.h"
+#include "base/text.h"
+#include "state/format.h"
+#include "sysfs/sources.h"
+#include "unit.h"
+
+struct simulation sim;
+
+static const struct counter_file counter_files[SIM_COUNTERS] = {
+	{ "link_downed", FOLDER_STANDARD, COUNTER_STICKS, 8, 0, 0 },
+	{ "symbol_error", FOLDER_STANDARD, COUNTER_STICKS, 16, 0, 0 },
+	{ "port_rcv_data", FOLDER_STANDARD, COUNTER_STICKS, 32, 0, 0 },
+	{ "out_of_sequence", FOLDER_DRIVER, COUNTER_WRAPS, 0, 0, 0 },
+	{ "rx_write_requests", FOLDER_DRIVER, COUNTER_WRAPS, 0, 0, 0 },
+};
+
+static struct counter_file files[SIM_COUNTERS];
+static struct counter_reading counters = { .files = files, .file_count = SIM_COUNTERS };
+
+static struct moment moment(void)
+{
+	return (struct moment){ sim.now, sim.now / SECONDS };
+}
+
+static struct settings *parse_settings(const char *text)
+{
+	struct error error;
+	char *copy = xstrdup(text);
+	struct settings *settings =
+		settings_parse(&(struct settings_source){ 0 }, copy, strlen(copy), &error);
+
+	ck_assert_msg(settings, "%s", error.text);
+	free(copy);
+	return settings;
+}
+
+void sim_start(size_t devices, const char *settings)
+{
+	sim = (struct simulation){ .now = 1000 * SECONDS, .device_count = devices };
+	for (size_t i = 0; i < devices; i++) {
+		sim.devices[i] = (struct sim_device){ .status = DEVICE_PRESENT,
+						      .state = STATE_ACTIVE,
+						      .speed = 400000 };
+		TEXT_FORMAT(sim.devices[i].name, "mlx5_%zu", i);
+	}
+	for (size_t i = 0; i < SIM_COUNTERS; i++) {
+		files[i] = counter_files[i];
+		files[i].name = intern(files[i].name);
+	}
+	sources_choose(&counters, &(struct driver){ 0 }, false);
+	sim.settings = parse_settings(settings);
+	sim.host = host_create(sim.settings, &(struct memory){ 0 }, moment());
+}
+
+void sim_stop(void)
+{
+	host_destroy(sim.host);
+	settings_release(sim.settings);
+	free(sim.received);
+}
+
+static void read_device(struct sim_device *device, enum pass pass, bool periodic)
+{
+	struct port_reading port = { 1, unknown_port, unknown_link, counters }, *ports = &port;
+	struct device_reading reading = {
+		pass, device->status, 5, unknown_device, { 0 }, &ports, 1
+	};
+
+	TEXT_COPY(reading.info.name, device->name);
+	TEXT_FORMAT(reading.info.key, "pci 0000:%02zx:00.0", (size_t)(device - sim.devices));
+	reading.info.virtual_function = device->virtual_function;
+	port.link.state = device->state;
+	port.link.phys_state = device->state == STATE_DOWN ? 2 : PHYS_LINK_UP;
+	port.link.speed = device->state == STATE_DOWN ? 0 : device->speed;
+	for (size_t i = 0; i < SIM_COUNTERS; i++) {
+		files[i].value = device->counters[i];
+		files[i].read_at = sim.now;
+	}
+	if (!device->index) {
+		struct arrival arrival = { &reading.info, true, 0 };
+
+		host_admit(sim.host, &arrival, 1, moment());
+		device->index = arrival.index;
+		reading.pass = PASS_IDENTITY;
+	}
+	if (device->status == DEVICE_STUCK)
+		host_observe_stuck(sim.host, device->index, moment());
+	else
+		host_observe(sim.host, device->index, &reading, periodic, moment());
+}
+
+static void tick(void)
+{
+	struct outbox *outbox = &host_alarms(sim.host)->outbox;
+	bool sample = sim.now % (10 * SECONDS) == 0;
+
+	for (struct sim_device *device = sim.devices; device < sim.devices + sim.device_count;
+	     device++) {
+		if (device->status != DEVICE_GONE) {
+			read_device(device, sample ? PASS_SAMPLE : PASS_LINK, sample);
+		} else if (device->index) {
+			host_release(sim.host, device->index);
+			device->index = 0;
+		}
+	}
+	host_settle(sim.host, moment());
+	host_check(sim.host, moment());
+	while (!sim.snmpd_away && outbox_next(outbox)) {
+		*ARRAY_APPEND(sim.received, sim.received_count) = *outbox_next(outbox);
+		outbox_accepted(outbox);
+	}
+}
+
+void sim_run(msec_t duration)
+{
+	for (msec_t end = sim.now + duration; sim.now < end; sim.now += SECONDS)
+		tick();
+}
+
+void sim_reload(const char *text)
+{
+	struct settings *old = sim.settings;
+
+	sim.settings = parse_settings(text);
+	host_configure(sim.host, sim.settings);
+	settings_release(old);
+}
+
+void sim_restart(void)
+{
+	struct memory memory = { 0 };
+	struct error error;
+	size_t size;
+
+	host_remember(sim.host, &memory);
+	char *text = state_format(&memory, &size);
+
+	memory_clear(&memory);
+	host_destroy(sim.host);
+	ck_assert_msg(state_parse(text, size, &memory, &error), "%s", error.text);
+	sim.host = host_create(sim.settings, &memory, moment());
+	memory_clear(&memory);
+	free(text);
+	for (size_t i = 0; i < sim.device_count; i++)
+		sim.devices[i].index = 0;
+}
+
+const char *sim_news(void)
+{
+	static const char *const signs[] = { [EVENT_RAISE] = "+", "-", "test ", "suppressed " };
+	static char news[4096];
+
+	*news = '\0';
+	for (; sim.seen_count < sim.received_count; sim.seen_count++) {
+		const struct event *event = &sim.received[sim.seen_count];
+
+		TEXT_APPEND(news, "%s%s%s %s", *news ? ", " : "", signs[event->type],
+			    alarm_kind_name(event->finding.key.kind), event->finding.entity);
+	}
+	return news;
+}
+
+const struct event *sim_last_event(void)
+{
+	ck_assert_uint_gt(sim.received_count, 0);
+	return &sim.received[sim.received_count - 1];
+}
+
+const struct port *sim_port(void)
+{
+	static struct port port;
+	struct snapshot *snapshot = host_report(sim.host);
+
+	ck_assert_uint_gt(snapshot->port_count, 0);
+	port = snapshot->ports[0];
+	snapshot_release(snapshot);
+	return &port;
+}

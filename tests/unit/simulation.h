@@ -1,0 +1,53 @@
+/* A host of one-port devices on simulated time, with the receiver of its notifications. */
+#pragma once
+
+#include "health/host.h"
+
+#define SIM_DEVICES 20
+
+enum sim_counter {
+	LINK_DOWNED,	   /* sticks at 255 */
+	SYMBOL_ERROR,	   /* sticks at 65535 */
+	RECEIVED_WORDS,	   /* port_rcv_data, 32 bits */
+	OUT_OF_SEQUENCE,   /* wraps at 2^32 */
+	RECEIVED_REQUESTS, /* rx_write_requests, which wraps too */
+	SIM_COUNTERS,
+};
+
+struct sim_device {
+	char name[NAME_SIZE];
+	enum device_status status;
+	enum port_state state;
+	uint32_t speed;
+	bool virtual_function;
+	uint64_t counters[SIM_COUNTERS];
+	uint32_t index;
+};
+
+struct simulation {
+	msec_t now;
+	struct settings *settings;
+	struct host *host;
+	struct sim_device devices[SIM_DEVICES];
+	size_t device_count;
+	bool snmpd_away;
+	struct event *received;
+	size_t received_count, seen_count;
+};
+
+extern struct simulation sim;
+
+/* Every device begins present and active. Nothing is read before the first sim_run(). */
+void sim_start(size_t devices, const char *settings);
+void sim_stop(void);
+/* A link check each second, and a sample each ten. */
+void sim_run(msec_t duration);
+void sim_reload(const char *settings);
+/* As after kill -9: only what the state file holds is left. */
+void sim_restart(void);
+
+/* What was received since the last call, as "+link mlx5_0/1, -link mlx5_0/1". */
+const char *sim_news(void);
+const struct event *sim_last_event(void);
+/* The first port as it is served. Valid until the next call. */
+const struct port *sim_port(void);

@@ -1,0 +1,142 @@
+/* Served counters and rates, across wraps, resets and saturation. */
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "simulation.h"
+#include "unit.h"
+
+#define WRAP ((uint64_t)1 << 32)
+
+static uint64_t *const raw = sim.devices[0].counters;
+
+static void sample(void)
+{
+	sim_run(10 * SECONDS);
+}
+
+static struct tally served(const char *file)
+{
+	return sim_port()->counters[catalogue_find(file) - catalogue];
+}
+
+static const struct {
+	uint64_t before, after, total;
+} falls[] = {
+	{ WRAP - 10, 5, WRAP + 5 },		   /* a wrap */
+	{ 1000, 5, 1005 },			   /* a reset */
+	{ 1000000, 999990, 1000000 },		   /* a glitch */
+	{ 2 * WRAP - 10, WRAP + 5, 2 * WRAP + 5 }, /* a wrap below per-QP counts */
+};
+
+START_TEST(a_fall_is_told_apart_by_its_size)
+{
+	sim_start(1, "");
+	raw[OUT_OF_SEQUENCE] = falls[_i].before;
+	sample();
+	raw[OUT_OF_SEQUENCE] = falls[_i].after;
+	sample();
+	ck_assert_uint_eq(served("out_of_sequence").value, falls[_i].total);
+}
+END_TEST
+
+START_TEST(a_fall_beside_a_sure_reset_is_no_wrap)
+{
+	sim_start(1, "");
+	raw[RECEIVED_REQUESTS] = 3809045607;
+	raw[OUT_OF_SEQUENCE] = 7;
+	sample();
+	raw[RECEIVED_REQUESTS] = 2;
+	raw[OUT_OF_SEQUENCE] = 0;
+	sample();
+	ck_assert_uint_eq(served("rx_write_requests").value, 3809045609);
+}
+END_TEST
+
+START_TEST(a_rate_needs_two_samples_of_a_counter_that_counts)
+{
+	sim_start(1, "");
+	sample();
+	ck_assert(!sim_port()->rates[IN_OCTETS].known);
+	raw[RECEIVED_WORDS] += 1250000000;
+	sample();
+	ck_assert_uint_eq(sim_port()->rates[IN_OCTETS].value, 4000000);
+	ck_assert_uint_eq(sim_port()->in_utilization.value, 100);
+
+	raw[RECEIVED_WORDS] = UINT32_MAX;
+	sample();
+	ck_assert(!sim_port()->rates[IN_OCTETS].known);
+	ck_assert_str_eq(sim_port()->saturated, "port_rcv_data");
+	raw[RECEIVED_WORDS] = 10;
+	sample();
+	ck_assert(!sim_port()->rates[IN_OCTETS].known);
+	sample();
+	ck_assert(sim_port()->rates[IN_OCTETS].known);
+	ck_assert_uint_eq(served("port_rcv_data").value, (UINT32_MAX + (uint64_t)10) * 4);
+}
+END_TEST
+
+START_TEST(octets_that_overflow_are_a_hole)
+{
+	sim_start(1, "");
+	raw[RECEIVED_WORDS] = UINT64_MAX / 4 + 1;
+	sample();
+	ck_assert(!served("port_rcv_data").known);
+}
+END_TEST
+
+START_TEST(wraps_lose_nothing)
+{
+	uint64_t truth = 0;
+
+	random_seed((uint64_t)_i);
+	sim_start(1, "");
+	for (int step = 0; step < 200; step++) {
+		truth += random_below(WRAP / 2);
+		raw[RECEIVED_REQUESTS] = truth % WRAP;
+		sample();
+		ck_assert_uint_eq(served("rx_write_requests").value, truth);
+	}
+}
+END_TEST
+
+START_TEST(served_counters_never_fall)
+{
+	uint64_t highest[CATALOGUE_CAPACITY] = { 0 };
+	size_t known = 0;
+
+	random_seed((uint64_t)_i);
+	sim_start(1, "");
+	sample();
+	for (int step = 0; step < 300; step++) {
+		raw[random_below(SIM_COUNTERS)] =
+			random_below(UINT64_MAX) >> (12 + random_below(52));
+		sim.devices[0].status = random_below(5) ? DEVICE_PRESENT
+							: (enum device_status)(1 + random_below(4));
+		if (!random_below(20))
+			sim_reload("lifespan 2s");
+		sample();
+
+		const struct port *port = sim_port();
+
+		for (size_t row = 0; row < catalogue_size; row++) {
+			if (!port->counters[row].known)
+				continue;
+			ck_assert_uint_ge(port->counters[row].value, highest[row]);
+			highest[row] = port->counters[row].value;
+			known++;
+		}
+	}
+	ck_assert_uint_gt(known, 1000);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+	tcase_add_checked_fixture(tests, NULL, sim_stop);
+	tcase_add_loop_test(tests, a_fall_is_told_apart_by_its_size, 0, COUNT_OF(falls));
+	tcase_add_test(tests, a_fall_beside_a_sure_reset_is_no_wrap);
+	tcase_add_test(tests, a_rate_needs_two_samples_of_a_counter_that_counts);
+	tcase_add_test(tests, octets_that_overflow_are_a_hole);
+	tcase_add_loop_test(tests, wraps_lose_nothing, 0, 5);
+	tcase_add_loop_test(tests, served_counters_never_fall, 0, 20);
+}

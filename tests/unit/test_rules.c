@@ -1,0 +1,331 @@
+/* Each rule, in scenarios of minutes and hours. */
+#include "base/text.h"
+#include "simulation.h"
+#include "unit.h"
+
+#define expect_after(duration, news)          \
+	do {                                  \
+		sim_run(duration);            \
+		const char *got = sim_news(); \
+		ck_assert_str_eq(got, news);  \
+	} while (0)
+#define expect_text(part) ck_assert_ptr_nonnull(strstr(sim_last_event()->finding.text, part))
+#define expect_health(expected) ck_assert_int_eq(sim_port()->health.level, expected)
+
+static struct sim_device *const device = &sim.devices[0];
+
+static void start_healthy(const char *settings)
+{
+	sim_start(1, settings);
+	expect_after(1 * MINUTES, "");
+}
+
+/* Two seconds down and two up, counted by the port as well. */
+static void bounce(void)
+{
+	device->state = STATE_DOWN;
+	device->counters[LINK_DOWNED]++;
+	sim_run(2 * SECONDS);
+	device->state = STATE_ACTIVE;
+	sim_run(2 * SECONDS);
+}
+
+START_TEST(a_healthy_host_is_silent_and_writes_nothing)
+{
+	start_healthy("");
+	uint64_t revision = host_memory_revision(sim.host);
+
+	expect_after(2 * HOURS, "");
+	expect_health(HEALTH_OK);
+	ck_assert_uint_eq(host_memory_revision(sim.host), revision);
+}
+END_TEST
+
+START_TEST(a_lost_link_alarms_at_once_even_within_hold_down)
+{
+	sim_start(1, "");
+	expect_after(1 * SECONDS, "");
+	device->state = STATE_DOWN;
+	expect_after(1 * SECONDS, "+link mlx5_0/1");
+	expect_health(HEALTH_CRITICAL);
+	device->state = STATE_INIT;
+	expect_after(1 * HOURS, "");
+	ck_assert_ptr_nonnull(strstr(sim_port()->health.reason, "subnet manager"));
+	device->state = STATE_ACTIVE;
+	expect_after(1 * SECONDS, "-link mlx5_0/1");
+}
+END_TEST
+
+START_TEST(init_waits_for_hold_down_and_names_the_subnet_manager)
+{
+	start_healthy("");
+	device->state = STATE_INIT;
+	expect_after(30 * SECONDS, "");
+	expect_health(HEALTH_UNKNOWN);
+	expect_after(1 * SECONDS, "+link mlx5_0/1");
+	expect_text("subnet manager");
+}
+END_TEST
+
+START_TEST(an_unused_port_alarms_only_when_expected_up)
+{
+	sim_start(1, "");
+	device->state = STATE_DOWN;
+	device->counters[SYMBOL_ERROR] = 65535;
+	expect_after(1 * HOURS, "");
+	expect_health(HEALTH_NOT_MONITORED);
+	sim_reload("expect-up mlx5_0\nhealth-disable saturation");
+	expect_after(1 * SECONDS, "+link mlx5_0/1");
+}
+END_TEST
+
+START_TEST(a_virtual_function_raises_nothing_and_just_leaves)
+{
+	sim_start(1, "");
+	device->virtual_function = true;
+	sim_run(1 * MINUTES);
+	device->state = STATE_DOWN;
+	expect_after(1 * MINUTES, "");
+	device->status = DEVICE_GONE;
+	expect_after(1 * MINUTES, "");
+
+	struct snapshot *snapshot = host_report(sim.host);
+
+	ck_assert_uint_eq(snapshot->device_count + snapshot->port_count, 0);
+	snapshot_release(snapshot);
+}
+END_TEST
+
+START_TEST(a_loss_that_is_both_seen_and_counted_is_one_loss)
+{
+	start_healthy("");
+	bounce();
+	bounce();
+	expect_after(1 * MINUTES, "+link mlx5_0/1, -link mlx5_0/1, +link mlx5_0/1, -link mlx5_0/1");
+	bounce();
+	bounce();
+	expect_after(9 * MINUTES, "+flap mlx5_0/1");
+	expect_after(1 * MINUTES, "-flap mlx5_0/1");
+}
+END_TEST
+
+START_TEST(a_loss_that_is_counted_just_before_it_is_seen_is_one_loss)
+{
+	start_healthy("flap 2/10m");
+	device->counters[LINK_DOWNED]++;
+	sim_run(1 * SECONDS);
+	device->state = STATE_DOWN;
+	expect_after(1 * MINUTES, "+link mlx5_0/1");
+}
+END_TEST
+
+START_TEST(outages_between_checks_are_caught)
+{
+	start_healthy("");
+	device->counters[LINK_DOWNED] += 3;
+	expect_after(10 * SECONDS, "+flap mlx5_0/1");
+}
+END_TEST
+
+START_TEST(a_flapping_port_that_stays_down_says_so)
+{
+	start_healthy("flap 2/10m");
+	bounce();
+	sim_news();
+	device->state = STATE_DOWN;
+	expect_after(29 * SECONDS, "+flap mlx5_0/1");
+	expect_after(2 * SECONDS, "+link mlx5_0/1");
+	device->state = STATE_ACTIVE;
+	expect_after(1 * SECONDS, "-link mlx5_0/1");
+}
+END_TEST
+
+START_TEST(the_best_speed_is_expected_until_it_is_forgotten)
+{
+	start_healthy("");
+	sim_restart();
+	device->speed = 200000;
+	expect_after(30 * SECONDS, "");
+	expect_after(1 * SECONDS, "+speed mlx5_0/1");
+	expect_text("200 Gb/s, below the 400 Gb/s");
+	ck_assert(host_forget(sim.host, "mlx5_0/1", (struct moment){ sim.now, 0 }));
+	expect_after(1 * SECONDS, "-speed mlx5_0/1");
+}
+END_TEST
+
+START_TEST(a_threshold_fires_above_its_limit_and_clears_after_a_quiet_window)
+{
+	sim_start(1, "threshold symbol_error 600/1m critical");
+	device->counters[SYMBOL_ERROR] = 5000;
+	expect_after(1 * MINUTES, "");
+	device->counters[SYMBOL_ERROR] += 600;
+	expect_after(20 * SECONDS, "");
+	device->counters[SYMBOL_ERROR] += 212;
+	expect_after(10 * SECONDS, "+threshold mlx5_0/1");
+	ck_assert_str_eq(sim_last_event()->finding.text,
+			 "mlx5_0/1: symbol_error rose by 812 in 1m, limit 600; check the cable");
+	for (int i = 0; i < 30; i++) {
+		device->counters[SYMBOL_ERROR] += 51;
+		expect_after(10 * SECONDS, "");
+	}
+	expect_after(1 * MINUTES, "-threshold mlx5_0/1");
+}
+END_TEST
+
+START_TEST(a_steady_rise_at_the_limit_never_fires)
+{
+	start_healthy("");
+	for (int i = 0; i < 3 * 120; i++) {
+		device->counters[SYMBOL_ERROR]++;
+		expect_after(30 * SECONDS, "");
+	}
+	device->counters[SYMBOL_ERROR] += 5;
+	expect_after(10 * SECONDS, "+threshold mlx5_0/1");
+}
+END_TEST
+
+START_TEST(a_reset_a_wrap_or_a_long_gap_is_no_burst)
+{
+	sim_start(1, "threshold out_of_sequence 100/1m\nhealth-disable device");
+	device->counters[OUT_OF_SEQUENCE] = UINT32_MAX - 20;
+	device->counters[SYMBOL_ERROR] = 60000;
+	sim_run(1 * MINUTES);
+	device->counters[OUT_OF_SEQUENCE] = 20;
+	device->counters[SYMBOL_ERROR] = 900;
+	expect_after(5 * MINUTES, "");
+	device->status = DEVICE_STUCK;
+	sim_run(10 * MINUTES);
+	device->counters[OUT_OF_SEQUENCE] += 500;
+	device->status = DEVICE_PRESENT;
+	expect_after(5 * MINUTES, "");
+}
+END_TEST
+
+START_TEST(a_saturated_counter_keeps_its_threshold_alarm_until_it_counts_again)
+{
+	start_healthy("threshold symbol_error 600/1m");
+	device->counters[SYMBOL_ERROR] = 65535;
+	expect_after(1 * HOURS, "+threshold mlx5_0/1, +saturation mlx5_0/1");
+	expect_text("perfquery -R -C mlx5_0 -P 1");
+	device->counters[SYMBOL_ERROR] = 0;
+	expect_after(10 * SECONDS, "-saturation mlx5_0/1");
+	expect_after(1 * MINUTES, "-threshold mlx5_0/1");
+}
+END_TEST
+
+START_TEST(a_faulty_device_keeps_its_rows_and_serves_no_stale_value)
+{
+	start_healthy("");
+	device->status = (enum device_status)_i;
+	expect_after(2 * SECONDS, "+device mlx5_0");
+	expect_health(HEALTH_UNKNOWN);
+	ck_assert_int_eq(sim_port()->link.state, STATE_UNKNOWN);
+	ck_assert(!sim_port()->counters[IN_OCTETS].known);
+	sim_restart();
+	expect_after(1 * HOURS, "");
+	device->status = DEVICE_PRESENT;
+	expect_after(1 * SECONDS, "-device mlx5_0");
+}
+END_TEST
+
+START_TEST(a_reboot_is_silent_if_all_comes_up_within_hold_down)
+{
+	start_healthy("expect-ports 1");
+	sim_restart();
+	device->status = DEVICE_GONE;
+	sim_run(10 * SECONDS);
+	device->status = DEVICE_PRESENT;
+	device->state = STATE_DOWN;
+	sim_run(10 * SECONDS);
+	device->state = STATE_ACTIVE;
+	expect_after(1 * MINUTES, "");
+}
+END_TEST
+
+START_TEST(too_few_ports_alarm_after_hold_down)
+{
+	sim_start(2, "expect-ports 2");
+	sim.devices[1].status = DEVICE_GONE;
+	expect_after(30 * SECONDS, "");
+	expect_after(1 * SECONDS, "+ports host");
+	sim.devices[1].status = DEVICE_PRESENT;
+	expect_after(1 * SECONDS, "-ports host");
+}
+END_TEST
+
+START_TEST(turning_a_rule_off_clears_its_alarm)
+{
+	start_healthy("");
+	device->state = STATE_DOWN;
+	expect_after(1 * SECONDS, "+link mlx5_0/1");
+	sim_reload(_i ? "ignore-ports mlx5_0/1" : "health-disable link");
+	expect_after(1 * SECONDS, "-link mlx5_0/1");
+	expect_health(HEALTH_NOT_MONITORED);
+}
+END_TEST
+
+START_TEST(a_throttled_raise_is_announced_and_follows_later)
+{
+	sim_start(4, "notify-limit 2/1m");
+	sim_run(1 * MINUTES);
+	for (size_t i = 0; i < 4; i++)
+		sim.devices[i].state = STATE_DOWN;
+	expect_after(2 * SECONDS, "+link mlx5_0/1, +link mlx5_1/1, suppressed none host");
+	ck_assert_uint_eq(sim_last_event()->finding.facts[0], 2);
+	sim.devices[1].state = sim.devices[2].state = STATE_ACTIVE;
+	expect_after(50 * SECONDS, "-link mlx5_1/1");
+	expect_after(20 * SECONDS, "+link mlx5_3/1");
+}
+END_TEST
+
+START_TEST(a_full_queue_drops_raises_but_never_the_clear_of_a_sent_one)
+{
+	const struct outbox *outbox;
+
+	sim_start(SIM_DEVICES, "notify-limit off\nflap off");
+	sim_run(1 * SECONDS);
+	sim.snmpd_away = true;
+	for (int round = 0; round < QUEUE_LIMIT / SIM_DEVICES + 12; round++) {
+		for (size_t i = 0; i < SIM_DEVICES; i++)
+			sim.devices[i].state = round % 2 ? STATE_ACTIVE : STATE_DOWN;
+		sim_run(1 * SECONDS);
+	}
+	outbox = &host_alarms(sim.host)->outbox;
+	ck_assert_uint_le(outbox->queue_count, QUEUE_LIMIT);
+	ck_assert_uint_gt(outbox->dropped, 0);
+	sim.snmpd_away = false;
+	sim_run(2 * SECONDS);
+
+	size_t open = 0;
+
+	for (size_t i = 0; i < sim.received_count; i++)
+		open += sim.received[i].type == EVENT_RAISE ? 1 : SIZE_MAX;
+	ck_assert_uint_eq(open, SIM_DEVICES);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+	tcase_add_checked_fixture(tests, NULL, sim_stop);
+	tcase_add_test(tests, a_healthy_host_is_silent_and_writes_nothing);
+	tcase_add_test(tests, a_lost_link_alarms_at_once_even_within_hold_down);
+	tcase_add_test(tests, init_waits_for_hold_down_and_names_the_subnet_manager);
+	tcase_add_test(tests, an_unused_port_alarms_only_when_expected_up);
+	tcase_add_test(tests, a_virtual_function_raises_nothing_and_just_leaves);
+	tcase_add_test(tests, a_loss_that_is_both_seen_and_counted_is_one_loss);
+	tcase_add_test(tests, a_loss_that_is_counted_just_before_it_is_seen_is_one_loss);
+	tcase_add_test(tests, outages_between_checks_are_caught);
+	tcase_add_test(tests, a_flapping_port_that_stays_down_says_so);
+	tcase_add_test(tests, the_best_speed_is_expected_until_it_is_forgotten);
+	tcase_add_test(tests, a_threshold_fires_above_its_limit_and_clears_after_a_quiet_window);
+	tcase_add_test(tests, a_steady_rise_at_the_limit_never_fires);
+	tcase_add_test(tests, a_reset_a_wrap_or_a_long_gap_is_no_burst);
+	tcase_add_test(tests, a_saturated_counter_keeps_its_threshold_alarm_until_it_counts_again);
+	tcase_add_loop_test(tests, a_faulty_device_keeps_its_rows_and_serves_no_stale_value,
+			    DEVICE_UNREADABLE, DEVICE_GONE + 1);
+	tcase_add_test(tests, a_reboot_is_silent_if_all_comes_up_within_hold_down);
+	tcase_add_test(tests, too_few_ports_alarm_after_hold_down);
+	tcase_add_loop_test(tests, turning_a_rule_off_clears_its_alarm, 0, 2);
+	tcase_add_test(tests, a_throttled_raise_is_announced_and_follows_later);
+	tcase_add_test(tests, a_full_queue_drops_raises_but_never_the_clear_of_a_sent_one);
+}
