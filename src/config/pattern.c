@@ -46,7 +46,7 @@ bool pattern_add(struct pattern **list, const char *source, struct error *error)
 	return true;
 }
 
-void pattern_free(struct pattern **list)
+void pattern_clear(struct pattern **list)
 {
 	for (struct pattern *pattern; (pattern = *list);) {
 		*list = pattern->next;

@@ -7,7 +7,7 @@
 struct pattern;
 
 bool pattern_add(struct pattern **list, const char *source, struct error *error);
-void pattern_free(struct pattern **list);
+void pattern_clear(struct pattern **list);
 
 /* Whether any alternative matches. One that runs out of effort doesn't. Thread-safe. */
 bool pattern_matches(struct pattern *list, const char *text);

@@ -154,7 +154,7 @@ static void clear_thresholds(void *field)
 	struct thresholds *all = field;
 
 	for (size_t i = 0; i < all->count; i++)
-		pattern_free(&all->rules[i].ports);
+		pattern_clear(&all->rules[i].ports);
 	free(all->rules);
 	*all = (struct thresholds){ 0 };
 }
@@ -220,7 +220,7 @@ static void clear_expected_speeds(void *field)
 	struct expected_speeds *all = field;
 
 	for (size_t i = 0; i < all->count; i++)
-		pattern_free(&all->rules[i].ports);
+		pattern_clear(&all->rules[i].ports);
 	free(all->rules);
 	*all = (struct expected_speeds){ 0 };
 }

@@ -99,7 +99,7 @@ static bool parse_switch(void *field, char *text, const struct value_context *co
 
 static void clear_pattern(void *field)
 {
-	pattern_free(field);
+	pattern_clear(field);
 }
 
 /* An empty pattern would match everything; here it lets a flag undo the file's patterns. */
