@@ -37,3 +37,4 @@ include src/cli/fabric/local.am
 
 include tests/local.am
 include tests/unit/local.am
+include tests/fuzz/local.am

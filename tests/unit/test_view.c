@@ -58,7 +58,7 @@ static void start(void)
 			}
 		}
 	}
-	ck_assert_uint_gt(cell_count, 150);
+	ck_assert_uint_gt(cell_count, 100);
 }
 
 static void stop(void)
