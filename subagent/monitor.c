@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "devices.h"
+#include "fabric_duty.h"
 #include "outlet.h"
 #include "session.h"
 #include "sysfs/discovery.h"
@@ -39,6 +40,7 @@ struct monitor {
 	struct pollfd inputs[INPUT_COUNT];
 	struct host *host;
 	struct devices *devices;
+	struct fabric_duty fabric;
 	struct outlet outlet;
 	struct session *session;
 
@@ -72,6 +74,7 @@ static struct snapshot *report(void *context)
 
 	snapshot->refreshes = monitor->refreshes;
 	snapshot->read_errors = devices_read_errors(monitor->devices);
+	fabric_duty_report(&monitor->fabric, snapshot);
 	if (!snapshot->sampled)
 		snapshot->sampled = clock_now();
 	return snapshot;
@@ -109,6 +112,7 @@ static void reload(struct monitor *monitor, msec_t now)
 	monitor->settings = new;
 	host_configure(monitor->host, new);
 	devices_configure(monitor->devices, new, now);
+	fabric_duty_configure(&monitor->fabric, new, monitor->inputs[INPUT_BELL].fd);
 	settings_release(old);
 	exchange_expire(monitor->outlet.exchange);
 	monitor->review_at = now + RULE_REVIEW_DELAY;
@@ -162,6 +166,7 @@ static msec_t step(struct monitor *monitor, struct moment moment)
 	}
 	msec_t next = devices_run(monitor->devices, moment);
 
+	fabric_duty_run(&monitor->fabric, monitor->host, moment);
 	host_check(monitor->host, moment);
 	if (monitor->refreshing &&
 	    (devices_refreshed(monitor->devices) || now >= wanted_since + REFRESH_DEADLINE)) {
@@ -224,6 +229,7 @@ static bool start(struct monitor *monitor, struct error *error)
 	monitor->host = host_create(settings, &memory, now);
 	host_alarms(monitor->host)->outbox.listener = log_event;
 	monitor->devices = devices_create(monitor->host, settings, bell, now.monotonic);
+	fabric_duty_configure(&monitor->fabric, settings, bell);
 	memory_clear(&memory);
 	monitor->outlet = (struct outlet){
 		.host = monitor->host,

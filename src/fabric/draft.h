@@ -16,7 +16,7 @@ struct draft_node {
 struct draft_port {
 	uint64_t number, guid, lid, lmc;
 	uint64_t peer_guid, peer_number;
-	struct rate rate;
+	struct link_rate rate;
 	unsigned line;
 	uint32_t node; /* set by the draft */
 };

@@ -51,7 +51,7 @@ struct fabric_port {
 	uint16_t lid;		  /* 0 for none */
 	uint8_t lmc;
 	uint8_t number;
-	struct rate rate;
+	struct link_rate rate;
 };
 
 struct fabric {

@@ -87,7 +87,7 @@ static void trace_batch(struct tracer *tracer, const struct pair *pairs, size_t 
 	}
 }
 
-void load_pattern(const struct fabric *fabric, struct pattern *pattern,
+void load_traffic(const struct fabric *fabric, struct traffic *pattern,
 		  const struct load_options *options, struct load *load)
 {
 	struct tracer tracer = { .fabric = fabric,
@@ -100,7 +100,7 @@ void load_pattern(const struct fabric *fabric, struct pattern *pattern,
 	stage_init(stage, fabric);
 	while (stage->number < pattern->stage_count) {
 		size_t count;
-		const struct pair *pairs = pattern_stage(pattern, stage->number++, &count);
+		const struct pair *pairs = traffic_stage(pattern, stage->number++, &count);
 
 		for (size_t done = 0; done < count; done += PATH_BATCH)
 			trace_batch(&tracer, pairs + done, MIN(count - done, PATH_BATCH));

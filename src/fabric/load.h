@@ -23,7 +23,7 @@ struct load_options {
 	void *context;
 };
 
-void load_pattern(const struct fabric *fabric, struct pattern *pattern,
+void load_traffic(const struct fabric *fabric, struct traffic *pattern,
 		  const struct load_options *options, struct load *load);
 
 /* Every host to every other as one stage, in a time in proportion to switches times hosts. */

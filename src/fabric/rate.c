@@ -41,12 +41,12 @@ const char *lane_name(enum lane lane)
 	return lanes[lane].name;
 }
 
-uint32_t rate_nominal_mbps(struct rate rate)
+uint32_t rate_nominal_mbps(struct link_rate rate)
 {
 	return rate.width * lanes[rate.lane].nominal_mbps;
 }
 
-uint32_t rate_data_mbps(struct rate rate)
+uint32_t rate_data_mbps(struct link_rate rate)
 {
 	return rate.width * lanes[rate.lane].data_mbps;
 }

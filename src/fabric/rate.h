@@ -17,7 +17,7 @@ enum lane {
 	LANE_XDR,
 };
 
-struct rate {
+struct link_rate {
 	uint8_t width;
 	uint8_t lane;
 };
@@ -27,6 +27,6 @@ enum lane lane_parse(const char *text);
 const char *lane_name(enum lane lane);
 
 /* What the link is sold as, and what sysfs says of it: 40,000 for 4xQDR. 0 if unknown. */
-uint32_t rate_nominal_mbps(struct rate rate);
+uint32_t rate_nominal_mbps(struct link_rate rate);
 /* What is left of that after line coding: 32,000 for 4xQDR. 0 if unknown. */
-uint32_t rate_data_mbps(struct rate rate);
+uint32_t rate_data_mbps(struct link_rate rate);

@@ -33,15 +33,15 @@ static bool add_port(struct reader *reader, struct draft_port port)
 	       lines_fail(reader->lines, "%s", cause.text);
 }
 
-static struct rate make_rate(uint64_t width, const char *lane)
+static struct link_rate make_rate(uint64_t width, const char *lane)
 {
 	if (!lane || width > 12)
-		return (struct rate){ 0 };
-	return (struct rate){ (uint8_t)width, (uint8_t)lane_parse(lane) };
+		return (struct link_rate){ 0 };
+	return (struct link_rate){ (uint8_t)width, (uint8_t)lane_parse(lane) };
 }
 
 /* The rate ends a line, so it shows whether a last line without a line feed is whole. */
-static bool is_cut(const struct reader *reader, struct rate rate)
+static bool is_cut(const struct reader *reader, struct link_rate rate)
 {
 	return reader->lines->unterminated && !rate_data_mbps(rate);
 }

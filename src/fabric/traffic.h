@@ -37,7 +37,7 @@ bool hostlist_expand(const char *list, void (*visit)(const char *name, void *con
 		     void *context, struct error *error);
 
 /* Either the shift pattern over `shift`, or listed pairs. */
-struct pattern {
+struct traffic {
 	size_t stage_count;
 	struct hosts shift; /* borrowed */
 	struct pair *pairs;
@@ -45,12 +45,12 @@ struct pattern {
 	size_t *stage_ends;
 };
 
-struct pattern pattern_shift(struct hosts hosts);
+struct traffic traffic_shift(struct hosts hosts);
 /* One stage in which every host sends to every other; fails past MAX_STAGE_PAIRS. */
-bool pattern_all_pairs(struct hosts hosts, struct pattern *pattern, struct error *error);
-bool pattern_read(const struct names *names, const char *path, struct pattern *pattern,
+bool traffic_all_pairs(struct hosts hosts, struct traffic *pattern, struct error *error);
+bool traffic_read(const struct names *names, const char *path, struct traffic *pattern,
 		  struct error *error);
-void pattern_free(struct pattern *pattern);
+void traffic_free(struct traffic *pattern);
 
 /* The pairs of a stage, counted from 0. They are valid until the next call. */
-const struct pair *pattern_stage(struct pattern *pattern, size_t stage, size_t *count);
+const struct pair *traffic_stage(struct traffic *pattern, size_t stage, size_t *count);

@@ -25,5 +25,6 @@ void snapshot_release(struct snapshot *snapshot)
 	free(snapshot->device_counters);
 	free(snapshot->alarms);
 	free(snapshot->log);
+	fabric_figures_release(snapshot->fabric.figures);
 	free(snapshot);
 }

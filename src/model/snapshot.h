@@ -5,6 +5,7 @@
 
 #include "model/alarm.h"
 #include "model/catalogue.h"
+#include "model/fabric.h"
 
 /* A number that may be a hole. */
 struct tally {
@@ -66,6 +67,8 @@ struct snapshot {
 	size_t alarm_count;
 	struct event *log;
 	size_t log_count;
+
+	struct fabric_analysis fabric;
 };
 
 struct snapshot *snapshot_create(void);

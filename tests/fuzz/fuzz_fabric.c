@@ -34,11 +34,11 @@ static void require(bool condition)
 		abort();
 }
 
-static void analyse(const struct fabric *fabric, struct pattern *pattern, struct load *load)
+static void analyse(const struct fabric *fabric, struct traffic *pattern, struct load *load)
 {
 	struct load_options options = { .fair = fair_new(fabric) };
 
-	load_pattern(fabric, pattern, &options, load);
+	load_traffic(fabric, pattern, &options, load);
 	require(options.fair->min_share > 0);
 	for (size_t i = 0; i < load->faults.count; i++)
 		require(text_is_clean(ending_label(fabric, load->faults.groups[i].ending).text));
@@ -48,7 +48,7 @@ static void analyse(const struct fabric *fabric, struct pattern *pattern, struct
 /* The two ways to count all pairs share no code that counts. */
 static void compare_methods(const struct fabric *fabric, struct hosts hosts)
 {
-	struct pattern shift = pattern_shift(hosts);
+	struct traffic shift = traffic_shift(hosts);
 	struct load shifted, at_once;
 
 	analyse(fabric, &shift, &shifted);
@@ -58,14 +58,14 @@ static void compare_methods(const struct fabric *fabric, struct hosts hosts)
 	free(rank_unbalanced(fabric, &at_once).links);
 	load_free(&at_once);
 	load_free(&shifted);
-	pattern_free(&shift);
+	traffic_free(&shift);
 }
 
 static void exercise(const struct fabric *fabric, const struct part *parts)
 {
 	struct names names = names_build(fabric);
 	struct hosts hosts = hosts_in_order(fabric, ORDER_TOPOLOGY), listed;
-	struct pattern pairs;
+	struct traffic pairs;
 	struct error error;
 	struct load load;
 
@@ -75,11 +75,11 @@ static void exercise(const struct fabric *fabric, const struct part *parts)
 		compare_methods(fabric, hosts);
 	if (hosts_read(&names, parts[ORDER].path, &listed, &error))
 		compare_methods(fabric, listed);
-	if (pattern_read(&names, parts[PAIRS].path, &pairs, &error)) {
+	if (traffic_read(&names, parts[PAIRS].path, &pairs, &error)) {
 		analyse(fabric, &pairs, &load);
 		load_free(&load);
 	}
-	pattern_free(&pairs);
+	traffic_free(&pairs);
 	free(listed.lids);
 	free(hosts.lids);
 	names_free(&names);

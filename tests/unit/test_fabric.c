@@ -71,7 +71,7 @@ static struct fabric *random_cabling(void)
 		for (uint32_t number = 1; number <= port_count(node); number++)
 			free_ports[count++] = (struct port_id){ node, number };
 	while (count > 6) {
-		struct rate rate = { 4, (uint8_t)(LANE_QDR + random_below(4)) };
+		struct link_rate rate = { 4, (uint8_t)(LANE_QDR + random_below(4)) };
 		struct port_id ends[2];
 
 		for (size_t i = 0; i < 2; i++) {
@@ -155,12 +155,12 @@ START_TEST(all_pairs_at_once_equal_each_pair_traced)
 	for (int seed = 0; seed < 200; seed++) {
 		struct fabric *fabric = random_fabric(seed);
 		struct hosts hosts = hosts_in_order(fabric, ORDER_TOPOLOGY);
-		struct pattern shift = pattern_shift(hosts);
+		struct traffic shift = traffic_shift(hosts);
 		struct load at_once, shifted;
 
 		ck_assert_uint_eq(hosts.count, fabric->host_count);
 		load_all_pairs(fabric, hosts, NULL, &at_once);
-		load_pattern(fabric, &shift, &(struct load_options){ 0 }, &shifted);
+		load_traffic(fabric, &shift, &(struct load_options){ 0 }, &shifted);
 		ck_assert_mem_eq(at_once.outcomes, shifted.outcomes, sizeof(seen));
 		ck_assert(!memcmp(at_once.routes, shifted.routes,
 				  fabric->port_count * sizeof(uint32_t)));
@@ -169,7 +169,7 @@ START_TEST(all_pairs_at_once_equal_each_pair_traced)
 			seen[i] += shifted.outcomes[i];
 		load_free(&at_once);
 		load_free(&shifted);
-		pattern_free(&shift);
+		traffic_free(&shift);
 		free(hosts.lids);
 		fabric_free(fabric);
 	}
@@ -234,12 +234,12 @@ START_TEST(fair_rates_meet_their_definition_in_any_order)
 	struct hosts hosts = hosts_in_order(fabric, ORDER_LID);
 	struct shares slow = { .fabric = fabric, .min = 1 };
 	struct fair *fair = fair_new(fabric), *reversed = fair_new(fabric);
-	struct pattern pattern;
+	struct traffic pattern;
 	struct error error;
 	struct load load;
 
-	ck_assert(pattern_all_pairs(hosts, &pattern, &error));
-	load_pattern(fabric, &pattern,
+	ck_assert(traffic_all_pairs(hosts, &pattern, &error));
+	load_traffic(fabric, &pattern,
 		     &(struct load_options){ .fair = fair, .visit = fill_slowly, .context = &slow },
 		     &load);
 	load_free(&load);
@@ -252,13 +252,13 @@ START_TEST(fair_rates_meet_their_definition_in_any_order)
 		*a = *b;
 		*b = swap;
 	}
-	load_pattern(fabric, &pattern, &(struct load_options){ .fair = reversed }, &load);
+	load_traffic(fabric, &pattern, &(struct load_options){ .fair = reversed }, &load);
 	ck_assert_uint_eq(fair->share_sum, reversed->share_sum);
 	ck_assert(!memcmp(fair->limited, reversed->limited, fabric->port_count * sizeof(uint64_t)));
 	load_free(&load);
 	fair_free(fair);
 	fair_free(reversed);
-	pattern_free(&pattern);
+	traffic_free(&pattern);
 	free(hosts.lids);
 	fabric_free(fabric);
 }

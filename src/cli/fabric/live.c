@@ -33,15 +33,15 @@ static uint8_t by_bit(unsigned bits, const uint8_t *values, size_t count)
 	return 0;
 }
 
-static struct rate rate_of(ibnd_port_t *port)
+static struct link_rate rate_of(ibnd_port_t *port)
 {
 	static const uint8_t widths[] = { 1, 4, 8, 12, 2 };
 	static const uint8_t lanes[] = { LANE_SDR, LANE_DDR, LANE_QDR };
 	static const uint8_t extended_lanes[] = { LANE_FDR, LANE_EDR, LANE_HDR, LANE_NDR };
 	ibnd_port_t *capable = is_switch(port->node) ? port->node->ports[0] : port;
 	unsigned extended = port_field(port, IB_PORT_LINK_SPEED_EXT_ACTIVE_F);
-	struct rate rate = { .width = by_bit(port_field(port, IB_PORT_LINK_WIDTH_ACTIVE_F), widths,
-					     COUNT_OF(widths)) };
+	struct link_rate rate = { .width = by_bit(port_field(port, IB_PORT_LINK_WIDTH_ACTIVE_F),
+						  widths, COUNT_OF(widths)) };
 
 	if (extended && capable && port_field(capable, IB_PORT_CAPMASK_F) & HAS_EXTENDED_SPEEDS)
 		rate.lane = by_bit(extended, extended_lanes, COUNT_OF(extended_lanes));

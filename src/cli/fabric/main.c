@@ -20,7 +20,7 @@ struct run {
 	struct fabric *fabric;
 	struct names names;
 	struct hosts hosts;
-	struct pattern pattern;
+	struct traffic pattern;
 	struct report report;
 	char traffic[256];
 	struct error error;
@@ -116,7 +116,7 @@ static bool plan_traffic(struct run *run)
 
 	if (options->pairs) {
 		TEXT_FORMAT(run->traffic, "the pairs in %s", options->pairs);
-		return pattern_read(&run->names, options->pairs, &run->pattern, &run->error);
+		return traffic_read(&run->names, options->pairs, &run->pattern, &run->error);
 	}
 	if (!order_hosts(run, order) ||
 	    (options->hosts &&
@@ -126,13 +126,13 @@ static bool plan_traffic(struct run *run)
 	if (options->pattern) {
 		TEXT_FORMAT(run->traffic, "shift over %zu hosts in %s order",
 			    count_hosts(run->hosts), order);
-		run->pattern = pattern_shift(run->hosts);
+		run->pattern = traffic_shift(run->hosts);
 		return true;
 	}
 	TEXT_FORMAT(run->traffic, "all pairs of %zu hosts", count_hosts(run->hosts));
 	run->report.all_pairs = true;
 	return !(options->fair || options->dump) ||
-	       pattern_all_pairs(run->hosts, &run->pattern, &run->error) ||
+	       traffic_all_pairs(run->hosts, &run->pattern, &run->error) ||
 	       fail_at(&run->error,
 		       "with this many hosts, --fair and --dump need --pattern, --pairs or --hosts");
 }
@@ -189,7 +189,7 @@ static int analyse(struct run *run)
 	if (report->all_pairs && !how.fair && !how.visit)
 		load_all_pairs(run->fabric, run->hosts, how.progress, &report->load);
 	else
-		load_pattern(run->fabric, &run->pattern, &how, &report->load);
+		load_traffic(run->fabric, &run->pattern, &how, &report->load);
 	rank_links(report);
 	hide_progress();
 	run->printer->end(report, options->dump);
@@ -243,7 +243,7 @@ static void clean_up(struct run *run)
 	free(run->report.loaded.links);
 	fair_free(run->report.fair);
 	load_free(&run->report.load);
-	pattern_free(&run->pattern);
+	traffic_free(&run->pattern);
 	free(run->hosts.lids);
 	names_free(&run->names);
 	fabric_free(run->fabric);

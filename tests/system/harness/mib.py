@@ -175,7 +175,10 @@ class Mib:
         index = []
         for part in map(self.objects.get, self._by_oid[item.oid[:-1]].members):
             assert arcs, f"{item.name} lacks {part.name}"
-            if part.wire_type == "Hex-STRING":
+            if part.wire_type == "Hex-STRING" and len({*sum(map(tuple, part.ranges), ())}) == 1:
+                size = part.ranges[0][0]  # fixed, so the index doesn't hold it
+                value, arcs = bytes(arcs[:size]), arcs[size:]
+            elif part.wire_type == "Hex-STRING":
                 value, arcs = bytes(arcs[1:1 + arcs[0]]), arcs[1 + arcs[0]:]
             else:
                 value, arcs = arcs[0], arcs[1:]

@@ -13,14 +13,14 @@ enum {
 	OPENSM_GAP = 0xffff
 };
 
-struct pattern pattern_shift(struct hosts hosts)
+struct traffic traffic_shift(struct hosts hosts)
 {
-	return (struct pattern){ .stage_count = hosts.count ? hosts.count - 1 : 0,
+	return (struct traffic){ .stage_count = hosts.count ? hosts.count - 1 : 0,
 				 .shift = hosts,
 				 .pairs = xcalloc(hosts.count, sizeof(struct pair)) };
 }
 
-const struct pair *pattern_stage(struct pattern *pattern, size_t stage, size_t *count)
+const struct pair *traffic_stage(struct traffic *pattern, size_t stage, size_t *count)
 {
 	if (pattern->stage_ends) {
 		size_t start = stage ? pattern->stage_ends[stage - 1] : 0;
@@ -41,19 +41,19 @@ const struct pair *pattern_stage(struct pattern *pattern, size_t stage, size_t *
 	return pattern->pairs;
 }
 
-void pattern_free(struct pattern *pattern)
+void traffic_free(struct traffic *pattern)
 {
 	free(pattern->pairs);
 	free(pattern->stage_ends);
 }
 
-static size_t open_stage_size(const struct pattern *pattern)
+static size_t open_stage_size(const struct traffic *pattern)
 {
 	return pattern->pair_count -
 	       (pattern->stage_count ? pattern->stage_ends[pattern->stage_count - 1] : 0);
 }
 
-static bool add_pair(struct pattern *pattern, struct pair pair)
+static bool add_pair(struct traffic *pattern, struct pair pair)
 {
 	if (open_stage_size(pattern) == MAX_STAGE_PAIRS || pattern->pair_count == MAX_FILE_PAIRS)
 		return false;
@@ -64,7 +64,7 @@ static bool add_pair(struct pattern *pattern, struct pair pair)
 	return true;
 }
 
-static void end_stage(struct pattern *pattern)
+static void end_stage(struct traffic *pattern)
 {
 	if (!open_stage_size(pattern))
 		return;
@@ -74,9 +74,9 @@ static void end_stage(struct pattern *pattern)
 	*end = pattern->pair_count;
 }
 
-bool pattern_all_pairs(struct hosts hosts, struct pattern *pattern, struct error *error)
+bool traffic_all_pairs(struct hosts hosts, struct traffic *pattern, struct error *error)
 {
-	*pattern = (struct pattern){ 0 };
+	*pattern = (struct traffic){ 0 };
 	for (size_t from = 0; from < hosts.count; from++)
 		for (size_t to = 0; to < hosts.count; to++) {
 			struct pair pair = { hosts.lids[from], hosts.lids[to] };
@@ -152,7 +152,7 @@ static bool is_heading(const struct names *names, const char *word)
 }
 
 static bool read_pair(const struct names *names, struct lines *lines, char *line,
-		      struct pattern *pattern)
+		      struct traffic *pattern)
 {
 	if (*line == '#')
 		return true;
@@ -181,12 +181,12 @@ static bool read_pair(const struct names *names, struct lines *lines, char *line
 			  MAX_STAGE_PAIRS, MAX_FILE_PAIRS);
 }
 
-bool pattern_read(const struct names *names, const char *path, struct pattern *pattern,
+bool traffic_read(const struct names *names, const char *path, struct traffic *pattern,
 		  struct error *error)
 {
 	struct lines lines;
 
-	*pattern = (struct pattern){ 0 };
+	*pattern = (struct traffic){ 0 };
 	if (!lines_open(&lines, path, NULL, error))
 		return false;
 	for (char *line; (line = lines_next(&lines));)

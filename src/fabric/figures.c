@@ -1,0 +1,133 @@
+#include "fabric/figures.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "fabric/load.h"
+
+/* Between hosts no LID is unknown, so these are all the ways to be undeliverable. */
+static const enum fabric_loss losses[OUTCOME_COUNT] = {
+	[OUTCOME_NO_ENTRY] = LOSS_NO_ENTRY,
+	[OUTCOME_LINK_DOWN] = LOSS_LINK_DOWN,
+	[OUTCOME_LOOP] = LOSS_LOOP,
+	[OUTCOME_WRONG_HOST] = LOSS_WRONG_HOST,
+	[OUTCOME_WRONG_SWITCH] = LOSS_WRONG_SWITCH,
+};
+
+static void list_nodes(struct fabric_figures *figures, const struct fabric *fabric)
+{
+	figures->node_count = fabric->node_count;
+	figures->nodes = xcalloc(fabric->node_count, sizeof(*figures->nodes));
+	for (uint32_t i = 0; i < fabric->node_count; i++) {
+		struct node_row *row = &figures->nodes[i];
+
+		row->guid = fabric->nodes[i].guid;
+		row->name = xstrdup(fabric->nodes[i].name);
+		TEXT_COPY(row->guid_text, guid_label(row->guid).text);
+	}
+}
+
+static void list_links(struct fabric_figures *figures, const struct fabric *fabric,
+		       const struct load *shift)
+{
+	figures->links = xcalloc(2 * (size_t)fabric->cable_count, sizeof(*figures->links));
+	for (uint32_t link = 0; link < fabric->port_count; link++) {
+		const struct fabric_port *port = &fabric->ports[link];
+		int32_t mbps = (int32_t)rate_nominal_mbps(port->rate);
+
+		if (port->peer == NOWHERE || fabric->nodes[port->node].kind != NODE_SWITCH)
+			continue;
+		figures->links[figures->link_count++] = (struct link_row){
+			.node = &figures->nodes[port->node],
+			.peer = &figures->nodes[port->peer_node],
+			.port = port->number,
+			.peer_port = fabric->ports[port->peer].number,
+			.speed_mbps = mbps ? mbps : -1,
+			.routes = shift->routes[link],
+			.worst_flows = shift->peaks[link],
+		};
+	}
+}
+
+static struct histogram_row *list_bars(const struct histogram *histogram, size_t *count)
+{
+	struct histogram_row *rows = xcalloc(histogram->count, sizeof(*rows));
+
+	for (size_t i = 0; i < histogram->count; i++)
+		rows[i] = (struct histogram_row){ histogram->bars[i].flows,
+						  histogram->bars[i].samples };
+	*count = histogram->count;
+	return rows;
+}
+
+static int compare_faults(const void *left, const void *right)
+{
+	const struct fault *a = left, *b = right;
+
+	if (a->pairs != b->pairs)
+		return a->pairs > b->pairs ? -1 : 1;
+	if (a->ending.node != b->ending.node)
+		return a->ending.node < b->ending.node ? -1 : 1;
+	return a->ending.lid - b->ending.lid;
+}
+
+static void list_faults(struct fabric_figures *figures, const struct fabric *fabric,
+			struct faults *faults)
+{
+	size_t count = 0;
+
+	while (count < faults->count && losses[faults->groups[count].ending.outcome])
+		count++;
+	if (count)
+		qsort(faults->groups, count, sizeof(*faults->groups), compare_faults);
+	figures->fault_count = MIN(count, FABRIC_FAULT_ROWS);
+	figures->faults = xcalloc(figures->fault_count, sizeof(*figures->faults));
+	for (uint32_t i = 0; i < figures->fault_count; i++) {
+		struct ending ending = faults->groups[i].ending;
+
+		figures->faults[i] = (struct fault_row){
+			.rank = i + 1,
+			.loss = losses[ending.outcome],
+			.node = ending.node == NOWHERE ? NULL : &figures->nodes[ending.node],
+			.destination =
+				&figures->nodes[fabric->ports[fabric->lid_owners[ending.lid]].node],
+			.port = ending.node == NOWHERE || ending.port == ENTRY_NONE ? -1
+										    : ending.port,
+			.lid = ending.lid,
+			.pairs = faults->groups[i].pairs,
+		};
+		TEXT_COPY(figures->faults[i].text, ending_label(fabric, ending).text);
+	}
+}
+
+struct fabric_figures *figures_of(const struct fabric *fabric)
+{
+	struct fabric_figures *figures = fabric_figures_hold(xcalloc(1, sizeof(*figures)));
+	struct hosts hosts = hosts_in_order(fabric, ORDER_TOPOLOGY);
+	struct traffic pattern = traffic_shift(hosts);
+	struct load shift;
+
+	/* The stages of a shift have each pair once, so this also counts all pairs. */
+	load_traffic(fabric, &pattern, &(struct load_options){ 0 }, &shift);
+	figures->switches = fabric->switch_count;
+	figures->hosts = fabric->host_count;
+	figures->cables = fabric->cable_count;
+	figures->worst_flows = load_worst(&shift);
+	figures->delivered = shift.outcomes[OUTCOME_OK];
+	figures->undeliverable = load_undeliverable(&shift);
+	figures->no_data = shift.outcomes[OUTCOME_NO_DATA];
+	for (size_t outcome = 0; outcome < OUTCOME_COUNT; outcome++)
+		if (losses[outcome])
+			figures->lost[losses[outcome]] = shift.outcomes[outcome];
+	list_nodes(figures, fabric);
+	list_links(figures, fabric, &shift);
+	figures->loads = list_bars(&shift.link_histogram, &figures->load_count);
+	figures->stages = list_bars(&shift.stage_histogram, &figures->stage_count);
+	list_faults(figures, fabric, &shift.faults);
+	load_free(&shift);
+	traffic_free(&pattern);
+	free(hosts.lids);
+	return figures;
+}

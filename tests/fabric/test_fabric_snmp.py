@@ -1,0 +1,241 @@
+"""RDMA-FABRIC-MIB and its alarm, through the real snmpd and snmptrapd."""
+
+import os
+import re
+import time
+
+import pytest
+
+from fabric_tool import FIXTURES, HEALTHY, PROGRAM, ROUTES, STALE, TOPOLOGY, report
+from fattree import FatTree
+from harness import checkout, wait_equal, wait_for
+
+FAULT, RECOVERED = "rdmaFabricFault", "rdmaFabricRecovered"
+LOOP = FIXTURES / "16-hosts-loop" / "opensm.fdbs"
+
+
+class Files:
+    """The two that the agent watches."""
+
+    def __init__(self, host):
+        self.host = host
+        host.tree.unpack("rxe")
+        self.topology, self.routes = host.folder / "topology", host.folder / "routes"
+
+    def put(self, topology=None, routes=None):
+        """Each is a path to copy or a text."""
+        for path, new in (self.topology, topology), (self.routes, routes):
+            if new is not None:
+                draft = path.with_suffix(".draft")
+                draft.write_text(new if isinstance(new, str) else new.read_text())
+                draft.replace(path)
+
+    def start(self, status="current", **settings):
+        self.host.start(fabric_topology=self.topology, fabric_routes=self.routes, **settings)
+        self.expect(Status=status)
+
+    def expect(self, **scalars):
+        expected = {f"rdmaFabric{name}": value for name, value in scalars.items()}
+        wait_equal(lambda: self.host.snmpd.get_many(list(expected), 0), expected)
+
+    def expect_reason(self, pattern):
+        wait_for(lambda: re.search(pattern, self.host.get("rdmaFabricStatusReason")), pattern)
+
+
+@pytest.fixture
+def files(host):
+    new = Files(host)
+    new.put(TOPOLOGY, ROUTES)
+    return new
+
+
+def test_nothing_is_served_unless_it_is_set(host):
+    host.start("rxe")
+    assert not [cell for cell in host.walk() if cell.name.startswith("rdmaFabric")]
+
+
+def test_a_walk_has_the_whole_mib_and_the_figures_of_rdma_fabric(host, files, mib):
+    files.put(topology=STALE)
+    files.start()
+    assert {cell.name for cell in host.walk("rdmaFabricMIB")} == mib.readable("RDMA-FABRIC-MIB")
+    assert mib.notifications("RDMA-FABRIC-MIB") == {FAULT, RECOVERED}
+    files.expect(Switches=8, Hosts=16, Links=31, PairsOk=216, PairsUndeliverable=24,
+                 PairsLinkDown=24, PairsLoop=0, PairsNoData=0, WorstFlows=1, Analyses=1)
+
+    def as_text(guid):
+        return ":".join(re.findall("....", guid))
+
+    shift = report("--pattern", "shift", topology=STALE)
+    assert host.table("rdmaFabricLinkTable") == {
+        (bytes.fromhex(link["guid"]), link["port"]): {
+            f"rdmaFabricLink{name}": value for name, value in dict(
+                Guid=as_text(link["guid"]), Name=link["name"], PeerGuid=as_text(link["peer_guid"]),
+                PeerPort=link["peer_port"], PeerName=link["peer_name"], Speed=100000,
+                Routes=link["routes"], WorstFlows=link["worst"]).items()}
+        for link in shift["links"] if not link["name"].startswith("node")}
+    for column, key in ("LoadSamples", "link_histogram"), ("StageCount", "stage_histogram"):
+        assert {str(k): v for k, v in host.column(f"rdmaFabric{column}").items()} == shift[key]
+    faults = host.table("rdmaFabricFaultTable")
+    assert [row["rdmaFabricFaultPairs"] for row in faults.values()] == [12, 4, 4, 4]
+    assert list(faults[1].values()) == ["linkDown", "0002:c903:0040:0020", "spine002", 2, 15,
+                                        "node0006 mlx5_0", 12, "spine002[2] has no link"]
+
+
+@pytest.mark.parametrize("row, outcome, port", [
+    ("", "NoEntry", None), ("0x0002 000", "WrongSwitch", 0), ("0x0002 002", "WrongHost", 2),
+])
+def test_each_outcome_has_its_count(host, files, row, outcome, port):
+    files.put(routes=re.sub("0x0002 008.*", row, ROUTES.read_text(), 1))
+    files.start()
+    files.expect(**{f"Pairs{outcome}": 4}, PairsUndeliverable=4)
+    assert host.get("rdmaFabricFaultOutcome", 1).lower() == outcome.lower()
+    assert host.get("rdmaFabricFaultPort", 1) == port
+
+
+def test_a_fault_raises_one_alarm_and_its_repair_clears_it(host, files):
+    files.start()
+    files.expect(Health="ok", StatusReason="")
+    files.put(topology=STALE)
+    fault = host.trapd.wait(FAULT, "fabric")
+    assert (fault["rdmaFabricPairsUndeliverable"], fault["rdmaEventSeverity"]) == (24, "critical")
+    assert re.search(r"24 of 240 .*node0006 .*spine002\[2\] has no link", fault["rdmaEventText"])
+    files.expect(Health="critical")
+    assert (host.alarms(), host.get("rdmaHealth")) == ([("fabric", "fabric")], "critical")
+
+    files.put(routes=LOOP)
+    files.expect(PairsLoop=12)
+    files.put(TOPOLOGY, ROUTES)
+    recovered = host.trapd.wait(RECOVERED, "fabric")
+    assert recovered["rdmaEventAlarmId"] == fault["rdmaEventAlarmId"]
+    files.expect(Health="ok", PairsUndeliverable=0)
+    assert host.trapd.names("fabric") == [FAULT, RECOVERED]
+    assert host.table("rdmaFabricFaultTable") == {}
+
+
+def test_half_written_files_keep_the_last_good_result(host, files):
+    files.start()
+    links, routes = host.table("rdmaFabricLinkTable"), ROUTES.read_text()
+    for change, reason in (
+            (lambda: files.put(routes=routes[:5000]), r"routes:\d+: the file is truncated"),
+            (lambda: files.put(routes=routes[:routes.rindex("Unicast")]), "tables of 1 of 8"),
+            (files.routes.unlink, "routes: No such file"),
+            (lambda: os.mkfifo(files.routes), "not a regular file"),
+            (lambda: files.put(TOPOLOGY.read_text()[:3000], ROUTES), r"topology:\d+: .*truncated")):
+        change()
+        files.expect_reason(reason)
+        files.expect(Status="stale", Health="unknown", PairsOk=240, Analyses=1)
+        assert host.get("rdmaHealth") == "unknown"
+    assert host.table("rdmaFabricLinkTable") == links
+    files.put(topology=TOPOLOGY)
+    files.expect(Status="current", Health="ok", Analyses=2)
+    assert host.trapd.names("fabric") == []
+
+
+def test_without_files_there_are_holes_until_they_come(host, files):
+    files.topology.unlink()
+    files.start("failed")
+    files.expect(Health="unknown", Hosts=None, AnalysisAge=None, Analyses=0)
+    files.put(topology=TOPOLOGY)
+    files.expect(Status="current", Hosts=16)
+
+
+def test_the_age_is_that_of_the_older_file(host, files):
+    os.utime(files.routes, (time.time() - 86400,) * 2)
+    files.start()
+    assert 86400 <= host.get("rdmaFabricDataAge") < 87000
+    assert host.get("rdmaFabricAnalysisAge") < 600
+
+
+def test_files_that_say_less_clear_nothing(host, files):
+    loop = LOOP.read_text()
+    files.put(routes=loop)
+    files.start()
+    host.trapd.wait(FAULT)
+    files.put(routes=loop.replace("0x000E : 001  : 02   : yes\n", ""))
+    files.expect(Status="incomplete", PairsUndeliverable=0, PairsNoData=12, Health="critical")
+    files.put(routes="")
+    files.expect(Status="stale", Health="critical")
+    host.settle()
+    assert host.trapd.names("fabric") == [FAULT]
+
+
+def test_new_cables_wait_for_their_routes(host, files):
+    files.start(hold_down="1h")
+    files.put(topology=STALE)
+    files.expect(PairsUndeliverable=24, Health="unknown")
+    host.settle()
+    assert host.trapd.names("fabric") == []
+    files.put(topology=TOPOLOGY)
+    files.expect(Health="ok")
+    host.agent.reload(hold_down="300ms")
+    files.put(topology=STALE)
+    host.trapd.wait(FAULT)
+
+
+def test_an_alarm_outlives_a_restart(host, files):
+    files.put(topology=STALE)
+    files.start()
+    fault = host.trapd.wait(FAULT)
+    host.agent.stop()
+    files.start()
+    host.settle()
+    host.agent.stop()
+    files.put(topology=TOPOLOGY)
+    files.start()
+    assert host.trapd.wait(RECOVERED)["rdmaEventAlarmId"] == fault["rdmaEventAlarmId"]
+    assert host.trapd.names("fabric") == [FAULT, RECOVERED]
+
+
+def test_a_reload_turns_it_on_changes_it_and_turns_it_off(host, files):
+    host.start()
+    host.agent.reload(fabric_topology=STALE, fabric_routes=HEALTHY / "opensm.fdbs")
+    host.trapd.wait(FAULT)
+    host.agent.reload(health_disable="fabric")
+    assert "no longer monitored" in host.trapd.wait(RECOVERED)["rdmaEventText"]
+    files.expect(Health="notMonitored", PairsUndeliverable=24, Analyses=1)
+    host.agent.reload(health_disable=None, fabric_topology=TOPOLOGY, fabric_routes=LOOP)
+    assert host.trapd.wait(FAULT)["rdmaFabricPairsUndeliverable"] == 12
+    host.agent.reload(fabric_topology=None, fabric_routes=None)
+    host.trapd.wait(RECOVERED)
+    files.expect(Status=None)
+
+
+def test_the_fault_table_is_bounded(host, files):
+    tree = FatTree(leaves=8, hosts=8, uplinks=1)
+    tree.write(host.folder)
+    files.put(routes=re.sub("(?<=0x0000: ).*", "ff" * 64, files.routes.read_text()))
+    files.start()
+    assert list(host.column("rdmaFabricFaultPairs")) == list(range(1, 257))
+    files.expect(PairsNoEntry=63 * 63)
+
+
+def test_a_long_analysis_delays_neither_requests_nor_traps_nor_the_end(host, files):
+    FatTree(pods=16, leaves=32, hosts=80, uplinks=1, cores=1).write(host.folder)  # 1.7e9 pairs
+    files.start("pending")
+    port = host.tree.ports()[0]
+    host.expect_port(port, Health="ok")
+    host.tree.link_down(port)
+    host.trapd.wait("rdmaPortDown", port)
+    assert host.get("rdmaFabricStatus") == "pending"
+    host.agent.stop()
+
+
+@pytest.mark.slow
+def test_an_unlinked_cable_ends_as_a_trap(host, simulate):
+    unit = (checkout.SOURCE / "subagent/packaging/rdma-fabric-save.service.in").read_text()
+    *options, _ = re.search("^ExecStart=@bindir@/rdma-fabric (.*)", unit, re.M)[1].split()
+    files = Files(host)
+    with simulate(FatTree(leaves=4, hosts=4, uplinks=4)) as simulated:
+        def timer():
+            return simulated.run(PROGRAM, *options, host.folder).returncode
+
+        simulated.route()
+        assert timer() == 0
+        files.start(hold_down="1h", link_interval="1s")
+        simulated.command('Unlink "leaf002"[6]')
+        assert f"\nSuccessExitStatus={timer()}\n" in unit
+        assert "spine002[2] has no link" in host.trapd.wait(FAULT, "fabric")["rdmaEventText"]
+        simulated.route()
+        assert timer() == 0
+        host.trapd.wait(RECOVERED, "fabric")
+    files.expect(Links=31, WorstFlows=2, Health="ok")
