@@ -1,6 +1,7 @@
 """One monitored host: a tree, the agent, its snmpd and the NOC's snmptrapd."""
 
 import contextlib
+import os
 import shutil
 import tempfile
 import time
@@ -21,6 +22,7 @@ class Host:
         # Not pytest's tmp_path: a socket's path has at most 107 bytes.
         self.folder = Path(tempfile.mkdtemp(prefix="rdma-snmp-", dir="/tmp"))
         self.folder.chmod(0o755)
+        self._folders = [self.folder]
         self.tree = Tree(self.folder / "sys")
         self.tree.root.mkdir()
         self.trapd = Trapd(self.folder, mib)
@@ -34,12 +36,20 @@ class Host:
 
     def __exit__(self, *_):
         with contextlib.ExitStack() as stack:
-            stack.callback(shutil.rmtree, self.folder, ignore_errors=True)
+            for folder in self._folders:
+                stack.callback(shutil.rmtree, folder, ignore_errors=True)
             stack.callback(self.trapd.close)
             stack.callback(self.snmpd.close)
             for process in self.snmpd, self.agent:  # pytest shows them with a failure
                 print(f"--- {process.log_path.name}\n{process.log[-4000:]}")
             self.agent.stop()
+
+    def keep_tree_in_memory(self):
+        """Call it first. On a disk, a tree of 1,000 ports takes longer to make than to test."""
+        if os.access("/dev/shm", os.W_OK) and shutil.disk_usage("/dev/shm").free > 2**30:
+            self.tree = Tree(tempfile.mkdtemp(prefix="rdma-snmp-", dir="/dev/shm"))
+            self._folders.append(self.tree.root)
+            self.agent.configure(sysfs=self.tree.root)
 
     def start(self, *fixtures, flags=(), ports=None, **settings):
         """Unpack fixtures, start whatever isn't running, and wait until the ports are served.
