@@ -34,6 +34,7 @@ include src/view/local.am
 include subagent/local.am
 include src/fabric/local.am
 include src/cli/fabric/local.am
+include src/cli/ctl/local.am
 
 include tests/local.am
 include tests/unit/local.am

@@ -12,6 +12,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "control.h"
 #include "devices.h"
 #include "fabric_duty.h"
 #include "outlet.h"
@@ -31,6 +32,7 @@ enum input {
 	INPUT_SIGNALS,
 	INPUT_UEVENTS,
 	INPUT_LINKS,
+	INPUT_CONTROL,
 	INPUT_COUNT,
 };
 
@@ -43,6 +45,7 @@ struct monitor {
 	struct fabric_duty fabric;
 	struct outlet outlet;
 	struct session *session;
+	struct control *control;
 
 	bool refreshing, stopping;
 	uint64_t refreshes;
@@ -146,6 +149,8 @@ static void take_inputs(struct monitor *monitor, msec_t now)
 		else
 			monitor->stopping = true;
 	}
+	if (inputs[INPUT_CONTROL].revents)
+		control_accept(monitor->control, now);
 	if (inputs[INPUT_UEVENTS].revents)
 		netlink_read_uevents(inputs[INPUT_UEVENTS].fd, &news);
 	if (inputs[INPUT_LINKS].revents)
@@ -164,6 +169,7 @@ static msec_t step(struct monitor *monitor, struct moment moment)
 		monitor->refreshing = true;
 		devices_refresh(monitor->devices, now);
 	}
+	control_run(monitor->control, moment);
 	msec_t next = devices_run(monitor->devices, moment);
 
 	fabric_duty_run(&monitor->fabric, monitor->host, moment);
@@ -242,6 +248,13 @@ static bool start(struct monitor *monitor, struct error *error)
 	outlet_publish(&monitor->outlet, false, now.monotonic);
 	monitor->session =
 		session_start(settings->agentx, monitor->outlet.exchange, snmp_bell, bell);
+	const struct control_target target = {
+		.host = monitor->host,
+		.exchange = monitor->outlet.exchange,
+		.session = monitor->session,
+	};
+
+	monitor->control = control_open(settings, &target, bell);
 	monitor->review_at = now.monotonic + RULE_REVIEW_DELAY;
 	monitor->watchdog_at = systemd_watchdog_interval() ? now.monotonic : 0;
 	return true;
@@ -254,6 +267,7 @@ static int stop(struct monitor *monitor)
 	int status = session_state(monitor->session) == SESSION_FAILED ? EXIT_FAILED : EXIT_FINE;
 
 	systemd_notify("STOPPING=1");
+	control_close(monitor->control);
 	/* An event whose acceptance we miss would be sent again after the restart. */
 	while (monitor->outlet.offered && session_state(monitor->session) == SESSION_CONNECTED &&
 	       clock_now() < now + STOP_SESSION_WITHIN) {
@@ -285,6 +299,7 @@ int monitor_run(const struct settings_source *source, struct settings *settings)
 	while (!monitor.stopping && session_state(monitor.session) != SESSION_FAILED) {
 		msec_t next = step(&monitor, moment_now());
 
+		monitor.inputs[INPUT_CONTROL].fd = control_descriptor(monitor.control, clock_now());
 		poll(monitor.inputs, INPUT_COUNT,
 		     (int)MIN(MAX(next - clock_now(), 0), LONGEST_SLEEP));
 		take_inputs(&monitor, clock_now());

@@ -1,0 +1,40 @@
+/* Text for a person: clean, within 80 columns, and in colour only on a terminal. */
+#pragma once
+
+#include <json.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+enum colour {
+	PLAIN,
+	GOOD,
+	DOUBTFUL,
+	BAD,
+	STRONG,
+};
+
+/* For one of the MIB's health labels. */
+enum colour colour_of_health(const char *health);
+
+/* 80, or a narrower terminal's columns. */
+size_t output_width(void);
+/* The columns that clean text takes. */
+size_t output_length(const char *text);
+
+/* A line in pieces. The text must be clean; spaces follow it up to `width`. */
+void output_piece(enum colour colour, const char *text, size_t width);
+void output_end_line(void);
+
+/* A label, then the text, wrapped from column `indent` on. */
+__attribute__((format(printf, 4, 5))) void output_item(enum colour colour, const char *label,
+						       size_t indent, const char *format, ...);
+#define output_text(...) output_item(PLAIN, "", 0, __VA_ARGS__)
+
+/* On a terminal, what lies between these replaces the last frame, and is cut to the screen. */
+void output_begin_frame(void);
+void output_end_frame(void);
+
+void output_json(json_object *object, bool on_one_line);
+
+/* Prints to stderr, and returns EXIT_FAILED. */
+__attribute__((format(printf, 1, 2))) int complain(const char *format, ...);

@@ -1,0 +1,127 @@
+#include "cli/ctl/reply.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "../subagent/control_protocol.h"
+#include "base/number.h"
+#include "base/text.h"
+
+#define REPLY_LIMIT ((size_t)256 << 20)
+
+int ask_socket(int fd, const char *request, msec_t deadline, json_object **reply)
+{
+	char *line = NULL;
+	int error = control_send(fd, request, deadline);
+
+	if (!error)
+		error = control_receive(fd, REPLY_LIMIT, deadline, &line);
+	*reply = error ? NULL : json_tokener_parse(line);
+	free(line);
+	return error || *reply ? error : EBADMSG;
+}
+
+static void explain(const struct options *options, int error, struct no_reply *why)
+{
+	const char *folder = options->settings->state_dir;
+
+	if (error == ENOENT || error == ECONNREFUSED || error == ENOTDIR) {
+		why->kind = SILENCE_NOT_RUNNING;
+		fail(&why->error,
+		     "rdma-snmpd is not running: nothing listens on %s/" CONTROL_SOCKET, folder);
+	} else if (error == EACCES || error == EPERM) {
+		why->kind = SILENCE_NO_PERMISSION;
+		fail(&why->error,
+		     "only root and rdma-snmpd's user may open %s/" CONTROL_SOCKET "; try sudo",
+		     folder);
+	} else {
+		why->kind = SILENCE_NO_ANSWER;
+		fail(&why->error, "rdma-snmpd gives no answer on %s/" CONTROL_SOCKET, folder);
+		if (error == ETIMEDOUT)
+			TEXT_APPEND(why->error.text, " within %s",
+				    format_duration(options->timeout).text);
+		else
+			TEXT_APPEND(why->error.text, " (%s)", strerror(error));
+	}
+}
+
+json_object *ask_daemon(const struct options *options, const char *command, const char *argument,
+			struct no_reply *why)
+{
+	char request[CONTROL_REQUEST_LIMIT];
+	json_object *reply = NULL;
+	int fd, error = control_connect(options->settings->state_dir, &fd);
+
+	TEXT_FORMAT(request, "%d %s %s", CONTROL_VERSION, command, argument ? argument : "");
+	if (!error) {
+		error = ask_socket(fd, request, clock_now() + options->timeout, &reply);
+		close(fd);
+	}
+	why->kind = SILENCE_REFUSED;
+	if (error)
+		explain(options, error, why);
+	else if (member_of(reply, "error"))
+		fail(&why->error, "%s", text_of(reply, "error"));
+	else if (number_of(reply, "version") != CONTROL_VERSION)
+		fail(&why->error,
+		     "rdma-snmpd speaks another version of the control protocol; restart it after an upgrade");
+	else
+		return reply;
+	json_object_put(reply);
+	return NULL;
+}
+
+json_object *member_of(json_object *object, const char *key)
+{
+	return json_object_object_get(object, key);
+}
+
+static json_object *typed_member(json_object *object, const char *key, json_type type)
+{
+	json_object *member = member_of(object, key);
+
+	return json_object_is_type(member, type) ? member : NULL;
+}
+
+const char *text_of(json_object *object, const char *key)
+{
+	json_object *text = typed_member(object, key, json_type_string);
+
+	return text ? json_object_get_string(text) : "";
+}
+
+uint64_t number_of(json_object *object, const char *key)
+{
+	return json_object_get_uint64(typed_member(object, key, json_type_int));
+}
+
+bool flag_of(json_object *object, const char *key)
+{
+	return json_object_get_boolean(typed_member(object, key, json_type_boolean));
+}
+
+size_t count_of(json_object *object, const char *list)
+{
+	json_object *rows = typed_member(object, list, json_type_array);
+
+	return rows ? json_object_array_length(rows) : 0;
+}
+
+json_object *row_of(json_object *object, const char *list, size_t position)
+{
+	if (position >= count_of(object, list))
+		return NULL;
+	return json_object_array_get_idx(member_of(object, list), position);
+}
+
+json_object *device_of(json_object *status, json_object *port)
+{
+	uint64_t index = number_of(port, "device_index");
+	json_object *device;
+
+	FOR_EACH_ROW (device, status, "devices")
+		if (number_of(device, "index") == index)
+			break;
+	return device;
+}

@@ -1,0 +1,39 @@
+/* Asking the daemon, and reading what it says. */
+#pragma once
+
+#include <json.h>
+
+#include "cli/ctl/commands.h"
+
+enum silence {
+	SILENCE_NOT_RUNNING,
+	SILENCE_NO_PERMISSION,
+	SILENCE_NO_ANSWER,
+	SILENCE_REFUSED,
+};
+
+struct no_reply {
+	enum silence kind;
+	struct error error;
+};
+
+/* The reply, for the caller to put; or NULL, and why. `argument` may be NULL. */
+json_object *ask_daemon(const struct options *options, const char *command, const char *argument,
+			struct no_reply *why);
+/* Sends a request and parses the reply. Returns 0 or an errno value. */
+int ask_socket(int fd, const char *request, msec_t deadline, json_object **reply);
+
+/* A member that is missing, null or of another type gives NULL, "", 0 or false. */
+json_object *member_of(json_object *object, const char *key);
+const char *text_of(json_object *object, const char *key);
+uint64_t number_of(json_object *object, const char *key);
+bool flag_of(json_object *object, const char *key);
+size_t count_of(json_object *object, const char *list);
+/* NULL past the end. */
+json_object *row_of(json_object *object, const char *list, size_t position);
+
+#define FOR_EACH_ROW(row, object, list) \
+	for (size_t row##_at = 0; ((row) = row_of(object, list, row##_at)); row##_at++)
+
+/* A port's device in a status report. */
+json_object *device_of(json_object *status, json_object *port);

@@ -1,0 +1,216 @@
+#include "view/snapshot_json.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+
+static json_object *put(json_object *object, const char *key, json_object *value)
+{
+	json_object_object_add_ex(object, key, value, JSON_C_OBJECT_KEY_IS_CONSTANT);
+	return value;
+}
+
+void put_text(json_object *object, const char *key, const char *text)
+{
+	char *clean = xstrdup(text);
+
+	text_copy(clean, strlen(text) + 1, text);
+	put(object, key, *clean ? json_object_new_string(clean) : NULL);
+	free(clean);
+}
+
+void put_number(json_object *object, const char *key, uint64_t number)
+{
+	put(object, key, json_object_new_uint64(number));
+}
+
+void put_tally(json_object *object, const char *key, struct tally tally)
+{
+	put(object, key, tally.known ? json_object_new_uint64(tally.value) : NULL);
+}
+
+void put_flag(json_object *object, const char *key, bool flag)
+{
+	put(object, key, json_object_new_boolean(flag));
+}
+
+json_object *put_object(json_object *object, const char *key)
+{
+	return put(object, key, json_object_new_object());
+}
+
+json_object *put_list(json_object *object, const char *key)
+{
+	return put(object, key, json_object_new_array());
+}
+
+json_object *add_row(json_object *list)
+{
+	json_object *row = json_object_new_object();
+
+	json_object_array_add(list, row);
+	return row;
+}
+
+const char *json_line(json_object *object)
+{
+	return json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE);
+}
+
+static void put_health(json_object *out, const struct health *health)
+{
+	put_text(out, "health", health_name(health->level));
+	put_text(out, "reason", health->reason);
+}
+
+static void put_time(json_object *out, struct moment moment)
+{
+	time_t seconds = moment.wall;
+	char text[32] = "";
+	struct tm parts;
+
+	if (gmtime_r(&seconds, &parts))
+		strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%SZ", &parts);
+	put_text(out, "time", text);
+}
+
+static void describe_device(const struct device *device, json_object *out)
+{
+	const struct device_info *info = &device->info;
+
+	put_text(out, "name", info->name);
+	put_number(out, "index", device->index);
+	put_text(out, "status", device_status_name(device->status));
+	put_health(out, &device->health);
+	put_text(out, "vendor", info->vendor);
+	put_text(out, "model", info->model);
+	put_text(out, "firmware", info->firmware);
+	put_text(out, "driver", info->driver);
+	put_text(out, "driver_version", info->driver_version);
+	put_text(out, "pci_address", info->pci_address);
+	put_text(out, "node_guid", info->node_guid);
+	put_flag(out, "virtual_function", info->virtual_function);
+}
+
+/* port_xmit_wait is in the error table, but counts the ticks of ordinary congestion. */
+static bool is_error(const struct catalogue_row *row)
+{
+	return row->table == TABLE_ERROR ? !text_equal(row->file, "port_xmit_wait")
+					 : text_equal(row->file, "rx_icrc_encapsulated");
+}
+
+static void describe_counters(const struct port *port, json_object *out)
+{
+	json_object *counters = put_object(out, "counters");
+	struct tally errors = { 0 };
+
+	for (size_t row = 0; row < catalogue_size; row++) {
+		struct tally counter = port->counters[row];
+
+		if (!counter.known)
+			continue;
+		/* The files of the first two count in other units, which differ by driver. */
+		put_number(counters,
+			   row == IN_OCTETS    ? "in_octets"
+			   : row == OUT_OCTETS ? "out_octets"
+					       : catalogue[row].file,
+			   counter.value);
+		if (!is_error(&catalogue[row]))
+			continue;
+		errors.known = true;
+		if (__builtin_add_overflow(errors.value, counter.value, &errors.value))
+			errors.value = UINT64_MAX;
+	}
+	put_tally(out, "errors", errors);
+	put_text(out, "saturated", port->saturated);
+}
+
+static void describe_port(const struct port *port, size_t driver_counters, json_object *out)
+{
+	static const char *const rates[TRAFFIC_ROWS] = { "in_kbps", "out_kbps", "in_pps",
+							 "out_pps" };
+	const struct link *link = &port->link;
+
+	put_text(out, "name", port->name);
+	put_number(out, "index", port->index);
+	put_number(out, "device_index", port->device_index);
+	put_text(out, "link_layer", link_layer_name(port->info.layer));
+	put_text(out, "interfaces", port->info.interfaces);
+	put_text(out, "state", port_state_name(link->state));
+	put_text(out, "phys_state", phys_state_name(link->phys_state));
+	put_tally(out, "speed_mbps", (struct tally){ link->speed, link->speed != 0 });
+	put_tally(out, "width", (struct tally){ (uint64_t)link->width, link->width >= 0 });
+	put_tally(out, "lid", (struct tally){ (uint64_t)link->lid, link->lid >= 0 });
+	put_health(out, &port->health);
+	for (size_t row = 0; row < TRAFFIC_ROWS; row++)
+		put_tally(out, rates[row], port->rates[row]);
+	describe_counters(port, out);
+	put_number(out, "driver_counters", driver_counters);
+}
+
+static void describe_host(const struct snapshot *snapshot, json_object *out)
+{
+	put_health(out, &snapshot->health);
+	put_number(out, "alarm_count", snapshot->alarm_count);
+	put_number(out, "events_queued", snapshot->events_queued);
+	put_number(out, "events_suppressed", snapshot->events_suppressed);
+	put_number(out, "events_dropped", snapshot->events_dropped);
+}
+
+void snapshot_json_status(const struct snapshot *snapshot, json_object *out)
+{
+	describe_host(snapshot, out);
+	put_number(out, "ports_active", snapshot->ports_active);
+
+	json_object *devices = put_list(out, "devices"), *ports = put_list(out, "ports");
+
+	for (size_t i = 0; i < snapshot->device_count; i++)
+		describe_device(&snapshot->devices[i], add_row(devices));
+	for (size_t i = 0, next = 0; i < snapshot->port_count; i++) {
+		size_t first = next;
+
+		while (next < snapshot->port_counter_count &&
+		       snapshot->port_counters[next].owner == snapshot->ports[i].index)
+			next++;
+		describe_port(&snapshot->ports[i], next - first, add_row(ports));
+	}
+}
+
+static void describe_finding(const struct finding *finding, struct moment time, json_object *out)
+{
+	put_time(out, time);
+	put_text(out, "kind", alarm_kind_name(finding->key.kind));
+	put_text(out, "severity", health_name(finding->severity));
+	put_text(out, "entity", finding->entity);
+	put_text(out, "text", finding->text);
+}
+
+void snapshot_json_alarm(const struct alarm *alarm, json_object *out)
+{
+	put_number(out, "id", alarm->id);
+	describe_finding(&alarm->finding, alarm->raised, out);
+}
+
+static void describe_event(const struct event *event, json_object *out)
+{
+	static const char *const types[] = { [EVENT_RAISE] = "raise", "clear", "test", "notice" };
+
+	put_number(out, "sequence", event->sequence);
+	put_text(out, "type", types[event->type]);
+	put_tally(out, "alarm_id", (struct tally){ event->alarm_id, event->alarm_id != 0 });
+	put_text(out, "delivery", delivery_name(event->delivery));
+	describe_finding(&event->finding, event->time, out);
+}
+
+void snapshot_json_alarms(const struct snapshot *snapshot, json_object *out)
+{
+	describe_host(snapshot, out);
+
+	json_object *alarms = put_list(out, "alarms"), *events = put_list(out, "events");
+
+	for (size_t i = 0; i < snapshot->alarm_count; i++)
+		snapshot_json_alarm(&snapshot->alarms[i], add_row(alarms));
+	for (size_t i = 0; i < snapshot->log_count; i++)
+		describe_event(&snapshot->log[i], add_row(events));
+}

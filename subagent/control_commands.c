@@ -1,0 +1,159 @@
+#include "control_commands.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "view/snapshot_json.h"
+
+/* An alarm that doesn't latch would be raised again by the next check. */
+static const char *const instead_of_clearing[ALARM_NONE + 1] = {
+	[ALARM_LINK] =
+		"it ends when the link is up. If the port is out of use, run rdma-snmpctl forget on it, and take it out of expect-up",
+	[ALARM_FLAP] =
+		"it ends when the link has stayed up for the window of the flap setting. To silence the port, name it in ignore-ports",
+	[ALARM_SPEED] =
+		"it ends when the speed is back. If the lower speed is right, run rdma-snmpctl forget on the port, or change expect-speed",
+	[ALARM_THRESHOLD] =
+		"it ends after a whole window with at most half of the limit. If the limit is too low, change the threshold setting",
+	[ALARM_SATURATION] = "it ends when the counter is reset, as with perfquery -R",
+	[ALARM_DEVICE] =
+		"it ends when the device answers again. If the device is retired, run rdma-snmpctl forget on it",
+	[ALARM_PORTS] =
+		"it ends when enough ports are active. If fewer are right, change expect-ports",
+	[ALARM_GPU] = "it ends when the GPU is well again",
+	[ALARM_FABRIC] = "it ends when a newer dump of the fabric is free of the fault",
+	[ALARM_NONE] = "it ends by itself",
+};
+
+static void describe_daemon(const struct control_call *call)
+{
+	const struct control_target *target = call->target;
+	json_object *daemon = put_object(call->reply, "daemon");
+
+	put_text(daemon, "version", PACKAGE_VERSION);
+	put_number(daemon, "pid", (uint64_t)getpid());
+	put_text(daemon, "sysfs", target->sysfs);
+	put_text(daemon, "agentx", target->agentx);
+	put_flag(daemon, "connected", session_state(target->session) == SESSION_CONNECTED);
+}
+
+static bool report(struct control_call *call,
+		   void (*describe)(const struct snapshot *, json_object *))
+{
+	struct snapshot *snapshot = exchange_snapshot(call->target->exchange, NULL, NULL);
+
+	describe_daemon(call);
+	describe(snapshot, call->reply);
+	snapshot_release(snapshot);
+	return true;
+}
+
+static bool run_status(struct control_call *call)
+{
+	return report(call, snapshot_json_status);
+}
+
+static bool run_alarms(struct control_call *call)
+{
+	return report(call, snapshot_json_alarms);
+}
+
+static bool run_test_trap(struct control_call *call)
+{
+	uint32_t sequence = alarms_send_test(host_alarms(call->target->host), call->now);
+
+	if (!sequence)
+		return fail(
+			&call->error,
+			"the queue of notifications is full, since snmpd takes none; run rdma-snmpctl doctor");
+	put_number(call->reply, "sequence", sequence);
+	return true;
+}
+
+/* Whether snmpd has accepted the queued event of that number. The queue keeps its order. */
+static bool run_delivery(struct control_call *call)
+{
+	const struct outbox *outbox = &host_alarms(call->target->host)->outbox;
+	const struct event *oldest = outbox_next(outbox);
+	uint64_t sequence;
+
+	if (!parse_decimal(call->argument, &sequence) || sequence > outbox->last_sequence)
+		return fail(&call->error, "there is no event \"%s\"", call->argument);
+	describe_daemon(call);
+	put_number(call->reply, "sequence", sequence);
+	put_flag(call->reply, "accepted", !oldest || oldest->sequence > sequence);
+	return true;
+}
+
+static bool clear_alarm(struct control_call *call, const struct alarm *alarm)
+{
+	const struct control_target *target = call->target;
+	enum alarm_kind kind = alarm->finding.key.kind;
+
+	if (kind != ALARM_GPU || !target->unlatch)
+		fail(&call->error, "it does not latch; %s", instead_of_clearing[kind]);
+	else if (target->unlatch(target->context, alarm, call->now, &call->error))
+		return true;
+	return fail_at(&call->error, "alarm %u (%s, %s) can't be cleared", alarm->id,
+		       alarm_kind_name(kind), alarm->finding.entity);
+}
+
+/* The argument is an alarm's id, or an entity for all of its alarms. */
+static bool run_clear(struct control_call *call)
+{
+	json_object *cleared = put_list(call->reply, "cleared");
+	json_object *refused = put_list(call->reply, "refused");
+	uint64_t id;
+	bool by_id = parse_decimal(call->argument, &id), found = false;
+	size_t count;
+	struct alarm *alarms = alarms_copy(host_alarms(call->target->host), &count);
+
+	for (const struct alarm *alarm = alarms; alarm < alarms + count; alarm++) {
+		if (by_id ? alarm->id != id : !text_equal(alarm->finding.entity, call->argument))
+			continue;
+		bool ended = clear_alarm(call, alarm);
+		json_object *row = add_row(ended ? cleared : refused);
+
+		snapshot_json_alarm(alarm, row);
+		if (ended)
+			log_info("rdma-snmpctl has cleared alarm %u", alarm->id);
+		else
+			put_text(row, "reason", call->error.text);
+		found = true;
+	}
+	free(alarms);
+	exchange_expire(call->target->exchange);
+	return found || fail(&call->error,
+			     "no active alarm has the id or entity \"%s\"; see rdma-snmpctl alarms",
+			     call->argument);
+}
+
+static bool run_forget(struct control_call *call)
+{
+	if (!host_forget(call->target->host, call->argument, call->now))
+		return fail(&call->error,
+			    "there is no device or port \"%s\"; see rdma-snmpctl status",
+			    call->argument);
+	log_info("rdma-snmpctl has asked to forget %s", call->argument);
+	exchange_expire(call->target->exchange);
+	put_text(call->reply, "forgotten", call->argument);
+	return true;
+}
+
+static const struct control_command commands[] = {
+	{ "status", false, run_status },      { "alarms", false, run_alarms },
+	{ "test-trap", true, run_test_trap }, { "delivery", true, run_delivery },
+	{ "clear", true, run_clear },	      { "forget", true, run_forget },
+};
+
+const struct control_command *control_command_find(const char *name)
+{
+	for (size_t i = 0; i < COUNT_OF(commands); i++)
+		if (text_equal(commands[i].name, name))
+			return &commands[i];
+	return NULL;
+}
