@@ -32,8 +32,8 @@ static const char *scan_range(const char *text, uint64_t *low, uint64_t *high, i
 }
 
 /* Completes the first `length` bytes of a name in every way. Returns the end of the item. */
-static const char *expand(struct expansion *state, size_t length,
-			  const char *text) /* NOLINT(misc-no-recursion) */
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as a name has brackets */
+static const char *expand(struct expansion *state, size_t length, const char *text)
 {
 	size_t plain = strcspn(text, "[]" SEPARATORS);
 

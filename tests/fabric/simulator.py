@@ -67,6 +67,10 @@ class Simulator:
         return subprocess.run(list(map(str, argv)), cwd=self.folder, timeout=DEADLINE_S, text=True,
                               env={**self._env, "LD_PRELOAD": PRELOADS[0]}, **options)
 
+    def spawn(self, *argv, **options):
+        return subprocess.Popen(list(map(str, argv)), cwd=self.folder, text=True,
+                                env={**self._env, "LD_PRELOAD": PRELOADS[0]}, **options)
+
     def route(self, *options, engine="ftree"):
         """One sweep of OpenSM, which leaves its dumps in the folder."""
         self.run("opensm", "-o", "-D", "0x43", "-R", engine, "-f", self.folder / "opensm.log",

@@ -1,5 +1,11 @@
 """--live against ibsim and OpenSM."""
 
+import json
+import os
+import pty
+import signal
+import subprocess
+
 import pytest
 
 from fabric_tool import PROGRAM, parse, report
@@ -57,6 +63,26 @@ def test_an_unlinked_cable_until_opensm_routes_around_it(simulate):
         simulated.route()
         result = live(simulated)
     assert result["outcomes"] == {"ok": 240} and result["most_unbalanced"]
+
+
+def test_a_fault_that_passes_during_the_reading_is_not_reported(simulate):
+    ours, theirs = pty.openpty()
+    with simulate(FatTree(leaves=4, hosts=4, uplinks=4)) as simulated:
+        simulated.route()
+        simulated.command('Unlink "leaf002"[6]')
+        with simulated.spawn(PROGRAM, "--live", "--json", stdout=subprocess.PIPE,
+                             stderr=theirs) as child:
+            os.close(theirs)
+            shown = b""
+            while b"reading again" not in shown:
+                shown += os.read(ours, 4096)
+            child.send_signal(signal.SIGSTOP)
+            try:
+                simulated.route()
+            finally:
+                child.send_signal(signal.SIGCONT)
+            assert json.load(child.stdout)["outcomes"] == {"ok": 240}
+    os.close(ours)
 
 
 @pytest.mark.parametrize("attribute, note", [(0x19, "whole table"), (0x11, "did not answer")],

@@ -2,11 +2,19 @@
 
 #include <infiniband/ibnetdisc.h>
 #include <infiniband/mad.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "fabric/draft.h"
+#include "fabric/load.h"
+
+enum {
+	MAX_READINGS = 3,
+	PAUSE_S = 2
+};
 
 /* From PortInfo in the InfiniBand specification. */
 enum {
@@ -188,8 +196,8 @@ static struct fabric *convert(ibnd_fabric_t *found, struct error *error)
 	return fabric;
 }
 
-struct fabric *live_read(const char *adapter, unsigned port, progress_fn *progress,
-			 struct error *error)
+static struct fabric *read_once(const char *adapter, unsigned port, progress_fn *progress,
+				struct error *error)
 {
 	int classes[] = { IB_SMI_CLASS, IB_SMI_DIRECT_CLASS };
 	struct ibnd_config config = { .flags = IBND_CONFIG_MLX_EPI };
@@ -213,4 +221,47 @@ struct fabric *live_read(const char *adapter, unsigned port, progress_fn *progre
 	if (found)
 		ibnd_destroy_fabric(found);
 	return fabric;
+}
+
+static uint64_t count_undeliverable(const struct fabric *fabric, progress_fn *progress)
+{
+	struct hosts hosts = hosts_in_order(fabric, ORDER_LID);
+	struct load load;
+
+	load_all_pairs(fabric, hosts, progress, &load);
+
+	uint64_t count = load_undeliverable(&load);
+
+	load_free(&load);
+	free(hosts.lids);
+	return count;
+}
+
+/*
+ * A reading takes a while. A host that reboots meanwhile is in the topology but not in the tables,
+ * which looks like a fault, and on a large fabric some host is always rebooting.
+ */
+struct fabric *live_read(const char *adapter, unsigned port, progress_fn *progress,
+			 struct error *error)
+{
+	uint64_t before = 0;
+
+	for (int reading = 1;; reading++) {
+		struct fabric *fabric = read_once(adapter, port, progress, error);
+		uint64_t lost = fabric ? count_undeliverable(fabric, progress) : 0;
+
+		if (!lost || lost == before)
+			return fabric;
+		if (reading == MAX_READINGS) {
+			fabric_note(fabric,
+				    "the faults differed in %d readings: the fabric keeps changing",
+				    reading);
+			return fabric;
+		}
+		before = lost;
+		fabric_free(fabric);
+		if (progress)
+			progress("found a fault; reading again", 0, 0);
+		sleep(PAUSE_S);
+	}
 }

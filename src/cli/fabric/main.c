@@ -28,15 +28,15 @@ struct run {
 
 static bool progress_is_shown;
 
-/* Quick work shows nothing. */
+/* Quick work shows nothing, but a task that announces itself with nothing done always shows. */
 static void show_progress(const char *task, uint64_t done, uint64_t total)
 {
 	static msec_t due;
 	msec_t now = clock_now();
 
 	if (!due)
-		due = total ? now + SECONDS / 2 : now;
-	if (now < due)
+		due = now + SECONDS / 2;
+	if (now < due && done)
 		return;
 	due = now + SECONDS / 10;
 	progress_is_shown = true;
