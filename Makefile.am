@@ -31,6 +31,7 @@ include src/sysfs/local.am
 include src/health/local.am
 include src/state/local.am
 include src/view/local.am
+include src/gpu/local.am
 include subagent/local.am
 include src/fabric/local.am
 include src/cli/fabric/local.am
@@ -38,4 +39,5 @@ include src/cli/ctl/local.am
 
 include tests/local.am
 include tests/unit/local.am
+include tests/gpu/local.am
 include tests/fuzz/local.am

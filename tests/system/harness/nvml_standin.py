@@ -1,0 +1,100 @@
+"""Scripts the stand-in for NVML, tests/gpu/standin.c:
+
+    nvml = Nvml(host, gpus=2)
+    host.start("mlx5")
+    nvml.wait_watching()
+    nvml.xid(nvml.uuids[0], 79)
+    host.trapd.wait("rdmaGpuUnhealthy", nvml.uuids[0])
+"""
+
+from .checkout import BUILD
+from .process import wait_equal, wait_for, wait_row
+
+LIBRARY = BUILD / "tests/gpu/standin.so"
+BARE_LIBRARY = BUILD / "tests/gpu/standin-bare.so"
+SINGLE_BIT, DOUBLE_BIT, XID = 0x1, 0x2, 0x8
+EVERY_EVENT = 0xff9f
+WHOLE = 0xffffffff
+NOT_SUPPORTED, NO_PERMISSION, NO_DRIVER, GPU_IS_LOST, MISMATCH, UNKNOWN = 3, 4, 9, 15, 18, 999
+
+
+class Nvml:
+    """Gives the host's agent `gpu on` and this library. Changes take effect at once."""
+
+    def __init__(self, host, gpus=2):
+        assert LIBRARY.exists(), f'{LIBRARY} is missing; "make check" builds it'
+        self.host = host
+        self.folder = host.folder / "nvml"
+        self.folder.mkdir()
+        for name in "events", "calls":
+            (self.folder / name).touch()
+        (self.folder / "calls").chmod(0o666)
+        self.gpus, self.instances, self.failures = {}, [], {}
+        self.uuids = [self.add(number) for number in range(gpus)]
+        self.write()
+        host.agent.env["NVML_STANDIN"] = str(self.folder)
+        host.agent.configure(gpu="on", gpu_library=LIBRARY)
+
+    def write(self):
+        lines = [f"gpu {uuid} {rest}" for uuid, rest in self.gpus.items()]
+        lines += [f"instance {uuid} {gi} {ci}" for uuid, gi, ci in self.instances]
+        lines += [f"fail {name} {uuid} {result}" for (name, uuid), result in self.failures.items()]
+        draft = self.folder / "draft"
+        draft.write_text("".join(f"{line}\n" for line in lines), errors="surrogateescape")
+        draft.replace(self.folder / "script")
+
+    def add(self, number, pci=None, events=EVERY_EVENT, name="NVIDIA H100 80GB HBM3"):
+        """Add the GPU of that number, or change it. Returns its UUID."""
+        uuid = f"GPU-5ca1ab1e-0000-4000-8000-{number:012x}"
+        self.gpus[uuid] = f"{pci or f'0000:{0x1b + number:02x}:00.0'} {events} {name}"
+        self.write()
+        return uuid
+
+    def remove(self, uuid):
+        del self.gpus[uuid]
+        self.write()
+
+    def partition(self, uuid, *instances):
+        """Give a GPU these (GPU instance, compute instance) pairs."""
+        self.instances = [i for i in self.instances if i[0] != uuid]
+        self.instances += [(uuid, *instance) for instance in instances]
+        self.write()
+
+    def fail(self, function, result, uuid="*"):
+        """`function` may be "*", and `result` "hang"."""
+        self.failures[function, uuid] = result
+        self.write()
+
+    def mend(self):
+        self.failures.clear()
+        self.write()
+
+    def event(self, uuid, kind, data=0, instance=(WHOLE, WHOLE), times=1):
+        with open(self.folder / "events", "a") as events:
+            events.write(f"{uuid} {kind} {data} {instance[0]} {instance[1]}\n" * times)
+
+    def xid(self, uuid, number, **options):
+        self.event(uuid, XID, number, **options)
+
+    def calls(self, function):
+        """The arguments of each call so far."""
+        lines = map(str.split, (self.folder / "calls").read_text().splitlines())
+        return [words[1:] for words in lines if words[0] == function]
+
+    def wait_watching(self):
+        wait_equal(lambda: self.host.get("rdmaGpuStatus"), "watching")
+
+    def index(self, uuid):
+        return wait_for(lambda: [i for i, found in self.host.column("rdmaGpuUuid").items()
+                                 if found == uuid], f"a row for {uuid}")[0]
+
+    def expect(self, uuid, instance=(), **columns):
+        """Wait for these columns of a GPU or an instance, and return the row; no prefixes."""
+        __tracebackhide__ = True
+        prefix = "rdmaGpuInstance" if instance else "rdmaGpu"
+        entry = self.host.mib[f"{prefix}Entry"].oid
+        names = [o.name for o in self.host.mib.objects.values()
+                 if o.oid[:-1] == entry and o.access == "readonly"]
+        index = self.index(uuid), *instance
+        return wait_row(lambda: {name.removeprefix(prefix): value for name, value
+                                 in self.host.snmpd.get_many(names, *index).items()}, **columns)
