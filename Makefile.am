@@ -41,3 +41,4 @@ include tests/local.am
 include tests/unit/local.am
 include tests/gpu/local.am
 include tests/fuzz/local.am
+include tests/bench/local.am

@@ -1,0 +1,102 @@
+"""The programs that the benchmark compares, and how their cost is read."""
+
+import contextlib
+import os
+import time
+import urllib.request
+from pathlib import Path
+
+from harness import Host, Mib, Process, Tree, checkout, wait_for
+from harness.agent import QUICK
+from harness.process import Port
+
+MIB = Mib(checkout.BUILD / "mibs")
+
+
+def cpu_s(process):
+    """User and system time to the nanosecond, threads that have ended included."""
+    return time.clock_gettime(~process.pid << 3 | 2)
+
+
+def cpu_for(action, *processes):
+    before = sum(map(cpu_s, processes))
+    action()
+    return sum(map(cpu_s, processes)) - before
+
+
+def proc_number(path, key):
+    return next(int(line.split()[1]) for line in Path(path).read_text().splitlines()
+                if line.startswith(key + ":"))
+
+
+def resident_mb(process):
+    return proc_number(f"/proc/{process.pid}/status", "VmRSS") * 1024 / 1e6
+
+
+def descriptors(process):
+    return len(os.listdir(f"/proc/{process.pid}/fd"))
+
+
+def make_tree(folder, ports):
+    tree = Tree(folder / f"sys-{ports}")
+    tree.unpack("mlx5", copies=ports)
+    return tree
+
+
+@contextlib.contextmanager
+def quiet_host():
+    """A Host prints its logs at the end, which here is worth it only after a failure."""
+    with contextlib.ExitStack() as stack:
+        yield stack.enter_context(Host(MIB))
+        with contextlib.redirect_stdout(None):
+            stack.close()
+
+
+@contextlib.contextmanager
+def agent(tree, trap_port=None, **settings):
+    """With the agent's own defaults, not the tests' quick ones."""
+    with quiet_host() as host:
+        host.tree = tree
+        host.snmpd.receiver = trap_port or host.snmpd.receiver
+        host.start(**{**dict.fromkeys(QUICK), "sysfs": tree.root, **settings})
+        yield host
+
+
+@contextlib.contextmanager
+def empty_subagent(rows):
+    with quiet_host() as host:
+        host.snmpd.start()
+        host.agent.spawn([checkout.BUILD / "tests/bench/empty_subagent",
+                          f"unix:{host.snmpd.agentx}", rows], host.snmpd.env)
+        host.agent.wait_log("connected")
+        yield host
+        host.agent.kill()
+
+
+class NodeExporter(Process):
+    """With only its infiniband collector."""
+
+    def __init__(self, tree):
+        super().__init__(tree.root.parent / "node_exporter.log")
+        self.address = Port()
+        self.spawn(["prometheus-node-exporter", f"--web.listen-address={self.address}",
+                    f"--path.sysfs={tree.root}", "--collector.disable-defaults",
+                    "--collector.infiniband", "--web.disable-exporter-metrics"])
+        wait_for(self._answers, "node_exporter")
+
+    def _answers(self):
+        with contextlib.suppress(OSError):
+            return self.scrape()
+
+    def scrape(self):
+        """The number of values that it gave."""
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(f"http://{self.address}/metrics", timeout=60) as answer:
+            return sum(line.startswith(b"node_infiniband_") for line in answer)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+        self.address.release()
