@@ -17,7 +17,7 @@ struct pool {
 	pthread_cond_t work;
 	TAILQ_HEAD(, job) waiting, ended;
 	size_t waiting_count;
-	size_t workers;
+	size_t workers, busy;
 	bool has_idle_worker;
 	size_t finished; /* jobs, since the last review */
 	int bell;
@@ -42,6 +42,7 @@ static void *work(void *argument)
 
 		TAILQ_REMOVE(&pool->waiting, job, link);
 		pool->waiting_count--;
+		pool->busy++;
 		pthread_mutex_unlock(&pool->lock);
 
 		job->started = clock_now();
@@ -49,6 +50,7 @@ static void *work(void *argument)
 
 		pthread_mutex_lock(&pool->lock);
 		TAILQ_INSERT_TAIL(&pool->ended, job, link);
+		pool->busy--;
 		pool->finished++;
 		if (!pool->waiting_count) {
 			pthread_mutex_unlock(&pool->lock);
@@ -85,18 +87,35 @@ void pool_submit(struct pool *pool, struct job *job, bool urgent)
 	pthread_mutex_unlock(&pool->lock);
 }
 
-static void add_workers(struct pool *pool, size_t count)
+static void start_workers(struct pool *pool, size_t count)
 {
 	for (; count; count--) {
 		int error = thread_start(NULL, "reader", work, pool);
 
-		if (error && !pool->warned)
+		if (!error)
+			continue;
+		if (!pool->warned)
 			log_warning(
 				"cannot start a thread (%s); slow devices will delay the others",
 				strerror(error));
-		pool->warned |= error != 0;
-		pool->workers += !error;
+		pool->warned = true;
+		pthread_mutex_lock(&pool->lock);
+		pool->workers--;
+		pthread_mutex_unlock(&pool->lock);
 	}
+}
+
+static size_t workers_to_add(const struct pool *pool, bool overdue)
+{
+	if (!pool->workers)
+		return 1;
+	/* A thread that has no job yet lacks only a CPU, and more threads would make that worse. */
+	if (!overdue || pool->busy < pool->workers)
+		return 0;
+	/* Doubling reaches the healthy devices behind any number of hung ones in a few steps. */
+	if (pool->workers < BUSY_WORKERS || !pool->finished)
+		return MIN(pool->workers, pool->waiting_count);
+	return 0;
 }
 
 msec_t pool_tend(struct pool *pool, msec_t now)
@@ -104,21 +123,21 @@ msec_t pool_tend(struct pool *pool, msec_t now)
 	pthread_mutex_lock(&pool->lock);
 	bool wake = pool->waiting_count && pool->has_idle_worker;
 	bool overdue = pool->review_at && now >= pool->review_at;
+	size_t added = workers_to_add(pool, overdue);
+	bool waiting = pool->waiting_count > 0;
 
-	/* Doubling reaches the healthy devices behind any number of hung ones in a few steps. */
-	if (!pool->workers)
-		add_workers(pool, 1);
-	else if (overdue && !wake && (pool->workers < BUSY_WORKERS || !pool->finished))
-		add_workers(pool, MIN(pool->workers, pool->waiting_count));
-	if (!pool->waiting_count) {
-		pool->review_at = 0;
-	} else if (overdue || !pool->review_at) {
-		pool->review_at = now + PATIENCE;
+	pool->workers += added;
+	if (overdue || !pool->review_at)
 		pool->finished = 0;
-	}
 	pthread_mutex_unlock(&pool->lock);
+
 	if (wake)
 		pthread_cond_signal(&pool->work);
+	start_workers(pool, added);
+	if (!waiting)
+		pool->review_at = 0;
+	else if (overdue || !pool->review_at)
+		pool->review_at = clock_now() + PATIENCE;
 	return pool->review_at;
 }
 
