@@ -37,6 +37,9 @@ include src/fabric/local.am
 include src/cli/fabric/local.am
 include src/cli/ctl/local.am
 
+include subagent/packaging/local.am
+include docs/local.am
+
 include tests/local.am
 include tests/unit/local.am
 include tests/gpu/local.am
