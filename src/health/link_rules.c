@@ -160,7 +160,7 @@ static bool link_is_due(struct check *check, const struct watched_port *port)
 				    "not active yet; waiting for hold-down");
 	if (check->now.monotonic - port->waiting_since >= check->settings->hold_down)
 		return true;
-	check_worsen(check, HEALTH_UNKNOWN, "waiting for the subnet manager");
+	check_worsen(check, HEALTH_UNKNOWN, "the physical link is up; waiting for the port to become active");
 	return false;
 }
 
