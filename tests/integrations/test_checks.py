@@ -3,6 +3,7 @@
 import grp
 import os
 import pwd
+from pathlib import Path
 
 import pytest
 
@@ -26,9 +27,12 @@ def start_icinga(noc, debian, port, results, env):
         include "{commands}"
         object CheckerComponent "checker" {{ }}
         object PerfdataWriter "results" {{
-            service_temp_path = "{results}"
+            service_perfdata_path = "{results}"
+            service_temp_path = "{noc.folder}/service"
+            host_perfdata_path = "{noc.folder}/host"
+            host_temp_path = "{noc.folder}/host"
             service_format_template = "$service.name$ $service.state$ $service.output$"
-            rotation_interval = 1d
+            rotation_interval = 1
         }}
         object Host "node" {{ address = "127.0.0.1"; check_command = "dummy" }}
         template Service "quick" {{ host_name = "node"; check_interval = 1; retry_interval = 1 }}
@@ -58,11 +62,14 @@ def start_nagios(noc, debian, port, results, env):
         return f"define {kind} {{\n" + "".join(f"{k} {v}\n" for k, v in fields.items()) + "}\n"
 
     access = {"v2c": "-P 2c -C public", "v3": " ".join(["-P 3 -L", V3[2], "-U", *V3[4:]])}
-    objects = (BUILT / "nagios/rdma.cfg").read_text() + define(
-        "host", host_name="node", address="127.0.0.1", max_check_attempts=1) + "".join(define(
-            "service", host_name="node", service_description=name, max_check_attempts=1,
-            check_command=f"check_rdma_health!-p {port} {flags}", check_interval=1,
-            retry_interval=1) for name, flags in access.items())
+    objects = (BUILT / "nagios/rdma.cfg").read_text()
+    objects += define("contact", contact_name="noc", host_notification_commands="check_rdma_health",
+                      service_notification_commands="check_rdma_health")
+    objects += define("host", host_name="node", address="127.0.0.1", max_check_attempts=1)
+    for name, flags in access.items():
+        objects += define("service", host_name="node", service_description=name,
+                          check_command=f"check_rdma_health!-p {port} {flags}",
+                          max_check_attempts=1, check_interval=1, retry_interval=1)
     plugins = debian / "usr/lib/nagios/plugins"
     settings = {
         "cfg_file": noc.write("objects.cfg", objects),
@@ -86,11 +93,17 @@ def test_each_health_gives_its_state(noc, host, start, package):
     host.start("mlx4")
     results = noc.folder / "results"
     env = {**debian.env, "SNMP_PERSISTENT_DIR": str(noc.folder), "SNMPCONFPATH": str(noc.folder)}
-    start(noc, debian, host.snmpd.address.number, results, env).wait_until(results.exists, package)
+    process = start(noc, debian, host.snmpd.address.number, results, env)
+
+    def lines():
+        """Icinga begins a new file each second, named by the time."""
+        return "".join(map(Path.read_text, sorted(noc.folder.glob("results*")))).split("\n")[:-1]
+
+    process.wait_until(lines, "the first check")
 
     def expect(state, text=""):
         def states():
-            last = dict(line.split(" ", 1) for line in results.read_text().split("\n")[:-1])
+            last = dict(line.split(" ", 1) for line in lines())
             return {name: state if line.startswith(state) and text in line else line
                     for name, line in last.items()}
         wait_equal(states, {"v2c": state, "v3": state})

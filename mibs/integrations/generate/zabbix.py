@@ -9,7 +9,8 @@ from zabbix_items import (FAST, RARE, SLOW, TEMPLATE, identity, of_alarm, polled
 from zabbix_triggers import pair, reference, trigger
 
 GROUP = {"uuid": "36bff6c29af64692839d077febfc7079", "name": "Templates/Network devices"}
-COLOURS = ["1A7C11", "2774A4", "F63100", "A54F10", "6C59DC", "FC6EA3"]
+COLOURS = ["1A7C11", "2774A4", "6C59DC", "A54F10"]
+ERROR_COLOURS = ["F63100", "F7941D", "611F27", "6C59DC", "FC6EA3"]
 
 MACROS = [
     (FAST, "1m", "How often health and traffic are polled."),
@@ -72,7 +73,7 @@ RULES = [
         "rdmaPortOutOfSequence": "Out of sequence", "rdmaPortPacketSeqErr": "Sequence errors",
         "rdmaPortLocalAckTimeoutErr": "Acknowledgement time-outs",
         "rdmaPortOutOfBuffer": "Out of buffer", "rdmaPortRxIcrcEncapsulated": "CRC errors",
-    }, {"Retries per poll": ["rdmaPortOutOfSequence", "rdmaPortPacketSeqErr",
+    }, {"Transport errors per poll": ["rdmaPortOutOfSequence", "rdmaPortPacketSeqErr",
                              "rdmaPortLocalAckTimeoutErr", "rdmaPortOutOfBuffer"]}),
     Rule("port congestion", "port", SLOW, as_rate=True, columns={
         "rdmaPortOutWaitTicks": "Send wait ticks",
@@ -107,10 +108,12 @@ def _tagged(item: Document, **tags: str) -> Document:
 
 
 def _graph(name: str, items: list[Document]) -> Document:
+    # Over a long period, an average would hide a short burst of errors.
+    colours, function = (ERROR_COLOURS, "MAX") if "errors" in name else (COLOURS, "AVG")
     return {"uuid": identity(f"graph {name}"), "name": name, "ymin_type_1": "FIXED",
             "show_work_period": "NO",
-            "graph_items": [{"sortorder": str(n), "color": COLOURS[n], "drawtype": "BOLD_LINE",
-                             "item": {"host": TEMPLATE, "key": item["key"]}}
+            "graph_items": [{"sortorder": str(n), "color": colours[n], "drawtype": "BOLD_LINE",
+                             "calc_fnc": function, "item": {"host": TEMPLATE, "key": item["key"]}}
                             for n, item in enumerate(items)]}
 
 

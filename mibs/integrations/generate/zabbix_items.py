@@ -17,6 +17,7 @@ UNITS = {
     "seconds": ("s", None),
     "MT/s": ("!MT/s", None),
 }
+RATE_UNITS = {"packets": "pps", "ticks": "ticks/s"}
 
 # Takes what the usual trap receivers write, a varbind a line, with or without the MIB loaded.
 TRAP_SCRIPT = r"""
@@ -79,7 +80,7 @@ def polled(item: Object, title: str, delay: str, entity: str = "",
     if item.labels:
         return {**result, "valuemap": {"name": value_map(item)}, "trends": "0"}
     if as_rate or units == "%":
-        return {**result, "value_type": "FLOAT", "units": units or "/s"}
+        return {**result, "value_type": "FLOAT", "units": units or RATE_UNITS[item.units]}
     return {**result, "units": units}
 
 
