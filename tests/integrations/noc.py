@@ -8,11 +8,12 @@ import tempfile
 import urllib.request
 from pathlib import Path
 
-from harness import Process, checkout
+from harness import Process, checkout, wait_equal
 from harness.process import NOBODY, Port
 
 BUILT = checkout.BUILD / "mibs/integrations"
 SOURCE = checkout.SOURCE / "mibs/integrations"
+FABRICS = checkout.SOURCE / "fixtures/fabric"
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -32,6 +33,32 @@ def as_installed(name, **replacements):
     words = (BUILT / name).read_text().replace("\n", " \n").split(" ")
     return " ".join(next((str(new) for end, new in replacements.items() if word.endswith(end)),
                          word) for word in words).replace(" \n", "\n")
+
+
+class Fabric:
+    """Has a host's agent analyse a fabric of 16 hosts."""
+
+    def __init__(self, host):
+        self.host = host
+        self.topology = host.folder / "topology"
+        self._use("16-hosts")
+        host.agent.configure(fabric_topology=self.topology,
+                             fabric_routes=FABRICS / "16-hosts/opensm-lfts.dump")
+
+    def _use(self, case):
+        shutil.copy(FABRICS / case / "ibnetdiscover.txt", self.host.folder / "draft")
+        (self.host.folder / "draft").replace(self.topology)
+
+    def wait_analysed(self):
+        wait_equal(lambda: self.host.get("rdmaFabricStatus"), "current")
+
+    def pull_cable(self):
+        """Return the alarm's text."""
+        self._use("16-hosts-stale-routes")
+        return self.host.trapd.wait("rdmaFabricFault")["rdmaEventText"]
+
+    def mend(self):
+        self._use("16-hosts")
 
 
 class Noc(contextlib.ExitStack):

@@ -9,6 +9,7 @@ import pytest
 
 from debian_packages import Packages
 from harness import wait_equal, wait_for
+from harness.nvml_standin import Nvml
 from harness.process import NOBODY
 from harness.snmpd import V3
 from noc import BUILT
@@ -90,6 +91,7 @@ def start_nagios(noc, debian, port, results, env):
                                             (start_nagios, "nagios4-core")])
 def test_each_health_gives_its_state(noc, host, start, package):
     debian = Packages(package, "monitoring-plugins-standard")
+    nvml = Nvml(host)
     host.start("mlx4")
     results = noc.folder / "results"
     env = {**debian.env, "SNMP_PERSISTENT_DIR": str(noc.folder), "SNMPCONFPATH": str(noc.folder)}
@@ -116,8 +118,8 @@ def test_each_health_gives_its_state(noc, host, start, package):
     host.tree.write("mlx4_0/1", "rate", "14 Gb/sec (1X FDR)")
     host.trapd.wait("rdmaPortDegraded")
     expect("WARNING", reason())
-    host.tree.link_down("mlx4_0/2")
-    host.trapd.wait("rdmaPortDown")
+    nvml.xid(nvml.uuids[0], 79)
+    host.trapd.wait("rdmaGpuUnhealthy")
     expect("CRITICAL", reason())
     host.agent.reload(health_disable="all")
     expect("WARNING", "*5*")

@@ -13,7 +13,8 @@ import yaml
 from debian_packages import Packages, checked
 from harness import Host, checkout, run, wait_equal
 from harness.mib import base_mibs
-from noc import BUILT, SOURCE, fetch
+from harness.nvml_standin import Nvml
+from noc import BUILT, SOURCE, Fabric, fetch
 
 pytestmark = pytest.mark.slow
 FLEET = ["mlx5", "mlx4", "hfi1", "rxe", "irdma"] + ["mlx4"] * 15
@@ -98,6 +99,33 @@ def test_series_equal_a_walk_and_have_names(exporter, host):
         (names[index], key): n for (index, key), n in host.column("rdmaDriverCounterValue").items()}
     assert {labels["rdmaDeviceName"]: labels["rdmaDeviceFirmwareVersion"]
             for labels, _ in series["rdmaDeviceFirmwareVersion"]}["mlx4_0"] == "2.42.5000"
+
+
+def test_gpus_and_fabric_links_have_names(exporter, host):
+    nvml, fabric = Nvml(host), Fabric(host)
+    nvml.partition(nvml.uuids[1], (1, 0), (2, 0))
+    host.start("mlx5")
+    nvml.wait_watching()
+    nvml.xid(nvml.uuids[1], 48, instance=(2, 0))
+    host.trapd.wait("rdmaGpuUnhealthy")
+    fabric.pull_cable()
+
+    series = scrape(exporter, host)
+    assert {(labels["rdmaGpuUuid"], labels["rdmaGpuInstanceGpuInstance"]): health
+            for labels, health in series["rdmaGpuInstanceHealth"]} == {
+        (nvml.uuids[1], "1"): 1, (nvml.uuids[1], "2"): 3}
+    assert series["rdmaFabricPairsUndeliverable"] == [({}, 24)]
+    assert sorted(labels["rdmaAlarmKind"] for labels, _ in series["rdmaAlarmSeverity"]) == [
+        "8", "9"]
+
+    series = scrape(exporter, host, "rdma_fabric")
+    assert sorted((labels["rdmaFabricLinkName"], int(labels["rdmaFabricLinkPort"]),
+                   labels["rdmaFabricLinkPeerName"], routes)
+                  for labels, routes in series["rdmaFabricLinkRoutes"]) == sorted(
+        (row["rdmaFabricLinkName"], port, row["rdmaFabricLinkPeerName"],
+         row["rdmaFabricLinkRoutes"])
+        for (_, port), row in host.table("rdmaFabricLinkTable").items())
+    assert sum(pairs for _, pairs in series["rdmaFabricFaultPairs"]) == 24
 
 
 def start_prometheus(noc, debian, exporter, hosts):

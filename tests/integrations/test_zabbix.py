@@ -5,16 +5,17 @@ import re
 import pytest
 
 from debian_packages import checked
-from harness import Host, wait_equal, wait_for
-from noc import BUILT, SOURCE, Noc, as_installed
+from harness import Host, checkout, wait_equal, wait_for
+from harness.nvml_standin import UNKNOWN, Nvml
+from noc import BUILT, SOURCE, Fabric, Noc, as_installed
 from zabbix_site import Zabbix
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("zabbix")]
 MIXED = "mlx5", "mlx4", "hfi1", "irdma", "bnxt_re", "efa", "rxe", "siw"
 QUICK = {"RDMA.POLL": "4s", "RDMA.POLL.SLOW": "10s", "RDMA.DISCOVERY": "15s",
          "RDMA.TRAP.HOLD": "1h"}
 PATIENCE_S = 180
-WARNING, HIGH = "2", "4"
+WARNING, AVERAGE, HIGH = "2", "3", "4"
 
 
 class Site:
@@ -30,10 +31,15 @@ class Site:
             "trap-handler": SOURCE / "zabbix/trap-handler", "snmptrap.log": self.zabbix.trap_file})
         _, receiver = noc.start_snmptrapd(config, self.twin.trapd.env)
         self.twin.snmpd.extra_config = [f"trap2sink udp:{receiver} public"]
+        for host in self.polled, self.twin:
+            host.nvml, host.fabric = Nvml(host), Fabric(host)
+            host.nvml.partition(host.nvml.uuids[1], (1, 0), (2, 0))
         self.twin.start("mlx4", flap="100/1m")
         self.polled.start(*MIXED, flap="100/1m", lifespan=None, link_interval=None,
                           sample_interval="1s")
         wait_for(lambda: self.polled.column("rdmaPortInUtilization"), "two samples")
+        self.polled.nvml.wait_watching()
+        self.polled.fabric.wait_analysed()
 
         self.id = self.zabbix.add_host("node", "RDMA by SNMP", self.polled.snmpd.address.number,
                                        QUICK)
@@ -50,12 +56,12 @@ class Site:
 
     def served(self):
         """The key of each cell that the agent serves, in the columns that the template has."""
-        columns = re.findall(r'key: "(\w+)\[\\"\{#(\w+)', self.template)
-        names = {"PORT": "rdmaPortName", "DEVICE": "rdmaDeviceName"}
+        columns = re.findall(r'key: "(rdma(?!Alarm)\w+)\[\\"\{#(\w+)', self.template)
+        names = {"PORT": "rdmaPortName", "DEVICE": "rdmaDeviceName", "GPU": "rdmaGpuUuid"}
         names = {macro: self.polled.column(column) for macro, column in names.items()}
+        names["FABRIC"] = {0: "fabric"}
         return {f'{column}["{names[macro][index]}"]'
-                for column, macro in set(columns) if column != "snmptrap"
-                for index in self.polled.column(column)}
+                for column, macro in set(columns) for index in self.polled.column(column)}
 
     def missing_values(self):
         return self.expected - {key for key, item in self.items().items()
@@ -105,9 +111,23 @@ def test_discovery_makes_an_item_for_each_value_and_none_for_a_hole(site):
     assert site.get("event", "name") == []
 
 
-def test_traps_alone_open_and_close_a_problem(site):
-    site.expect_problems((HIGH, pull(site.twin, "mlx4_0/1")))
-    site.twin.tree.link_up("mlx4_0/1")
+def break_gpu(host):
+    host.nvml.xid(host.nvml.uuids[1], 48, instance=(2, 0))
+    return host.trapd.wait("rdmaGpuUnhealthy")["rdmaEventText"]
+
+
+def clear_gpu(host):
+    checked(checkout.BUILD / "rdma-snmpctl", "clear", host.nvml.uuids[1],
+            "--config", host.agent.config_path)
+
+
+def test_traps_alone_open_and_close_problems(site):
+    host = site.twin
+    site.expect_problems((HIGH, pull(host, "mlx4_0/1")), (HIGH, break_gpu(host)),
+                         (HIGH, host.fabric.pull_cable()))
+    host.tree.link_up("mlx4_0/1")
+    clear_gpu(host)
+    host.fabric.mend()
     site.expect_problems()
 
 
@@ -129,6 +149,22 @@ def test_polls_alone_open_and_close_problems(site):
     host.tree.plug("mlx5_5")
     host.tree.write("mlx5_3/1", "rate", "400 Gb/sec (4X NDR)")
     host.tree.link_up("hfi1_0/1")
+    site.expect_problems()
+
+
+def test_polls_alone_follow_gpus_and_the_fabric(site):
+    host, nvml = site.polled, site.polled.nvml
+    break_gpu(host)
+    site.expect_problems((HIGH, nvml.expect(nvml.uuids[1], Health="warning")["HealthReason"]),
+                         (HIGH, host.fabric.pull_cable()))
+    clear_gpu(host)
+    host.fabric.mend()
+    site.expect_problems()
+
+    nvml.fail("nvmlEventSetWait_v2", UNKNOWN)
+    site.expect_problems(*((AVERAGE, nvml.expect(uuid, Health="unknown")["HealthReason"])
+                           for uuid in nvml.uuids))
+    nvml.mend()
     site.expect_problems()
 
 

@@ -11,7 +11,7 @@ MODULES = {
         "rdmaDriverCounterValue", "rdmaDriverCounterLevel",
         "rdmaDeviceCounterValue", "rdmaDeviceCounterLevel",
         "rdmaAlarmKind", "rdmaAlarmSeverity", "rdmaAlarmEntity", "rdmaAlarmText",
-        "rdmaFabricScalars",
+        "rdmaGpuScalars", "rdmaGpuTable", "rdmaGpuInstanceTable", "rdmaFabricScalars",
     ],
     # Thousands of rows, and only on the hosts that analyse the fabric.
     "rdma_fabric": [
@@ -23,7 +23,7 @@ MODULES = {
 
 # Each of these columns labels every series that has its indexes.
 LOOKUPS = [
-    "rdmaDeviceName", "rdmaPortName", "rdmaAlarmKind", "rdmaAlarmEntity",
+    "rdmaDeviceName", "rdmaPortName", "rdmaAlarmKind", "rdmaAlarmEntity", "rdmaGpuUuid",
     "rdmaFabricLinkName", "rdmaFabricLinkPeerName", "rdmaFabricFaultText",
 ]
 

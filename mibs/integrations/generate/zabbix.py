@@ -6,7 +6,7 @@ from output import NOTICE, Document, to_yaml
 from smi import Mib
 from zabbix_items import (FAST, RARE, SLOW, TEMPLATE, identity, of_alarm, polled, step, trapped,
                           value_maps)
-from zabbix_triggers import pair, reference, trigger
+from zabbix_triggers import condition, pair, reference, trigger
 
 GROUP = {"uuid": "36bff6c29af64692839d077febfc7079", "name": "Templates/Network devices"}
 COLOURS = ["1A7C11", "2774A4", "6C59DC", "A54F10"]
@@ -32,14 +32,15 @@ class Rule:
     graphs: dict[str, list[str]] = field(default_factory=dict)
     as_rate: bool = False
     optional: bool = True  # its columns may be holes
-    levels: tuple[str, ...] = ()  # of health, that open a problem
+    problems: dict[str, str] = field(default_factory=dict)  # a severity, and how a poll sees it
 
 
-# The column that names an entity, and the prefix of its Health and HealthReason.
+# The column that names an entity, and the one that says what is wrong with it.
 ENTITIES = {
-    "device": ("rdmaDeviceName", "rdmaDevice"),
-    "port": ("rdmaPortName", "rdmaPort"),
-    "fabric": ("rdmaFabricStatus", "rdmaFabric"),
+    "device": ("rdmaDeviceName", "rdmaDeviceHealthReason"),
+    "port": ("rdmaPortName", "rdmaPortHealthReason"),
+    "GPU": ("rdmaGpuUuid", "rdmaGpuHealthReason"),
+    "fabric": ("rdmaFabricStatus", "rdmaAlarmText"),
 }
 
 # The fabric is a set of scalars that few hosts have. It is discovered as one row.
@@ -47,16 +48,19 @@ NAME_THE_FABRIC = step("JAVASCRIPT", "return JSON.stringify(JSON.parse(value).ma
                        " row['{#FABRIC}'] = 'fabric'; return row; }));")
 
 RULES = [
-    Rule("devices", "device", FAST, optional=False, levels=("critical",), columns={
+    # A device's health includes that of its ports, which have problems of their own.
+    Rule("devices", "device", FAST, optional=False, columns={
         "rdmaDeviceStatus": "Status", "rdmaDeviceHealth": "Health",
-        "rdmaDeviceHealthReason": "Health reason"}),
+        "rdmaDeviceHealthReason": "Health reason",
+    }, problems={"critical": "{rdmaDeviceHealth}=3 and {rdmaDeviceStatus}<>1"}),
     Rule("device inventory", "device", RARE, {
         "rdmaDeviceVendor": "Vendor", "rdmaDeviceModel": "Model",
         "rdmaDeviceFirmwareVersion": "Firmware", "rdmaDeviceDriverVersion": "Driver version",
         "rdmaDevicePcieSpeed": "PCIe speed", "rdmaDevicePcieWidth": "PCIe lanes"}),
-    Rule("ports", "port", FAST, optional=False, levels=("critical", "warning"), columns={
+    Rule("ports", "port", FAST, optional=False, columns={
         "rdmaPortState": "State", "rdmaPortPhysState": "Physical state", "rdmaPortSpeed": "Speed",
-        "rdmaPortHealth": "Health", "rdmaPortHealthReason": "Health reason"}),
+        "rdmaPortHealth": "Health", "rdmaPortHealthReason": "Health reason",
+    }, problems={"critical": "{rdmaPortHealth}=3", "warning": "{rdmaPortHealth}=2"}),
     Rule("port traffic", "port", FAST, as_rate=True, columns={
         "rdmaPortInOctets": "Bits received", "rdmaPortOutOctets": "Bits sent",
         "rdmaPortInPkts": "Packets received", "rdmaPortOutPkts": "Packets sent",
@@ -82,7 +86,23 @@ RULES = [
     }, graphs={"Send wait": ["rdmaPortOutWaitTicks"],
                "RoCE congestion": ["rdmaPortNpEcnMarkedRocePackets", "rdmaPortNpCnpSent",
                                    "rdmaPortRpCnpHandled", "rdmaPortRpCnpIgnored"]}),
-    Rule("fabric", "fabric", FAST, optional=False, levels=("critical",), columns={
+    # A GPU in the state warning has a MIG instance whose alarm is critical.
+    Rule("GPUs", "GPU", FAST, optional=False, columns={
+        "rdmaGpuHealth": "Health", "rdmaGpuHealthReason": "Health reason",
+    }, problems={"critical": "{rdmaGpuHealth}=3 or {rdmaGpuHealth}=2",
+                 "unknown": "{rdmaGpuHealth}=4"}),
+    Rule("GPU inventory", "GPU", RARE, {
+        "rdmaGpuName": "Model", "rdmaGpuPciAddress": "PCI address",
+        "rdmaGpuNearestPort": "Nearest port"}),
+    Rule("GPU events", "GPU", SLOW, {
+        "rdmaGpuCriticalXids": "Critical Xids", "rdmaGpuIgnoredXids": "Ignored Xids",
+        "rdmaGpuSingleBitEccEvents": "Single-bit ECC events",
+        "rdmaGpuDoubleBitEccEvents": "Double-bit ECC events", "rdmaGpuLastXid": "Last Xid",
+    }, {"Xid errors per poll": ["rdmaGpuCriticalXids", "rdmaGpuIgnoredXids"],
+        "ECC errors per poll": ["rdmaGpuDoubleBitEccEvents", "rdmaGpuSingleBitEccEvents"]}),
+    Rule("fabric", "fabric", FAST, optional=False, problems={
+        "critical": "{rdmaFabricHealth}=3",
+    }, columns={
         "rdmaFabricHealth": "Health", "rdmaFabricStatus": "Status",
         "rdmaFabricStatusReason": "Status reason", "rdmaFabricDataAge": "Age of the files",
         "rdmaFabricHosts": "Hosts", "rdmaFabricLinks": "Cables",
@@ -97,6 +117,7 @@ SCALARS = {
     "rdmaHealthReason": ("Health reason", FAST),
     "rdmaAlarmCount": ("Alarms", FAST),
     "rdmaPortsActive": ("Active ports", FAST),
+    "rdmaGpuStatus": ("GPU watch", SLOW),
     "rdmaEventsDropped": ("Notifications dropped", SLOW),
     "rdmaAgentVersion": ("Agent version", RARE),
 }
@@ -131,24 +152,19 @@ def _override(rule: Rule, number: int, column: str) -> Document:
 
 
 def _discovery(mib: Mib, rule: Rule) -> Document:
-    name_column, prefix = ENTITIES[rule.entity]
+    name_column, reason = ENTITIES[rule.entity]
     macro = f"{{#{rule.entity.upper()}}}"
     is_fabric = rule.entity == "fabric"
-    subject = f"RDMA {macro}" if is_fabric else f"RDMA {rule.entity} {macro}"
+    names_its_kind = is_fabric or rule.entity == "GPU"  # a UUID begins with "GPU-"
+    subject = f"RDMA {macro}" if names_its_kind else f"RDMA {rule.entity} {macro}"
     items = {column: polled(mib[column], f"{subject}: {title}", rule.delay, macro, rule.as_rate)
              for column, title in rule.columns.items()}
-    triggers: list[Document] = []
-    if rule.levels:
+    if is_fabric:
+        items[reason] = of_alarm(mib, reason, macro, f"{subject}: Alarm text", "")
+    if rule.problems:
         items["trap"] = trapped(macro, f"{subject}: Notifications")
-        if is_fabric:
-            items["rdmaFabricHealthReason"] = of_alarm(mib, "rdmaAlarmText", macro,
-                                                       f"{subject}: Alarm text", "")
-        # A device's health includes that of its ports, which have problems of their own.
-        status = items.get("rdmaDeviceStatus")
-        also = f" and last({reference(status)})<>1" if status else ""
-        for level in rule.levels:
-            triggers += pair(subject, level, items["trap"], items[f"{prefix}Health"],
-                             items[f"{prefix}HealthReason"], also)
+    triggers = [item for level, polled_bad in rule.problems.items() for item in
+                pair(subject, level, items["trap"], items[reason], condition(polled_bad, items))]
 
     optional = list(enumerate(rule.columns, 1)) if rule.optional else []
     walked = "".join(f",{{#C{number}}},{mib[column].oid}" for number, column in optional)
@@ -172,8 +188,8 @@ def _host_alarm(mib: Mib) -> tuple[list[Document], list[Document]]:
              of_alarm(mib, "rdmaAlarmSeverity", entity, f"{subject}: Alarm severity", "1"),
              of_alarm(mib, "rdmaAlarmText", entity, f"{subject}: Alarm text", "")]
     trap, severity, text = items
-    return items, [*pair(subject, "critical", trap, severity, text),
-                   *pair(subject, "warning", trap, severity, text)]
+    return items, [*pair(subject, "critical", trap, text, f"last({reference(severity)})=3"),
+                   *pair(subject, "warning", trap, text, f"last({reference(severity)})=2")]
 
 
 def _agent_triggers(scalars: dict[str, Document]) -> list[Document]:
@@ -201,7 +217,7 @@ def template_yaml(mib: Mib) -> str:
     everything = items + [item for rule in rules for item in rule["item_prototypes"]]
     template = {
         "uuid": identity("template"), "template": TEMPLATE, "name": TEMPLATE,
-        "description": "RDMA devices and ports, as rdma-snmp @VERSION@ serves them.",
+        "description": "RDMA ports, GPUs and fabric routes, as rdma-snmp @VERSION@ serves them.",
         "groups": [{"name": GROUP["name"]}],
         "macros": [{"macro": macro, "value": value, "description": description}
                    for macro, value, description in MACROS],

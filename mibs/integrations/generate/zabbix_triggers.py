@@ -3,12 +3,16 @@
 from output import Document
 from zabbix_items import TEMPLATE, identity
 
-# RdmaHealthLevel's label: its number, and Zabbix's severity.
-LEVELS = {"critical": (3, "HIGH"), "warning": (2, "WARNING"), "unknown": (4, "AVERAGE")}
+PRIORITIES = {"critical": "HIGH", "unknown": "AVERAGE", "warning": "WARNING"}
 
 
 def reference(item: Document) -> str:
     return f"/{TEMPLATE}/{item['key']}"
+
+
+def condition(text: str, items: dict[str, Document]) -> str:
+    """Replace each {name} by the last value of that item."""
+    return text.format_map({name: f"last({reference(item)})" for name, item in items.items()})
 
 
 def trigger(name: str, priority: str, expression: str, description: str) -> Document:
@@ -17,15 +21,14 @@ def trigger(name: str, priority: str, expression: str, description: str) -> Docu
             "tags": [{"tag": "component", "value": "rdma"}]}
 
 
-def pair(subject: str, level: str, trap: Document, health: Document, reason: Document,
-         also: str = "") -> list[Document]:
+def pair(subject: str, level: str, trap: Document, reason: Document,
+         polled_bad: str) -> list[Document]:
     """One problem for one fault: opened by the trap if that comes, else by the next poll.
 
     The poll also closes both, so that a lost clear leaves nothing open. A trap item without
     history makes find() unknown, which "and" with a count of 0 turns into false.
     """
-    number, priority = LEVELS[level]
-    polled_bad = f"last({reference(health)})={number}{also}"
+    priority = PRIORITIES[level]
     by_trap = {
         **trigger(f"{subject}: {level}, by trap", priority,
                   f'find({reference(trap)},#1,"regexp","^{level}:")=1'
@@ -38,7 +41,7 @@ def pair(subject: str, level: str, trap: Document, health: Document, reason: Doc
     }
     by_poll = {
         **trigger(f"{subject}: {level}", priority,
-                  f"length(last({reference(reason)}))>0 and {polled_bad}",
+                  f"length(last({reference(reason)}))>0 and ({polled_bad})",
                   "Polling found a fault of which no notification had told."),
         "event_name": "RDMA: {ITEM.VALUE}",
         "dependencies": [{key: by_trap[key]
