@@ -5,6 +5,10 @@ AC_CONFIG_HEADERS([config.h])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-pax -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
+AC_CHECK_PROGS([any_cc], [$CC gcc cc clang])
+AC_CHECK_PROGS([any_make], [$MAKE make gmake])
+AS_IF([test -z "$CC$any_cc" || test -z "$MAKE$any_make"],
+	[AC_MSG_ERROR([a C compiler or make is missing; install the Debian package build-essential])])
 AC_PROG_CC
 AC_USE_SYSTEM_EXTENSIONS
 AC_SYS_LARGEFILE
@@ -34,7 +38,7 @@ AC_ARG_WITH([live],
 have_live=no
 AS_IF([test "$with_live" != no],
 	[PKG_CHECK_MODULES([IBNETDISC], [libibnetdisc libibmad], [have_live=yes],
-		[live_hint="install the Debian packages libibnetdisc-dev and libibmad-dev"
+		[live_hint="install the Debian packages libibnetdisc-dev, libibmad-dev and libibumad-dev"
 		AS_IF([test "$with_live" = yes], [AC_MSG_ERROR([--with-live: $live_hint])])
 		AC_MSG_WARN([rdma-fabric will lack --live; for that, $live_hint])])])
 AM_CONDITIONAL([HAVE_LIVE], [test "$have_live" = yes])
