@@ -256,6 +256,16 @@ class TestThreshold:
         host.settle()
         assert host.alarms() == [("threshold", OTHER)]
 
+    def test_on_a_devices_own_counter_and_under_another_drivers_spelling(self, host):
+        host.start("mlx4", "bnxt_re-6.12",
+                   threshold=["num_cqovf 0/1h", "local_ack_timeout_err 0/1h"])
+        for port in PORT, "bnxt_re1/1":
+            host.wait_sampled(port)
+        host.tree.add("mlx4_0", "hw_counters/num_cqovf", 1)
+        host.tree.add("bnxt_re1/1", "hw_counters/to_retransmits", 1)
+        for entity in "mlx4_0", "bnxt_re1/1":
+            raised(host, "rdmaThresholdExceeded", "threshold", entity, "warning")
+
     def test_neither_the_first_sample_nor_a_reset_nor_a_wrap_is_a_burst(self, host):
         port = "mlx5_0/1"
         host.tree.unpack("mlx5", copies=1)

@@ -2,6 +2,8 @@
 
 import signal
 import time
+import uuid
+from pathlib import Path
 
 import pytest
 
@@ -152,6 +154,19 @@ class TestAcrossARestart:
         host.start()
         assert_arrive_once_in_order(host, [("rdmaThresholdExceeded", PORT),
                                            ("rdmaPortFlapping", PORT)])
+
+
+def test_alarms_and_undelivered_events_survive_a_reboot(host):
+    host.start("mlx4").snmpd.kill()
+    change_unseen(host, OUTAGE)
+    host.agent.stop()
+    state = host.agent.state_dir / "state"
+    this_boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    assert this_boot in state.read_text()
+    state.write_text(state.read_text().replace(this_boot, str(uuid.UUID(int=1))))
+    host.start()
+    assert_arrive_once_in_order(host, OUTAGE)
+    assert list(host.column("rdmaAlarmTime").values()) == [0]
 
 
 class TestReload:

@@ -150,3 +150,11 @@ def test_too_many_counters_are_skipped_with_a_message(host):
     index = host.index("rxe0/1")
     assert [port for port, _ in host.column("rdmaDriverCounterName")].count(index) == 2048
     host.expect_port("mlx4_0/1", InPkts=61000003)
+
+
+def test_too_many_devices_are_skipped_with_a_message(host):
+    host.keep_tree_in_memory()
+    for n in range(4100):
+        host.tree.path(f"dev{n}/1").mkdir(parents=True)
+    host.start(ports=4096, link_interval="1h", sample_interval="1h", lifespan="5s")
+    assert host.agent.log.count("the limit is 4096 devices") == 1
