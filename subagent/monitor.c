@@ -178,7 +178,7 @@ static msec_t step(struct monitor *monitor, struct moment moment)
 	    (devices_refreshed(monitor->devices) || now >= wanted_since + REFRESH_DEADLINE)) {
 		monitor->refreshing = false;
 		monitor->refreshes++;
-		outlet_publish(&monitor->outlet, true, now);
+		outlet_publish(&monitor->outlet, true);
 	}
 	if (monitor->refreshing)
 		next = clock_earlier(next, wanted_since + REFRESH_DEADLINE);
@@ -245,7 +245,7 @@ static bool start(struct monitor *monitor, struct error *error)
 		.remember = remember,
 		.context = monitor,
 	};
-	outlet_publish(&monitor->outlet, false, now.monotonic);
+	outlet_publish(&monitor->outlet, false);
 	monitor->session =
 		session_start(settings->agentx, monitor->outlet.exchange, snmp_bell, bell);
 	const struct control_target target = {

@@ -9,14 +9,20 @@
  * number isn't used twice. But a slow disk must not delay it by more than this.
  */
 #define SAVE_PATIENCE 40
+/*
+ * Saving a thousand queued events after each one that snmpd accepts would slow their delivery to a
+ * crawl. While more than this many wait, kill -9 may repeat those of the last gap.
+ */
+#define LONG_QUEUE 64
+#define LONG_QUEUE_SAVE_GAP 250
 
-void outlet_publish(struct outlet *outlet, bool refresh, msec_t now)
+void outlet_publish(struct outlet *outlet, bool refresh)
 {
 	struct snapshot *snapshot = outlet->report(outlet->context);
 
 	outlet->published_revision = host_report_revision(outlet->host);
 	outlet->published_sequence = snapshot->last_sequence;
-	outlet->publish_at = now + PUBLISH_GAP;
+	outlet->publish_at = clock_now() + PUBLISH_GAP;
 	exchange_publish(outlet->exchange, snapshot, refresh, clock_now());
 }
 
@@ -48,6 +54,15 @@ static void save(struct outlet *outlet)
 	outlet->remember(outlet->context, &memory);
 	store_save(outlet->store, &memory, host_memory_revision(outlet->host));
 	memory_clear(&memory);
+	outlet->saved_at = clock_now();
+}
+
+static bool save_can_wait(const struct outlet *outlet, msec_t now)
+{
+	const struct outbox *outbox = &host_alarms(outlet->host)->outbox;
+
+	return outbox->queue_count > LONG_QUEUE && now < outlet->saved_at + LONG_QUEUE_SAVE_GAP &&
+	       outbox->last_sequence == store_progress(outlet->store).last_sequence;
 }
 
 static msec_t offer(struct outlet *outlet, msec_t now)
@@ -74,10 +89,10 @@ static msec_t offer(struct outlet *outlet, msec_t now)
 msec_t outlet_run(struct outlet *outlet, msec_t now)
 {
 	outlet_take_acceptance(outlet, now);
-	if (is_unsaved(outlet) && store_is_ready(outlet->store, now))
+	if (is_unsaved(outlet) && store_is_ready(outlet->store, now) && !save_can_wait(outlet, now))
 		save(outlet);
 	if (now >= outlet->publish_at && is_outdated(outlet, now))
-		outlet_publish(outlet, false, now);
+		outlet_publish(outlet, false);
 	return clock_earlier(offer(outlet, now), is_outdated(outlet, now) ? outlet->publish_at : 0);
 }
 

@@ -16,12 +16,12 @@ struct outlet {
 
 	uint64_t published_revision;
 	uint32_t published_sequence;
-	msec_t publish_at, offer_at;
+	msec_t publish_at, offer_at, saved_at;
 	bool offered;
 };
 
 /* Publishes now. A refresh also starts a new lifespan. */
-void outlet_publish(struct outlet *outlet, bool refresh, msec_t now);
+void outlet_publish(struct outlet *outlet, bool refresh);
 
 /* Publishes, saves and offers what is due. Returns when to call again, or 0. */
 msec_t outlet_run(struct outlet *outlet, msec_t now);
