@@ -29,6 +29,14 @@ void counters_free(struct counters *counters, struct probe *probe)
 	*counters->reading = (struct counter_reading){ 0 };
 }
 
+bool counters_exist(const struct counters *counters)
+{
+	for (size_t folder = 0; folder < FOLDER_COUNT; folder++)
+		if (counters->stamps[folder].inode)
+			return true;
+	return false;
+}
+
 static struct counter_file describe(const char *name, enum counter_folder folder,
 				    const struct driver *driver, bool wide)
 {

@@ -19,6 +19,9 @@ struct counters {
 void counters_init(struct counters *counters, const char *parent, struct counter_reading *reading);
 void counters_free(struct counters *counters, struct probe *probe);
 
+/* Whether there was a counter folder, even an empty one, at the last read. */
+bool counters_exist(const struct counters *counters);
+
 /* Reads every file that the filter passes, after listing the folders if they have changed. */
 void counters_read(struct counters *counters, struct probe *probe, const struct driver *driver,
 		   const struct filter *filter);

@@ -19,6 +19,8 @@
 /* Link alarms are blind while this one file rests. */
 #define LONGEST_STATE_BACKOFF (10 * SECONDS)
 #define FAILURE_LIMIT 8192
+/* Not an errno value, since a driver can fail the read of a file that is there with any of them. */
+#define NO_SUCH_FILE INT_MIN
 /* Some file systems keep times to the second, so a later change could get the same stamp. */
 #define STAMP_SETTLES_SECONDS 2
 
@@ -52,7 +54,8 @@ void probe_free(struct probe *probe)
 static void note_progress(struct probe *probe, int error)
 {
 	atomic_store_explicit(&probe->last_progress, clock_now(), memory_order_relaxed);
-	probe->starved |= error == EMFILE || error == ENFILE || error == ENOMEM;
+	/* Not ENOMEM: that is also how mlx5 passes on its firmware's "limits exceeded". */
+	probe->starved |= error == EMFILE || error == ENFILE;
 }
 
 void probe_begin(struct probe *probe)
@@ -81,9 +84,10 @@ static const char *full_path(const struct probe *probe, const char *folder, char
 /* Files are read a folder at a time, so one open folder saves most of the path walks. */
 static int open_file(struct probe *probe, const char *folder, const char *name)
 {
-	if (probe->open_folder_fd < 0 || !text_equal(probe->open_folder, folder)) {
-		char path[PATH_MAX];
+	const int flags = O_RDONLY | O_CLOEXEC | O_NOCTTY;
+	char path[PATH_MAX];
 
+	if (probe->open_folder_fd < 0 || !text_equal(probe->open_folder, folder)) {
 		probe_end(probe);
 		snprintf(probe->open_folder, sizeof(probe->open_folder), "%s", folder);
 		probe->open_folder_fd =
@@ -91,10 +95,19 @@ static int open_file(struct probe *probe, const char *folder, const char *name)
 		if (probe->open_folder_fd < 0)
 			return -1;
 	}
-	return openat(probe->open_folder_fd, name, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	int fd = openat(probe->open_folder_fd, name, flags);
+
+	if (fd >= 0 || (errno != EMFILE && errno != ENFILE))
+		return fd;
+	/* The folder has taken the last descriptor. */
+	size_t used = strlen(full_path(probe, folder, path));
+
+	probe_end(probe);
+	snprintf(path + used, sizeof(path) - used, "/%s", name);
+	return open(path, flags);
 }
 
-/* The number of bytes, or a negative errno value. */
+/* The number of bytes, a negative errno value, or NO_SUCH_FILE. */
 static ssize_t read_file(struct probe *probe, const char *folder, const char *name, int *held,
 			 char *content)
 {
@@ -113,7 +126,7 @@ static ssize_t read_file(struct probe *probe, const char *folder, const char *na
 	int fd = open_file(probe, folder, name);
 
 	if (fd < 0)
-		return -errno;
+		return errno == ENOENT || errno == ENOTDIR ? NO_SUCH_FILE : -errno;
 	ssize_t size = read(fd, content, ATTRIBUTE_SIZE);
 
 	if (size < 0)
@@ -122,6 +135,11 @@ static ssize_t read_file(struct probe *probe, const char *folder, const char *na
 		*held = budget_hold(probe->budget, fd);
 	close(fd);
 	return size;
+}
+
+static int error_of(ssize_t size)
+{
+	return size < 0 && size != NO_SUCH_FILE ? (int)-size : 0;
 }
 
 static struct failure *find_failure(struct probe *probe, const char *folder, const char *name)
@@ -165,12 +183,11 @@ static void back_off(struct probe *probe, const char *folder, const char *name, 
 
 	if (!failure)
 		return;
-	msec_t pause = failure->streak ? (SECONDS / 2) << MIN(failure->streak, 20) : 0;
+	msec_t pause = MIN(MAX((SECONDS / 2) << MIN(failure->streak, 20), took * 10),
+			   text_equal(name, "state") ? LONGEST_STATE_BACKOFF : LONGEST_BACKOFF);
 
-	pause = MIN(MAX(pause, took * 10),
-		    text_equal(name, "state") ? LONGEST_STATE_BACKOFF : LONGEST_BACKOFF);
-	failure->streak++;
-	failure->retry_at = probe->last_progress + pause;
+	/* The first is free: the read that was under way when the firmware stopped always fails. */
+	failure->retry_at = failure->streak++ ? probe->last_progress + pause : 0;
 }
 
 bool probe_read(struct probe *probe, const char *folder, const char *name, int *held,
@@ -186,12 +203,11 @@ bool probe_read(struct probe *probe, const char *folder, const char *name, int *
 	}
 	ssize_t size = read_file(probe, folder, name, held, content);
 
-	note_progress(probe, (int)-size);
-	if (size < 0) {
-		if (size != -ENOENT && size != -ENOTDIR && !probe->starved)
-			back_off(probe, folder, name, (int)-size, probe->last_progress - began);
+	note_progress(probe, error_of(size));
+	if (error_of(size) && !probe->starved)
+		back_off(probe, folder, name, error_of(size), probe->last_progress - began);
+	if (size < 0)
 		return false;
-	}
 	probe->answered++;
 	if (failure)
 		failure->streak = 0;
@@ -240,7 +256,7 @@ void probe_optional_text(struct probe *probe, const char *folder, const char *na
 	char content[ATTRIBUTE_SIZE + 1];
 	ssize_t length = read_file(probe, folder, name, NULL, content);
 
-	note_progress(probe, (int)-length);
+	note_progress(probe, error_of(length));
 	content[MAX(length, 0)] = '\0';
 	text_copy(out, size, text_trim(content));
 }

@@ -1,6 +1,8 @@
 #include "sysfs/reader.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/log.h"
@@ -105,6 +107,9 @@ static int list_ports(struct reader *reader)
 			add_port(reader, position, (uint32_t)number);
 		position++;
 	}
+	/* No device loses its last port. That is how a folder reads while it is being removed. */
+	if (!error && !listing.count && reader->reading.port_count)
+		error = ENOENT;
 	if (!error)
 		remove_ports_from(reader, position);
 	listing_clear(&listing);
@@ -216,23 +221,41 @@ static enum device_status read_sample(struct reader *reader)
 	return DEVICE_PRESENT;
 }
 
+static void explain_missing_counters(struct reader *reader)
+{
+	for (size_t i = 0; i < reader->reading.port_count; i++)
+		if (counters_exist(&port_at(reader, i)->counters))
+			return;
+	if (reader->reading.port_count && probe_first_complaint(&reader->probe, "ports", "."))
+		log_info(
+			"%s has no counter folders; either its driver keeps none, as siw, or the agent runs outside the host's network namespace",
+			reader->name);
+}
+
 static enum device_status read_device(struct reader *reader)
 {
 	struct device_reading *reading = &reader->reading;
 
-	for (size_t i = 0; i < reading->port_count; i++)
-		if (check_port_folder(reader, port_at(reader, i)))
+	for (size_t i = 0; i < reading->port_count; i++) {
+		if (check_port_folder(reader, port_at(reader, i))) {
 			reader->identified = false;
+			probe_forgive(&reader->probe);
+		}
+	}
 	if (reading->pass == PASS_LINK && reader->identified) {
 		for (size_t i = 0; i < reading->port_count; i++)
 			read_link(reader, port_at(reader, i), PASS_LINK);
-		return DEVICE_PRESENT;
+		/* One that refuses every read is left in peace until it answers this one. */
+		if (reading->status == DEVICE_PRESENT || !reader->probe.answered)
+			return reading->status;
 	}
 
 	reading->error = list_ports(reader);
+	reading->pass = MAX(reading->pass, PASS_SAMPLE);
 	if (probe_changed(&reader->probe, ".", &reader->stamp) || !reader->identified)
 		reading->pass = PASS_IDENTITY;
 	if (!reader->stamp.inode) {
+		reader->identified = false;
 		remove_ports_from(reader, 0);
 		counters_free(&reader->counters, &reader->probe);
 		return DEVICE_GONE;
@@ -243,12 +266,14 @@ static enum device_status read_device(struct reader *reader)
 	/* The key of an unreadable device is worth one try, not one at each check. */
 	if (reading->pass == PASS_IDENTITY && (!reading->error || !reader->identity.driver))
 		read_identity(reader);
+	reader->identified &= !reading->error;
 	return reading->error ? DEVICE_UNREADABLE : read_sample(reader);
 }
 
 void reader_run(struct reader *reader, enum pass pass)
 {
 	struct device_reading *reading = &reader->reading;
+	bool was_unreadable = reading->status == DEVICE_UNREADABLE;
 
 	probe_begin(&reader->probe);
 	reading->pass = pass;
@@ -256,8 +281,10 @@ void reader_run(struct reader *reader, enum pass pass)
 	probe_end(&reader->probe);
 	if (reader->probe.starved)
 		reading->pass = PASS_NONE;
-	if (reader->probe.starved || reading->status != DEVICE_PRESENT)
+	if (reader->probe.starved || (was_unreadable && reading->status == DEVICE_PRESENT))
 		reader->identified = false;
+	if (reading->pass == PASS_IDENTITY && reading->status == DEVICE_PRESENT)
+		explain_missing_counters(reader);
 }
 
 const struct device_reading *reader_reading(const struct reader *reader)
