@@ -15,6 +15,9 @@
 #define FOLLOW_STEP 10
 /* How often a pass that hasn't ended is looked at. */
 #define WATCH_STEP 100
+/* The monitor runs each second at least, so after such a gap it was the process that stood still.
+ */
+#define FROZEN_AFTER (2 * SECONDS)
 
 struct scan {
 	struct job job; /* first, so that a job leads to its scan */
@@ -32,6 +35,7 @@ struct devices {
 	int last_scan_error;
 	bool warned_of_starving;
 	msec_t link_at, sample_at, identity_at, follow_at;
+	msec_t ran_at, thawed_at;
 	uint64_t read_errors;
 };
 
@@ -129,6 +133,7 @@ static void take_reading(struct devices *devices, struct slot *slot, struct mome
 
 	devices->read_errors += reader_errors(slot->reader);
 	slot->owes_refresh &= !slot->serves_refresh;
+	slot->doubted &= slot->wanted == PASS_IDENTITY;
 	slot->running = PASS_NONE;
 	slot->stuck = false;
 	if (!slot->listed) {
@@ -150,9 +155,10 @@ static void take_reading(struct devices *devices, struct slot *slot, struct mome
 		note_ports(slot, reading);
 		if (slot->index && !host_recognizes(roster->host, slot->index, &reading->info))
 			roster_release(roster, slot);
-		slot->arriving = !slot->index;
 		if (slot->index)
 			host_observe(roster->host, slot->index, reading, slot->periodic, now);
+		else
+			roster_arrive(roster, slot);
 	}
 }
 
@@ -198,9 +204,10 @@ static void want_what_is_due(struct devices *devices, msec_t now)
 /* Returns whether the slot has a pass to watch. */
 static bool tend_slot(struct devices *devices, struct slot *slot, struct moment now)
 {
-	msec_t blocked = slot_blocked_for(slot, now.monotonic);
+	msec_t blocked =
+		MIN(slot_blocked_for(slot, now.monotonic), now.monotonic - devices->thawed_at);
 
-	if (blocked >= LATE_AFTER)
+	if (slot_is_late(slot, now.monotonic))
 		slot->owes_refresh = false;
 	if (blocked >= STUCK_AFTER && slot->index && !slot->stuck) {
 		slot->stuck = true;
@@ -226,6 +233,9 @@ msec_t devices_run(struct devices *devices, struct moment now)
 	struct scan *scan = &devices->scan;
 	bool watching = false;
 
+	if (now.monotonic - devices->ran_at >= FROZEN_AFTER)
+		devices->thawed_at = now.monotonic;
+	devices->ran_at = now.monotonic;
 	for (struct job *job; (job = pool_collect(devices->pool));) {
 		if (job == &scan->job)
 			take_scan(devices);
@@ -273,7 +283,7 @@ void devices_hear(struct devices *devices, const struct kernel_news *news, msec_
 {
 	/* A uevent can come for a name that polling has already found half built. */
 	if (news->devices || news->identities || news->overflowed)
-		want_all(devices, news->overflowed ? PASS_LINK : PASS_IDENTITY);
+		want_all(devices, news->devices || news->identities ? PASS_IDENTITY : PASS_LINK);
 	for (size_t i = 0; i < devices->roster.count; i++) {
 		struct slot *slot = devices->roster.slots[i];
 

@@ -13,7 +13,7 @@ void devices_configure(struct devices *devices, struct settings *settings, msec_
 msec_t devices_run(struct devices *devices, struct moment now);
 void devices_hear(struct devices *devices, const struct kernel_news *news, msec_t now);
 
-/* Asks for a sample of everything. It is done when only stuck or hanging devices are missing. */
+/* Asks for a sample of everything. It is done when only stuck or late devices are missing. */
 void devices_refresh(struct devices *devices, msec_t now);
 bool devices_refreshed(const struct devices *devices);
 

@@ -125,6 +125,8 @@ msec_t pool_tend(struct pool *pool, msec_t now)
 	bool overdue = pool->review_at && now >= pool->review_at;
 	size_t added = workers_to_add(pool, overdue);
 	bool waiting = pool->waiting_count > 0;
+	/* A job that ended just before the last one began rang no bell, and that one may hang. */
+	bool unannounced = !waiting && !TAILQ_EMPTY(&pool->ended);
 
 	pool->workers += added;
 	if (overdue || !pool->review_at)
@@ -138,7 +140,7 @@ msec_t pool_tend(struct pool *pool, msec_t now)
 		pool->review_at = 0;
 	else if (overdue || !pool->review_at)
 		pool->review_at = clock_now() + PATIENCE;
-	return pool->review_at;
+	return unannounced ? now : pool->review_at;
 }
 
 struct job *pool_collect(struct pool *pool)

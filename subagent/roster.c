@@ -14,6 +14,13 @@ static void read_slot(struct job *job)
 	reader_run(slot->reader, slot->running);
 }
 
+bool slot_is_late(const struct slot *slot, msec_t now)
+{
+	msec_t started = slot->job.started;
+
+	return slot->running && started && now - started >= LATE_AFTER;
+}
+
 msec_t slot_blocked_for(const struct slot *slot, msec_t now)
 {
 	msec_t started = slot->job.started;
@@ -28,7 +35,7 @@ void roster_release(struct roster *roster, struct slot *slot)
 		host_release(roster->host, slot->index);
 	roster->unsettled |= slot->index != 0;
 	slot->index = 0;
-	slot->arriving = false;
+	slot->arriving = slot->doubted = false;
 }
 
 void roster_drop(struct roster *roster, struct slot *slot)
@@ -90,6 +97,22 @@ void roster_update(struct roster *roster, struct listing *names, bool refilter)
 	*names = (struct listing){ 0 };
 }
 
+/* When two devices swap names, the one that is read first must wait for its index to be free. */
+void roster_arrive(struct roster *roster, struct slot *slot)
+{
+	const struct device_info *info = &slot->reading->info;
+
+	slot->arriving = true;
+	for (size_t i = 0; i < roster->count && *info->key; i++) {
+		struct slot *other = roster->slots[i];
+
+		if (other->index && host_recognizes(roster->host, other->index, info)) {
+			other->doubted = true;
+			other->wanted = PASS_IDENTITY;
+		}
+	}
+}
+
 bool roster_admit(struct roster *roster, struct moment now)
 {
 	size_t count = 0;
@@ -97,9 +120,8 @@ bool roster_admit(struct roster *roster, struct moment now)
 	for (size_t i = 0; i < roster->count; i++) {
 		const struct slot *slot = roster->slots[i];
 
-		if (slot->arriving && !slot->reading &&
-		    (!slot->running || !slot->job.started ||
-		     now.monotonic - slot->job.started < LATE_AFTER))
+		if ((slot->arriving && !slot->reading && !slot_is_late(slot, now.monotonic)) ||
+		    (slot->doubted && !slot->stuck))
 			return false;
 		count += slot->arriving;
 	}

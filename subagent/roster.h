@@ -6,7 +6,7 @@
 #include "sysfs/listing.h"
 #include "sysfs/reader.h"
 
-/* A device that has been in one call this long is not waited for. */
+/* A pass that has lasted this long is not waited for. */
 #define LATE_AFTER 400
 
 struct slot {
@@ -16,6 +16,7 @@ struct slot {
 	uint32_t index; /* the host's; 0 if it has none */
 	bool listed;	/* otherwise it only waits for its pass to end */
 	bool arriving;	/* it may be a device, and has no index yet */
+	bool doubted;	/* its device has turned up under another name; is it still here too? */
 
 	enum pass running; /* waiting in the pool, or being read */
 	bool periodic;
@@ -50,8 +51,11 @@ void roster_drop(struct roster *roster, struct slot *slot);
 /* Takes away the slot's index. */
 void roster_release(struct roster *roster, struct slot *slot);
 
+/* The slot has a reading and no index. */
+void roster_arrive(struct roster *roster, struct slot *slot);
 /* Gives every arriving slot its index, once each has been read or is late. True if none is left. */
 bool roster_admit(struct roster *roster, struct moment now);
 
+bool slot_is_late(const struct slot *slot, msec_t now);
 /* How long the slot's pass has been in its present call; 0 if it isn't being read. */
 msec_t slot_blocked_for(const struct slot *slot, msec_t now);
