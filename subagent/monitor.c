@@ -277,6 +277,8 @@ static int stop(struct monitor *monitor)
 	bool library_is_idle = session_stop(monitor->session, now + STOP_SESSION_WITHIN * 2);
 
 	outlet_flush(&monitor->outlet, now + STOP_WITHIN);
+	/* Exit alone frees no lock while a reader hangs in the kernel. */
+	store_unlock(monitor->outlet.store);
 	/* Exit handlers would pull libraries from under a thread that is still inside them. */
 	if (!library_is_idle)
 		_exit(status);

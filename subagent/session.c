@@ -168,6 +168,16 @@ static bool start_library(struct session *session)
 	return register_readfd(session->bell, on_bell, NULL) == FD_REGISTERED_OK;
 }
 
+/* Exit alone closes no socket while a reader hangs in the kernel. */
+static void hang_up(netsnmp_session *master)
+{
+	const netsnmp_transport *transport =
+		master ? snmp_sess_transport(snmp_sess_pointer(master)) : NULL;
+
+	if (transport)
+		shutdown(transport->sock, SHUT_RDWR);
+}
+
 /*
  * It ends without snmp_shutdown(), which blocks on a stopped snmpd, and in a second instance
  * would remove the first one's registration. Closing the socket tells snmpd as much.
@@ -188,6 +198,7 @@ static void *serve(void *context)
 		notifier_send(&session->snmp);
 		agent_check_and_process(1);
 	}
+	hang_up(session->snmp.master);
 	session->stopped = true;
 	return NULL;
 }

@@ -24,6 +24,7 @@ struct store {
 	char *folder, *path;
 	char boot_id[BOOT_ID_SIZE];
 	bool rebooted;
+	int folder_lock; /* a descriptor, or -1 */
 	int bell;
 
 	pthread_mutex_t lock;
@@ -35,7 +36,7 @@ struct store {
 };
 
 /* The folder itself is locked: that needs no permission to write, and leaves no file behind. */
-static bool lock_folder(const char *folder, struct error *error)
+static bool lock_folder(const char *folder, int *lock, struct error *error)
 {
 	msec_t deadline = clock_now() + LOCK_PATIENCE;
 
@@ -52,6 +53,7 @@ static bool lock_folder(const char *folder, struct error *error)
 		}
 		usleep(20000);
 	}
+	*lock = fd;
 	return true;
 }
 
@@ -118,12 +120,15 @@ static void forget_monotonic_times(struct memory *memory)
 
 struct store *store_open(const char *folder, int bell, struct memory *memory, struct error *error)
 {
-	if (!lock_folder(folder, error))
+	int lock = -1;
+
+	if (!lock_folder(folder, &lock, error))
 		return NULL;
 	struct store *store = xcalloc(1, sizeof(*store));
 
 	store->folder = xstrdup(folder);
 	store->path = xasprintf("%s/state", folder);
+	store->folder_lock = lock;
 	store->bell = bell;
 	pthread_mutex_init(&store->lock, NULL);
 	condition_init(&store->written);
@@ -208,6 +213,12 @@ bool store_wait(struct store *store, msec_t deadline)
 
 	pthread_mutex_unlock(&store->lock);
 	return ended;
+}
+
+void store_unlock(struct store *store)
+{
+	if (store->folder_lock >= 0 && store_wait(store, 0))
+		flock(store->folder_lock, LOCK_UN);
 }
 
 bool store_rebooted(const struct store *store)

@@ -28,5 +28,8 @@ struct store_progress store_progress(struct store *store);
 /* Waits for the write in progress, and tells whether it ended before the deadline. */
 bool store_wait(struct store *store, msec_t deadline);
 
+/* Lets the next instance in, unless a write is still going on. */
+void store_unlock(struct store *store);
+
 /* Whether the host has booted since the memory that store_open() gave was written. */
 bool store_rebooted(const struct store *store);
