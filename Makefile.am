@@ -45,3 +45,4 @@ include tests/unit/local.am
 include tests/gpu/local.am
 include tests/fuzz/local.am
 include tests/bench/local.am
+include tests/faults/local.am

@@ -47,6 +47,10 @@ PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no
 	AC_MSG_WARN([Check is missing, so "make check" will fail; install the Debian package check])])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 
+dnl Only for the tests of failing reads, which skip without it.
+PKG_CHECK_MODULES([FUSE], [fuse3 >= 3.12], [have_fuse=yes], [have_fuse=no])
+AM_CONDITIONAL([HAVE_FUSE], [test "$have_fuse" = yes])
+
 AC_ARG_WITH([oid-root],
 	[AS_HELP_STRING([--with-oid-root=OID], [the arc above the MIB modules])],
 	[], [with_oid_root=1.3.6.1.4.1.8072.9999.9999.4791])

@@ -1,5 +1,6 @@
 """Child processes that never outlive the tests, and waiting for what they do."""
 
+import contextlib
 import os
 import random
 import signal
@@ -125,6 +126,14 @@ class Process:
 
     def signal(self, number):
         self._child.send_signal(number)
+
+    @contextlib.contextmanager
+    def paused(self):
+        self.signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.signal(signal.SIGCONT)
 
     def wait_exit(self, timeout=DEADLINE_S):
         """Return the exit status of a process that is expected to end."""

@@ -1,0 +1,88 @@
+"""What the agent reads, and in which order. On mlx5 a read is a command to the firmware."""
+
+import errno
+import itertools
+
+import pytest
+
+from fault_view import glob_of
+from harness import wait_for
+
+READS_A_MINUTE = 450
+# The default intervals, ten times as fast, so that six samples stand for a minute.
+TENFOLD = {"link_interval": "100ms", "sample_interval": "1s"}
+
+
+def test_an_excluded_device_is_never_opened(host, view):
+    host.start("mlx4", "irdma", ports=2, device_exclude="irdma")
+    host.agent.reload()
+    host.settle()
+    host.walk()
+    assert view.reads(glob_of("mlx4_0"))
+    assert view.accesses("*irdma0*") == view.accesses("*0000:31:00.0*") == []
+
+
+def test_an_excluded_counter_is_never_opened(host, view):
+    host.start("mlx4", counter_exclude="symbol_error|rq_num")
+    host.settle()
+    assert view.reads("*/sq_num_lle")
+    assert view.accesses("*/symbol_error") == view.accesses("*/rq_num*") == []
+
+
+def test_rx_write_requests_is_the_first_of_each_pass(host, view):
+    port = "mlx5_0/1"
+    host.start("mlx5", ports=1, device_include="mlx5_0")
+    host.agent.reload()
+    host.settle()
+    names = {file.name for file in host.tree.path(port, "hw_counters").iterdir()} - {"lifespan"}
+    reads = [read.path for read in view.reads(glob_of(port)) if "lifespan" not in read.path]
+    passes = [[path.rsplit("/", 1)[1] for path in run] for inside, run
+              in itertools.groupby(reads, lambda path: "/hw_counters/" in path) if inside]
+    assert len(passes) > 3
+    for files in passes[:-1]:  # the last may not have ended
+        assert files[0] == "rx_write_requests"
+        assert sorted(files) == sorted(names)
+
+
+def accesses_in_a_minute(view, device):
+    """Over six samples, each of which lists ports/."""
+    def samples():
+        return view.accesses(glob_of(device, "ports"), "list")
+    first = len(samples()) + 2
+    wait_for(lambda: len(samples()) > first + 6, "a minute's samples")
+    began, ended = samples()[first].seconds, samples()[first + 6].seconds
+    assert ended - began > 4, "link checks list ports/ too"
+    # A busy machine can stretch those six seconds, and then there are more link checks in them.
+    allowance = max(0, (ended - began - 6) * 10)
+    return [access for access in view.accesses() if began <= access.seconds < ended], allowance
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("device", ["mlx5_0", "mlx5_bond_0"])
+def test_an_unpolled_port_stays_within_its_reads(host, view, device, record_property):
+    host.start("mlx5", ports=1, device_include=device, **TENFOLD)
+    accesses, allowance = accesses_in_a_minute(view, device)
+    reads = [access for access in accesses if access.operation == "read"]
+    record_property("reads_a_minute", len(reads))
+    print(f"{device}: {len(reads)} reads a minute")
+    assert 6 * 48 < len(reads) <= READS_A_MINUTE + allowance
+    assert [access for access in accesses if access.operation == "open"] == []
+
+
+@pytest.mark.slow
+def test_an_unreadable_device_is_read_less_than_a_healthy_one(host, view):
+    host.start("mlx5", ports=1, device_include="mlx5_0", **TENFOLD)
+    view.fail(glob_of("mlx5_0/1"), errno.EIO)
+    host.trapd.wait("rdmaDeviceFault", "mlx5_0")
+    accesses, _ = accesses_in_a_minute(view, "mlx5_0")
+    assert len([access for access in accesses if access.operation == "read"]) < 6 * 48
+
+
+def test_requests_within_the_lifespan_read_nothing(host, view):
+    host.tree.unpack("mlx4")
+    host.agent.configure(lifespan="1h", link_interval="1h", sample_interval="1h")
+    host.start()
+    before = len(view.reads())
+    for _ in range(3):
+        assert len(host.walk()) > 100
+    assert len(view.reads()) == before
