@@ -1,16 +1,20 @@
 #include "pool.h"
 
-#include <string.h>
+#include <stdlib.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "base/thread.h"
 
 /* How long jobs may wait before threads are added. */
 #define PATIENCE 20
 /* Up to this many work on devices that are merely slow. Past it, all must have stopped moving. */
 #define BUSY_WORKERS 8
+#define STAT_LIMIT 4096
 
 struct pool {
 	pthread_mutex_t lock;
@@ -18,6 +22,7 @@ struct pool {
 	TAILQ_HEAD(, job) waiting, ended;
 	size_t waiting_count;
 	size_t workers, busy;
+	pid_t last_to_begin; /* the thread that last took a job */
 	bool has_idle_worker;
 	size_t finished; /* jobs, since the last review */
 	int bell;
@@ -29,6 +34,7 @@ struct pool {
 static void *work(void *argument)
 {
 	struct pool *pool = argument;
+	const pid_t self = gettid();
 
 	pthread_mutex_lock(&pool->lock);
 	while (pool->waiting_count || !pool->has_idle_worker) {
@@ -43,6 +49,7 @@ static void *work(void *argument)
 		TAILQ_REMOVE(&pool->waiting, job, link);
 		pool->waiting_count--;
 		pool->busy++;
+		pool->last_to_begin = self;
 		pthread_mutex_unlock(&pool->lock);
 
 		job->started = clock_now();
@@ -105,6 +112,21 @@ static void start_workers(struct pool *pool, size_t count)
 	}
 }
 
+/* Seen from here, a thread that waits for a CPU is like one that hangs. The kernel can tell. */
+static bool is_runnable(pid_t thread)
+{
+	char path[64], *status;
+	size_t size;
+
+	TEXT_FORMAT(path, "/proc/self/task/%d/stat", thread);
+	if (file_read(path, STAT_LIMIT, &status, &size))
+		return false;
+	bool runnable = strstr(status, ") R ");
+
+	free(status);
+	return runnable;
+}
+
 static size_t workers_to_add(const struct pool *pool, bool overdue)
 {
 	if (!pool->workers)
@@ -113,7 +135,7 @@ static size_t workers_to_add(const struct pool *pool, bool overdue)
 	if (!overdue || pool->busy < pool->workers)
 		return 0;
 	/* Doubling reaches the healthy devices behind any number of hung ones in a few steps. */
-	if (pool->workers < BUSY_WORKERS || !pool->finished)
+	if (pool->workers < BUSY_WORKERS || (!pool->finished && !is_runnable(pool->last_to_begin)))
 		return MIN(pool->workers, pool->waiting_count);
 	return 0;
 }

@@ -81,6 +81,16 @@ def test_hanging_devices_hold_up_nothing_and_recover(host, view, count, seconds)
 
 
 @pytest.mark.slow
+def test_a_card_that_hangs_with_all_its_functions(host, view):
+    host.tree.unpack("mlx5", copies=40, counters=False)
+    host.start("mlx4", link_interval="500ms", sample_interval="5s", lifespan="1s")
+    view.hang(glob_of("mlx5_*"))
+    wait_for(lambda: list(host.column("rdmaDeviceStatus").values()).count("stuck") == 40,
+             "40 stuck devices")
+    assert_fresh_and_alarming(host, "mlx4_0/1")
+
+
+@pytest.mark.slow
 def test_a_read_that_timed_out_once_leaves_no_hole(host, view):
     host.start("mlx4")
     view.hang(glob_of("mlx4_0/1", "counters/port_rcv_data"), then_error=errno.ETIMEDOUT)

@@ -1,13 +1,15 @@
-"""A full disk and a low descriptor limit. The step of the wall clock is in tests/kernel."""
+"""Too little disk, descriptors or CPU. The step of the wall clock is in tests/kernel."""
 
+import contextlib
 import errno
 import os
 import resource
+import time
 from pathlib import Path
 
 import pytest
 
-from harness import run, wait_equal
+from harness import Process, run, wait_equal
 
 PORT = "mlx5_3/1"
 OWN_MOUNTS = ["unshare", "--mount"] + ["--map-root-user"] * (os.geteuid() != 0)
@@ -93,3 +95,26 @@ def test_no_descriptors_is_unknown_and_blames_no_device(host):
     wait_equal(lambda: host.get("rdmaHealth"), "ok")
     assert host.events() == []
     assert_monitoring(host)
+
+
+@pytest.mark.slow
+def test_threads_do_not_pile_up_on_a_starved_cpu(host):
+    """Readers that wait for a CPU look much like readers that hang."""
+    host.keep_tree_in_memory()
+    host.tree.unpack("mlx5", copies=1000)
+    host.start(link_interval="1s", sample_interval="2s", lifespan="1s")
+    tasks = Path(f"/proc/{host.agent.pid}/task")
+    core = min(os.sched_getaffinity(0))
+    job = Process(host.folder / "job.log")
+    try:
+        job.spawn(["taskset", "-c", core, "sh", "-c", "while :; do :; done"])
+        for task in tasks.iterdir():  # new threads inherit both
+            with contextlib.suppress(ProcessLookupError):
+                os.sched_setaffinity(int(task.name), {core})
+                os.setpriority(os.PRIO_PROCESS, int(task.name), 19)
+        counts = [len(os.listdir(tasks)) for _ in range(100) if not time.sleep(0.1)]
+    finally:
+        job.kill()
+    print(f"at most {max(counts)} threads")
+    assert max(counts) <= 40
+    assert "raised" not in host.agent.log
