@@ -113,7 +113,8 @@ def test_a_failing_file_is_backed_off_and_logged_once(host, view):
     view.heal()
     host.tree.link_down(PORT)
     host.trapd.wait("rdmaPortDown", PORT)
-    assert host.expect_port(PORT, State="down")["rdmaPortSymbolErrors"] == 0
+    host.expect_port(PORT, State="down", SymbolErrors=0)
+    assert view.reads(failing)[len(times)].seconds - times[-1] < 16
 
 
 def test_a_port_without_a_rate_is_kept(host, view):

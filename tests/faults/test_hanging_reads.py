@@ -152,12 +152,10 @@ def test_the_agent_can_be_restarted_while_a_read_hangs(host, view):
 def test_a_slow_device_is_not_stuck_and_not_waited_for(host, view):
     host.start("mlx4", "irdma")
     view.delay(glob_of("irdma0"), 0.2)  # a sample then takes over 10 s
-    began = time.monotonic()
     assert_fresh_and_alarming(host, "mlx4_0/1")
     for _ in range(3):
         assert_requests_do_not_wait(host)
-    time.sleep(max(0, began + STUCK_AFTER_S + 2 - time.monotonic()))
-    assert host.get("rdmaSnapshotAge") > STUCK_AFTER_S * 1000
+    wait_for(lambda: host.get("rdmaSnapshotAge") > (STUCK_AFTER_S + 2) * 1000, "an old sample")
     assert host.trapd.names("irdma0") == []
 
 

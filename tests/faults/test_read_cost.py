@@ -2,6 +2,7 @@
 
 import errno
 import itertools
+import time
 
 import pytest
 
@@ -82,6 +83,7 @@ def test_requests_within_the_lifespan_read_nothing(host, view):
     host.tree.unpack("mlx4")
     host.agent.configure(lifespan="1h", link_interval="1h", sample_interval="1h")
     host.start()
+    time.sleep(1)  # on a busy machine the first request's refresh can outlast its answer
     before = len(view.reads())
     for _ in range(3):
         assert len(host.walk()) > 100

@@ -69,7 +69,8 @@ def test_a_low_descriptor_limit(host, limit):
     assert host.get("rdmaReadErrors") == 0
 
 
-def leave_descriptors(host, spare):
+@contextlib.contextmanager
+def spare_descriptors(host, spare):
     """Lower the running agent's limit to what it holds for good, and so many more."""
     pid = host.agent.pid
     held = set.intersection(*({int(fd) for fd in os.listdir(f"/proc/{pid}/fd")}
@@ -77,21 +78,23 @@ def leave_descriptors(host, spare):
     free = [fd for fd in range(len(held) + spare + 1) if fd not in held]
     old = resource.prlimit(pid, resource.RLIMIT_NOFILE)
     resource.prlimit(pid, resource.RLIMIT_NOFILE, (free[spare], old[1]))
-    return old
+    try:
+        yield
+    finally:
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, old)
 
 
 def test_one_spare_descriptor_is_enough(host):
     host.start("mlx5", descriptor_budget=0, sample_interval="1s")
-    leave_descriptors(host, 1)
-    assert_monitoring(host)
+    with spare_descriptors(host, 1):
+        assert_monitoring(host)
 
 
 def test_no_descriptors_is_unknown_and_blames_no_device(host):
     host.start("mlx5", descriptor_budget=0, sample_interval="1s")
-    old = leave_descriptors(host, 0)
-    wait_equal(lambda: host.get("rdmaHealth"), "unknown")
-    host.agent.wait_log("out of file descriptors")
-    resource.prlimit(host.agent.pid, resource.RLIMIT_NOFILE, old)
+    with spare_descriptors(host, 0):
+        wait_equal(lambda: host.get("rdmaHealth"), "unknown")
+        host.agent.wait_log("out of file descriptors")
     wait_equal(lambda: host.get("rdmaHealth"), "ok")
     assert host.events() == []
     assert_monitoring(host)
