@@ -151,8 +151,9 @@ class Process:
         if not self._child:
             return None
         try:
-            self.signal(signal.SIGTERM)
+            # In this order: a SIGCONT during the exit would hang LeakSanitizer.
             self.signal(signal.SIGCONT)
+            self.signal(signal.SIGTERM)
             return self.wait_exit()
         finally:
             self.kill()
