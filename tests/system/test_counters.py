@@ -163,7 +163,7 @@ def test_the_first_request_after_the_lifespan_has_the_new_value(host):
 def test_an_unpolled_agent_refreshes_no_counters(host):
     host.start(sample_interval="1h")
     host.expect_port(PORT, OutOfBuffer=3)
-    time.sleep(0.6)
+    wait_for(lambda: host.get("rdmaSnapshotAge") < 400, "a refresh that leaves no read pending")
     # Had this been read, going back would count as a reset, and add to the value.
     host.tree.write(PORT, "hw_counters/out_of_buffer", 1000)
     time.sleep(0.5)

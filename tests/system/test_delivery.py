@@ -40,7 +40,8 @@ def end_agent(host, how, queued=0):
         host.settle()
     if how == "kill":
         state = host.agent.state_dir / "state"
-        wait_for(state.exists, "the state file")
+        wait_for(lambda: state.exists() and state.read_text().count("\t56000\n") == 2,
+                 "the state file to have both ports")
         events = queued or len(host.trapd.received())
         wait_equal(lambda: [state.read_text().count(f"\n{kind}\t") for kind in ("log", "queue")],
                    [events, queued])

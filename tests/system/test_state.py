@@ -108,7 +108,8 @@ def test_the_file_is_replaced_whole_and_only_when_it_changes(host):
         return status.st_ino, status.st_mtime_ns
 
     host.start("mlx4")
-    host.wait_sampled("mlx4_0/2")
+    wait_for(state_file(host).exists, "the state file")
+    wait_equal(lambda: state_file(host).read_text().count("\t56000\n"), 2)  # the best speeds
     host.settle()
     before, content = identity(), state_file(host).read_bytes()
     with open(state_file(host), "rb") as old:
