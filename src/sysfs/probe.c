@@ -166,28 +166,37 @@ void probe_forgive(struct probe *probe)
 		probe->failures[i].retry_at = 0;
 }
 
-/* A failed read can write to the kernel's log, or take the firmware's whole time-out. */
-static void back_off(struct probe *probe, const char *folder, const char *name, int error,
-		     msec_t took)
+/*
+ * A failed read can write to the kernel's log, or take the firmware's whole time-out.
+ * Returns whether this is the file's first failure ever.
+ */
+static bool back_off(struct probe *probe, const char *folder, const char *name, msec_t began)
+{
+	bool first = probe_first_complaint(probe, folder, name);
+	struct failure *failure = find_failure(probe, folder, name);
+	msec_t now = probe->last_progress;
+
+	if (!failure)
+		return false;
+	msec_t pause = MIN(MAX((SECONDS / 2) << MIN(failure->streak, 20), (now - began) * 10),
+			   text_equal(name, "state") ? LONGEST_STATE_BACKOFF : LONGEST_BACKOFF);
+
+	/* One is free: the read that was under way when the firmware stopped always fails. */
+	failure->retry_at = failure->streak++ ? now + pause : 0;
+	return first;
+}
+
+static void note_refusal(struct probe *probe, const char *folder, const char *name, int error,
+			 msec_t began)
 {
 	char path[PATH_MAX];
 
 	probe->refused++;
 	probe->errors++;
 	probe->last_error = error;
-	if (probe_first_complaint(probe, folder, name))
+	if (back_off(probe, folder, name, began))
 		log_warning("cannot read %s/%s: %s; it is a hole, and is tried less often",
 			    full_path(probe, folder, path), name, strerror(error));
-
-	struct failure *failure = find_failure(probe, folder, name);
-
-	if (!failure)
-		return;
-	msec_t pause = MIN(MAX((SECONDS / 2) << MIN(failure->streak, 20), took * 10),
-			   text_equal(name, "state") ? LONGEST_STATE_BACKOFF : LONGEST_BACKOFF);
-
-	/* The first is free: the read that was under way when the firmware stopped always fails. */
-	failure->retry_at = failure->streak++ ? probe->last_progress + pause : 0;
 }
 
 bool probe_read(struct probe *probe, const char *folder, const char *name, int *held,
@@ -205,22 +214,25 @@ bool probe_read(struct probe *probe, const char *folder, const char *name, int *
 
 	note_progress(probe, error_of(size));
 	if (error_of(size) && !probe->starved)
-		back_off(probe, folder, name, error_of(size), probe->last_progress - began);
+		note_refusal(probe, folder, name, error_of(size), began);
 	if (size < 0)
 		return false;
 	probe->answered++;
-	if (failure)
-		failure->streak = 0;
 	content[size] = '\0';
 	/* A number that is cut short, by a NUL or by our buffer, would be a wrong number. */
 	bool whole = size < ATTRIBUTE_SIZE && strlen(content) == (size_t)size;
 	const char *text = text_trim(content);
+	bool parsed = whole && parse(text, out);
 
-	if (whole && parse(text, out))
-		return true;
-	/* The kernel's way to say that the port has no such counter. */
-	if (text_starts(text, "N/A"))
+	/* Older kernels say this for any query that failed. It is normal, but no cheaper. */
+	if (!parsed && text_starts(text, "N/A")) {
+		back_off(probe, folder, name, began);
 		return false;
+	}
+	if (failure)
+		failure->streak = 0;
+	if (parsed)
+		return true;
 	probe->errors++;
 	if (probe_first_complaint(probe, folder, name)) {
 		char path[PATH_MAX];

@@ -56,6 +56,11 @@ def test_no_pma_is_a_hole(host, view):
     host.start()
     host.expect_port(PORT, SymbolErrors=None, LinkDowned=0, Health="ok")
     assert_quiet(host)
+    assert (host.get("rdmaReadErrors"), lines_with(host, "symbol_error")) == (0, [])
+    # Behind that text is a query that failed, so it is backed off like one.
+    wait_for(lambda: len(view.reads(glob_of(PORT, "counters/symbol_error"))) >= 3, "three tries")
+    _, second, third, *_ = view.reads(glob_of(PORT, "counters/symbol_error"))
+    assert third.seconds - second.seconds > 0.99
 
 
 # mlx5 turns its firmware's refusals into errno values, ENOMEM and EAGAIN among them.
