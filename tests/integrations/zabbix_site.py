@@ -46,7 +46,7 @@ class Zabbix:
         # It trusts whoever connects, so it listens only in a folder that others cannot enter.
         postgres = self._start("postgres", programs / "postgres", "-D", data, "-F", "-h", "",
                                "-k", self.noc.folder, "-p", self.database.number,
-                               "--statement_timeout=60s")
+                               "--statement_timeout=120s")
         psql = [self.debian / "usr/lib/postgresql/*/bin/psql", "-X", "-h", self.noc.folder,
                 "-p", self.database.number, "-Uzabbix", "-vON_ERROR_STOP=1", "-q", "postgres"]
         postgres.wait_until(

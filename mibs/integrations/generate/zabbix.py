@@ -78,7 +78,7 @@ RULES = [
         "rdmaPortLocalAckTimeoutErr": "Acknowledgement time-outs",
         "rdmaPortOutOfBuffer": "Out of buffer", "rdmaPortRxIcrcEncapsulated": "CRC errors",
     }, {"Transport errors per poll": ["rdmaPortOutOfSequence", "rdmaPortPacketSeqErr",
-                             "rdmaPortLocalAckTimeoutErr", "rdmaPortOutOfBuffer"]}),
+                                      "rdmaPortLocalAckTimeoutErr", "rdmaPortOutOfBuffer"]}),
     Rule("port congestion", "port", SLOW, as_rate=True, columns={
         "rdmaPortOutWaitTicks": "Send wait ticks",
         "rdmaPortNpEcnMarkedRocePackets": "ECN marks received", "rdmaPortNpCnpSent": "CNPs sent",
