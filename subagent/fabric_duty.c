@@ -16,10 +16,10 @@ enum {
 
 static const struct alarm_key key = { .scope = SCOPE_FABRIC, .kind = ALARM_FABRIC };
 
-static bool has_same_files(const struct settings *old, const struct settings *new)
+static bool has_same_files(const struct settings *old, const struct settings *fresh)
 {
-	return new->fabric_topology &&text_equal(old->fabric_topology, new->fabric_topology) &&
-	       text_equal(old->fabric_routes, new->fabric_routes);
+	return fresh->fabric_topology && text_equal(old->fabric_topology, fresh->fabric_topology) &&
+	       text_equal(old->fabric_routes, fresh->fabric_routes);
 }
 
 static void start(struct fabric_duty *duty, int bell)
@@ -64,15 +64,11 @@ static bool take_news(struct fabric_duty *duty, msec_t now)
 
 	if (!duty->watcher || !fabric_watcher_take(duty->watcher, &duty->news))
 		return false;
-	if (analysis->count != before.count) {
-		bool is_sure = !analysis->figures->undeliverable || !duty->news.one_file_changed;
-
-		if (is_sure)
-			duty->alarm_at = 0;
-		else if (!duty->alarm_at)
-			duty->alarm_at = now + duty->settings->hold_down;
-	}
-	if (text_equal(analysis->reason, before.reason))
+	if (!duty->news.in_doubt)
+		duty->alarm_at = 0;
+	else if (!duty->alarm_at)
+		duty->alarm_at = now + duty->settings->hold_down;
+	if (analysis->status == FABRIC_PENDING || text_equal(analysis->reason, before.reason))
 		return true;
 	if (analysis->status == FABRIC_CURRENT)
 		log_info(ENTITY ": analysed %u switches and %u hosts", analysis->figures->switches,
@@ -111,7 +107,7 @@ static void judge(struct fabric_duty *duty, struct alarms *alarms, struct moment
 	const struct alarm *active = alarms_keep(alarms, &key);
 	struct health doubt = { HEALTH_UNKNOWN, "" };
 
-	if (analysis->status == FABRIC_CURRENT || analysis->status == FABRIC_INCOMPLETE) {
+	if (analysis->figures && analysis->status != FABRIC_STALE) {
 		struct finding finding = describe(analysis->figures);
 
 		if (finding.severity == HEALTH_OK) {

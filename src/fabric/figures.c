@@ -30,7 +30,7 @@ static void list_nodes(struct fabric_figures *figures, const struct fabric *fabr
 }
 
 static void list_links(struct fabric_figures *figures, const struct fabric *fabric,
-		       const struct load *shift)
+		       const struct load *load, bool is_shift)
 {
 	figures->links = xcalloc(2 * (size_t)fabric->cable_count, sizeof(*figures->links));
 	for (uint32_t link = 0; link < fabric->port_count; link++) {
@@ -45,8 +45,8 @@ static void list_links(struct fabric_figures *figures, const struct fabric *fabr
 			.port = port->number,
 			.peer_port = fabric->ports[port->peer].number,
 			.speed_mbps = mbps ? mbps : -1,
-			.routes = shift->routes[link],
-			.worst_flows = shift->peaks[link],
+			.routes = load->routes[link],
+			.worst_flows = is_shift ? (int32_t)load->peaks[link] : -1,
 		};
 	}
 }
@@ -102,31 +102,55 @@ static void list_faults(struct fabric_figures *figures, const struct fabric *fab
 	}
 }
 
-struct fabric_figures *figures_of(const struct fabric *fabric)
+static struct fabric_figures *figures_of(const struct fabric *fabric, struct load *load,
+					 bool is_shift)
 {
 	struct fabric_figures *figures = fabric_figures_hold(xcalloc(1, sizeof(*figures)));
-	struct hosts hosts = hosts_in_order(fabric, ORDER_TOPOLOGY);
-	struct traffic pattern = traffic_shift(hosts);
-	struct load shift;
 
-	/* The stages of a shift have each pair once, so this also counts all pairs. */
-	load_traffic(fabric, &pattern, &(struct load_options){ 0 }, &shift);
 	figures->switches = fabric->switch_count;
 	figures->hosts = fabric->host_count;
 	figures->cables = fabric->cable_count;
-	figures->worst_flows = load_worst(&shift);
-	figures->delivered = shift.outcomes[OUTCOME_OK];
-	figures->undeliverable = load_undeliverable(&shift);
-	figures->no_data = shift.outcomes[OUTCOME_NO_DATA];
+	figures->worst_flows = is_shift ? (int32_t)load_worst(load) : -1;
+	figures->delivered = load->outcomes[OUTCOME_OK];
+	figures->undeliverable = load_undeliverable(load);
+	figures->no_data = load->outcomes[OUTCOME_NO_DATA];
 	for (size_t outcome = 0; outcome < OUTCOME_COUNT; outcome++)
 		if (losses[outcome])
-			figures->lost[losses[outcome]] = shift.outcomes[outcome];
+			figures->lost[losses[outcome]] = load->outcomes[outcome];
 	list_nodes(figures, fabric);
-	list_links(figures, fabric, &shift);
-	figures->loads = list_bars(&shift.link_histogram, &figures->load_count);
-	figures->stages = list_bars(&shift.stage_histogram, &figures->stage_count);
-	list_faults(figures, fabric, &shift.faults);
-	load_free(&shift);
+	list_links(figures, fabric, load, is_shift);
+	list_faults(figures, fabric, &load->faults);
+	return figures;
+}
+
+struct fabric_figures *figures_without_shift(const struct fabric *fabric)
+{
+	struct hosts hosts = hosts_in_order(fabric, ORDER_LID);
+	struct load load;
+
+	load_all_pairs(fabric, hosts, NULL, &load);
+
+	struct fabric_figures *figures = figures_of(fabric, &load, false);
+
+	load_free(&load);
+	free(hosts.lids);
+	return figures;
+}
+
+struct fabric_figures *figures_with_shift(const struct fabric *fabric)
+{
+	struct hosts hosts = hosts_in_order(fabric, ORDER_TOPOLOGY);
+	struct traffic pattern = traffic_shift(hosts);
+	struct load load;
+
+	/* The stages of a shift have each pair once, so this also counts all pairs. */
+	load_traffic(fabric, &pattern, &(struct load_options){ 0 }, &load);
+
+	struct fabric_figures *figures = figures_of(fabric, &load, true);
+
+	figures->loads = list_bars(&load.link_histogram, &figures->load_count);
+	figures->stages = list_bars(&load.stage_histogram, &figures->stage_count);
+	load_free(&load);
 	traffic_free(&pattern);
 	free(hosts.lids);
 	return figures;

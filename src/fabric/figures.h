@@ -3,5 +3,9 @@
 #include "fabric/fabric.h"
 #include "model/fabric.h"
 
-/* Analyses all pairs and the shift pattern, for the daemon. The caller sets the two times. */
-struct fabric_figures *figures_of(const struct fabric *fabric);
+/*
+ * What the daemon serves, held. The caller sets the two times. Without the shift pattern, which
+ * takes nearly all the time, the worst flows are holes and the histograms are empty.
+ */
+struct fabric_figures *figures_without_shift(const struct fabric *fabric);
+struct fabric_figures *figures_with_shift(const struct fabric *fabric);

@@ -80,25 +80,38 @@ static void publish_failure(struct fabric_watcher *watcher, const struct error *
 	publish(watcher, &news);
 }
 
+static void set_status(struct fabric_analysis *analysis, const struct fabric *fabric)
+{
+	const struct fabric_figures *figures = analysis->figures;
+
+	if (figures->worst_flows < 0) {
+		analysis->status = FABRIC_PENDING;
+		TEXT_COPY(analysis->reason, "the analysis of the shift pattern is under way");
+	} else if (figures->no_data) {
+		analysis->status = FABRIC_INCOMPLETE;
+		TEXT_FORMAT(analysis->reason, "the files lack the routes of %" PRIu64 " host pairs",
+			    figures->no_data);
+		for (size_t i = 0; i < fabric->note_count; i++)
+			TEXT_APPEND(analysis->reason, "; %s", fabric->notes[i]);
+	} else {
+		analysis->status = FABRIC_CURRENT;
+	}
+}
+
 static void publish_figures(struct fabric_watcher *watcher, const struct fabric *fabric,
-			    struct fabric_figures *figures, const struct stat *files)
+			    struct fabric_figures *figures, const struct stat *files, bool in_doubt)
 {
 	time_t written = files[files[ROUTES].st_mtime < files[TOPOLOGY].st_mtime].st_mtime;
 	struct fabric_news news = {
-		.analysis = { .status = figures->no_data ? FABRIC_INCOMPLETE : FABRIC_CURRENT,
-			      .count = watcher->news.analysis.count + 1,
-			      .figures = figures },
-		.one_file_changed = count_changed(files, watcher->served) == 1,
+		.analysis = { .count = watcher->news.analysis.count,
+			      .figures = fabric_figures_hold(figures) },
+		.in_doubt = in_doubt,
 	};
 
 	figures->analysed = clock_now();
 	figures->written = figures->analysed - (clock_wall_seconds() - written) * SECONDS;
-	if (figures->no_data)
-		TEXT_FORMAT(news.analysis.reason,
-			    "the files lack the routes of %" PRIu64 " host pairs",
-			    figures->no_data);
-	for (size_t i = 0; figures->no_data && i < fabric->note_count; i++)
-		TEXT_APPEND(news.analysis.reason, "; %s", fabric->notes[i]);
+	set_status(&news.analysis, fabric);
+	news.analysis.count += news.analysis.status != FABRIC_PENDING;
 	memcpy(watcher->served, files, sizeof(watcher->served));
 	watcher->served_tables_missing = fabric->tables_not_in_dump;
 	publish(watcher, &news);
@@ -123,7 +136,28 @@ static bool is_half_written(const struct fabric_watcher *watcher, const struct f
 	       fabric->tables_not_in_dump > watcher->served_tables_missing;
 }
 
-/* Returns whether the files gave new figures. */
+/* The shift pattern may take minutes. An alarm and its end must not wait for that. */
+static void publish_in_two_steps(struct fabric_watcher *watcher, const struct fabric *fabric,
+				 struct fabric_figures *quick, const struct stat *files)
+{
+	const struct fabric_figures *served = watcher->news.analysis.figures;
+	bool in_doubt = quick->undeliverable && count_changed(files, watcher->served) == 1;
+
+	if (!in_doubt && (!served || served->undeliverable != quick->undeliverable))
+		publish_figures(watcher, fabric, quick, files, false);
+
+	struct fabric_figures *whole = figures_with_shift(fabric);
+	struct stat after[FILES];
+
+	/* If the other file has followed meanwhile, the two that were read never belonged together.
+	 */
+	look(watcher, after);
+	if (!in_doubt || count_changed(after, watcher->served) < FILES)
+		publish_figures(watcher, fabric, whole, files, in_doubt);
+	fabric_figures_release(whole);
+}
+
+/* Returns whether the files were good. */
 static bool analyse(struct fabric_watcher *watcher, const struct stat *files)
 {
 	struct error error;
@@ -135,20 +169,19 @@ static bool analyse(struct fabric_watcher *watcher, const struct stat *files)
 		fabric_free(fabric);
 		return false;
 	}
-	struct fabric_figures *figures = fabric ? figures_of(fabric) : NULL;
+	struct fabric_figures *quick = fabric ? figures_without_shift(fabric) : NULL;
 	bool good =
-		figures &&
-		(!is_half_written(watcher, fabric, figures) ||
+		quick &&
+		(!is_half_written(watcher, fabric, quick) ||
 		 fail(&error,
 		      "%s: the file seems truncated: it lacks the tables of %u of %u switches",
 		      watcher->paths[ROUTES], fabric->tables_not_in_dump, fabric->switch_count));
 
-	if (good) {
-		publish_figures(watcher, fabric, figures, files);
-	} else {
+	if (good)
+		publish_in_two_steps(watcher, fabric, quick, files);
+	else
 		publish_failure(watcher, &error);
-		fabric_figures_release(figures);
-	}
+	fabric_figures_release(quick);
 	fabric_free(fabric);
 	return good;
 }

@@ -10,7 +10,7 @@ struct fabric_watcher;
 
 struct fabric_news {
 	struct fabric_analysis analysis; /* without its health */
-	bool one_file_changed;		 /* so the other may be about to follow */
+	bool in_doubt; /* a fault that came with one file, which the other may be about to follow */
 };
 
 /* Rings `bell` when it has news. NULL, with errno set, if there can be no thread. */

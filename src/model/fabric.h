@@ -34,8 +34,8 @@ struct node_row {
 /* An int32_t is negative where it is a hole. */
 struct link_row {
 	const struct node_row *node, *peer;
-	int32_t port, peer_port, speed_mbps;
-	uint32_t routes, worst_flows;
+	int32_t port, peer_port, speed_mbps, worst_flows;
+	uint32_t routes;
 };
 
 struct histogram_row {
@@ -58,7 +58,8 @@ struct fault_row {
 struct fabric_figures {
 	atomic_uint references;
 	msec_t analysed, written; /* the second may lie before the boot */
-	uint32_t switches, hosts, cables, worst_flows;
+	uint32_t switches, hosts, cables;
+	int32_t worst_flows; /* negative until the shift pattern is done */
 	uint64_t delivered, undeliverable, no_data;
 	uint64_t lost[LOSS_END];
 

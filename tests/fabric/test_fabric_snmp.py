@@ -220,6 +220,44 @@ def test_a_long_analysis_delays_neither_requests_nor_traps_nor_the_end(host, fil
     host.agent.stop()
 
 
+def without_a_route(routes):
+    """The first leaf loses that to the first host."""
+    return routes.replace("0x0000: ff01", "0x0000: ffff", 1)
+
+
+def test_an_alarm_does_not_wait_for_the_shift_pattern(host, files):
+    files.start(hold_down="1h")
+    topology, routes = FatTree(pods=4, leaves=32, hosts=128, uplinks=1, cores=1).write(
+        host.folder / "large")
+    with host.agent.paused():
+        files.put(topology, without_a_route(routes.read_text()))
+    assert host.trapd.wait(FAULT, "fabric")["rdmaFabricPairsUndeliverable"] == 16383
+    files.expect(Status="pending", Health="critical", Hosts=16384, PairsNoEntry=16383,
+                 WorstFlows=None, Analyses=1)
+    assert host.get("rdmaFabricFaultText", 1) == "leaf001 has no route"
+    assert host.table("rdmaFabricStageTable") == {}
+
+
+def cpu_seconds(process):
+    with open(f"/proc/{process.pid}/stat") as stat:
+        return int(stat.read().rpartition(")")[2].split()[11]) / os.sysconf("SC_CLK_TCK")
+
+
+@pytest.mark.slow
+def test_routes_that_follow_during_a_long_analysis_raise_no_alarm(host, files):
+    topology, routes = FatTree(pods=2, leaves=16, hosts=128, uplinks=1, cores=1).write(
+        host.folder / "large")
+    first_host_only = re.sub(r'# lid (?!1 )\d+ lmc', "# lid 0 lmc", topology.read_text())
+    files.put(first_host_only, without_a_route(routes.read_text()))
+    files.start()
+    idle = cpu_seconds(host.agent)
+    files.put(topology=topology)
+    wait_for(lambda: cpu_seconds(host.agent) > idle + 0.2, "the analysis to begin")
+    files.put(routes=routes)
+    files.expect(Status="current", Hosts=4096, PairsUndeliverable=0)
+    assert host.trapd.names("fabric") == []
+
+
 @pytest.mark.slow
 def test_an_unlinked_cable_ends_as_a_trap(host, simulate):
     unit = (checkout.SOURCE / "subagent/packaging/rdma-fabric-save.service.in").read_text()
