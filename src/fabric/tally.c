@@ -61,9 +61,23 @@ void faults_settle(struct faults *faults)
 	faults->count = kept;
 }
 
+static bool is_past_cut(const struct faults *faults, struct ending ending)
+{
+	return faults->cut && sort_key(ending) > sort_key(faults->groups[MAX_FAULTS - 1].ending);
+}
+
+bool faults_may_have(const struct faults *faults, struct ending ending)
+{
+	const struct fault wanted = { .ending = ending };
+
+	return is_past_cut(faults, ending) ||
+	       (faults->count &&
+		bsearch(&wanted, faults->groups, faults->count, sizeof(wanted), compare_faults));
+}
+
 void faults_add(struct faults *faults, struct ending ending, uint64_t pairs)
 {
-	if (faults->cut && sort_key(ending) > sort_key(faults->groups[MAX_FAULTS - 1].ending))
+	if (is_past_cut(faults, ending))
 		return;
 	if (!faults->groups)
 		faults->groups = xcalloc(2 * (size_t)MAX_FAULTS, sizeof(*faults->groups));

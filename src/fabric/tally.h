@@ -37,3 +37,5 @@ struct faults {
 
 void faults_add(struct faults *faults, struct ending ending, uint64_t pairs);
 void faults_settle(struct faults *faults);
+/* Of settled faults: whether one is among them, or may be among those that were dropped. */
+bool faults_may_have(const struct faults *faults, struct ending ending);

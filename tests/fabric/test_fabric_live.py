@@ -65,24 +65,37 @@ def test_an_unlinked_cable_until_opensm_routes_around_it(simulate):
     assert result["outcomes"] == {"ok": 240} and result["most_unbalanced"]
 
 
-def test_a_fault_that_passes_during_the_reading_is_not_reported(simulate):
+@pytest.mark.parametrize("leaves, outcomes", [
+    ([2, None], {"ok": 240}),
+    ([2, 3, None], {"ok": 240}),
+    ([2, 3, 3], {"ok": 216, "link_down": 24}),
+    ([2, 3, 4], {"ok": 216, "no_data": 24}),
+], ids=["passes", "moves-and-passes", "moves-and-stays", "keeps-moving"])
+def test_a_fault_counts_only_if_two_readings_show_it(simulate, leaves, outcomes):
+    """`leaves` says which has lost a cable in each reading."""
     ours, theirs = pty.openpty()
     with simulate(FatTree(leaves=4, hosts=4, uplinks=4)) as simulated:
         simulated.route()
-        simulated.command('Unlink "leaf002"[6]')
+        simulated.command(f'Unlink "leaf00{leaves[0]}"[6]')
         with simulated.spawn(PROGRAM, "--live", "--json", stdout=subprocess.PIPE,
                              stderr=theirs) as child:
             os.close(theirs)
             shown = b""
-            while b"reading again" not in shown:
-                shown += os.read(ours, 4096)
-            child.send_signal(signal.SIGSTOP)
-            try:
-                simulated.route()
-            finally:
-                child.send_signal(signal.SIGCONT)
-            assert json.load(child.stdout)["outcomes"] == {"ok": 240}
+            for pause, (old, new) in enumerate(zip(leaves, leaves[1:])):
+                while shown.count(b"reading again") <= pause:
+                    shown += os.read(ours, 4096)
+                child.send_signal(signal.SIGSTOP)
+                try:
+                    simulated.command(f'ReLink "leaf00{old}"[6]')
+                    simulated.route()
+                    if new:
+                        simulated.command(f'Unlink "leaf00{new}"[6]')
+                finally:
+                    child.send_signal(signal.SIGCONT)
+            result = json.load(child.stdout)
     os.close(ours)
+    assert result["outcomes"] == outcomes
+    assert ("keeps changing" in " ".join(result["notes"])) == ("no_data" in outcomes)
 
 
 @pytest.mark.parametrize("attribute, note", [(0x19, "whole table"), (0x11, "did not answer")],

@@ -281,6 +281,9 @@ START_TEST(too_many_faults_are_cut_alike_in_any_order)
 	ck_assert(up.cut && down.cut && up.count == MAX_FAULTS);
 	ck_assert(!memcmp(up.groups, down.groups, MAX_FAULTS * sizeof(struct fault)));
 	ck_assert_uint_eq(up.groups[MAX_FAULTS - 1].pairs, 2);
+	ck_assert(faults_may_have(&up, (struct ending){ .node = 7, .outcome = OUTCOME_LOOP }));
+	ck_assert(!faults_may_have(&up, (struct ending){ .node = 7, .outcome = OUTCOME_NO_ENTRY }));
+	ck_assert(faults_may_have(&up, (struct ending){ .node = count, .outcome = OUTCOME_LOOP }));
 	free(up.groups);
 	free(down.groups);
 }

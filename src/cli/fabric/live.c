@@ -223,45 +223,78 @@ static struct fabric *read_once(const char *adapter, unsigned port, progress_fn 
 	return fabric;
 }
 
-static uint64_t count_undeliverable(const struct fabric *fabric, progress_fn *progress)
-{
-	struct hosts hosts = hosts_in_order(fabric, ORDER_LID);
+struct reading {
+	struct fabric *fabric;
 	struct load load;
+};
 
-	load_all_pairs(fabric, hosts, progress, &load);
+static void trace_reading(struct reading *reading, progress_fn *progress)
+{
+	struct hosts hosts = hosts_in_order(reading->fabric, ORDER_LID);
 
-	uint64_t count = load_undeliverable(&load);
-
-	load_free(&load);
+	load_all_pairs(reading->fabric, hosts, progress, &reading->load);
 	free(hosts.lids);
+}
+
+static bool has_fault(const struct reading *reading, uint64_t guid, struct ending ending)
+{
+	if (!reading->fabric)
+		return false;
+	ending.node = fabric_find_node(reading->fabric, guid);
+	return ending.node != NOWHERE && faults_may_have(&reading->load.faults, ending);
+}
+
+/* Makes no_data of the faults that the reading before didn't show, and counts them. */
+static size_t doubt_new_faults(struct reading *now, const struct reading *before)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < now->load.faults.count; i++) {
+		struct ending ending = now->load.faults.groups[i].ending;
+
+		if (ending.outcome == OUTCOME_NO_DATA || ending.node == NOWHERE)
+			continue;
+		const struct fabric_node *node = &now->fabric->nodes[ending.node];
+
+		if (has_fault(before, node->guid, ending))
+			continue;
+		node->table[ending.lid] = ENTRY_NO_DATA;
+		count++;
+	}
 	return count;
 }
 
 /*
  * A reading takes a while. A host that reboots meanwhile is in the topology but not in the tables,
- * which looks like a fault, and on a large fabric some host is always rebooting.
+ * which looks like a fault, and on a large fabric some host is always rebooting. So a fault counts
+ * only if two readings in a row show it.
  */
 struct fabric *live_read(const char *adapter, unsigned port, progress_fn *progress,
 			 struct error *error)
 {
-	uint64_t before = 0;
+	struct reading before = { 0 };
+	size_t doubted;
 
-	for (int reading = 1;; reading++) {
-		struct fabric *fabric = read_once(adapter, port, progress, error);
-		uint64_t lost = fabric ? count_undeliverable(fabric, progress) : 0;
+	for (int number = 1;; number++) {
+		struct reading now = { .fabric = read_once(adapter, port, progress, error) };
 
-		if (!lost || lost == before)
-			return fabric;
-		if (reading == MAX_READINGS) {
-			fabric_note(fabric,
-				    "the faults differed in %d readings: the fabric keeps changing",
-				    reading);
-			return fabric;
-		}
-		before = lost;
-		fabric_free(fabric);
+		if (now.fabric)
+			trace_reading(&now, progress);
+		doubted = doubt_new_faults(&now, &before);
+		fabric_free(before.fabric);
+		load_free(&before.load);
+		before = now;
+		if (!doubted || number == MAX_READINGS)
+			break;
 		if (progress)
 			progress("found a fault; reading again", 0, 0);
 		sleep(PAUSE_S);
 	}
+	if (doubted)
+		fabric_note(
+			before.fabric,
+			"the fabric keeps changing; routes that failed in the last reading only, which are no_data: %zu",
+			doubted);
+	load_free(&before.load);
+	return before.fabric;
 }
