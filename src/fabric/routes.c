@@ -21,7 +21,7 @@ enum {
 struct table {
 	bool open;
 	const struct fabric_node *node; /* NULL for a switch that the topology lacks */
-	uint64_t first_lid, top_lid, rows;
+	uint64_t first_lid, top_lid, next_lid, rows;
 	bool from_dump_fts;
 	uint64_t self_lid; /* the first that goes to port 0 */
 	unsigned self_line;
@@ -88,6 +88,12 @@ static bool set_entry(struct reader *reader, uint64_t lid, uint64_t port)
 				  "a route outside any table; its header is missing or damaged");
 	if (lid > MAX_LID || port > ENTRY_NONE)
 		return lines_reject(reader->lines, "a unicast LID and a port");
+	if (lid < table->next_lid)
+		return lines_fail(reader->lines,
+				  "LID %" PRIu64 " comes after %" PRIu64
+				  "; a table's header is missing, or lines are damaged",
+				  lid, table->next_lid - 1);
+	table->next_lid = lid + 1;
 	table->rows++;
 	if (!table->node || !lid || lid >= reader->fabric->lid_limit || is_unread(reader, lid))
 		return true;
@@ -250,7 +256,10 @@ static bool read_lfts(struct reader *reader, const char *line)
 		reader->table.from_dump_fts = true;
 	if (match(line, "%d lids dumped", &count) || match(line, "%d valid lids dumped", &count))
 		return read_lft_trailer(reader, count);
-	return !match(line, "SubnGet(LFT) failed") || read_lft_warning(reader, line);
+	if (match(line, "SubnGet(LFT) failed"))
+		return read_lft_warning(reader, line);
+	/* Skipped like a warning, a damaged row would become a dead end. */
+	return !strstr(line, "portguid 0x") || lines_reject(reader->lines, "a LID and a port");
 }
 
 static bool read_fdbs(struct reader *reader, const char *line)
@@ -264,8 +273,6 @@ static bool read_fdbs(struct reader *reader, const char *line)
 			port = ENTRY_NONE;
 		else if (!rest || !strchr(rest, ':'))
 			return lines_reject(reader->lines, "a LID and a port, or UNREACHABLE");
-		/* Where the LIDs start again, another switch's table has begun. */
-		reader->table.open &= lid >= reader->table.top_lid;
 		reader->table.top_lid = lid;
 		return set_entry(reader, lid, port);
 	}

@@ -113,10 +113,12 @@ def test_the_order_of_a_dump_changes_nothing(edited):
     ("ibnetdiscover.txt", '400010"[4]', '400010"[3]', 15, "has another cable"),
     ("opensm-subnet.lst", "LID:0002", "LID:zz", 1, "damaged"),
     ("opensm-lfts.dump", "0x0002 008", "0x0002 0x8", 3, "damaged"),
+    ("opensm-lfts.dump", "0x0002 008", "x0002 008", 3, "damaged"),
+    ("opensm-lfts.dump", "0x0002 008", "0x0042 008", 4, "LID 3 comes after 66"),
     ("opensm-lfts.dump", "24 lids dumped\n", "", 26, "truncated"),
     ("opensm-lfts.dump", "portguid 0x0002c90300100101", "portguid 0x7", 3, "different fabrics"),
     ("opensm-lfts.dump", "switch Lid 3 ", "switch Lid 4 ", 1, "different fabrics"),
-    ("dump_fts.txt", "0x0002 004 :", "junk", 28, "lines are lost"),
+    ("dump_fts.txt", "0x0002 004 : (Channel Adapter portguid", "junk", 28, "lines are lost"),
     ("dump_fts.txt", "guid 0x0002c90300200030 (", "guid 0x0002c90300200040 (", 29, "second table"),
     ("opensm.fdbs", "0x0002 : 008", "0x0002 : 036", 4, "different fabrics"),
     ("opensm.fdbs", "0x0002 : 008", "0x0002 : \0", 4, "not plain text"),
@@ -129,6 +131,14 @@ def test_the_order_of_a_dump_changes_nothing(edited):
 def test_damage_is_refused_with_its_line(name, old, new, line, cause, edited):
     message = refusal(**edited(name, replace(old, new)))
     assert f"edited:{line}: " in message and cause in message
+
+
+def test_two_tables_run_together_are_refused(edited):
+    """The rows of the second would replace those of the first."""
+    def splice(text):
+        lines = text.splitlines(keepends=True)
+        return "".join(lines[:25] + lines[38:])
+    assert "edited:26: LID 15 comes after 24" in refusal(**edited("opensm-lfts.dump", splice))
 
 
 def test_wrong_files(edited, tmp_path):
