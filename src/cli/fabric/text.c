@@ -81,6 +81,14 @@ static void print_histogram(const char *title, const struct histogram *histogram
 	}
 }
 
+static void print_link(const struct fabric *fabric, uint32_t link)
+{
+	uint32_t mbps = rate_nominal_mbps(fabric->ports[link].rate);
+
+	printf("  %s, %s\n", link_label(fabric, link).text,
+	       mbps ? format_speed(mbps).text : "unknown speed");
+}
+
 static void print_links(const struct report *report, const char *title,
 			const struct ranking *ranking)
 {
@@ -90,14 +98,12 @@ static void print_links(const struct report *report, const char *title,
 		printf("\n%s:\n", title);
 	for (size_t i = 0; i < shown; i++) {
 		const struct ranked_link *ranked = &ranking->links[i];
-		uint32_t mbps = rate_nominal_mbps(report->fabric->ports[ranked->link].rate);
 
 		if (ranking == &report->unbalanced)
 			printf("  %8u %10.1f", report->load.routes[ranked->link], ranked->usual);
 		else
 			printf("  %8.0f", ranked->score);
-		printf("  %s, %s\n", link_label(report->fabric, ranked->link).text,
-		       mbps ? format_speed(mbps).text : "unknown speed");
+		print_link(report->fabric, ranked->link);
 	}
 	print_rest(shown, ranking->count, "  ");
 }
@@ -222,12 +228,10 @@ static void print_path(const struct fabric *fabric, struct pair pair, const stru
 	printf("From %s to %s:\n", lid_label(fabric, pair.source).text,
 	       lid_label(fabric, pair.destination).text);
 	for (uint32_t hop = 0; hop < path->hops; hop++) {
-		uint32_t link = path->links[hop],
-			 mbps = rate_nominal_mbps(fabric->ports[link].rate);
+		uint32_t link = path->links[hop];
 
-		printf("  %2u  0x%016" PRIx64 "  %s, %s\n", hop + 1,
-		       fabric_node_of(fabric, link)->guid, link_label(fabric, link).text,
-		       mbps ? format_speed(mbps).text : "unknown speed");
+		printf("  %2u  0x%016" PRIx64, hop + 1, fabric_node_of(fabric, link)->guid);
+		print_link(fabric, link);
 	}
 	printf("%s: %s\n", outcome_name(path->ending.outcome),
 	       ending_label(fabric, path->ending).text);
