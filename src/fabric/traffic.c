@@ -1,17 +1,8 @@
-/* Patterns, and the two kinds of file that people write for them: pairs and orders. */
-#include <stdlib.h>
-#include <strings.h>
-
-#include "base/alloc.h"
-#include "base/number.h"
-#include "base/text.h"
-#include "fabric/lines.h"
 #include "fabric/traffic.h"
 
-/* How OpenSM marks an empty place in its order of hosts. */
-enum {
-	OPENSM_GAP = 0xffff
-};
+#include <stdlib.h>
+
+#include "base/alloc.h"
 
 struct traffic traffic_shift(struct hosts hosts)
 {
@@ -53,7 +44,7 @@ static size_t open_stage_size(const struct traffic *pattern)
 	       (pattern->stage_count ? pattern->stage_ends[pattern->stage_count - 1] : 0);
 }
 
-static bool add_pair(struct traffic *pattern, struct pair pair)
+bool traffic_add_pair(struct traffic *pattern, struct pair pair)
 {
 	if (open_stage_size(pattern) == MAX_STAGE_PAIRS || pattern->pair_count == MAX_FILE_PAIRS)
 		return false;
@@ -64,7 +55,7 @@ static bool add_pair(struct traffic *pattern, struct pair pair)
 	return true;
 }
 
-static void end_stage(struct traffic *pattern)
+void traffic_end_stage(struct traffic *pattern)
 {
 	if (!open_stage_size(pattern))
 		return;
@@ -82,195 +73,10 @@ bool traffic_all_pairs(struct hosts hosts, struct traffic *pattern, struct error
 			struct pair pair = { hosts.lids[from], hosts.lids[to] };
 
 			if (from != to && pair.source != GAP && pair.destination != GAP &&
-			    !add_pair(pattern, pair))
+			    !traffic_add_pair(pattern, pair))
 				return fail(error, "a stage can have at most %d pairs",
 					    MAX_STAGE_PAIRS);
 		}
-	end_stage(pattern);
+	traffic_end_stage(pattern);
 	return true;
-}
-
-/* Cuts off a comment, and returns the first of the `separators` that is not within quotes. */
-static char *scan_fields(char *line, const char *separators)
-{
-	char *separator = NULL;
-	bool quoted = false;
-
-	for (char *at = line; *at; at++) {
-		quoted ^= *at == '"';
-		if (quoted)
-			continue;
-		if (*at == '#' && (at == line || strchr(" \t,;", at[-1]))) {
-			*at = '\0';
-			break;
-		}
-		if (!separator && strchr(separators, *at))
-			separator = at;
-	}
-	return separator;
-}
-
-/* Takes the next field that is not empty off `*line`, without its quotes; NULL if there is none. */
-static char *take_field(char **line, const char *separators)
-{
-	while (**line) {
-		char *field = *line, *separator = scan_fields(field, separators);
-
-		*line = separator ? separator + 1 : field + strlen(field);
-		if (separator)
-			*separator = '\0';
-		field = text_trim(field);
-
-		size_t length = strlen(field);
-
-		if (length > 1 && field[0] == '"' && field[length - 1] == '"') {
-			field[length - 1] = '\0';
-			field++;
-		}
-		if (*field)
-			return field;
-	}
-	return NULL;
-}
-
-/* Names may hold spaces, so a space separates only where nothing else does. */
-static const char *separators_of(char *line)
-{
-	scan_fields(line, "");
-	return scan_fields(text_trim(line), ",;\t") ? ",;\t" : " ";
-}
-
-static bool is_heading(const struct names *names, const char *word)
-{
-	static const char *const headings[] = { "slid", "src", "source", "from" };
-	size_t count;
-
-	for (size_t i = 0; i < COUNT_OF(headings); i++)
-		if (!strcasecmp(word, headings[i]))
-			return !names_find(names, word, &count);
-	return false;
-}
-
-static bool read_pair(const struct names *names, struct lines *lines, char *line,
-		      struct traffic *pattern)
-{
-	if (*line == '#')
-		return true;
-
-	const char *separators = separators_of(line);
-	const char *source = take_field(&line, separators);
-	const char *destination = take_field(&line, separators);
-	struct error cause;
-	struct pair pair;
-
-	if (!source) {
-		end_stage(pattern);
-		return true;
-	}
-	if (!destination || take_field(&line, separators))
-		return lines_fail(
-			lines,
-			"expected a source and a destination; put a comma between names that have spaces");
-	if (!pattern->pair_count && is_heading(names, source))
-		return true;
-	if (!names_resolve(names, source, &pair.source, &cause) ||
-	    !names_resolve(names, destination, &pair.destination, &cause))
-		return lines_fail(lines, "%s", cause.text);
-	return add_pair(pattern, pair) ||
-	       lines_fail(lines, "too many pairs: the limits are %d in a stage and %d in all",
-			  MAX_STAGE_PAIRS, MAX_FILE_PAIRS);
-}
-
-bool traffic_read(const struct names *names, const char *path, struct traffic *pattern,
-		  struct error *error)
-{
-	struct lines lines;
-
-	*pattern = (struct traffic){ 0 };
-	if (!lines_open(&lines, path, NULL, error))
-		return false;
-	for (char *line; (line = lines_next(&lines));)
-		read_pair(names, &lines, line, pattern);
-	end_stage(pattern);
-	if (!pattern->pair_count)
-		lines_fail(&lines,
-			   "no pairs found; expected a source and a destination on each line");
-	return lines_close(&lines);
-}
-
-struct order_reader {
-	const struct names *names;
-	struct lines lines;
-	struct hosts *hosts;
-	bool *listed; /* by port */
-};
-
-static bool add_host(struct order_reader *reader, uint16_t lid)
-{
-	const struct fabric *fabric = reader->names->fabric;
-
-	if (lid == OPENSM_GAP) {
-		lid = GAP;
-	} else {
-		uint32_t port = fabric_lid_owner(fabric, lid);
-
-		if (port == NOWHERE || !fabric_is_host(fabric, port))
-			return lines_fail(&reader->lines, "%s is no host of this fabric",
-					  lid_label(fabric, lid).text);
-		if (reader->listed[port])
-			return lines_fail(&reader->lines, "%s is listed twice",
-					  lid_label(fabric, lid).text);
-		reader->listed[port] = true;
-	}
-	if (reader->hosts->count == MAX_HOST_LIST)
-		return lines_fail(&reader->lines, "more than %d places", MAX_HOST_LIST);
-
-	uint16_t *added = ARRAY_APPEND(reader->hosts->lids, reader->hosts->count);
-
-	*added = lid;
-	return true;
-}
-
-static void read_place(struct order_reader *reader, char *line)
-{
-	char *field = take_field(&line, ",;\t");
-	size_t count;
-	uint64_t number;
-
-	if (!field)
-		return;
-	const struct name *found =
-		parse_number(field, &number) ? NULL : names_find(reader->names, field, &count);
-
-	/* A machine stands for all its adapters. */
-	for (size_t i = 0; found && i < count; i++)
-		add_host(reader, reader->names->fabric->ports[found[i].port].lid);
-	if (found)
-		return;
-	char word[sizeof("0x00000000")];
-
-	TEXT_FORMAT(word, "%.*s", (int)strcspn(field, " "), field);
-
-	if (parse_number(word, &number) && number <= UINT16_MAX)
-		add_host(reader, (uint16_t)number);
-	else
-		lines_fail(&reader->lines, "\"%s\" is neither a LID nor a name in the fabric",
-			   field);
-}
-
-bool hosts_read(const struct names *names, const char *path, struct hosts *hosts,
-		struct error *error)
-{
-	struct order_reader reader = { .names = names, .hosts = hosts };
-
-	*hosts = (struct hosts){ 0 };
-	if (!lines_open(&reader.lines, path, NULL, error))
-		return false;
-	reader.listed = xcalloc(names->fabric->port_count, sizeof(bool));
-	for (char *line; (line = lines_next(&reader.lines));)
-		read_place(&reader, line);
-	if (!hosts->count)
-		lines_fail(&reader.lines, "no hosts found; expected a LID or a name on each line");
-	free(reader.listed);
-	return lines_close(&reader.lines);
 }
