@@ -1,6 +1,7 @@
 #include "control_commands.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -29,6 +30,18 @@ static const char *const instead_of_clearing[ALARM_NONE + 1] = {
 	[ALARM_NONE] = "it ends by itself",
 };
 
+/* So that the doctor can tell what keeps us from snmpd's socket. */
+static void describe_account(json_object *daemon)
+{
+	json_object *list = put_list(daemon, "gids");
+	gid_t groups[256] = { getegid() };
+	int others = getgroups(COUNT_OF(groups) - 1, groups + 1);
+
+	put_number(daemon, "uid", geteuid());
+	for (int i = 0; i <= MAX(others, 0); i++)
+		json_object_array_add(list, json_object_new_uint64(groups[i]));
+}
+
 static void describe_daemon(const struct control_call *call)
 {
 	const struct control_target *target = call->target;
@@ -36,6 +49,7 @@ static void describe_daemon(const struct control_call *call)
 
 	put_text(daemon, "version", PACKAGE_VERSION);
 	put_number(daemon, "pid", (uint64_t)getpid());
+	describe_account(daemon);
 	put_text(daemon, "sysfs", target->sysfs);
 	put_text(daemon, "agentx", target->agentx);
 	put_flag(daemon, "connected", session_state(target->session) == SESSION_CONNECTED);

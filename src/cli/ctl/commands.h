@@ -5,10 +5,12 @@
 
 struct options {
 	struct settings *settings;
+	const char *settings_file;
 	const char *argument;	  /* NULL if there is none */
 	const char *snmpd_config; /* NULL for the files that snmpd reads by default */
 	msec_t timeout, interval;
 	bool json, watch, all, anonymize;
+	bool sysfs_given; /* as a flag */
 };
 
 int run_status(const struct options *options);

@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/number.h"
@@ -18,8 +19,11 @@ static const struct command {
 	/* clang-format off */
 	{ "status",    NULL,    false, run_status,    "each port's state, speed, rates, errors and health" },
 	{ "alarms",    NULL,    false, run_alarms,    "active alarms and recent events" },
+	{ "doctor",    NULL,    false, run_doctor,    "find out why a walk is empty or traps don't come" },
+	{ "test-trap", NULL,    false, run_test_trap, "send rdmaTestNotification through snmpd" },
 	{ "clear",     "ALARM", false, run_clear,     "end a latched alarm, by its id or its entity" },
 	{ "forget",    "NAME",  false, run_forget,    "drop a retired device or port, and its expectations" },
+	{ "capture",   "FILE",  true,  run_capture,   "archive this host's RDMA sysfs for a bug report" },
 	/* clang-format on */
 };
 
@@ -92,6 +96,8 @@ static bool set_option(const struct option *option, const char *value, struct op
 		return fail(error, value ? "%s takes no value" : "%s needs a value", option->name);
 	if (option->type == SWITCH)
 		*(bool *)field = true;
+	else if (option->type == PATH && access(value, F_OK) && errno == ENOENT)
+		return fail(error, "%s: %.200s: %s", option->name, value, strerror(ENOENT));
 	else if (option->type == PATH)
 		*(const char **)field = value;
 	else if (!parse_duration(value, duration) || *duration < 10 || *duration > 24 * HOURS)
@@ -200,6 +206,10 @@ static int run(int argc, char **argv)
 		complain("%s", error.text);
 		return EXIT_BAD_INPUT;
 	}
+	arguments.options.settings_file =
+		arguments.source.file ? arguments.source.file : DEFAULT_SETTINGS_FILE;
+	for (size_t i = 0; i < arguments.source.flag_count; i++)
+		arguments.options.sysfs_given |= text_equal(arguments.source.flags[i].key, "sysfs");
 	return arguments.command->run(&arguments.options);
 }
 

@@ -137,6 +137,13 @@ static json_object *fetch(const struct options *options, struct error *error)
 	struct no_reply why;
 	json_object *status = ask_daemon(options, "status", NULL, &why);
 
+	/* A daemon that watches this host must not answer for a capture. */
+	if (status && options->sysfs_given &&
+	    !text_equal(text_of(member_of(status, "daemon"), "sysfs"), options->settings->sysfs)) {
+		json_object_put(status);
+		status = NULL;
+		fail(&why.error, "rdma-snmpd watches another tree");
+	}
 	if (status) {
 		direct_stop();
 		return status;

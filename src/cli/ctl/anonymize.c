@@ -1,0 +1,121 @@
+#include "cli/ctl/anonymize.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "cli/ctl/reply.h"
+
+#define MAC_DIGITS 12
+#define GUID_DIGITS 16
+#define DEFAULT_PREFIX "fe80000000000000"
+#define HOST_STAND_IN "anon"
+
+void anonymizer_init(struct anonymizer *anonymizer)
+{
+	*anonymizer = (struct anonymizer){ .stand_ins = json_object_new_object() };
+	gethostname(anonymizer->host_name, sizeof(anonymizer->host_name) - 1);
+}
+
+void anonymizer_clear(struct anonymizer *anonymizer)
+{
+	json_object_put(anonymizer->stand_ins);
+}
+
+/* Up to a GUID's worth of digits, in place. Zero means "not set", and tells nothing. */
+static void replace_digits(struct anonymizer *anonymizer, char **digits, size_t count)
+{
+	char old[GUID_DIGITS + 1] = "", new[2 * GUID_DIGITS];
+
+	for (size_t i = 0; i < count; i++)
+		old[i] = (char)tolower((unsigned char)*digits[i]);
+	if (!old[strspn(old, "0")] || text_equal(old, DEFAULT_PREFIX))
+		return;
+	uint64_t number = number_of(anonymizer->stand_ins, old);
+
+	if (!number) {
+		number = (uint64_t)json_object_object_length(anonymizer->stand_ins) + 1;
+		json_object_object_add(anonymizer->stand_ins, old, json_object_new_uint64(number));
+	}
+	/* 02 marks a locally administered address, which is no vendor's. */
+	TEXT_FORMAT(new, "02aa%0*jx", (int)MAX(count, MAC_DIGITS) - 4, (uintmax_t)number);
+	for (size_t i = 0; i < count; i++)
+		*digits[i] = new[strlen(new) - count + i];
+}
+
+/* From the right, so that a GID's second half gets the stand-in of the GUID that it is. */
+static void replace_identifiers(struct anonymizer *anonymizer, char *text)
+{
+	char **digits = xcalloc(strlen(text) + 1, sizeof(*digits));
+
+	for (char *at = text; *at;) {
+		size_t count = 0;
+
+		for (; isxdigit((unsigned char)*at) || (count && *at == ':'); at++)
+			if (*at != ':')
+				digits[count++] = at;
+		at += !count;
+		for (size_t left = count >= MAC_DIGITS ? count : 0; left;) {
+			size_t part = MIN(left, GUID_DIGITS);
+
+			left -= part;
+			replace_digits(anonymizer, digits + left, part);
+		}
+	}
+	free(digits);
+}
+
+/* The length of the host's name, in full or short, if `at` is such a word; else 0. */
+static size_t host_name_at(const char *name, const char *text, const char *at)
+{
+	const size_t lengths[] = { strlen(name), strcspn(name, ".") };
+
+	if (at > text && isalnum((unsigned char)at[-1]))
+		return 0;
+	for (size_t i = 0; i < COUNT_OF(lengths); i++)
+		if (!strncasecmp(at, name, lengths[i]) && !isalnum((unsigned char)at[lengths[i]]))
+			return lengths[i];
+	return 0;
+}
+
+char *anonymize_text(struct anonymizer *anonymizer, const char *text)
+{
+	char *out = xcalloc(strlen(text) + 1, sizeof(HOST_STAND_IN)), *end = out;
+
+	for (const char *at = text; *at;) {
+		size_t length = host_name_at(anonymizer->host_name, text, at);
+
+		if (length)
+			end = stpcpy(end, HOST_STAND_IN);
+		else
+			*end++ = *at;
+		at += MAX(length, 1);
+	}
+	replace_identifiers(anonymizer, out);
+	return out;
+}
+
+char *anonymize_path(struct anonymizer *anonymizer, const char *path)
+{
+	char *copy = xstrdup(path), *rest = copy, *out = xstrdup("");
+	const char *before = "";
+
+	for (const char *part; (part = strsep(&rest, "/")); before = part) {
+		bool is_name = text_equal(before, "infiniband") || text_equal(before, "net");
+		char *name = is_name ? anonymize_text(anonymizer, part) : xstrdup(part);
+		char *longer = xasprintf("%s%s%s", out, name, rest ? "/" : "");
+
+		/* Hyper-V's buses have UUIDs for names. */
+		if (!is_name)
+			replace_identifiers(anonymizer, longer + strlen(out));
+		free(name);
+		free(out);
+		out = longer;
+	}
+	free(copy);
+	return out;
+}

@@ -1,0 +1,19 @@
+/* Takes what identifies a host out of text. The same identifier always gets the same stand-in. */
+#pragma once
+
+#include <json.h>
+
+struct anonymizer {
+	json_object *stand_ins; /* identifier -> its number */
+	char host_name[256];
+};
+
+void anonymizer_init(struct anonymizer *anonymizer);
+void anonymizer_clear(struct anonymizer *anonymizer);
+
+/* These return new text, for the caller to free. */
+
+/* Replaces GUIDs, GIDs and MAC addresses, with or without colons, and this host's name. */
+char *anonymize_text(struct anonymizer *anonymizer, const char *text);
+/* The same, but only in the names of devices and netdevs: a host may be called "ports". */
+char *anonymize_path(struct anonymizer *anonymizer, const char *path);

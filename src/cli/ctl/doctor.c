@@ -1,0 +1,176 @@
+#include "cli/ctl/doctor.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+
+#include "../subagent/control_protocol.h"
+#include "base/alloc.h"
+#include "base/text.h"
+#include "cli/ctl/direct.h"
+#include "cli/ctl/output.h"
+#include "view/snapshot_json.h"
+
+#define INDENT 9
+
+static const struct {
+	const char *name;
+	enum colour colour;
+} verdicts[] = { { "ok", GOOD }, { "note", PLAIN }, { "warning", DOUBTFUL }, { "problem", BAD } };
+
+__attribute__((format(printf, 3, 0))) static void
+put_formatted(json_object *object, const char *key, const char *format, va_list arguments)
+{
+	char text[PATH_MAX];
+
+	text_vformat(text, sizeof(text), format, arguments);
+	put_text(object, key, text);
+}
+
+void find(struct doctor *doctor, enum verdict verdict, const char *check, const char *format, ...)
+{
+	va_list arguments;
+
+	doctor->counts[verdict]++;
+	doctor->last = add_row(doctor->findings);
+	put_text(doctor->last, "check", check);
+	put_text(doctor->last, "verdict", verdicts[verdict].name);
+	va_start(arguments, format);
+	put_formatted(doctor->last, "text", format, arguments);
+	va_end(arguments);
+	put_list(doctor->last, "mend");
+}
+
+void mend(struct doctor *doctor, const char *file, const char *format, ...)
+{
+	json_object *step = add_row(member_of(doctor->last, "mend"));
+	va_list arguments;
+
+	put_text(step, "file", file ? file : "");
+	va_start(arguments, format);
+	put_formatted(step, "line", format, arguments);
+	va_end(arguments);
+}
+
+const char *doctor_snmpd_file(const struct doctor *doctor)
+{
+	return snmpd_conf_has_read(&doctor->conf, doctor->drop_in) ? doctor->drop_in
+								   : doctor->conf.main_file;
+}
+
+static void check_daemon(struct doctor *doctor)
+{
+	struct no_reply why;
+
+	doctor->status = ask_daemon(doctor->options, "status", NULL, &why);
+	doctor->daemon = member_of(doctor->status, "daemon");
+	if (doctor->status) {
+		find(doctor, VERDICT_OK, "daemon", "rdma-snmpd %s is running, as process %" PRIu64,
+		     text_of(doctor->daemon, "version"), number_of(doctor->daemon, "pid"));
+		return;
+	}
+	if (why.kind == SILENCE_NO_PERMISSION) {
+		find(doctor, VERDICT_WARNING, "daemon", "%s", why.error.text);
+		mend(doctor, NULL, "sudo rdma-snmpctl doctor");
+	} else if (why.kind == SILENCE_NOT_RUNNING) {
+		find(doctor, VERDICT_PROBLEM, "daemon",
+		     "%s. If it does run, give its --config or --state-dir here too; its log says why it stopped, or has no socket",
+		     why.error.text);
+		mend(doctor, NULL, "systemctl enable --now rdma-snmpd");
+		mend(doctor, NULL, "journalctl -u rdma-snmpd -n 20");
+	} else {
+		find(doctor, VERDICT_PROBLEM, "daemon", "%s", why.error.text);
+		mend(doctor, NULL, "systemctl restart rdma-snmpd");
+	}
+	doctor->status = direct_status(doctor->options, &why.error);
+	direct_stop();
+	if (!doctor->status)
+		find(doctor, VERDICT_WARNING, "devices", "%s", why.error.text);
+}
+
+static void read_snmpd_conf(struct doctor *doctor)
+{
+	struct snmpd_conf *conf = &doctor->conf;
+
+	snmpd_conf_read(conf, "snmpd", doctor->options->snmpd_config);
+	const char *slash = strrchr(conf->main_file, '/');
+
+	doctor->drop_in =
+		xasprintf("%.*ssnmpd.conf.d/rdma-snmp.conf",
+			  slash ? (int)(slash + 1 - conf->main_file) : 0, conf->main_file);
+	if (!conf->complete)
+		find(doctor, VERDICT_WARNING, "snmpd-config",
+		     "%s; so views and trap sinks are not checked. Run this as root, with snmpd installed, and name its file with --snmpd-config if it is another",
+		     conf->why.text);
+}
+
+/* A line to copy is never broken, however long. */
+static void print_steps(json_object *finding)
+{
+	const char *last_file = NULL;
+	json_object *step;
+
+	FOR_EACH_ROW (step, finding, "mend") {
+		const char *file = text_of(step, "file");
+
+		if (!last_file || !text_equal(file, last_file))
+			output_item(PLAIN, "", INDENT, *file ? "Put in %s:" : "Run:%s", file);
+		last_file = file;
+		output_piece(PLAIN, "", INDENT + 2);
+		output_piece(STRONG, text_of(step, "line"), 0);
+		output_end_line();
+	}
+}
+
+static void print_report(const struct doctor *doctor, json_object *report)
+{
+	unsigned problems = doctor->counts[VERDICT_PROBLEM];
+	unsigned warnings = doctor->counts[VERDICT_WARNING];
+	json_object *finding;
+
+	FOR_EACH_ROW (finding, report, "findings") {
+		size_t verdict = 0;
+
+		while (!text_equal(verdicts[verdict].name, text_of(finding, "verdict")))
+			verdict++;
+		output_item(verdicts[verdict].colour, verdicts[verdict].name, INDENT, "%s.",
+			    text_of(finding, "text"));
+		print_steps(finding);
+	}
+	output_end_line();
+	if (problems || warnings)
+		output_text("%u problem%s, %u warning%s.", problems, problems == 1 ? "" : "s",
+			    warnings, warnings == 1 ? "" : "s");
+	else
+		output_text(
+			"Nothing is wrong here. rdma-snmpctl test-trap tries the way to the NOC.");
+}
+
+int run_doctor(const struct options *options)
+{
+	json_object *report = control_reply();
+	struct doctor doctor = { .options = options, .findings = put_list(report, "findings") };
+
+	check_daemon(&doctor);
+	read_snmpd_conf(&doctor);
+	check_agentx(&doctor);
+	if (doctor.conf.complete) {
+		check_access(&doctor);
+		check_sinks(&doctor);
+	}
+	check_mibs(&doctor);
+	if (doctor.status)
+		check_devices(&doctor);
+
+	put_number(report, "problems", doctor.counts[VERDICT_PROBLEM]);
+	put_number(report, "warnings", doctor.counts[VERDICT_WARNING]);
+	if (options->json)
+		output_json(report, false);
+	else
+		print_report(&doctor, report);
+	json_object_put(report);
+	json_object_put(doctor.status);
+	snmpd_conf_clear(&doctor.conf);
+	free(doctor.drop_in);
+	return doctor.counts[VERDICT_PROBLEM] ? EXIT_FAILED : EXIT_FINE;
+}

@@ -1,0 +1,42 @@
+/* What the doctor's checks share. */
+#pragma once
+
+#include "cli/ctl/reply.h"
+#include "cli/ctl/snmpd_conf.h"
+
+#define SERVICE_USER "rdma-snmp"
+
+enum verdict {
+	VERDICT_OK,
+	VERDICT_NOTE,	 /* right on many hosts, but it may be what is being looked for */
+	VERDICT_WARNING, /* something is lost, or can't be checked */
+	VERDICT_PROBLEM, /* a walk will be empty */
+};
+
+struct doctor {
+	const struct options *options;
+	struct snmpd_conf conf;
+	char *drop_in;	     /* where the package has its file for snmpd, read or not */
+	json_object *status; /* the daemon's, or else read directly; NULL if neither could be */
+	json_object *daemon; /* NULL if it gave no status */
+
+	json_object *findings, *last;
+	unsigned counts[VERDICT_PROBLEM + 1];
+};
+
+/* `check` names the cause, for scripts. */
+__attribute__((format(printf, 4, 5))) void find(struct doctor *doctor, enum verdict verdict,
+						const char *check, const char *format, ...);
+/* Adds to the last finding a line for that file; with a NULL file, a command to run. */
+__attribute__((format(printf, 3, 4))) void mend(struct doctor *doctor, const char *file,
+						const char *format, ...);
+#define RESTART_SNMPD "systemctl restart snmpd"
+
+/* The file that a new line for snmpd belongs in. */
+const char *doctor_snmpd_file(const struct doctor *doctor);
+
+void check_agentx(struct doctor *doctor);
+void check_access(struct doctor *doctor);
+void check_sinks(struct doctor *doctor);
+void check_mibs(struct doctor *doctor);
+void check_devices(struct doctor *doctor);

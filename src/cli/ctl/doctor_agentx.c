@@ -1,0 +1,237 @@
+/* Why the daemon doesn't reach snmpd. Once it has, nothing here is looked into. */
+#include <errno.h>
+#include <grp.h>
+#include <limits.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "cli/ctl/doctor.h"
+
+#define DEFAULT_SOCKET "/var/agentx/master"
+#define DEFAULT_PORT "705"
+#define MAX_GROUPS 256
+/* The daemon tries each second, and snmpd may just have been restarted. */
+#define RECONNECT_WITHIN (3 * SECONDS)
+
+struct account {
+	uid_t user;
+	gid_t groups[MAX_GROUPS]; /* its own comes first */
+	int group_count;
+};
+
+/* Whom the daemon runs as, or would. False if there is no telling. */
+static bool find_account(const struct doctor *doctor, struct account *account)
+{
+	const struct passwd *service = getpwnam(SERVICE_USER);
+	json_object *group;
+
+	if (!doctor->daemon) {
+		account->user = service ? service->pw_uid : 0;
+		account->group_count = MAX_GROUPS;
+		return service && getgrouplist(SERVICE_USER, service->pw_gid, account->groups,
+					       &account->group_count) > 0;
+	}
+	account->user = (uid_t)number_of(doctor->daemon, "uid");
+	account->group_count = 0;
+	FOR_EACH_ROW (group, doctor->daemon, "gids")
+		if (account->group_count < MAX_GROUPS)
+			account->groups[account->group_count++] =
+				(gid_t)json_object_get_int64(group);
+	return account->group_count > 0;
+}
+
+/* `access` is one of the bits for others, such as S_IXOTH. */
+static bool is_denied(const struct account *account, const char *path, mode_t access)
+{
+	struct stat file;
+
+	if (!account->user || stat(path, &file))
+		return false;
+	if (file.st_uid == account->user)
+		return !(file.st_mode & access << 6);
+	for (int i = 0; i < account->group_count; i++)
+		if (file.st_gid == account->groups[i])
+			return !(file.st_mode & access << 3);
+	return !(file.st_mode & access);
+}
+
+static void check_folders(struct doctor *doctor, const struct account *account, const char *path)
+{
+	char folder[PATH_MAX];
+
+	for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
+		TEXT_FORMAT(folder, "%.*s", (int)(slash - path), path);
+		if (!is_denied(account, folder, S_IXOTH))
+			continue;
+		find(doctor, VERDICT_PROBLEM, "agentx-folder",
+		     "rdma-snmpd's user may not enter %s, and agentXPerms doesn't change a folder that exists",
+		     folder);
+		mend(doctor, NULL, "chmod go+x %s", folder);
+	}
+}
+
+static void check_socket_mode(struct doctor *doctor, const struct account *account,
+			      const char *path)
+{
+	const struct directive *perms = snmpd_conf_find(&doctor->conf, "agentXPerms");
+	const struct group *entry = getgrgid(account->groups[0]);
+	char group[NAME_SIZE];
+
+	if (!is_denied(account, path, S_IWOTH))
+		return;
+	TEXT_FORMAT(group, "%u", account->groups[0]);
+	if (entry)
+		TEXT_COPY(group, entry->gr_name);
+	find(doctor, VERDICT_PROBLEM, "agentx-permissions",
+	     "rdma-snmpd's user may not write to snmpd's socket %s", path);
+	if (!access(doctor->drop_in, F_OK) && doctor->conf.complete &&
+	    !snmpd_conf_has_read(&doctor->conf, doctor->drop_in) && text_equal(group, SERVICE_USER))
+		mend(doctor, doctor->conf.main_file, "includeFile %s", doctor->drop_in);
+	else if (!perms || !text_equal(perms->words[4], group) ||
+		 !(strtoul(perms->words[1], NULL, 8) & S_IWGRP))
+		mend(doctor, perms ? perms->file : doctor_snmpd_file(doctor),
+		     "agentXPerms 0660 0755 -1 %s", group);
+	mend(doctor, NULL, RESTART_SNMPD);
+}
+
+/* NULL for an address on the network. */
+static const char *socket_path(const char *address)
+{
+	if (!strncasecmp(address, "unix:", strlen("unix:")))
+		return address + strlen("unix:");
+	return *address == '/' ? address : NULL;
+}
+
+static const char *port_of(const char *address)
+{
+	const char *colon = strrchr(address, ':'), *port = colon ? colon + 1 : address;
+
+	return port[strspn(port, "0123456789")] ? DEFAULT_PORT : port;
+}
+
+/* A host has many names, so of an address on the network only the port is compared. */
+static bool is_same_address(const char *a, const char *b)
+{
+	const char *path_a = socket_path(a), *path_b = socket_path(b);
+	char real_a[PATH_MAX], real_b[PATH_MAX];
+
+	if (!path_a || !path_b)
+		return path_a == path_b && text_equal(port_of(a), port_of(b));
+	return text_equal(path_a, path_b) ||
+	       (realpath(path_a, real_a) && realpath(path_b, real_b) && text_equal(real_a, real_b));
+}
+
+/* Returns whether it found a problem. */
+static bool check_master(struct doctor *doctor, const char *address)
+{
+	static const char *const enabling[] = { "agentx", "all", "yes", "on" };
+	const struct directive *master = snmpd_conf_find(&doctor->conf, "master");
+	const struct directive *sockets = snmpd_conf_find(&doctor->conf, "agentXSocket");
+	const char *list = sockets ? sockets->words[1] : DEFAULT_SOCKET;
+	const char *settings_file = doctor->options->settings_file;
+	bool is_master = false, matches = false;
+	char one[PATH_MAX];
+
+	for (size_t i = 0; master && i < COUNT_OF(enabling); i++)
+		is_master |= text_equal(master->words[1], enabling[i]);
+	if (!is_master) {
+		find(doctor, VERDICT_PROBLEM, "master", "snmpd is not set to take subagents");
+		mend(doctor, master ? master->file : doctor->conf.main_file, "master agentx");
+		mend(doctor, NULL, RESTART_SNMPD);
+	}
+	for (const char *at = list; *at; at += *at == ',') {
+		TEXT_FORMAT(one, "%.*s", (int)strcspn(at, ","), at);
+		matches |= is_same_address(one, address);
+		at += strcspn(at, ",");
+	}
+	if (!matches) {
+		find(doctor, VERDICT_PROBLEM, "agentx-address",
+		     "rdma-snmpd looks for snmpd at %s, but snmpd's AgentX socket is %s", address,
+		     list);
+		mend(doctor, settings_file, "agentx %.*s", (int)strcspn(list, ","), list);
+		mend(doctor, NULL, "systemctl restart rdma-snmpd");
+	}
+	return !is_master || !matches;
+}
+
+/* 0 if something listens there, or an errno value. */
+static int knock(const char *path)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+	if (fd < 0)
+		return errno;
+	snprintf(address.sun_path, sizeof(address.sun_path), "%s", path);
+	int error = connect(fd, (struct sockaddr *)&address, sizeof(address)) ? errno : 0;
+
+	close(fd);
+	return error == EAGAIN ? 0 : error;
+}
+
+static void look_for_cause(struct doctor *doctor, const char *address)
+{
+	const char *path = socket_path(address);
+	int error = path ? knock(path) : ENOTSUP;
+	struct account account;
+
+	/* What listens may have been told to by a flag, which no file shows. */
+	bool misconfigured = error && doctor->conf.complete && check_master(doctor, address);
+
+	if (!misconfigured && (error == ENOENT || error == ECONNREFUSED)) {
+		find(doctor, VERDICT_PROBLEM, "snmpd",
+		     "nothing listens on %s: snmpd is not running, or was not restarted after a change",
+		     path);
+		mend(doctor, NULL, RESTART_SNMPD);
+	}
+	if (!path || !*path || !find_account(doctor, &account))
+		return;
+	check_folders(doctor, &account, path);
+	if (error != ECONNREFUSED)
+		check_socket_mode(doctor, &account, path);
+}
+
+static bool connects_soon(const struct doctor *doctor)
+{
+	msec_t deadline = clock_now() + MIN(RECONNECT_WITHIN, doctor->options->timeout);
+	bool connected = false;
+	struct no_reply why;
+
+	while (!connected && clock_now() < deadline) {
+		usleep(100000);
+		json_object *reply = ask_daemon(doctor->options, "delivery", "0", &why);
+
+		connected = flag_of(member_of(reply, "daemon"), "connected");
+		json_object_put(reply);
+	}
+	return connected;
+}
+
+void check_agentx(struct doctor *doctor)
+{
+	const char *address = doctor->daemon ? text_of(doctor->daemon, "agentx")
+					     : doctor->options->settings->agentx;
+	unsigned problems = doctor->counts[VERDICT_PROBLEM];
+	bool connected = flag_of(doctor->daemon, "connected");
+
+	if (!connected)
+		look_for_cause(doctor, address);
+	if (!doctor->daemon || doctor->counts[VERDICT_PROBLEM] > problems)
+		return;
+	if (connected || connects_soon(doctor)) {
+		find(doctor, VERDICT_OK, "agentx", "it is connected to snmpd at %s", address);
+		return;
+	}
+	find(doctor, VERDICT_PROBLEM, "agentx",
+	     "rdma-snmpd is not connected to snmpd at %s, though the settings look right; snmpd may be down or hung, or SELinux, AppArmor or the unit's sandbox may be in the way",
+	     address);
+	mend(doctor, NULL, RESTART_SNMPD);
+	mend(doctor, NULL, "journalctl -u snmpd -u rdma-snmpd -n 20");
+}

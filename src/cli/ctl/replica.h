@@ -1,0 +1,38 @@
+/*
+ * A copy of parts of sysfs in an ordinary folder, made so that no file can hold it up. Every path
+ * is relative to the root. Links are copied as links, and nothing is written through one.
+ */
+#pragma once
+
+#include "cli/ctl/anonymize.h"
+#include "cli/ctl/commands.h"
+#include "cli/ctl/worker.h"
+
+struct replica {
+	const struct options *options;
+	int folder;
+	struct anonymizer *anonymizer; /* NULL to copy as it is */
+	struct worker worker;
+
+	size_t files;
+	json_object *failures; /* a list of what couldn't be read, and why */
+	unsigned hangs;	       /* the caller resets it for each device */
+	int write_error;       /* the first */
+};
+
+void replica_init(struct replica *replica, const struct options *options, int folder,
+		  json_object *failures);
+
+/*
+ * Copies the folders and links on the way from `base`, which has no link in it, to `path`.
+ * Returns where that leads, for the caller to free; or NULL if that is no folder.
+ */
+char *replica_follow(struct replica *replica, const char *base, const char *path);
+
+/* Copies a file or a link, or makes a folder; only then does it return true. */
+bool replica_copy(struct replica *replica, const char *folder, const char *name);
+/* An object with the list "names", for the caller to put. */
+json_object *replica_list(struct replica *replica, const char *folder);
+
+/* A file that sysfs doesn't have. One that is there already stays. */
+void replica_add(struct replica *replica, const char *path, const char *text);

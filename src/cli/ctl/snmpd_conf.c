@@ -1,0 +1,237 @@
+#include "cli/ctl/snmpd_conf.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "sysfs/listing.h"
+
+#define FILE_LIMIT ((size_t)16 << 20)
+#define SPACE " \t\r"
+/* The last two are where Debian's and RHEL's snmpd keep what was set over SNMP. */
+#define SEARCH_PATH \
+	"/etc/snmp:/usr/share/snmp:/usr/local/etc/snmp:/usr/local/share/snmp:/var/lib/snmp:/var/lib/net-snmp"
+
+static void read_file(struct snmpd_conf *conf, const char *type, const char *path);
+
+bool directive_is(const struct directive *directive, const char *name)
+{
+	return !strcasecmp(directive->words[0], name);
+}
+
+static bool ends_in_conf(const char *name)
+{
+	const char *dot = strrchr(name, '.');
+
+	return dot && text_equal(dot, ".conf");
+}
+
+/* A word may be quoted, which is how an empty one is written. */
+static void split(char *text, char **words)
+{
+	for (size_t i = 0; i < DIRECTIVE_WORDS; i++) {
+		text += strspn(text, SPACE);
+		/* A comment stays as a word, since a view takes it for a bad mask. */
+		if (*text == '#' && (i != 4 || strcasecmp(words[0], "view")))
+			*text = '\0';
+		const char quote[] = { *text, '\0' };
+		bool quoted = *text == '"' || *text == '\'';
+
+		words[i] = text += quoted;
+		text += strcspn(text, quoted ? quote : SPACE);
+		if (*text)
+			*text++ = '\0';
+	}
+}
+
+static void note_failure(struct snmpd_conf *conf, const char *path, int error)
+{
+	if (conf->complete)
+		fail(&conf->why, "cannot read %s: %s", path, strerror(error));
+	conf->complete = false;
+}
+
+/* NOLINTBEGIN(misc-no-recursion): files include each other, and each is read only once. */
+static void read_in(struct snmpd_conf *conf, const char *type, const char *folder, const char *name,
+		    const char *suffix)
+{
+	char *path = xasprintf("%s/%s%s", folder, name, suffix);
+
+	read_file(conf, type, path);
+	free(path);
+}
+
+static const char *search_path(void)
+{
+	const char *chosen = getenv("SNMPCONFPATH");
+
+	return chosen && *chosen ? chosen : SEARCH_PATH;
+}
+
+static void search(struct snmpd_conf *conf, const char *type, const char *name)
+{
+	char *folders = xstrdup(search_path()), *rest = folders;
+
+	for (const char *folder; (folder = strsep(&rest, ":"));) {
+		read_in(conf, type, folder, name, ".conf");
+		read_in(conf, type, folder, name, ".local.conf");
+	}
+	free(folders);
+}
+
+static void include_folder(struct snmpd_conf *conf, const char *type, const char *folder)
+{
+	struct listing listing = { 0 };
+	int error = listing_read(&listing, folder);
+
+	if (error && error != ENOENT)
+		note_failure(conf, folder, error);
+	for (size_t i = 0; i < listing.count; i++)
+		if (listing.names[i][0] != '.' && ends_in_conf(listing.names[i]))
+			read_in(conf, type, folder, listing.names[i], "");
+	listing_clear(&listing);
+}
+
+static void include(struct snmpd_conf *conf, const char *type, const struct directive *directive)
+{
+	const char *slash = strrchr(directive->file, '/');
+	char *name = directive->words[1];
+
+	if (directive_is(directive, "includeDir")) {
+		include_folder(conf, type, name);
+	} else if (directive_is(directive, "includeSearch")) {
+		if (ends_in_conf(name))
+			*strrchr(name, '.') = '\0';
+		search(conf, type, name);
+	} else if (directive_is(directive, "includeFile")) {
+		int folder = *name != '/' && slash ? (int)(slash + 1 - directive->file) : 0;
+		char *path = xasprintf("%.*s%s", folder, directive->file, name);
+
+		read_file(conf, type, path);
+		free(path);
+	}
+}
+
+/* "[snmp]" hands the rest of its line to another program; alone, the lines that follow. */
+static bool is_ours(char **line, const char *type, bool *in_our_section)
+{
+	char *end = **line == '[' ? strchr(*line, ']') : NULL;
+
+	if (!end)
+		return *in_our_section;
+	*end = '\0';
+	bool ours = !strcasecmp(*line + 1, type);
+
+	*line = text_trim(end + 1);
+	if (!**line)
+		*in_our_section = ours;
+	return ours;
+}
+
+static void parse(struct snmpd_conf *conf, const char *type, const char *file, char *content)
+{
+	bool in_our_section = true;
+	unsigned number = 0;
+
+	for (char *line; (line = strsep(&content, "\n"));) {
+		number++;
+		line = text_trim(line);
+		if (!is_ours(&line, type, &in_our_section) || !*line || *line == '#')
+			continue;
+		struct directive directive = { file, number, .text = xstrdup(line) };
+
+		split(directive.text, directive.words);
+		*ARRAY_APPEND(conf->directives, conf->count) = directive;
+		include(conf, type, &directive);
+	}
+}
+
+/* snmpd too goes on without a file that isn't there. */
+static void read_file(struct snmpd_conf *conf, const char *type, const char *path)
+{
+	char *content;
+	size_t size;
+
+	if (snmpd_conf_has_read(conf, path))
+		return;
+	int error = file_read(path, FILE_LIMIT, &content, &size);
+
+	if (error) {
+		if (error != ENOENT && error != ENOTDIR)
+			note_failure(conf, path, error);
+		return;
+	}
+	char *file = xstrdup(path);
+
+	*ARRAY_APPEND(conf->files, conf->file_count) = file;
+	parse(conf, type, file, content);
+	free(content);
+}
+/* NOLINTEND(misc-no-recursion) */
+
+void snmpd_conf_read(struct snmpd_conf *conf, const char *type, const char *file)
+{
+	const char *folders = search_path();
+
+	*conf = (struct snmpd_conf){ .complete = true };
+	if (file)
+		read_file(conf, type, file);
+	else
+		search(conf, type, type);
+	if (file || conf->file_count)
+		conf->main_file = xstrdup(file ? file : conf->files[0]);
+	else
+		conf->main_file =
+			xasprintf("%.*s/%s.conf", (int)strcspn(folders, ":"), folders, type);
+	if (!conf->file_count)
+		note_failure(conf, conf->main_file, ENOENT);
+}
+
+void snmpd_conf_clear(struct snmpd_conf *conf)
+{
+	for (size_t i = 0; i < conf->count; i++)
+		free(conf->directives[i].text);
+	for (size_t i = 0; i < conf->file_count; i++)
+		free(conf->files[i]);
+	free(conf->directives);
+	free(conf->files);
+	free(conf->main_file);
+	*conf = (struct snmpd_conf){ 0 };
+}
+
+const struct directive *snmpd_conf_find(const struct snmpd_conf *conf, const char *name)
+{
+	for (size_t i = conf->count; i--;)
+		if (directive_is(&conf->directives[i], name))
+			return &conf->directives[i];
+	return NULL;
+}
+
+bool snmpd_conf_has_read(const struct snmpd_conf *conf, const char *file)
+{
+	struct stat wanted, known;
+
+	if (stat(file, &wanted))
+		return false;
+	for (size_t i = 0; i < conf->file_count; i++)
+		if (!stat(conf->files[i], &known) && known.st_dev == wanted.st_dev &&
+		    known.st_ino == wanted.st_ino)
+			return true;
+	return false;
+}
+
+const struct directive *snmpd_conf_sink(const struct snmpd_conf *conf)
+{
+	/* The last is how snmpd saves a receiver that was added over SNMP. */
+	static const char *const names[] = { "trapsink", "trap2sink", "informsink", "trapsess",
+					     "targetAddr" };
+
+	for (size_t i = 0; i < conf->count; i++)
+		for (size_t name = 0; name < COUNT_OF(names); name++)
+			if (directive_is(&conf->directives[i], names[name]))
+				return &conf->directives[i];
+	return NULL;
+}
