@@ -29,6 +29,7 @@ dnl Not by pkg-config: net-snmp's adds snmpd's own MIB modules and Perl, megabyt
 AC_CHECK_LIB([netsnmpagent], [init_agent], [AC_SUBST([NETSNMP_LIBS], ["-lnetsnmpagent -lnetsnmp"])],
 	[AC_MSG_ERROR([net-snmp's agent library is missing; install the Debian package libsnmp-dev])],
 	[-lnetsnmp])
+AC_SEARCH_LIBS([dlopen], [dl])
 REQUIRE_MODULE([PCRE2], [libpcre2-8], [libpcre2-dev])
 REQUIRE_MODULE([MNL], [libmnl], [libmnl-dev])
 REQUIRE_MODULE([JSON], [json-c], [libjson-c-dev])

@@ -15,6 +15,7 @@
 #include "control.h"
 #include "devices.h"
 #include "fabric_duty.h"
+#include "gpu_duty.h"
 #include "outlet.h"
 #include "session.h"
 #include "sysfs/discovery.h"
@@ -43,6 +44,7 @@ struct monitor {
 	struct host *host;
 	struct devices *devices;
 	struct fabric_duty fabric;
+	struct gpu_duty gpu;
 	struct outlet outlet;
 	struct session *session;
 	struct control *control;
@@ -78,6 +80,7 @@ static struct snapshot *report(void *context)
 	snapshot->refreshes = monitor->refreshes;
 	snapshot->read_errors = devices_read_errors(monitor->devices);
 	fabric_duty_report(&monitor->fabric, snapshot);
+	gpus_report(monitor->gpu.gpus, snapshot);
 	if (!snapshot->sampled)
 		snapshot->sampled = clock_now();
 	return snapshot;
@@ -88,6 +91,12 @@ static void remember(void *context, struct memory *memory)
 	const struct monitor *monitor = context;
 
 	host_remember(monitor->host, memory);
+	gpus_remember(monitor->gpu.gpus, memory);
+}
+
+static bool unlatch(void *gpus, const struct alarm *alarm, struct moment now, struct error *error)
+{
+	return gpus_clear(gpus, alarm, now, error);
 }
 
 static void keep_until_restart(const char *key, char **new, const char *old)
@@ -116,6 +125,7 @@ static void reload(struct monitor *monitor, msec_t now)
 	host_configure(monitor->host, new);
 	devices_configure(monitor->devices, new, now);
 	fabric_duty_configure(&monitor->fabric, new, monitor->inputs[INPUT_BELL].fd);
+	gpu_duty_configure(&monitor->gpu, new, monitor->inputs[INPUT_BELL].fd, now);
 	settings_release(old);
 	exchange_expire(monitor->outlet.exchange);
 	monitor->review_at = now + RULE_REVIEW_DELAY;
@@ -173,6 +183,7 @@ static msec_t step(struct monitor *monitor, struct moment moment)
 	msec_t next = devices_run(monitor->devices, moment);
 
 	fabric_duty_run(&monitor->fabric, monitor->host, moment);
+	gpu_duty_run(&monitor->gpu, moment);
 	host_check(monitor->host, moment);
 	if (monitor->refreshing &&
 	    (devices_refreshed(monitor->devices) || now >= wanted_since + REFRESH_DEADLINE)) {
@@ -236,6 +247,8 @@ static bool start(struct monitor *monitor, struct error *error)
 	host_alarms(monitor->host)->outbox.listener = log_event;
 	monitor->devices = devices_create(monitor->host, settings, bell, now.monotonic);
 	fabric_duty_configure(&monitor->fabric, settings, bell);
+	monitor->gpu.gpus = gpus_create(monitor->host, &memory, store_rebooted(store));
+	gpu_duty_configure(&monitor->gpu, settings, bell, now.monotonic);
 	memory_clear(&memory);
 	monitor->outlet = (struct outlet){
 		.host = monitor->host,
@@ -245,6 +258,7 @@ static bool start(struct monitor *monitor, struct error *error)
 		.remember = remember,
 		.context = monitor,
 	};
+	gpu_duty_run(&monitor->gpu, now);
 	outlet_publish(&monitor->outlet, false);
 	monitor->session =
 		session_start(settings->agentx, monitor->outlet.exchange, snmp_bell, bell);
@@ -252,6 +266,8 @@ static bool start(struct monitor *monitor, struct error *error)
 		.host = monitor->host,
 		.exchange = monitor->outlet.exchange,
 		.session = monitor->session,
+		.unlatch = unlatch,
+		.context = monitor->gpu.gpus,
 	};
 
 	monitor->control = control_open(settings, &target, bell);
@@ -276,6 +292,8 @@ static int stop(struct monitor *monitor)
 	}
 	bool library_is_idle = session_stop(monitor->session, now + STOP_SESSION_WITHIN * 2);
 
+	library_is_idle &=
+		gpu_duty_stop(&monitor->gpu, moment_now(), now + STOP_SESSION_WITHIN * 2);
 	outlet_flush(&monitor->outlet, now + STOP_WITHIN);
 	/* Exit alone frees no lock while a reader hangs in the kernel. */
 	store_unlock(monitor->outlet.store);

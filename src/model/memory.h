@@ -4,6 +4,7 @@
 #include <stddef.h>
 
 #include "model/alarm.h"
+#include "model/gpu.h"
 
 #define BOOT_ID_SIZE 40
 
@@ -32,6 +33,9 @@ struct memory {
 	size_t device_count;
 	struct remembered_port *ports;
 	size_t port_count;
+	struct remembered_gpu *gpus;
+	struct gpu_latch *gpu_latches;
+	size_t gpu_count, gpu_latch_count;
 	struct alarm *alarms;
 	size_t alarm_count;
 	struct event *log, *queue;

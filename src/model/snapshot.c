@@ -25,6 +25,8 @@ void snapshot_release(struct snapshot *snapshot)
 	free(snapshot->device_counters);
 	free(snapshot->alarms);
 	free(snapshot->log);
+	free(snapshot->gpu.gpus);
+	free(snapshot->gpu.instances);
 	fabric_figures_release(snapshot->fabric.figures);
 	free(snapshot);
 }

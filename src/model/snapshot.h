@@ -6,6 +6,7 @@
 #include "model/alarm.h"
 #include "model/catalogue.h"
 #include "model/fabric.h"
+#include "model/gpu.h"
 
 /* A number that may be a hole. */
 struct tally {
@@ -68,6 +69,7 @@ struct snapshot {
 	struct event *log;
 	size_t log_count;
 
+	struct gpu_report gpu;
 	struct fabric_analysis fabric;
 };
 

@@ -57,6 +57,28 @@ static const struct field port_fields[] = {
 	ANY32(remembered_port, best_speed),
 };
 
+static const struct field gpu_fields[] = {
+	NUMBER(remembered_gpu, index, 1, INT32_MAX),
+	TEXT(remembered_gpu, identity.uuid),
+	TEXT(remembered_gpu, identity.name),
+	TEXT(remembered_gpu, identity.pci_address),
+	FLAG(remembered_gpu, expected),
+	FLAG(remembered_gpu, last_xid.known),
+	ANY32(remembered_gpu, last_xid.number),
+	ANY63(remembered_gpu, last_xid.time.monotonic),
+	ANY63(remembered_gpu, last_xid.time.wall),
+};
+
+static const struct field latch_fields[] = {
+	NUMBER(gpu_latch, gpu_index, 1, INT32_MAX),
+	ANY32(gpu_latch, part.gpu_instance),
+	ANY32(gpu_latch, part.compute_instance),
+	FLAG(gpu_latch, confined),
+	NUMBER(gpu_latch, cause, GPU_XID, GPU_LOST),
+	ANY32(gpu_latch, xid),
+	ANY32(gpu_latch, later_xid),
+};
+
 static const struct field alarm_fields[] = {
 	NUMBER(alarm, id, 1, UINT32_MAX),
 	FLAG(alarm, told),
@@ -90,6 +112,8 @@ static const struct record_type {
 	{ "host",   host_fields, COUNT_OF(host_fields), 0, 0, 0, 1,           false },
 	{ "device", LIST(device_fields, devices, device_count),  MAX_DEVICES, true },
 	{ "port",   LIST(port_fields, ports, port_count),        SIZE_MAX,    true },
+	{ "gpu",    LIST(gpu_fields, gpus, gpu_count),           MAX_REMEMBERED_GPUS, true },
+	{ "latch",  LIST(latch_fields, gpu_latches, gpu_latch_count), SIZE_MAX, false },
 	{ "alarm",  LIST(alarm_fields, alarms, alarm_count),     SIZE_MAX,    true },
 	{ "log",    LIST(event_fields, log, log_count),          LOG_SIZE,    true },
 	{ "queue",  LIST(event_fields, queue, queue_count),      QUEUE_LIMIT, false },

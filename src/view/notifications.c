@@ -20,6 +20,7 @@ struct object {
 #define PORT_STATE      COLUMN_OF(PORT_MIB, 3, 6, SMI_INTEGER)
 #define PORT_PHYS_STATE COLUMN_OF(PORT_MIB, 3, 7, SMI_INTEGER)
 #define PORT_SPEED      COLUMN_OF(PORT_MIB, 3, 8, SMI_GAUGE)
+#define GPU_FACT(number) { { GPU_MIB, OBJECTS, 4, number }, 4, SMI_GAUGE, false }
 #define UNDELIVERABLE   { { FABRIC_MIB, OBJECTS, 1, 11 }, 4, SMI_GAUGE, false }
 
 /* A text is the key's counter; the numbers are the finding's facts, in their order. */
@@ -34,8 +35,7 @@ static const struct notification {
 	[ALARM_SATURATION] = { PORT_MIB,   9,  { EVENT_COUNTER } },
 	[ALARM_DEVICE]     = { PORT_MIB,   11, { DEVICE_STATUS } },
 	[ALARM_PORTS]      = { PORT_MIB,   13, { EVENT_VALUE, EVENT_LIMIT } },
-	[ALARM_GPU]        = { .module = GPU_MIB, .number = 1 },
-
+	[ALARM_GPU]        = { GPU_MIB,    1,  { GPU_FACT(1), GPU_FACT(2), GPU_FACT(3) } },
 	[ALARM_FABRIC]     = { FABRIC_MIB, 1,  { UNDELIVERABLE } },
 }, test = { .module = PORT_MIB, .number = 15 }, suppressed = { PORT_MIB, 16, { EVENT_VALUE } };
 

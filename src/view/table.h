@@ -92,4 +92,5 @@ void view_add_table(struct view *view, const struct table *table);
 void view_add_column(struct view *view, const struct table *table, struct column column);
 
 void port_mib_add(struct view *view);
+void gpu_mib_add(struct view *view);
 void fabric_mib_add(struct view *view);

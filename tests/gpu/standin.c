@@ -262,10 +262,23 @@ static bool next_event(nv_event_set set, struct nv_event *event)
 	return found;
 }
 
+static bool has_lost_gpu(nv_event_set set)
+{
+	for (size_t i = 0; i < handle_count; i++)
+		if (set->registered[i] &&
+		    verdict("nvmlDeviceGetUUID", &handles[i]) == NV_GPU_IS_LOST)
+			return true;
+	return false;
+}
+
 nv_result nvmlEventSetWait_v2(nv_event_set set, struct nv_event *event, unsigned timeout_ms)
 {
 	for (unsigned waited = 0;; waited += POLL_MS) {
-		OBEY_SCRIPT(NULL);
+		nv_result result = initialized ? verdict(__func__, NULL) : NV_UNINITIALIZED;
+
+		/* A lost GPU fails only the waits on a set that it is in. */
+		if (result && (result != NV_GPU_IS_LOST || has_lost_gpu(set)))
+			return result;
 		if (next_event(set, event))
 			return NV_SUCCESS;
 		if (waited >= timeout_ms || waited >= LONGEST_WAIT_MS)

@@ -1,8 +1,6 @@
 """Scripts the stand-in for NVML, tests/gpu/standin.c:
 
-    nvml = Nvml(host, gpus=2)
-    host.start("mlx5")
-    nvml.wait_watching()
+    nvml = Nvml(host, gpus=2).start("mlx5")
     nvml.xid(nvml.uuids[0], 79)
     host.trapd.wait("rdmaGpuUnhealthy", nvml.uuids[0])
 """
@@ -80,6 +78,12 @@ class Nvml:
         """The arguments of each call so far."""
         lines = map(str.split, (self.folder / "calls").read_text().splitlines())
         return [words[1:] for words in lines if words[0] == function]
+
+    def start(self, *fixtures, **settings):
+        """As Host.start, and waits until the GPUs are registered."""
+        self.host.start(*fixtures, **settings)
+        self.wait_watching()
+        return self
 
     def wait_watching(self):
         wait_equal(lambda: self.host.get("rdmaGpuStatus"), "watching")

@@ -1,0 +1,23 @@
+/* When to try again what has failed. All zero is what has never failed. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+
+#define FIRST_RETRY (1 * SECONDS)
+#define LONGEST_RETRY (1 * MINUTES)
+
+struct backoff {
+	msec_t delay, retry_at;
+};
+
+/* One success doesn't shorten the delay, or a call that fails every other time would flap. */
+static inline void backoff_fail(struct backoff *backoff, msec_t now)
+{
+	bool relapse = backoff->delay && now - backoff->retry_at < LONGEST_RETRY;
+
+	backoff->delay = relapse ? MIN(2 * backoff->delay, LONGEST_RETRY) : FIRST_RETRY;
+	backoff->retry_at = now + backoff->delay;
+}

@@ -1,0 +1,49 @@
+/* One use of NVML, from loading to release: its GPUs, and the event set that they are in. */
+#pragma once
+
+#include "gpu/backoff.h"
+#include "gpu/library.h"
+#include "model/gpu.h"
+
+struct census_slot {
+	nv_device device;
+	bool in_set;
+	struct backoff backoff;
+};
+
+struct census {
+	/* Gets each event. An unlisted MIG instance has been looked for by then. */
+	void (*deliver)(void *context, const struct gpu_event *event);
+	void *context;
+
+	struct library library;
+	bool initialized;
+	nv_event_set set;
+	unsigned count;
+	struct gpu_sighting *sightings;
+	struct census_slot *slots;
+};
+
+/* Returns GPU_WATCHING, or another status and why. Close it in either case. */
+enum gpu_status census_open(struct census *census, const char *path, struct error *error);
+void census_close(struct census *census);
+
+/* Delivers the events that are waiting, so that none is lost with the set. */
+void census_drain(struct census *census);
+
+enum wait_result {
+	WAIT_QUIET,
+	WAIT_EVENT,
+	WAIT_LOST_GPU, /* it can't go on before a patrol has taken that GPU out */
+	WAIT_FAILED,
+};
+
+enum wait_result census_wait(struct census *census, msec_t timeout, struct error *error);
+/* Whether any GPU is registered, so that there is something to wait for. */
+bool census_has_listeners(const struct census *census);
+
+/*
+ * Finds GPUs that have come or stopped answering, lists instances anew, and tries failed GPUs
+ * again when they are due. After a failure it must be closed.
+ */
+bool census_patrol(struct census *census, struct error *error);

@@ -1,0 +1,96 @@
+#include "gpu/places.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "sysfs/listing.h"
+#include "sysfs/parse.h"
+
+#define NVIDIA_VENDOR 0x10de
+#define DISPLAY_CLASS 0x03 /* compute GPUs are "3D controllers" in it */
+
+static int32_t read_number(const char *folder, const char *name)
+{
+	char *path = xasprintf("%s/%s", folder, name), *text;
+	int32_t number = ABSENT;
+	size_t size;
+
+	if (!file_read(path, NAME_SIZE, &text, &size)) {
+		parse_small(text_trim(text), &number);
+		free(text);
+	}
+	free(path);
+	return number;
+}
+
+/* The first part of the path that is like "pci0000:17". */
+static const char *host_bridge(const char *path)
+{
+	for (const char *at = path; (at = strstr(at, "/pci")); at++) {
+		size_t domain = strspn(at + strlen("/pci"), "0123456789abcdef");
+
+		if (domain >= 4 && at[strlen("/pci") + domain] == ':')
+			return at + 1;
+	}
+	return NULL;
+}
+
+/* The link leads to a PCI function, or to something below one, such as a sub-function. */
+static void add_place(struct gpu_survey *survey, const char *link)
+{
+	char *path = realpath(link, NULL), *slash = NULL;
+
+	while (path && (slash = strrchr(path, '/')) && !is_pci_address(slash + 1))
+		*slash = '\0';
+	if (slash && host_bridge(path)) {
+		struct pci_place *place = ARRAY_APPEND(survey->places, survey->place_count);
+
+		TEXT_COPY(place->address, slash + 1);
+		TEXT_COPY(place->path, host_bridge(path));
+		place->numa_node = read_number(path, "numa_node");
+	}
+	free(path);
+}
+
+void places_find(const char *sysfs, struct gpu_survey *survey)
+{
+	struct listing devices = { 0 };
+	char path[PATH_MAX];
+
+	for (size_t i = 0; i < survey->gpu_count; i++) {
+		const char *address = survey->gpus[i].identity.pci_address;
+
+		snprintf(path, sizeof(path), "%s/bus/pci/devices/%s", sysfs, address);
+		if (*address)
+			add_place(survey, path);
+	}
+	snprintf(path, sizeof(path), "%s/class/infiniband", sysfs);
+	listing_read(&devices, path);
+	for (size_t i = 0; i < devices.count && i < MAX_DEVICES; i++) {
+		snprintf(path, sizeof(path), "%s/class/infiniband/%s/device", sysfs,
+			 devices.names[i]);
+		add_place(survey, path);
+	}
+	listing_clear(&devices);
+}
+
+bool places_lack_gpus(const char *sysfs)
+{
+	struct listing functions = { 0 };
+	char path[PATH_MAX];
+	bool found = false;
+
+	snprintf(path, sizeof(path), "%s/bus/pci/devices", sysfs);
+	listing_read(&functions, path);
+	for (size_t i = 0; i < functions.count && !found; i++) {
+		snprintf(path, sizeof(path), "%s/bus/pci/devices/%s", sysfs, functions.names[i]);
+		found = read_number(path, "vendor") == NVIDIA_VENDOR &&
+			read_number(path, "class") / 0x10000 == DISPLAY_CLASS;
+	}
+	listing_clear(&functions);
+	return !found;
+}

@@ -1,0 +1,170 @@
+/* GPUs: what the watcher finds, what is remembered and what is served. Enums are the MIB's. */
+#pragma once
+
+#include <stddef.h>
+
+#include "model/alarm.h"
+
+#define MAX_GPUS 64		 /* at one time */
+#define MAX_REMEMBERED_GPUS 1024 /* with those that were replaced */
+#define MAX_INSTANCES 16	 /* of one GPU; today's have at most 7 */
+#define NO_INSTANCE UINT32_MAX
+#define PCI_ADDRESS_SIZE 24
+
+enum gpu_status {
+	GPU_OFF = 1,
+	GPU_STARTING,
+	GPU_WATCHING,
+	GPU_NO_LIBRARY,
+	GPU_NO_DRIVER,
+	GPU_FAILING,
+	GPU_STUCK,
+};
+
+/* The state file holds these numbers. */
+enum gpu_event_kind {
+	GPU_XID = 1,
+	GPU_SINGLE_BIT,
+	GPU_DOUBLE_BIT,
+	GPU_LOST,
+};
+
+enum gpu_coverage {
+	COVERAGE_FAILED,
+	COVERAGE_WATCHED,
+	COVERAGE_TOO_OLD,
+};
+
+enum pci_path {
+	PATH_PCIE_SWITCH = 1,
+	PATH_HOST_BRIDGE,
+	PATH_NUMA_NODE,
+	PATH_SYSTEM,
+};
+
+/* A MIG compute instance; with NO_INSTANCE, a whole GPU instance or the whole GPU. */
+struct gpu_part {
+	uint32_t gpu_instance, compute_instance;
+};
+
+#define WHOLE_GPU ((struct gpu_part){ NO_INSTANCE, NO_INSTANCE })
+
+struct gpu_identity {
+	char uuid[ENTITY_SIZE];
+	char name[ENTITY_SIZE];
+	char pci_address[PCI_ADDRESS_SIZE];
+};
+
+/* One position in NVML's list. The UUID is empty if the GPU has not told it. */
+struct gpu_sighting {
+	struct gpu_identity identity;
+	enum gpu_coverage coverage;
+	char problem[128];
+	uint32_t kinds; /* a bit for each kind of event that it is registered for */
+	size_t instance_count;
+	struct instance_sighting {
+		struct gpu_part part;
+		char uuid[ENTITY_SIZE];
+	} instances[MAX_INSTANCES];
+};
+
+/* Where a PCI function is. */
+struct pci_place {
+	char address[PCI_ADDRESS_SIZE];
+	char path[TEXT_SIZE]; /* from its host bridge: "pci0000:17/0000:17:01.0/0000:18:00.0" */
+	int32_t numa_node;
+};
+
+/* What the watcher knows. The arrays are filled only while the status is GPU_WATCHING. */
+struct gpu_survey {
+	enum gpu_status status;
+	char reason[TEXT_SIZE];
+	bool only_slow;	  /* stuck in a call that a busy driver may take long over */
+	bool no_hardware; /* NVML doesn't work, and the PCI bus has no NVIDIA GPU either */
+	struct gpu_sighting *gpus;
+	size_t gpu_count;
+	struct pci_place *places; /* of GPUs and RDMA devices */
+	size_t place_count;
+};
+
+struct gpu_event {
+	char uuid[ENTITY_SIZE]; /* empty if it can't be attributed */
+	enum gpu_event_kind kind;
+	uint32_t xid;
+	struct gpu_part part;
+};
+
+struct last_xid {
+	bool known;
+	uint32_t number;
+	struct moment time;
+};
+
+struct remembered_gpu {
+	uint32_t index;
+	struct gpu_identity identity;
+	bool expected; /* false if only its index is kept */
+	struct last_xid last_xid;
+};
+
+/* A fault that lasts until a reboot or an operator ends it. */
+struct gpu_latch {
+	uint32_t gpu_index;
+	struct gpu_part part;
+	bool confined; /* the part was listed, so the fault is not the whole GPU's */
+	enum gpu_event_kind cause;
+	uint32_t xid;	    /* 0 for another cause */
+	uint32_t later_xid; /* the latest other critical one, or 0 */
+};
+
+struct gpu_counts {
+	uint32_t kinds; /* as in a sighting; the counts of other kinds are holes */
+	uint64_t critical_xids, ignored_xids, single_bit, double_bit;
+};
+
+struct gpu {
+	uint32_t index;
+	struct gpu_identity identity;
+	struct health health;
+	struct last_xid last_xid;
+	struct gpu_counts counts;
+	char nearest_port[ENTITY_SIZE];
+	int32_t nearest_index, nearest_path; /* ABSENT without a nearest port */
+	char near_ports[TEXT_SIZE];
+};
+
+struct gpu_instance {
+	uint32_t gpu_index;
+	struct gpu_part part;
+	char uuid[ENTITY_SIZE];
+	struct health health;
+	struct last_xid last_xid;
+	struct gpu_counts counts;
+};
+
+/* A snapshot's part. Each array is in the order of its table's index. */
+struct gpu_report {
+	enum gpu_status status;
+	char reason[TEXT_SIZE];
+	struct health health;
+	struct gpu *gpus;
+	size_t gpu_count;
+	struct gpu_instance *instances;
+	size_t instance_count;
+};
+
+static inline bool gpu_part_is_whole(struct gpu_part part)
+{
+	return part.gpu_instance == NO_INSTANCE;
+}
+
+bool gpu_part_contains(struct gpu_part outer, struct gpu_part inner);
+/* For qsort(), also of structures that begin with a part. */
+int gpu_part_compare(const void *a, const void *b);
+
+/* Frees what it holds and leaves it empty. */
+void gpu_survey_clear(struct gpu_survey *survey);
+
+/* The labels of the MIB. */
+const char *gpu_status_name(enum gpu_status status);
+const char *pci_path_name(enum pci_path path);

@@ -1,0 +1,113 @@
+/* The objects of RDMA-GPU-MIB. */
+#include "view/table.h"
+
+static bool xid_number(const void *field, struct view_clock clock, struct varbind *out)
+{
+	const struct last_xid *last = field;
+
+	return last->known && cell_uint32(&last->number, clock, out);
+}
+
+static bool xid_time(const void *field, struct view_clock clock, struct varbind *out)
+{
+	const struct last_xid *last = field;
+
+	return last->known && cell_timestamp(&last->time.monotonic, clock, out);
+}
+
+static bool xid_date(const void *field, struct view_clock clock, struct varbind *out)
+{
+	const struct last_xid *last = field;
+
+	return last->known && cell_date(&last->time, clock, out);
+}
+
+#define COUNT_READER(member, kind)                                                               \
+	static bool member(const void *field, struct view_clock clock, struct varbind *out)      \
+	{                                                                                        \
+		const struct gpu_counts *counts = field;                                         \
+		return counts->kinds & 1U << (kind) && cell_uint64(&counts->member, clock, out); \
+	}
+
+COUNT_READER(critical_xids, GPU_XID)
+COUNT_READER(ignored_xids, GPU_XID)
+COUNT_READER(single_bit, GPU_SINGLE_BIT)
+COUNT_READER(double_bit, GPU_DOUBLE_BIT)
+
+/* clang-format off */
+static const struct column scalar_columns[] = {
+	FIELD(1,    SMI_INTEGER, gpu_report, status),
+	FIELD(2,    SMI_OCTETS,  gpu_report, reason),
+	FIELD_AS(3, SMI_GAUGE,   cell_count, gpu_report, gpu_count),
+	FIELD(4,    SMI_INTEGER, gpu_report, health.level),
+};
+
+static const struct column gpu_columns[] = {
+	FIELD(2,     SMI_OCTETS,    gpu, identity.uuid),
+	FIELD(3,     SMI_OCTETS,    gpu, identity.name),
+	OPTIONAL_TEXT(4,            gpu, identity.pci_address),
+	FIELD(5,     SMI_INTEGER,   gpu, health.level),
+	FIELD(6,     SMI_OCTETS,    gpu, health.reason),
+	FIELD_AS(7,  SMI_GAUGE,     xid_number,    gpu, last_xid),
+	FIELD_AS(8,  SMI_TIMESTAMP, xid_time,      gpu, last_xid),
+	FIELD_AS(9,  SMI_OCTETS,    xid_date,      gpu, last_xid),
+	FIELD_AS(10, SMI_COUNTER,   critical_xids, gpu, counts),
+	FIELD_AS(11, SMI_COUNTER,   ignored_xids,  gpu, counts),
+	FIELD_AS(12, SMI_COUNTER,   single_bit,    gpu, counts),
+	FIELD_AS(13, SMI_COUNTER,   double_bit,    gpu, counts),
+	OPTIONAL_TEXT(14,           gpu, nearest_port),
+	FIELD(15,    SMI_INTEGER,   gpu, nearest_index),
+	FIELD(16,    SMI_INTEGER,   gpu, nearest_path),
+	OPTIONAL_TEXT(17,           gpu, near_ports),
+};
+
+static const struct column instance_columns[] = {
+	FIELD(3,     SMI_OCTETS,    gpu_instance, uuid),
+	FIELD(4,     SMI_INTEGER,   gpu_instance, health.level),
+	FIELD(5,     SMI_OCTETS,    gpu_instance, health.reason),
+	FIELD_AS(6,  SMI_GAUGE,     xid_number,    gpu_instance, last_xid),
+	FIELD_AS(7,  SMI_TIMESTAMP, xid_time,      gpu_instance, last_xid),
+	FIELD_AS(8,  SMI_COUNTER,   critical_xids, gpu_instance, counts),
+	FIELD_AS(9,  SMI_COUNTER,   ignored_xids,  gpu_instance, counts),
+	FIELD_AS(10, SMI_COUNTER,   single_bit,    gpu_instance, counts),
+	FIELD_AS(11, SMI_COUNTER,   double_bit,    gpu_instance, counts),
+};
+/* clang-format on */
+
+static struct rows scalars(const struct snapshot *snapshot)
+{
+	return ROWS(&snapshot->gpu, snapshot->gpu.status ? 1 : 0);
+}
+
+static struct rows gpus(const struct snapshot *snapshot)
+{
+	return ROWS(snapshot->gpu.gpus, snapshot->gpu.gpu_count);
+}
+
+static struct rows instances(const struct snapshot *snapshot)
+{
+	return ROWS(snapshot->gpu.instances, snapshot->gpu.instance_count);
+}
+
+static void index_instance(const void *row, struct oid *oid)
+{
+	const struct gpu_instance *instance = row;
+
+	oid_append(oid, instance->gpu_index);
+	oid_append(oid, instance->part.gpu_instance);
+	oid_append(oid, instance->part.compute_instance);
+}
+
+/* clang-format off */
+static const struct table tables[] = {
+	{ GPU_MIB, 1, true,  scalars,   index_zero,        COLUMNS(scalar_columns) },
+	{ GPU_MIB, 2, false, gpus,      index_first_field, COLUMNS(gpu_columns) },
+	{ GPU_MIB, 3, false, instances, index_instance,    COLUMNS(instance_columns) },
+};
+/* clang-format on */
+
+void gpu_mib_add(struct view *view)
+{
+	for (size_t i = 0; i < COUNT_OF(tables); i++)
+		view_add_table(view, &tables[i]);
+}

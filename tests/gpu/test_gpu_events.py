@@ -1,0 +1,214 @@
+"""GPU events, from the stand-in for NVML to a real snmpd and snmptrapd."""
+
+import os
+import re
+
+import pytest
+
+from harness import wait_equal
+from harness.nvml_standin import (BARE_LIBRARY, DOUBLE_BIT, NO_PERMISSION, SINGLE_BIT, WHOLE, XID,
+                                  Nvml)
+
+APPLICATION_XIDS = 13, 31, 43, 45, 68, 109
+
+
+def cause(trap):
+    return tuple(trap[f"rdmaGpuEvent{name}"] for name in ("Xid", "GpuInstance", "ComputeInstance"))
+
+
+def place(tree, path, numa_node=0):
+    """Put a PCI function at that path below devices/, with all that it holds."""
+    address = path.rsplit("/", 1)[1]
+    link, folder = tree.root / "bus/pci/devices" / address, tree.root / "devices" / path
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    if link.exists():
+        links = {p: p.resolve() for p in tree.root.rglob("*") if p.is_symlink()}
+        old = link.resolve()
+        old.rename(folder)
+        for source, target in links.items():
+            source, target = (folder / p.relative_to(old) if p.is_relative_to(old) else p
+                              for p in (source, target))
+            source.unlink()
+            source.symlink_to(target)
+    else:
+        folder.mkdir()
+        link.symlink_to(folder)
+    (folder / "numa_node").write_text(f"{numa_node}\n")
+
+
+def test_off_by_default(host):
+    nvml = Nvml(host)
+    host.start("mlx4", gpu=None)
+    assert {cell.name: cell.value for cell in host.walk("rdmaGpuMIB")} == {
+        "rdmaGpuStatus": "off", "rdmaGpuStatusReason": "the setting gpu is off", "rdmaGpuCount": 0,
+        "rdmaGpuOverallHealth": "notMonitored"}
+    assert not nvml.calls("nvmlInit_v2")
+
+
+def test_walk_and_notifications_match_the_mib(host, mib):
+    nvml = Nvml(host)
+    first = nvml.uuids[0]
+    nvml.partition(first, (1, 0))
+    host.tree.unpack("mlx5")
+    place(host.tree, "pci0000:18/0000:1b:00.0")
+    host.snmpd.sinks = ["v1", "v2c"]
+    nvml.start()
+    nvml.xid(first, 48)
+    traps = [host.trapd.wait("rdmaGpuUnhealthy", first) for _ in host.snmpd.sinks]
+    assert len({trap.protocol for trap in traps}) == 2
+    assert {cell.name for cell in host.walk("rdmaGpuMIB")} == mib.readable("RDMA-GPU-MIB")
+    host.agent.reload(health_disable="gpu")
+    host.trapd.wait("rdmaGpuHealthy", first)
+    assert set(host.trapd.names()) == mib.notifications("RDMA-GPU-MIB")
+    nvml.expect(first, Health="notMonitored")
+
+
+def test_each_gpu_is_registered_for_what_it_supports(host):
+    nvml = Nvml(host, gpus=1)
+    full = nvml.uuids[0]
+    plain = nvml.add(1, pci="10000:af:00.0", events=XID | 0x4, name="Tesla \x1b[31m\udcff")
+    old, refusing = nvml.add(2, events=0x4), nvml.add(3)
+    nvml.fail("nvmlDeviceRegisterEvents", 3, refusing)
+    nvml.start("mlx4")
+    assert nvml.calls("nvmlDeviceRegisterEvents") == [[full, "11"], [plain, "8"]]
+    nvml.expect(full, Name="NVIDIA H100 80GB HBM3", PciAddress="0000:1b:00.0", Health="ok",
+                HealthReason="", LastXid=None, LastXidTime=None, SingleBitEccEvents=0)
+    nvml.expect(plain, Name="Tesla ?[31m?", PciAddress="10000:af:00.0", Health="ok",
+                CriticalXids=0, SingleBitEccEvents=None, DoubleBitEccEvents=None)
+    for uuid in old, refusing:
+        nvml.expect(uuid, Health="notMonitored", CriticalXids=None)
+    assert (host.get("rdmaGpuCount"), host.get("rdmaGpuOverallHealth")) == (4, "ok")
+    assert host.alarms() == []
+
+
+def test_critical_xid_and_double_bit_error(host):
+    nvml = Nvml(host, gpus=3).start("mlx4")
+    first, second, third = nvml.uuids
+    nvml.xid(first, 74)
+    trap = host.trapd.wait("rdmaGpuUnhealthy", first)
+    assert (trap["rdmaEventSeverity"], cause(trap)) == ("critical", (74, WHOLE, WHOLE))
+    assert trap["rdmaEventText"].startswith(f"{first} (0000:1b:00.0): Xid 74 (NVLink error); ")
+    row = nvml.expect(first, Health="critical", HealthReason=trap["rdmaEventText"], LastXid=74,
+                      CriticalXids=1, IgnoredXids=0)
+    assert row["LastXidTime"] > 0
+    assert host.get("rdmaHealth") == "critical"
+
+    nvml.xid(first, 74)
+    nvml.xid(first, 4242)
+    nvml.event(second, DOUBLE_BIT)
+    trap = host.trapd.wait("rdmaGpuUnhealthy", second)
+    assert "double-bit ECC error" in trap["rdmaEventText"] and cause(trap)[0] == 0
+    nvml.expect(second, Health="critical", DoubleBitEccEvents=1, CriticalXids=0, LastXid=None)
+    row = nvml.expect(first, LastXid=4242, CriticalXids=3)
+    assert "Xid 74 (NVLink error), then Xid 4242;" in row["HealthReason"]
+    nvml.expect(third, Health="ok")
+    assert host.events() == [("rdmaGpuUnhealthy", uuid, "sent") for uuid in (first, second)]
+
+
+def test_harmless_events_are_only_counted(host):
+    nvml = Nvml(host)
+    first = nvml.uuids[0]
+    host.agent.env["DP_DISABLE_HEALTHCHECKS"] = " 94 ,,seven, -3,119"
+    nvml.start("mlx4", gpu_ignore_xids="63,64")
+    for number in *APPLICATION_XIDS, 63, 64, 94, 119:
+        nvml.xid(first, number)
+    nvml.xid("GPU-of-another-host", 13)
+    nvml.event(first, SINGLE_BIT, times=5000)
+    nvml.expect(first, SingleBitEccEvents=5000, IgnoredXids=10, CriticalXids=0, LastXid=119,
+                Health="ok")
+    assert host.events() == []
+    assert re.findall('DP_DISABLE_HEALTHCHECKS: "(.*)"', host.agent.log) == ["seven", "-3"]
+
+
+def test_device_plugin_variable_turns_the_checks_off(host):
+    nvml = Nvml(host)
+    host.agent.env["DP_DISABLE_HEALTHCHECKS"] = "ALL"
+    nvml.start("mlx4")
+    nvml.xid(nvml.uuids[0], 79)
+    nvml.event(nvml.uuids[0], DOUBLE_BIT)
+    row = nvml.expect(nvml.uuids[0], IgnoredXids=1, DoubleBitEccEvents=1, Health="notMonitored")
+    assert "DP_DISABLE_HEALTHCHECKS" in row["HealthReason"]
+    assert host.events() == []
+
+
+def test_mig_events_count_for_their_instances(host):
+    nvml = Nvml(host)
+    gpu = nvml.uuids[0]
+    nvml.partition(gpu, (2, 1), (1, 0), (2, 0))
+    nvml.start("mlx4", sample_interval="1h")
+
+    def critical():
+        healths = host.column("rdmaGpuInstanceHealth")
+        assert set(healths.values()) <= {"ok", "critical"}
+        return [index[1:] for index, health in healths.items() if health == "critical"]
+
+    nvml.partition(gpu, (2, 1), (1, 0), (2, 0), (5, 0))  # made just before its event
+    nvml.xid(gpu, 94, instance=(5, 0))
+    trap = host.trapd.wait("rdmaGpuUnhealthy", gpu)
+    assert (trap["rdmaEventSeverity"], cause(trap)) == ("critical", (94, 5, 0))
+    assert "GPU instance 5, compute instance 0: Xid 94" in trap["rdmaEventText"]
+    assert critical() == [(5, 0)]
+    nvml.expect(gpu, (5, 0), LastXid=94, CriticalXids=1, Uuid=f"MIG-{gpu}/5/0")
+    nvml.expect(gpu, (1, 0), LastXid=None, CriticalXids=0)
+    nvml.expect(gpu, Health="warning", CriticalXids=1)
+    assert host.get("rdmaGpuOverallHealth") == "critical"
+
+    nvml.xid(gpu, 94, instance=(2, WHOLE))
+    assert cause(host.trapd.wait("rdmaGpuUnhealthy", gpu)) == (94, 2, WHOLE)
+    host.agent.stop()
+    nvml.start()
+    assert critical() == [(2, 0), (2, 1), (5, 0)]
+
+    nvml.xid(gpu, 95)
+    assert cause(host.trapd.wait("rdmaGpuUnhealthy", gpu)) == (95, WHOLE, WHOLE)
+    nvml.expect(gpu, (1, 0), Health="critical", LastXid=95, CriticalXids=1)
+    nvml.expect(gpu, Health="critical")
+
+
+@pytest.mark.parametrize("obstacle", ["no permission", "no functions"])
+def test_mig_event_counts_for_the_gpu_without_a_list(host, obstacle):
+    nvml = Nvml(host)
+    gpu = nvml.uuids[0]
+    nvml.partition(gpu, (1, 0), (2, 0))
+    if obstacle == "no permission":
+        nvml.fail("nvmlDeviceGetMigDeviceHandleByIndex", NO_PERMISSION)
+    else:
+        host.agent.configure(gpu_library=BARE_LIBRARY)
+    nvml.start("mlx4")
+    nvml.xid(gpu, 94, instance=(2, 0))
+    assert cause(host.trapd.wait("rdmaGpuUnhealthy", gpu)) == (94, 2, 0)
+    nvml.expect(gpu, Health="critical")
+    nvml.expect(nvml.uuids[1], Health="ok")
+    assert host.table("rdmaGpuInstanceTable") == {}
+
+
+def test_nearest_port(host):
+    nvml = Nvml(host, gpus=5)
+    tree = host.tree
+    tree.unpack("mlx5")
+    cards = [os.path.basename(tree.path(f"mlx5_{n}", "device").resolve()) for n in range(4)]
+    switch = "pci0000:10/0000:10:01.0/0000:11:00.0"
+    place(tree, f"{switch}/0000:12:00.0/{cards[0]}")
+    place(tree, f"{switch}/0000:12:01.0/0000:13:00.0/0000:14:00.0/{cards[1]}")
+    place(tree, f"{switch}/0000:12:01.0/0000:13:00.0/0000:14:01.0/0000:1b:00.0")
+    place(tree, "pci0000:10/0000:10:02.0/0000:1c:00.0")
+    place(tree, f"pci0000:e0/0000:e0:01.0/{cards[3]}", numa_node=7)
+    place(tree, "pci0000:f0/0000:f0:01.0/0000:1d:00.0", numa_node=7)
+    place(tree, "pci0000:f8/0000:f8:01.0/0000:1e:00.0", numa_node=-1)
+    nvml.start()
+    switched, bridged, on_node, far, unplaced = nvml.uuids
+    nvml.expect(switched, NearestPort="mlx5_1/1", NearestPortPath="pcieSwitch",
+                NearPorts="mlx5_1/1", NearestPortIndex=host.index("mlx5_1/1"))
+    nvml.expect(bridged, NearestPort="mlx5_0/1", NearestPortPath="hostBridge",
+                NearPorts="mlx5_0/1,mlx5_1/1")
+    nvml.expect(on_node, NearestPort="mlx5_3/1", NearestPortPath="numaNode")
+    nvml.expect(far, NearestPortPath="system")
+    nvml.expect(unplaced, NearestPort=None, NearestPortIndex=None, NearestPortPath=None)
+
+    # It is when the card fails that the operator wants to know whose it was.
+    tree.unplug("mlx5_1")
+    host.agent.reload()
+    host.expect_device("mlx5_1", Status="gone")
+    wait_equal(lambda: len(nvml.calls("nvmlEventSetCreate")), 2)
+    host.settle()
+    nvml.expect(switched, NearestPort="mlx5_1/1")

@@ -1,0 +1,236 @@
+"""NVML missing, failing and hanging, and what survives a restart."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness import wait_equal, wait_for
+from harness.nvml_standin import (GPU_IS_LOST, LIBRARY, MISMATCH, NO_DRIVER, NO_PERMISSION, UNKNOWN,
+                                  Nvml)
+
+WAIT = "nvmlEventSetWait_v2"
+
+
+def expect_all_unknown(nvml, words):
+    """Returns the alarms' ids."""
+    traps = [nvml.host.trapd.wait("rdmaGpuUnhealthy", uuid) for uuid in nvml.uuids]
+    for trap in traps:
+        assert trap["rdmaEventSeverity"] == "unknown" and words in trap["rdmaEventText"]
+    return [trap["rdmaEventAlarmId"] for trap in traps]
+
+
+def expect_recovery(nvml, alarm_ids):
+    traps = [nvml.host.trapd.wait("rdmaGpuHealthy", uuid) for uuid in nvml.uuids]
+    assert [trap["rdmaEventAlarmId"] for trap in traps] == alarm_ids
+    nvml.wait_watching()
+
+
+def expect_events_arrive(nvml, uuid):
+    nvml.xid(uuid, 13)
+    nvml.expect(uuid, IgnoredXids=1, Health="ok")
+
+
+def is_mapped(host):
+    return LIBRARY.name in Path(f"/proc/{host.agent.pid}/maps").read_text()
+
+
+def test_library_that_comes_late(host):
+    nvml = Nvml(host)
+    late = host.folder / "libnvidia-ml.so.1"
+    host.start("mlx4", gpu_library=late)
+    wait_equal(lambda: host.get("rdmaGpuStatus"), "noLibrary")
+    assert str(late) in host.get("rdmaGpuStatusReason")
+    assert host.get("rdmaGpuOverallHealth") == "notMonitored"
+    wait_equal(lambda: host.get("rdmaHealth"), "ok")
+    shutil.copy(LIBRARY, host.folder / "copy")
+    (host.folder / "copy").rename(late)
+    nvml.expect(nvml.uuids[0], Health="ok")
+    assert host.events() == []
+
+
+def test_library_that_is_not_nvml(host):
+    host.start("mlx4", gpu="on", gpu_library="libm.so.6")
+    wait_equal(lambda: host.get("rdmaGpuStatus"), "noLibrary")
+    assert "lacks nvmlInit_v2" in host.get("rdmaGpuStatusReason")
+
+
+def test_driver_that_comes_late_to_a_host_with_a_gpu(host):
+    nvml = Nvml(host)
+    nvml.fail("nvmlInit_v2", NO_DRIVER)
+    card = host.tree.root / "bus/pci/devices/0000:1b:00.0"
+    card.mkdir(parents=True)
+    (card / "vendor").write_text("0x10de\n")
+    (card / "class").write_text("0x030200\n")
+    host.start("mlx4")
+    wait_for(lambda: len(nvml.calls("nvmlInit_v2")) >= 2, "another try")
+    assert host.get("rdmaGpuStatus") == "noDriver"
+    wait_equal(lambda: host.get("rdmaHealth"), "unknown")
+    assert "driver is not loaded" in host.get("rdmaHealthReason")
+    nvml.mend()
+    wait_equal(lambda: host.get("rdmaHealth"), "ok")
+    assert host.agent.log.count("driver is not loaded") == 1
+
+
+@pytest.mark.parametrize("function, result", [
+    ("nvmlDeviceGetHandleByIndex_v2", NO_PERMISSION), ("nvmlDeviceGetSupportedEventTypes", UNKNOWN),
+    ("nvmlDeviceRegisterEvents", UNKNOWN)])
+def test_gpu_that_cannot_be_watched(host, function, result):
+    nvml = Nvml(host, gpus=3)
+    before, bad, after = nvml.uuids
+    entity = "unidentified-1" if "Handle" in function else bad
+    nvml.fail(function, result, bad)
+    nvml.start("mlx4")
+    trap = host.trapd.wait("rdmaGpuUnhealthy", entity)
+    assert trap["rdmaEventSeverity"] == "unknown" and f"error {result}" in trap["rdmaEventText"]
+    nvml.expect(entity, Health="unknown")
+    assert host.get("rdmaHealth") == "unknown"
+    # A retry of the bad one may renew the set, which drops an event that comes at that instant.
+    for uuid in before, after:
+        wait_for(lambda: nvml.xid(uuid, 13) or nvml.expect(uuid, Health="ok")["IgnoredXids"])
+    nvml.mend()
+    host.trapd.wait("rdmaGpuHealthy", entity)
+    expect_events_arrive(nvml, bad)
+    assert host.get("rdmaGpuCount") == 3 and len(host.events()) == 2
+
+
+def test_failing_wait_loses_no_event(host):
+    nvml = Nvml(host).start("mlx4")
+    nvml.fail(WAIT, UNKNOWN)
+    wait_equal(lambda: host.get("rdmaGpuStatus"), "failing")
+    nvml.xid(nvml.uuids[0], 13)
+    nvml.mend()
+    expect_recovery(nvml, expect_all_unknown(nvml, "cannot wait for events"))
+    nvml.expect(nvml.uuids[0], IgnoredXids=1, Health="ok")
+
+
+def test_wait_that_keeps_failing_has_nvml_loaded_anew(host):
+    nvml = Nvml(host).start("mlx4")
+    nvml.fail(WAIT, UNKNOWN)
+    alarm_ids = expect_all_unknown(nvml, "cannot wait for events")
+    wait_for(lambda: nvml.calls("nvmlShutdown"), "the release of NVML")
+    assert set(host.column("rdmaGpuHealth").values()) == {"unknown"}
+    nvml.mend()
+    expect_recovery(nvml, alarm_ids)
+    expect_events_arrive(nvml, nvml.uuids[0])
+    assert len(host.events()) == 4
+
+
+def test_hanging_wait_holds_up_nothing_else(host):
+    nvml = Nvml(host).start("mlx4")
+    host.expect_port("mlx4_0/1", Health="ok")
+    nvml.fail(WAIT, "hang")
+    alarm_ids = expect_all_unknown(nvml, "has hung")
+    assert host.get("rdmaGpuStatus") == "stuck"
+    host.tree.link_down("mlx4_0/1")
+    host.trapd.wait("rdmaPortDown", "mlx4_0/1")
+    nvml.mend()
+    expect_recovery(nvml, alarm_ids)
+    expect_events_arrive(nvml, nvml.uuids[0])
+
+
+def test_agent_reloads_and_stops_while_nvml_hangs(host):
+    nvml = Nvml(host)
+    nvml.fail("nvmlInit_v2", "hang")
+    host.start("mlx4")
+    wait_for(lambda: nvml.calls("nvmlInit_v2"), "the call")
+    host.agent.reload(gpu="off")
+    assert host.get("rdmaGpuStatus") == "off"
+    host.agent.reload(gpu="on")
+    assert host.get("rdmaGpuOverallHealth") == "unknown"
+    host.agent.stop()
+    assert len(nvml.calls("nvmlInit_v2")) == 1
+
+
+def test_event_of_no_known_gpu(host):
+    nvml = Nvml(host).start("mlx4")
+    nvml.xid("GPU-of-another-host", 79)
+    expect_recovery(nvml, expect_all_unknown(nvml, "Xid 79 for no known GPU"))
+    nvml.expect(nvml.uuids[0], Health="ok", CriticalXids=0)
+
+
+@pytest.mark.parametrize("sign", ["xid", "silence", "wait"])
+def test_gpu_off_the_bus_condemns_only_itself(host, sign):
+    nvml = Nvml(host).start("mlx4", sample_interval="200ms" if sign == "silence" else "1h")
+    fallen, other = nvml.uuids
+    nvml.failures["*", fallen] = GPU_IS_LOST
+    if sign == "wait":
+        nvml.failures[WAIT, "*"] = GPU_IS_LOST
+    nvml.write()
+    if sign == "xid":
+        nvml.xid(fallen, 79)
+    assert "fallen off the bus" in host.trapd.wait("rdmaGpuUnhealthy", fallen)["rdmaEventText"]
+    if sign != "xid":
+        wait_equal(lambda: [uuid for uuid, _ in nvml.calls("nvmlDeviceRegisterEvents")],
+                   [fallen, other, other])
+    expect_events_arrive(nvml, other)
+
+    host.agent.stop()
+    nvml.start()
+    nvml.expect(fallen, Health="critical", PciAddress="0000:1b:00.0")
+    nvml.expect(other, Health="ok")
+    assert host.events() == [("rdmaGpuUnhealthy", fallen, "sent")]
+
+
+def test_latch_lasts_until_a_reboot(host):
+    nvml = Nvml(host).start("mlx4")
+    gpu = nvml.uuids[1]
+    nvml.xid(gpu, 48)
+    raised = host.trapd.wait("rdmaGpuUnhealthy", gpu)
+    state = host.agent.state_dir / "state"
+    wait_for(lambda: "\nlatch\t" in (text := state.read_text()) and "\nqueue\t" not in text)
+    host.agent.kill()
+    nvml.fail("nvmlInit_v2", MISMATCH)
+    host.start(hold_down="1h")
+    wait_equal(lambda: host.get("rdmaGpuStatus"), "noDriver")
+    nvml.expect(gpu, Health="critical", HealthReason=raised["rdmaEventText"], LastXid=48)
+    nvml.expect(nvml.uuids[0], Health="unknown")
+
+    host.agent.stop()
+    state.write_text(re.sub("(?m)^host\t[^\t]*", "host\tan-earlier-boot", state.read_text()))
+    nvml.mend()
+    nvml.start()
+    cleared = host.trapd.wait("rdmaGpuHealthy", gpu)
+    assert cleared["rdmaEventAlarmId"] == raised["rdmaEventAlarmId"]
+    assert "rebooted" in cleared["rdmaEventText"]
+    nvml.expect(gpu, Health="ok", LastXid=None)
+    assert len(host.events()) == 2
+
+
+def test_indexes_follow_uuids(host):
+    nvml = Nvml(host, gpus=4).start("mlx4")
+    first, second, replaced, missing = nvml.uuids
+    assert host.column("rdmaGpuUuid") == dict(enumerate(nvml.uuids, 1))
+    host.agent.stop()
+    for uuid in first, replaced, missing:
+        nvml.remove(uuid)
+    spare = nvml.add(9, pci="0000:1d:00.0")
+    nvml.add(0)
+    nvml.start()
+    assert host.column("rdmaGpuUuid") == {1: first, 2: second, 4: missing, 5: spare}
+    assert "no longer lists it" in host.trapd.wait("rdmaGpuUnhealthy", missing)["rdmaEventText"]
+    nvml.add(3)
+    host.trapd.wait("rdmaGpuHealthy", missing)
+    expect_events_arrive(nvml, missing)
+
+
+def test_reload_and_gpu_off_release_nvml(host):
+    nvml = Nvml(host).start("mlx4")
+    gpu = nvml.uuids[0]
+    nvml.xid(gpu, 62)
+    host.trapd.wait("rdmaGpuUnhealthy", gpu)
+    host.agent.reload()
+    wait_equal(lambda: len(nvml.calls("nvmlDeviceRegisterEvents")), 4)
+    assert len(nvml.calls("nvmlShutdown")) == len(nvml.calls("nvmlEventSetFree")) == 1
+    expect_events_arrive(nvml, nvml.uuids[1])
+    assert is_mapped(host) and len(host.events()) == 1
+
+    host.agent.reload(gpu="off")
+    assert "no longer monitored" in host.trapd.wait("rdmaGpuHealthy", gpu)["rdmaEventText"]
+    wait_for(lambda: not is_mapped(host), "the library to be unloaded")
+    assert len(nvml.calls("nvmlShutdown")) == len(nvml.calls("nvmlEventSetFree")) == 2
+    assert host.table("rdmaGpuTable") == {}
+
+    host.agent.reload(gpu="on")
+    assert host.trapd.wait("rdmaGpuUnhealthy", gpu)["rdmaGpuEventXid"] == 62
