@@ -54,16 +54,15 @@ def refresh(trees):
         with agent(tree, lifespan="100ms", link_interval="1h", sample_interval="1h") as host, \
                 NodeExporter(tree) as peer:
             peer_values = peer.scrape()
-            for _ in range(25 if ports < 1024 else 7):
+            rigs.wait_idle(host.agent)
+            for _ in range(41 if ports < 1024 else 7):
                 theirs.append(cpu_for(peer.scrape, peer) / peer_values)
-                time.sleep(0.15)
-                before = host.get("rdmaSnapshotRefreshes")
-                time.sleep(0.15)
-                start, cpu = time.monotonic(), cpu_s(host.agent)
-                assert host.get("rdmaSnapshotRefreshes") == before + 1
+                start, cpu, calls = time.monotonic(), cpu_s(host.agent), rigs.reads(host.agent)
+                host.get("rdmaHealth")
                 seconds.append(time.monotonic() - start)
-                time.sleep(0.1)  # what is read after the answer counts too
+                rigs.wait_idle(host.agent)  # what is read after the answer counts too
                 ours.append((cpu_s(host.agent) - cpu) / values)
+                assert rigs.reads(host.agent) - calls >= values, "that was no whole refresh"
         ratios[ports] = median(theirs) / median(ours)
         print(f"  {ports:5} ports: {median(ours) * 1e6:5.2f} us x {values} values, node_exporter "
               f"{median(theirs) * 1e6:5.2f} us x {peer_values}; "
@@ -73,16 +72,15 @@ def refresh(trees):
 
 def watching(trees):
     """Two minutes unpolled, 8 ports, beside node_exporter scraped every 15 s"""
-    def reads():
-        return rigs.proc_number(f"/proc/{host.agent.pid}/io", "syscr")
-
     with agent(trees[8]) as host, NodeExporter(trees[8]) as peer:
         time.sleep(5)
-        start, ours, theirs, calls = time.monotonic(), cpu_s(host.agent), cpu_s(peer), reads()
+        start, calls = time.monotonic(), rigs.reads(host.agent)
+        ours, theirs = cpu_s(host.agent), cpu_s(peer)
         for scrape in range(1, 9):
             peer.scrape()
             time.sleep(start + 15 * scrape - time.monotonic())
-        ours, theirs, calls = cpu_s(host.agent) - ours, cpu_s(peer) - theirs, reads() - calls
+        ours, theirs = cpu_s(host.agent) - ours, cpu_s(peer) - theirs
+        calls = rigs.reads(host.agent) - calls
     print(f"  {ours / 2 * 1e3:.1f} ms of CPU a minute, node_exporter {theirs / 2 * 1e3:.1f}")
     goal("CPU over node_exporter's", ours / theirs, 1)
     goal("read calls of any kind for a port and minute", calls / 2 / 8, 450)

@@ -29,6 +29,15 @@ def proc_number(path, key):
                 if line.startswith(key + ":"))
 
 
+def wait_idle(process):
+    while cpu_for(lambda: time.sleep(0.15), process) > 0.001:
+        pass
+
+
+def reads(process):
+    return proc_number(f"/proc/{process.pid}/io", "syscr")
+
+
 def resident_mb(process):
     return proc_number(f"/proc/{process.pid}/status", "VmRSS") * 1024 / 1e6
 
