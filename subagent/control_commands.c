@@ -116,6 +116,17 @@ static bool clear_alarm(struct control_call *call, const struct alarm *alarm)
 		       alarm_kind_name(kind), alarm->finding.entity);
 }
 
+/* A GPU also goes by its index, as status shows it. */
+static bool is_of_entity(const struct alarm *alarm, const char *name)
+{
+	const struct alarm_key *key = &alarm->finding.key;
+	char by_index[NAME_SIZE];
+
+	TEXT_FORMAT(by_index, "gpu/%u", key->subject);
+	return text_equal(alarm->finding.entity, name) ||
+	       (key->scope == SCOPE_GPU && text_equal(by_index, name));
+}
+
 /* The argument is an alarm's id, or an entity for all of its alarms. */
 static bool run_clear(struct control_call *call)
 {
@@ -127,7 +138,7 @@ static bool run_clear(struct control_call *call)
 	struct alarm *alarms = alarms_copy(host_alarms(call->target->host), &count);
 
 	for (const struct alarm *alarm = alarms; alarm < alarms + count; alarm++) {
-		if (by_id ? alarm->id != id : !text_equal(alarm->finding.entity, call->argument))
+		if (by_id ? alarm->id != id : !is_of_entity(alarm, call->argument))
 			continue;
 		bool ended = clear_alarm(call, alarm);
 		json_object *row = add_row(ended ? cleared : refused);

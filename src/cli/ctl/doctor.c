@@ -161,6 +161,7 @@ int run_doctor(const struct options *options)
 	check_mibs(&doctor);
 	if (doctor.status)
 		check_devices(&doctor);
+	check_gpus(&doctor);
 
 	put_number(report, "problems", doctor.counts[VERDICT_PROBLEM]);
 	put_number(report, "warnings", doctor.counts[VERDICT_WARNING]);

@@ -40,3 +40,4 @@ void check_access(struct doctor *doctor);
 void check_sinks(struct doctor *doctor);
 void check_mibs(struct doctor *doctor);
 void check_devices(struct doctor *doctor);
+void check_gpus(struct doctor *doctor);

@@ -73,6 +73,44 @@ static void print_ports(json_object *status)
 	grid_print(&grid);
 }
 
+static void add_number(struct grid *grid, json_object *row, const char *key)
+{
+	if (member_of(row, key))
+		grid_add(grid, PLAIN, "%" PRIu64, number_of(row, key));
+	else
+		grid_add(grid, PLAIN, "-");
+}
+
+static void print_gpus(json_object *status)
+{
+	static const struct grid_column columns[] = {
+		{ "GPU", false, false },     { "PCI", false, false },
+		{ "NAME", false, true },     { "NEAREST", false, false },
+		{ "LAST XID", true, false }, { "HEALTH", false, false },
+	};
+	struct grid grid = { .columns = columns, .column_count = COUNT_OF(columns) };
+	const char *state = text_of(status, "gpu_status");
+	json_object *gpu;
+
+	FOR_EACH_ROW (gpu, status, "gpus") {
+		const char *health = text_of(gpu, "health");
+
+		grid_add(&grid, PLAIN, "gpu/%" PRIu64, number_of(gpu, "index"));
+		grid_add(&grid, PLAIN, "%s", text_of(gpu, "pci_address"));
+		grid_add(&grid, PLAIN, "%s", text_of(gpu, "name"));
+		grid_add(&grid, PLAIN, "%s", text_of(gpu, "nearest_port"));
+		add_number(&grid, gpu, "last_xid");
+		grid_add(&grid, colour_of_health(health), "%s", health);
+	}
+	if (count_of(status, "gpus")) {
+		output_end_line();
+		grid_print(&grid);
+	} else if (member_of(status, "gpu_status_reason") && !text_equal(state, "off")) {
+		output_end_line();
+		output_text("No GPU is watched: %s.", text_of(status, "gpu_status_reason"));
+	}
+}
+
 /* A device and the host repeat the reason of their worst part, which is told only once. */
 static void print_reason(json_object *entity, json_object *told)
 {
@@ -89,7 +127,7 @@ static void print_reason(json_object *entity, json_object *told)
 
 static void print_reasons(json_object *status)
 {
-	static const char *const lists[] = { "devices", "ports" };
+	static const char *const lists[] = { "devices", "ports", "gpus" };
 	json_object *told = json_object_new_object(), *row;
 
 	print_reason(status, told);
@@ -129,6 +167,7 @@ static void print_status(json_object *status)
 	print_summary(status);
 	if (count_of(status, "ports"))
 		print_ports(status);
+	print_gpus(status);
 	print_reasons(status);
 }
 
