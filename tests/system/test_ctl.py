@@ -222,8 +222,9 @@ def test_test_trap_tells_where_it_got_stuck(host, ctl):
 
     def outcome():
         return ctl.text("test-trap", "--timeout", "500ms", status=1)
-    host.snmpd.signal(signal.SIGSTOP)
-    wait_for(lambda: "is connected, but doesn't answer" in outcome(), "a hung snmpd")
+    with host.snmpd.paused():
+        wait_for(lambda: "is connected, but doesn't answer" in outcome(), "a hung snmpd")
+    wait_equal(lambda: host.get("rdmaEventsQueued"), 0)
     host.snmpd.kill()
     wait_for(lambda: "is not connected" in outcome(), "a dead snmpd")
     host.snmpd.sinks = ["v2c"]
