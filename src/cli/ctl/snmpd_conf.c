@@ -35,7 +35,7 @@ static void split(char *text, char **words)
 	for (size_t i = 0; i < DIRECTIVE_WORDS; i++) {
 		text += strspn(text, SPACE);
 		/* A comment stays as a word, since a view takes it for a bad mask. */
-		if (*text == '#' && (i != 4 || strcasecmp(words[0], "view")))
+		if (*text == '#' && (i != 4 || strcasecmp(words[0], "view") != 0))
 			*text = '\0';
 		const char quote[] = { *text, '\0' };
 		bool quoted = *text == '"' || *text == '\'';
