@@ -19,8 +19,8 @@ def find(path):
 
 
 def test_declarations_agree_with_the_header():
-    done = run("cc", "-std=c11", "-fsyntax-only", "-isystem", find("include/nvml.h").parent,
-               f"-I{checkout.SOURCE}/src", checkout.SOURCE / "tests/gpu/header_check.c")
+    done = run("cc", "-std=c11", "-fsyntax-only", "-xc", "-isystem", find("include/nvml.h").parent,
+               f"-I{checkout.SOURCE}/src", checkout.SOURCE / "tests/gpu/header_check.h")
     assert done.returncode == 0, done.stderr
 
 
