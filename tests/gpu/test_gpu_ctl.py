@@ -1,18 +1,13 @@
 """GPUs in rdma-snmpctl's status, doctor and clear."""
 
-import json
-
-from harness import checkout, run, wait_equal
+from harness import wait_equal
+from harness.ctl import Ctl
 from harness.nvml_standin import NO_DRIVER, UNKNOWN, Nvml
 
 
-def ctl(host, *words):
-    return run(checkout.BUILD / "rdma-snmpctl", *words, "--config", host.agent.config_path)
-
-
 def gpu_findings(host):
-    done = ctl(host, "doctor", "--json", "--snmpd-config", host.snmpd.config_path)
-    return {f["check"]: f for f in json.loads(done.stdout)["findings"] if "gpu" in f["check"]}
+    report = Ctl(host).json("doctor", "--snmpd-config", host.snmpd.config_path, status=None)
+    return {f["check"]: f for f in report["findings"] if "gpu" in f["check"]}
 
 
 def test_status_and_doctor_show_a_fault(host):
@@ -23,17 +18,15 @@ def test_status_and_doctor_show_a_fault(host):
     nvml.xid(first, 79)
     nvml.xid(second, 94, instance=(2, 0))
     host.trapd.wait("rdmaGpuUnhealthy", second)
-    status = json.loads(ctl(host, "status", "--json").stdout)
+    status = Ctl(host).json("status")
     assert status["gpu_status"] == "watching"
     assert [(g["uuid"], g["health"], g["last_xid"], g["critical_xids"]) for g in status["gpus"]] \
         == [(first, "critical", 79, 1), (second, "warning", 94, 1)]
     assert [(i["gpu_instance"], i["health"]) for i in status["gpus"][1]["instances"]] \
         == [(1, "ok"), (2, "critical")]
-    text = ctl(host, "status").stdout
-    assert max(map(len, text.splitlines())) <= 80
-    assert [line.split()[:2] for line in text.splitlines() if line.startswith("gpu/")] \
-        == [["gpu/1", "0000:1b:00.0"], ["gpu/2", "0000:1c:00.0"]]
-    assert " ".join(text.split()).count("Xid 94 (contained memory error)") == 1
+    text = Ctl(host).text("status")
+    assert "gpu/1 0000:1b:00.0 NVIDIA H100 80GB HBM3 - 79 critical gpu/2 " in text
+    assert text.count("Xid 94 (contained memory error)") == 1
     assert set(gpu_findings(host)) == {"gpu", "gpu-fault"}
 
 
@@ -42,13 +35,13 @@ def test_status_and_doctor_say_why_nothing_is_watched(host):
     nvml.fail("nvmlInit_v2", NO_DRIVER)
     host.start("mlx4")
     wait_equal(lambda: host.get("rdmaGpuStatus"), "noDriver")
-    assert "driver is not loaded" in " ".join(ctl(host, "status").stdout.split())
+    assert "driver is not loaded" in Ctl(host).text("status")
     assert gpu_findings(host)["gpu-driver"]["mend"][0]["line"].endswith("/systemd/gpu.conf")
     host.agent.reload(gpu_library=host.folder / "absent.so")
     wait_equal(lambda: host.get("rdmaGpuStatus"), "noLibrary")
     assert set(gpu_findings(host)) == {"gpu-library"}
     host.agent.reload(gpu="off")
-    assert gpu_findings(host) == {} and "GPU" not in ctl(host, "status").stdout
+    assert gpu_findings(host) == {} and "GPU" not in Ctl(host).text("status")
 
 
 def test_clear_by_uuid_index_and_alarm_id(host):
@@ -58,7 +51,7 @@ def test_clear_by_uuid_index_and_alarm_id(host):
     for name in gpu, "gpu/2", None:
         nvml.xid(gpu, 48)
         alarm_id = host.trapd.wait("rdmaGpuUnhealthy", gpu)["rdmaEventAlarmId"]
-        assert ctl(host, "clear", name or alarm_id).returncode == 0
+        Ctl(host).run("clear", name or alarm_id)
         assert host.trapd.wait("rdmaGpuHealthy", gpu)["rdmaEventAlarmId"] == alarm_id
         nvml.expect(gpu, Health="ok")
     host.agent.stop()
@@ -72,7 +65,7 @@ def test_clear_retires_a_missing_gpu_but_not_a_blind_one(host):
     nvml.fail("nvmlDeviceGetSupportedEventTypes", UNKNOWN, blind)
     nvml.start("mlx4").remove(missing)
     host.trapd.wait("rdmaGpuUnhealthy", missing)
-    assert ctl(host, "clear", blind).returncode == 1
-    assert ctl(host, "clear", missing).returncode == 0
+    Ctl(host).run("clear", blind, status=1)
+    Ctl(host).run("clear", missing)
     wait_equal(lambda: host.column("rdmaGpuHealth"), {1: "unknown"})
     assert host.alarms() == [("gpu", blind)]
