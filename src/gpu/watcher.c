@@ -245,7 +245,8 @@ static bool take_orders(struct gpu_watcher *watcher, struct orders *orders)
 
 static void *run(void *argument)
 {
-	struct shift shift = { .watcher = argument, .census = { post_event, &shift } };
+	struct shift shift = { .watcher = argument,
+			       .census = { .deliver = post_event, .context = &shift } };
 
 	while (take_orders(shift.watcher, &shift.orders)) {
 		shift.backoff = (struct backoff){ 0 };
