@@ -217,7 +217,6 @@ bool probe_read(struct probe *probe, const char *folder, const char *name, int *
 		note_refusal(probe, folder, name, error_of(size), began);
 	if (size < 0)
 		return false;
-	probe->answered++;
 	content[size] = '\0';
 	/* A number that is cut short, by a NUL or by our buffer, would be a wrong number. */
 	bool whole = size < ATTRIBUTE_SIZE && strlen(content) == (size_t)size;
@@ -226,9 +225,11 @@ bool probe_read(struct probe *probe, const char *folder, const char *name, int *
 
 	/* Older kernels say this for any query that failed. It is normal, but no cheaper. */
 	if (!parsed && text_starts(text, "N/A")) {
+		probe->refused++;
 		back_off(probe, folder, name, began);
 		return false;
 	}
+	probe->answered++;
 	if (failure)
 		failure->streak = 0;
 	if (parsed)

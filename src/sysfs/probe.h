@@ -27,7 +27,7 @@ struct probe {
 	_Atomic msec_t last_progress; /* when a call last returned */
 
 	/* Since probe_begin(). */
-	unsigned answered, refused; /* reads that gave text; that failed or are backed off */
+	unsigned answered, refused; /* reads that gave text; that failed, said N/A or rest */
 	unsigned errors;	    /* for rdmaReadErrors */
 	int last_error;
 	bool starved; /* we ran out of descriptors, which says nothing about the device */

@@ -184,6 +184,22 @@ def test_a_firmware_recovery_is_unreadable_and_keeps_its_rows(host, view, fault)
     assert host.trapd.names() == ["rdmaDeviceFault", "rdmaDeviceRecovered"]
 
 
+def test_a_dead_firmware_on_an_old_kernel_is_one_fault(host, view):
+    """There a failed query of a counter is no error, but the text for a port without a PMA."""
+    host.tree.unpack("qib")
+    host.start()
+    host.expect_port("qib0/1", Health="ok")
+    with host.agent.paused():
+        view.fail(glob_of("qib0/1", "[lprs]*"), errno.EIO)
+        for file in host.tree.path("qib0/1", "counters").iterdir():
+            host.tree.write("qib0/1", f"counters/{file.name}", "N/A (no PMA)")
+    assert host.trapd.wait("rdmaDeviceFault", "qib0")["rdmaDeviceStatus"] == "unreadable"
+    counter = glob_of("qib0/1", "counters/symbol_error")
+    tries = len(view.reads(counter))
+    wait_for(lambda: len(view.reads(counter)) >= tries + 2, "two more tries")
+    assert host.events() == [("rdmaDeviceFault", "qib0", "sent")]
+
+
 def test_a_state_that_cannot_be_read_is_neither_ok_nor_down(host, view):
     host.start("mlx4")
     view.fail(glob_of(PORT, "state"), errno.EIO)
