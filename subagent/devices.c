@@ -146,12 +146,13 @@ static void take_reading(struct devices *devices, struct slot *slot, struct mome
 			log_warning(
 				"out of file descriptors; values are not fresh until there are some");
 		devices->warned_of_starving = true;
-		slot->arriving = false;
+		slot->arriving = slot->guessed = false;
 	} else if (reading->status == DEVICE_GONE) {
 		devices->scan_wanted |= slot->index != 0;
 		roster_release(roster, slot);
 	} else {
 		slot->reading = reading;
+		slot->guessed = false;
 		note_ports(slot, reading);
 		if (slot->index && !host_recognizes(roster->host, slot->index, &reading->info))
 			roster_release(roster, slot);
@@ -245,7 +246,8 @@ msec_t devices_run(struct devices *devices, struct moment now)
 	/* A name that has left may come back as another, so all must be in before one is gone. */
 	bool scanned = !scan->running && !devices->scan_wanted && !devices->refilter;
 
-	if (roster_admit(roster, now) && roster->unsettled && scanned) {
+	if (roster_admit(roster, now) && roster->unsettled && scanned &&
+	    !roster_is_guessing(roster)) {
 		roster->unsettled = false;
 		host_settle(roster->host, now);
 	}

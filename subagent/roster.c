@@ -35,7 +35,7 @@ void roster_release(struct roster *roster, struct slot *slot)
 		host_release(roster->host, slot->index);
 	roster->unsettled |= slot->index != 0;
 	slot->index = 0;
-	slot->arriving = slot->doubted = false;
+	slot->arriving = slot->doubted = slot->guessed = false;
 }
 
 void roster_drop(struct roster *roster, struct slot *slot)
@@ -150,6 +150,7 @@ bool roster_admit(struct roster *roster, struct moment now)
 			continue;
 		slot->arriving = false;
 		slot->index = arrival++->index;
+		slot->guessed = slot->index && !slot->reading;
 		if (slot->index && slot->reading)
 			host_observe(roster->host, slot->index, slot->reading, false, now);
 		if (!slot->index && !roster->warned_of_limit)
@@ -161,4 +162,12 @@ bool roster_admit(struct roster *roster, struct moment now)
 	free(arrivals);
 	free(names_only);
 	return true;
+}
+
+bool roster_is_guessing(const struct roster *roster)
+{
+	for (size_t i = 0; i < roster->count; i++)
+		if (roster->slots[i]->guessed && !roster->slots[i]->stuck)
+			return true;
+	return false;
 }

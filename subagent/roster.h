@@ -16,6 +16,7 @@ struct slot {
 	uint32_t index; /* the host's; 0 if it has none */
 	bool listed;	/* otherwise it only waits for its pass to end */
 	bool arriving;	/* it may be a device, and has no index yet */
+	bool guessed;	/* it was late, so it has its index by name alone */
 	bool doubted;	/* its device has turned up under another name; is it still here too? */
 
 	enum pass running; /* waiting in the pool, or being read */
@@ -55,6 +56,9 @@ void roster_release(struct roster *roster, struct slot *slot);
 void roster_arrive(struct roster *roster, struct slot *slot);
 /* Gives every arriving slot its index, once each has been read or is late. True if none is left. */
 bool roster_admit(struct roster *roster, struct moment now);
+
+/* Whether a device that seems gone may yet turn out to be one that is still being read. */
+bool roster_is_guessing(const struct roster *roster);
 
 bool slot_is_late(const struct slot *slot, msec_t now);
 /* How long the slot's pass has been in its present call; 0 if it isn't being read. */

@@ -280,3 +280,15 @@ def test_devices_that_swap_names_keep_their_indexes(host, view):
         time.sleep(1)  # the view's cache of names
     wait_equal(lambda: host.column("rdmaDeviceName"), {first: "mlx5_1", second: "mlx5_0"})
     assert_quiet(host)
+
+
+def test_a_slow_device_that_is_renamed_is_not_gone(host, view):
+    host.start("mlx4")
+    index = host.index("mlx4_0")
+    host.expect_device("mlx4_0", Health="ok")
+    view.delay(glob_of("mlx4_0", "node_desc"), 1.5)  # too long to keep others from their rows
+    with host.agent.paused():
+        host.tree.rename("mlx4_0", "ibp4s0")
+        time.sleep(1)  # the view's cache of names
+    wait_equal(lambda: host.column("rdmaDeviceName"), {index: "ibp4s0"})
+    assert_quiet(host)
