@@ -18,3 +18,10 @@ void identity_read(struct identity *identity, struct probe *probe, const char *f
 /* `shares_device`: the device has other ports, so not all of its netdevs are this one's. */
 void identity_read_port(const struct identity *identity, struct probe *probe, const char *folder,
 			bool shares_device, struct port_reading *port);
+
+/*
+ * Whether `rate` gave the driver's placeholder. A bond stays active without its first member, which
+ * is the one whose rate it reports.
+ */
+bool identity_speed_is_made_up(const struct identity *identity, struct probe *probe,
+			       const struct port_info *info, uint32_t speed);

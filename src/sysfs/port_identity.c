@@ -1,6 +1,7 @@
 /* A port's link layer, GID and network interfaces. */
 #include <sys/param.h>
 
+#include "base/number.h"
 #include "base/text.h"
 #include "sysfs/identity.h"
 #include "sysfs/netlink.h"
@@ -24,6 +25,25 @@ static int32_t read_number(struct probe *probe, const char *parent, const char *
 	TEXT_FORMAT(folder, "%s/%s", parent, interface);
 	probe_read(probe, folder, file, NULL, parse_small, &number);
 	return MAX(number, 0);
+}
+
+/* Of a netdev of the card. `text` has NAME_SIZE bytes. */
+static void read_text(struct probe *probe, const char *netdev, const char *file, char *text)
+{
+	char folder[FOLDER_SIZE];
+
+	TEXT_FORMAT(folder, "device/net/%s", netdev);
+	probe_optional_text(probe, folder, file, text, NAME_SIZE);
+}
+
+/* In switchdev mode a card also has a netdev for each of its functions: "pf0vf1", "c1pf0sf8". */
+static bool is_representor(struct probe *probe, const struct listing *netdevs, size_t position)
+{
+	char role[NAME_SIZE] = "";
+
+	if (netdevs->count > 1)
+		read_text(probe, netdevs->names[position], "phys_port_name", role);
+	return strstr(role, "pf");
 }
 
 static uint32_t read_if_index(struct probe *probe, const char *interface)
@@ -70,7 +90,8 @@ static void read_interfaces(const struct identity *identity, struct probe *probe
 
 		if (shares_device && !position)
 			position = read_number(probe, "device/net", netdev, "dev_id");
-		if (!shares_device || (uint32_t)position + 1 == port->number)
+		if ((!shares_device || (uint32_t)position + 1 == port->number) &&
+		    !is_representor(probe, &netdevs, i))
 			add_interface(probe, netdev, &port->info);
 	}
 	listing_clear(&netdevs);
@@ -95,4 +116,34 @@ void identity_read_port(const struct identity *identity, struct probe *probe, co
 	TEXT_FORMAT(below, "%s/hw_counters", folder);
 	probe_read(probe, below, "lifespan", NULL, parse_small, &info->counter_lifespan);
 	read_interfaces(identity, probe, folder, shares_device, port);
+}
+
+static bool denies_speed(struct probe *probe, const char *netdev, uint32_t speed)
+{
+	char text[NAME_SIZE];
+	uint64_t own;
+
+	/* It says -1 without a link, and can't be read while the interface is down. */
+	read_text(probe, netdev, "speed", text);
+	if (*text)
+		return !parse_decimal(text, &own) || own != speed;
+	read_text(probe, netdev, "operstate", text);
+	return text_equal(text, "down");
+}
+
+bool identity_speed_is_made_up(const struct identity *identity, struct probe *probe,
+			       const struct port_info *info, uint32_t speed)
+{
+	struct listing netdevs = { 0 };
+	size_t own = 0;
+
+	if (info->layer != LAYER_ETHERNET || speed != identity->driver->idle_speed)
+		return false;
+	probe_list(probe, "device/net", &netdevs);
+	while (own < netdevs.count && is_representor(probe, &netdevs, own))
+		own++;
+	bool denied = own < netdevs.count && denies_speed(probe, netdevs.names[own], speed);
+
+	listing_clear(&netdevs);
+	return denied;
 }

@@ -167,7 +167,9 @@ static void read_link(struct reader *reader, struct port_reader *port, enum pass
 		struct link again = unknown_link;
 
 		read_link_file(reader, port, FILE_STATE, &again);
-		if (again.state != link.state) {
+		if (again.state != link.state ||
+		    identity_speed_is_made_up(&reader->identity, &reader->probe,
+					      &port->reading.info, link.speed)) {
 			link.speed = 0;
 			link.width = ABSENT;
 		}

@@ -1,0 +1,49 @@
+"""What the kernel's drivers do on some hosts, and the plain fixtures don't. See docs/drivers.md."""
+
+import pytest
+
+BOND = "mlx5_bond_0/1"
+# What mlx5 prints for an Ethernet port on which no protocol is running.
+PLACEHOLDER = "40 Gb/sec (4X QDR)"
+
+
+def write_netdev(host, name, **files):
+    for file, value in files.items():
+        (host.tree.root / "class/net" / name / file).write_text(f"{value}\n")
+
+
+@pytest.mark.parametrize("member", [{"speed": -1}, {"operstate": "down"}],
+                         ids=["cable pulled", "interface down"])
+def test_a_bond_without_its_first_member_has_no_known_speed(host, member):
+    """Were the placeholder learnt as the best speed, the repaired bond would stay degraded."""
+    host.tree.unpack("mlx5")
+    host.tree.write(BOND, "rate", "25 Gb/sec (1X EDR)")
+    host.start(ports=1, device_include="bond").expect_port(BOND, Speed=25000)
+    write_netdev(host, "eth0", **member)
+    host.tree.write(BOND, "rate", PLACEHOLDER)
+    host.expect_port(BOND, State="active", Speed=0, Width=None)
+    write_netdev(host, "eth0", speed=25000, operstate="up")
+    host.tree.write(BOND, "rate", "25 Gb/sec (1X EDR)")
+    host.expect_port(BOND, Speed=25000, Health="ok")
+    assert host.events() == []
+
+
+@pytest.mark.parametrize("member", [{"speed": 40000}, {}], ids=["confirmed", "not denied"])
+def test_a_link_that_does_run_at_the_placeholders_speed(host, member):
+    host.tree.unpack("mlx5")
+    write_netdev(host, "eth0", **member)
+    host.tree.write(BOND, "rate", PLACEHOLDER)
+    host.start(ports=1, device_include="bond").expect_port(BOND, Speed=40000, Width=4)
+
+
+def test_representors_are_not_the_uplinks_interfaces(host):
+    """In switchdev mode they hang under the same PCI function, and can sort before the uplink."""
+    host.tree.unpack("mlx5-sriov")
+    host.tree.write("mlx5_0/1", "link_layer", "Ethernet")
+    write_netdev(host, "ib0", phys_port_name="p0")
+    for index, (name, role) in enumerate({"eth0": "pf0vf0", "eth1": "c1pf0sf8"}.items(), 50):
+        folder = host.tree.path("mlx5_0", "device/net") / name
+        folder.mkdir()
+        (folder / "phys_port_name").write_text(f"{role}\n")
+        (folder / "ifindex").write_text(f"{index}\n")
+    host.start().expect_port("mlx5_0/1", Interfaces="ib0", IfIndex=2)
