@@ -84,6 +84,8 @@ static void locate(struct identity *identity, struct probe *probe, struct device
 		probe_read(probe, "device", "uevent", NULL, parse_slot_name, info);
 	}
 	free(path);
+	/* A sub-function too comes and goes with its container, and has no cable. */
+	info->virtual_function = *sub_function;
 	if (*info->pci_address)
 		TEXT_FORMAT(info->key, "pci %s%s%s", info->pci_address, *sub_function ? " sf " : "",
 			    sub_function);
@@ -147,7 +149,7 @@ void identity_read(struct identity *identity, struct probe *probe, const char *f
 
 	char *physical = probe_link(probe, "device/physfn");
 
-	info->virtual_function = physical != NULL;
+	info->virtual_function |= physical != NULL;
 	free(physical);
 
 	read_driver(identity, probe, first_port, info);

@@ -2,6 +2,8 @@
 
 import pytest
 
+from harness import wait_equal
+
 BOND = "mlx5_bond_0/1"
 # What mlx5 prints for an Ethernet port on which no protocol is running.
 PLACEHOLDER = "40 Gb/sec (4X QDR)"
@@ -47,3 +49,21 @@ def test_representors_are_not_the_uplinks_interfaces(host):
         (folder / "phys_port_name").write_text(f"{role}\n")
         (folder / "ifindex").write_text(f"{index}\n")
     host.start().expect_port("mlx5_0/1", Interfaces="ib0", IfIndex=2)
+
+
+def test_a_sub_function_raises_nothing_and_just_leaves(host):
+    host.tree.unpack("mlx5-sriov")
+    folder = host.tree.path("mlx5_1").resolve()
+    function = host.tree.path("mlx5_0", "device").resolve() / "mlx5_core.sf.2"
+    (function / "infiniband").mkdir(parents=True)
+    (function / "sfnum").write_text("88\n")
+    folder = folder.rename(function / "infiniband/mlx5_1")
+    for link, target in (folder / "device", function), (host.tree.path("mlx5_1"), folder):
+        link.unlink()
+        link.symlink_to(target)
+    host.start().expect_device("mlx5_1", PciAddress="0000:18:00.0", VendorId="0x15b3")
+    host.tree.link_down("mlx5_1/1")
+    host.expect_port("mlx5_1/1", State="down", Health="notMonitored")
+    host.tree.unplug("mlx5_1")
+    wait_equal(lambda: list(host.column("rdmaDeviceName").values()), ["mlx5_0"])
+    assert host.events() == []
