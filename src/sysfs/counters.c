@@ -1,6 +1,7 @@
 #include "sysfs/counters.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
@@ -64,6 +65,9 @@ static void add_files(struct counters *counters, struct probe *probe, enum count
 		const char *name = listing->names[i];
 
 		if (text_equal(name, "lifespan") || !filter_passes(filter, name))
+			continue;
+		if (folder == FOLDER_STANDARD && driver->unfilled &&
+		    !fnmatch(driver->unfilled, name, 0))
 			continue;
 		bool fits = strlen(name) < NAME_SIZE && text_is_clean(name) &&
 			    (taken < MAX_COUNTERS_IN_FOLDER || catalogue_find(name));

@@ -67,3 +67,8 @@ def test_a_sub_function_raises_nothing_and_just_leaves(host):
     host.tree.unplug("mlx5_1")
     wait_equal(lambda: list(host.column("rdmaDeviceName").values()), ["mlx5_0"])
     assert host.events() == []
+
+
+def test_hfi1_counts_no_unicast_packets(host):
+    host.start("hfi1").expect_port("hfi1_0/1", InPkts=91000003, InMulticastPkts=1200,
+                                   InUnicastPkts=None, OutUnicastPkts=None, SaturatedCounters="")
