@@ -72,3 +72,8 @@ def test_a_sub_function_raises_nothing_and_just_leaves(host):
 def test_hfi1_counts_no_unicast_packets(host):
     host.start("hfi1").expect_port("hfi1_0/1", InPkts=91000003, InMulticastPkts=1200,
                                    InUnicastPkts=None, OutUnicastPkts=None, SaturatedCounters="")
+
+
+def test_the_manuals_pattern_leaves_only_first_ports_alarming(host):
+    host.start("mlx4", ignore_ports="/(?!1$)").expect_port("mlx4_0/1", Health="ok")
+    host.expect_port("mlx4_0/2", Health="notMonitored")
