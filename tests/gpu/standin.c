@@ -18,6 +18,8 @@
 
 #include "gpu/interface.h"
 
+/* NOLINTBEGIN(cert-err34-c): only our own tests write the numbers that sscanf() reads here. */
+
 #define DECLARE(name, symbol, parameters) nv_result symbol parameters;
 NV_REQUIRED_FUNCTIONS(DECLARE)
 NV_OPTIONAL_FUNCTIONS(DECLARE)
@@ -342,3 +344,4 @@ nv_result nvmlDeviceGetComputeInstanceId(nv_device device, unsigned *id)
 	return NV_SUCCESS;
 }
 #endif
+/* NOLINTEND(cert-err34-c) */
