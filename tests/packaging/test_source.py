@@ -1,0 +1,144 @@
+"""Installing from a clone and from the tarball, "make distcheck", and the RPM spec."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from debian_root import checked, need
+from harness import Host, Mib, run
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("source")]
+
+PROGRAMS = ["sbin/rdma-snmpd", "bin/rdma-snmpctl", "bin/rdma-fabric"]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def quick_builds(tmp_path_factory):
+    """These builds share their objects. The Debian package is built with the real flags."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CFLAGS", "-O0")
+        patch.setenv("MAKEFLAGS", f"-j{os.cpu_count()}")
+        patch.setenv("PATH", "/usr/lib/ccache", prepend=":")
+        patch.setenv("CCACHE_DIR", str(tmp_path_factory.mktemp("ccache")))
+        yield
+
+
+def sh(command, folder):
+    __tracebackhide__ = True
+    return checked("sh", "-ec", command, cwd=folder)
+
+
+@pytest.fixture(scope="module")
+def clone(repository, tmp_path_factory):
+    """A configured clone, whose prefix is beside it."""
+    work = tmp_path_factory.mktemp("clone")
+    sh(f"git clone {repository} source; cd source; autoreconf -i; ./configure --prefix={work}/usr",
+       work)
+    return work / "source"
+
+
+@pytest.fixture(scope="module")
+def tarball(clone):
+    sh("make dist", clone)
+    [path] = clone.glob("rdma-snmp-*.tar.gz")
+    return path
+
+
+def check_installation(prefix, monkeypatch):
+    """The installed agent serves a host, by the installed MIB, with the source out of reach."""
+    for program in PROGRAMS:
+        assert checked(prefix / program, "--version", cwd="/").startswith(Path(program).name)
+    unit = (prefix / "lib/systemd/system/rdma-snmpd.service").read_text()
+    assert f"ExecStart={prefix}/sbin/rdma-snmpd\n" in unit
+    assert (prefix / "share/man/man5/rdma-snmp.conf.5").exists()
+    monkeypatch.chdir("/")
+    with Host(Mib(prefix / "share/snmp/mibs")) as host:
+        host.agent.program = prefix / "sbin/rdma-snmpd"
+        host.start("mlx4")
+        assert host.port("mlx4_0/1")["rdmaPortState"] == "active"
+
+
+def test_install_from_a_clone(clone, monkeypatch):
+    sh("make; make install", clone)
+    assert sh("git status --short", clone) == "", "the build leaves files that git doesn't ignore"
+    away = clone.rename(clone.with_name("away"))
+    try:
+        check_installation(clone.with_name("usr"), monkeypatch)
+    finally:
+        away.rename(clone)
+
+
+def test_install_from_the_tarball_with_another_root(tarball, tmp_path, monkeypatch):
+    root = "1.3.6.1.4.1.32473.1"
+    sh(f"mkdir source; cd source; tar -xf {tarball} --strip-components=1;"
+       f"./configure --prefix={tmp_path}/usr --with-oid-root={root} --without-live;"
+       "make; make install", tmp_path)
+    shutil.rmtree(tmp_path / "source")
+    drop_in = (tmp_path / "usr/share/rdma-snmp/snmpd/rdma-snmp.conf").read_text()
+    assert f"\n#view systemonly included .{root}\n" in drop_in
+    check_installation(tmp_path / "usr", monkeypatch)
+
+
+def test_the_tarball_has_all_of_the_source(clone, tarball):
+    packed = {name.partition("/")[2] for name in checked("tar", "-tf", tarball).splitlines()}
+    tracked = {name for name in sh("git ls-files", clone).splitlines() if name[0] != "."}
+    assert tracked - packed == set()
+
+
+def test_distcheck(clone):
+    assert "archives ready for distribution" in sh("make distcheck", clone)
+
+
+@pytest.mark.parametrize("program, module, package", [
+    ("cc", "netsnmpagent", "libsnmp-dev"),
+    ("pkg-config", "", "pkg-config"),
+    ("pkg-config", "libpcre2-8", "libpcre2-dev"),
+    ("pkg-config", "libmnl", "libmnl-dev"),
+    ("pkg-config", "json-c", "libjson-c-dev"),
+    ("pkg-config", "libibnetdisc", "libibnetdisc-dev"),
+    ("pkg-config", "check", "check"),
+])
+def test_configure_names_the_missing_package(tarball, tmp_path, program, module, package):
+    """The program fails whenever it is asked for the module."""
+    sh(f"tar -xf {tarball} --strip-components=1", tmp_path)
+    wrapper = tmp_path / "blind"
+    wrapper.write_text(f'#!/bin/sh\ncase $* in *{module}*) exit 1;; esac\nexec {program} "$@"\n')
+    wrapper.chmod(0o755)
+    variable = {"cc": "CC", "pkg-config": "PKG_CONFIG"}[program]
+    done = run("./configure", "-q", "--disable-dependency-tracking", f"{variable}={wrapper}",
+               cwd=tmp_path)
+    assert re.search(rf"install the Debian packages? {package}\b", done.stderr)
+    assert (done.returncode == 0) == (module in ("libibnetdisc", "check"))
+
+
+@pytest.mark.parametrize("missing", ["g?cc|clang", "g?make"])
+def test_configure_names_the_package_of_the_tools(tarball, tmp_path, missing):
+    sh(f"tar -xf {tarball} --strip-components=1; mkdir bin", tmp_path)
+    for program in Path("/usr/bin").iterdir():
+        if not re.fullmatch(missing, program.name):
+            (tmp_path / "bin" / program.name).symlink_to(program)
+    done = run("env", "-i", f"PATH={tmp_path}/bin", "./configure", "-q", cwd=tmp_path)
+    assert done.returncode and "install the Debian package build-essential" in done.stderr
+
+
+def test_the_unit_scores_well(clone, tmp_path):
+    need("systemd-analyze")
+    unit = "subagent/packaging/rdma-snmpd.service"
+    sh(f"make {unit}", clone)
+    report = checked("systemd-analyze", "security", "--offline=true", clone / unit)
+    assert float(re.search(r"exposure level for \S+ (\d+\.\d)", report)[1]) <= 2.0, report
+
+
+def test_the_rpm_builds(tarball, tmp_path):
+    """Debian's rpmbuild can't see the build dependencies, and lacks systemd's macros."""
+    need("rpmbuild")
+    checked("rpmbuild", "-tb", "--nodeps", "--nocheck", f"--define=_topdir {tmp_path}",
+            f"--define=_dbpath {tmp_path}/db", "--define=optflags -O0", tarball)
+    [package] = tmp_path.glob("RPMS/*/rdma-snmp-[0-9]*.rpm")
+    query = ["rpm", f"--dbpath={tmp_path}/db", "--query", "--package", package]
+    assert {f"/usr/{program}" for program in PROGRAMS} < set(checked(*query, "--list").split())
+    assert checked(*query, "--configfiles").split() == [
+        "/etc/rdma-snmp.conf", "/etc/snmp/snmpd.conf.d/rdma-snmp.conf"]
