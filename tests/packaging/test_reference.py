@@ -70,6 +70,24 @@ def test_the_example_sets_nothing_and_each_line_is_valid(tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
 
 
+@pytest.mark.parametrize("stated, last_good, first_bad", [
+    ("1 MiB", "#" * 2**20, "#" * (2**20 + 1)),
+    ("24h", "hold-down 24h", "hold-down 24.001h"),
+    ("10ms", "link-interval 10ms", "link-interval 9ms"),
+    ("168h", "flap 1/168h", "flap 1/169h"),
+    ("1000000", "expect-ports 1000000", "expect-ports 1000001"),
+    ("100000G", "expect-speed 100000G", "expect-speed 100001G"),
+    ("1024", "expect-speed 1G\n" * 1024, "expect-speed 1G\n" * 1025),
+    ("2047", "sysfs " + "x" * 2047, "sysfs " + "x" * 2048),
+    ("107", "agentx " + "x" * 107, "agentx " + "x" * 108),
+], ids=lambda value: value[:12])
+def test_the_man_page_has_the_real_limits(tmp_path, stated, last_good, first_bad):
+    assert stated in roff("rdma-snmp.conf.5").split(".SH LIMITS")[1]
+    for content, status in (last_good, 0), (first_bad, 2):
+        (tmp_path / "conf").write_text(content)
+        assert run(DAEMON, "--check-config", "--config", tmp_path / "conf").returncode == status
+
+
 def test_completion_has_every_key():
     own = {"--config", "--check-config", "--help", "--version"}
     assert complete("rdma-snmpd --") == {f"--{key}" for key in KEYS} | own
