@@ -74,6 +74,11 @@ class Node:
         tables = "/proc/net/tcp /proc/net/tcp6 /proc/net/udp /proc/net/udp6"
         return self.sh(f"cat {tables} 2>/dev/null | awk '$4 ~ /^0[7A]$/ {{ print $2 }}' | sort")
 
+    def doctor(self):
+        report = self.machine.attempt("sudo rdma-snmpctl doctor", USER).stdout
+        print(report)
+        return report
+
     def install_changes_nothing_of_snmpd(self):
         stock = self.sh("cat /etc/snmp/snmpd.conf"), self.machine.unit("MainPID", "snmpd")
         self.sh(self.install_command, USER, answers="y\n")
@@ -83,6 +88,7 @@ class Node:
         assert self.machine.unit("UnitFileState", "rdma-fabric-save.timer") == "disabled"
         assert self.machine.unit("ActiveState", "rdma-fabric-save.timer") == "inactive"
         self.machine.wait_journal("permission denied; see agentXPerms")
+        assert "restart snmpd" in self.doctor()
 
     def only_the_operator_opens_the_view(self):
         listeners = self.listeners()
@@ -92,8 +98,10 @@ class Node:
         assert "No more variables left in this MIB View" in self.walk()
         assert self.sh("stat -c '%a %U %G' /var/agentx/master") == "660 root rdma-snmp"
         assert self.sh("journalctl --unit=snmpd --quiet _COMM=snmpd") == ""
+        assert "view systemonly included" in self.doctor()
 
         follow(self.machine, [*self.setup_commands, self.walk_command])
+        assert "view systemonly included" not in self.doctor()
 
     def serves_ports(self):
         checked(checkout.SOURCE / "fixtures/unpack", "mlx4", self.machine.root / "srv/sys")
