@@ -84,7 +84,7 @@ def test_install_from_the_tarball_with_another_root(tarball, tmp_path, monkeypat
 
 def test_the_tarball_has_all_of_the_source(clone, tarball):
     packed = {name.partition("/")[2] for name in checked("tar", "-tf", tarball).splitlines()}
-    tracked = {name for name in sh("git ls-files", clone).splitlines() if name[0] != "."}
+    tracked = {name for name in sh("git ls-files", clone).splitlines() if "/." not in f"/{name}"}
     assert tracked - packed == set()
 
 
