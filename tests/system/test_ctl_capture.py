@@ -65,6 +65,16 @@ def test_a_mixed_host_replays_to_the_same_walk(host, ctl):
     assert_replays(host, tree)
 
 
+def test_a_replay_knows_representors_and_a_made_up_speed(host, ctl):
+    host.tree.unpack("mlx5")
+    host.tree.write("mlx5_bond_0/1", "rate", "40 Gb/sec (4X QDR)")
+    host.tree.write("mlx5_bond_0", "device/net/eth0/speed", -1)
+    host.tree.path("mlx5_0", "device/net/eth9").mkdir()
+    host.tree.write("mlx5_0", "device/net/eth9/phys_port_name", "pf0vf0")
+    ports = ctl.ports("--sysfs", capture(host, ctl))
+    assert (ports["mlx5_bond_0/1"]["speed_mbps"], ports["mlx5_0/1"]["interfaces"]) == (None, "ib0")
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["gpud-h100", "hwloc-mlx4-scif", "node_exporter", "rxe-siw"])
 def test_a_real_host_replays_also_when_anonymized(host, ctl, shared, name):

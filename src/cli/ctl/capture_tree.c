@@ -33,7 +33,9 @@ static const char *const function_files[] = {
 	"driver",
 	"physfn",
 };
-static const char *const netdev_files[] = { "ifindex", "dev_port", "dev_id" };
+static const char *const netdev_files[] = {
+	"ifindex", "dev_port", "dev_id", "phys_port_name", "speed", "operstate",
+};
 /* Some reads in mlx4's iov are commands to the subnet manager. */
 static const char *const skipped[] = { "device", "subsystem", "power", "iov" };
 
