@@ -133,6 +133,21 @@ def test_anonymize_leaves_no_identifier_and_keeps_what_matches(host, ctl):
     assert "enx02aa" in renamed["interfaces"]
 
 
+def test_anonymize_finds_addresses_in_uuids_and_traffic_class_rules(host, ctl):
+    tree = host.tree
+    tree.unpack("rxe")
+    netdev = "devices/VMBUS:01/000d3a5c-7e91-000d-3a5c-7e91000d3a5c/net/eth7"
+    (tree.root / netdev).mkdir(parents=True)
+    (tree.root / netdev / "ifindex").write_text("77\n")
+    (tree.root / "class/net/eth7").symlink_to(f"../../{netdev}")
+    tree.write("rxe0", "parent", "eth7")
+    tree.path("rxe0", "tc/1").mkdir(parents=True)
+    tree.write("rxe0", "tc/1/traffic_class", "src_ip=192.0.2.7,dst_ip=198.51.100.0/24,tclass=16")
+    replica = capture(host, ctl, "--anonymize")
+    assert not leaks(host, {"3a5c", "7e91", "192.0.2", "198.51"})
+    assert (replica / "class/net/eth7/ifindex").read_text() == "77\n"
+
+
 def test_files_that_fail_or_hang_become_holes(host, ctl):
     host.tree.unpack("mlx4")
     host.tree.write("mlx4_0/1", "counters/symbol_error", b"1" * 100000)

@@ -13,6 +13,7 @@
 #define MAC_DIGITS 12
 #define GUID_DIGITS 16
 #define DEFAULT_PREFIX "fe80000000000000"
+#define UUID_SHAPE "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"
 #define HOST_STAND_IN "anon"
 
 void anonymizer_init(struct anonymizer *anonymizer)
@@ -47,16 +48,25 @@ static void replace_digits(struct anonymizer *anonymizer, char **digits, size_t 
 		*digits[i] = new[strlen(new) - count + i];
 }
 
+static bool starts_uuid(const char *text)
+{
+	for (const char *shape = UUID_SHAPE; *shape; shape++, text++)
+		if (*shape == '-' ? *text != '-' : !isxdigit((unsigned char)*text))
+			return false;
+	return true;
+}
+
 /* From the right, so that a GID's second half gets the stand-in of the GUID that it is. */
 static void replace_identifiers(struct anonymizer *anonymizer, char *text)
 {
 	char **digits = xcalloc(strlen(text) + 1, sizeof(*digits));
 
 	for (char *at = text; *at;) {
+		char separator = starts_uuid(at) ? '-' : ':';
 		size_t count = 0;
 
-		for (; isxdigit((unsigned char)*at) || (count && *at == ':'); at++)
-			if (*at != ':')
+		for (; isxdigit((unsigned char)*at) || (count && *at == separator); at++)
+			if (*at != separator)
 				digits[count++] = at;
 		at += !count;
 		for (size_t left = count >= MAC_DIGITS ? count : 0; left;) {
@@ -109,7 +119,7 @@ char *anonymize_path(struct anonymizer *anonymizer, const char *path)
 		char *name = is_name ? anonymize_text(anonymizer, part) : xstrdup(part);
 		char *longer = xasprintf("%s%s%s", out, name, rest ? "/" : "");
 
-		/* Hyper-V's buses have UUIDs for names. */
+		/* Hyper-V's devices have UUIDs for names, which Azure makes of MAC addresses. */
 		if (!is_name)
 			replace_identifiers(anonymizer, longer + strlen(out));
 		free(name);

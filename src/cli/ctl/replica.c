@@ -178,8 +178,8 @@ static char *disguise(struct replica *replica, const char *path, const char *con
 
 	if (!replica->anonymizer)
 		return NULL;
-	/* Anything may have been written there. */
-	if (text_equal(name, "node_desc") || strstr(name, "serial"))
+	/* Anything may have been written there. MLNX_OFED's traffic class rules name addresses. */
+	if (text_equal(name, "node_desc") || strstr(name, "serial") || strstr(content, "_ip="))
 		return xstrdup(*content ? "anonymized\n" : "");
 	/* Some models' ids have as many digits as an address. */
 	if (text_equal(name, "board_id"))
