@@ -117,7 +117,7 @@ def test_a_stock_view_hides_us_until_the_printed_line_is_added(host, clinic, roo
 
     clinic.follow("view")
     clinic.is_cured()
-    assert "Nothing is wrong" in clinic.ctl.text("doctor", "--snmpd-config", clinic.conf)
+    assert "No problem was found" in clinic.ctl.text("doctor", "--snmpd-config", clinic.conf)
     clinic.ctl.run("test-trap")
     host.trapd.wait("rdmaTestNotification")
 
@@ -252,6 +252,17 @@ def test_notes_on_loopback_and_on_a_change_that_snmpd_has_not_read(host, clinic)
     os.utime(clinic.conf, (0, os.stat(host.snmpd.agentx).st_mtime + 5))
     clinic.expect()
     assert "listening" not in clinic.findings and "snmpd-restart" in clinic.findings
+
+
+def test_a_view_that_snmpd_has_not_read_is_not_called_fine(host, clinic, root):
+    clinic.start(*DEBIAN)
+    host.agent.wait_log("connected to snmpd")
+    clinic.configure(*DEBIAN, f"view systemonly included {root}")
+    socket_time = os.stat(host.snmpd.agentx).st_mtime_ns
+    os.utime(clinic.conf, ns=(0, socket_time + 1))
+    assert host.walk() == []
+    text = clinic.ctl.text("doctor", "--snmpd-config", clinic.conf)
+    assert "has changed since snmpd started" in text and "Nothing is wrong" not in text
 
 
 def test_snmpd_s_files_are_found_along_its_search_path(host, clinic):

@@ -141,6 +141,9 @@ static void print_report(const struct doctor *doctor, json_object *report)
 	if (problems || warnings)
 		output_text("%u problem%s, %u warning%s.", problems, problems == 1 ? "" : "s",
 			    warnings, warnings == 1 ? "" : "s");
+	else if (doctor->counts[VERDICT_NOTE])
+		output_text(
+			"No problem was found. If a walk still fails, a note above may say why. rdma-snmpctl test-trap tries the way to the NOC.");
 	else
 		output_text(
 			"Nothing is wrong here. rdma-snmpctl test-trap tries the way to the NOC.");

@@ -123,6 +123,11 @@ static void check_addresses(struct doctor *doctor)
 	mend(doctor, NULL, RESTART_SNMPD);
 }
 
+static bool is_later(struct timespec a, struct timespec b)
+{
+	return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
+}
+
 /* snmpd makes its socket when it starts. It may have been reloaded since, which leaves no trace. */
 static void check_freshness(struct doctor *doctor)
 {
@@ -137,7 +142,7 @@ static void check_freshness(struct doctor *doctor)
 
 		/* What is under /var, snmpd writes itself. */
 		if (text_starts(path, "/var/") || stat(path, &file) ||
-		    file.st_mtime <= socket.st_mtime)
+		    !is_later(file.st_mtim, socket.st_mtim))
 			continue;
 		find(doctor, VERDICT_NOTE, "snmpd-restart",
 		     "%s has changed since snmpd started; unless it was reloaded, it goes by the old one",
