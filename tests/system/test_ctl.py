@@ -244,6 +244,7 @@ def test_test_trap_tells_where_it_got_stuck(host, ctl):
     (["alarms", "--watch"], 2, "for status only"),
     (["forget"], 2, "forget NAME"),
     (["doctor", "--snmpd-config", "/nonexistent"], 2, "No such file"),
+    (["status", "--sysfs", "/nonexistent"], 2, "No such file"),
     (["alarms"], 1, "not running"),
     (["test-trap"], 1, "not running"),
 ])

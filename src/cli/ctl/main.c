@@ -210,6 +210,11 @@ static int run(int argc, char **argv)
 		arguments.source.file ? arguments.source.file : DEFAULT_SETTINGS_FILE;
 	for (size_t i = 0; i < arguments.source.flag_count; i++)
 		arguments.options.sysfs_given |= text_equal(arguments.source.flags[i].key, "sysfs");
+	/* A misspelt capture would pass for a host without ports. */
+	if (arguments.options.sysfs_given && access(arguments.options.settings->sysfs, F_OK)) {
+		complain("--sysfs: %s: %s", arguments.options.settings->sysfs, strerror(errno));
+		return EXIT_BAD_INPUT;
+	}
 	return arguments.command->run(&arguments.options);
 }
 
