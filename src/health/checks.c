@@ -56,7 +56,7 @@ static const char *port_exemption(const struct settings *settings,
 				  const struct watched_device *device,
 				  const struct watched_port *port)
 {
-	if (!device->expected || device->info.virtual_function)
+	if (!device->expected || device->info.virtual_function || port->info.representor)
 		return virtual_reason;
 	if (port->ignored)
 		return ignored_reason;
@@ -198,7 +198,7 @@ static void apply_ports_rule(struct check *check)
 		     at++) {
 			const struct watched_port *port = device->ports[at];
 
-			active += link_is_active(&port->link);
+			active += link_is_active(&port->link) && !port->info.representor;
 			unseen += port->link.state == STATE_UNKNOWN && device->admitted &&
 				  !port->missing;
 		}

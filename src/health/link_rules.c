@@ -47,7 +47,13 @@ void link_observe(struct host *host, struct watched_port *port, const struct lin
 		port->waiting_since = 0;
 	else if (!port->waiting_since)
 		port->waiting_since = now;
-	if (!active)
+	/* Once its function is removed a representor can't be told from a port, so it learns
+	 * nothing. */
+	if (port->info.representor) {
+		host->memory_revision += port->seen_active;
+		port->seen_active = false;
+	}
+	if (!active || port->info.representor)
 		return;
 	port->link_was_fine = true;
 	host->memory_revision += !port->seen_active || link->speed > port->best_speed;
@@ -160,7 +166,8 @@ static bool link_is_due(struct check *check, const struct watched_port *port)
 				    "not active yet; waiting for hold-down");
 	if (check->now.monotonic - port->waiting_since >= check->settings->hold_down)
 		return true;
-	check_worsen(check, HEALTH_UNKNOWN, "the physical link is up; waiting for the port to become active");
+	check_worsen(check, HEALTH_UNKNOWN,
+		     "the physical link is up; waiting for the port to become active");
 	return false;
 }
 

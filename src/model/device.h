@@ -75,6 +75,7 @@ struct port_info {
 	char interfaces[TEXT_SIZE];
 	uint32_t if_index;
 	int32_t counter_lifespan;
+	bool representor; /* of a virtual function, in switchdev mode; it has no cable */
 };
 
 struct link {

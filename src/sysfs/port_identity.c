@@ -82,7 +82,10 @@ static void read_interfaces(const struct identity *identity, struct probe *probe
 	add_interface(probe, name, &port->info);
 
 	probe_list(probe, "device/net", &netdevs);
-	for (size_t i = 0; i < netdevs.count; i++) {
+	/* The first port of a card in switchdev mode is its uplink. */
+	for (size_t i = 0; i < netdevs.count && port->number > 1 && !port->info.representor; i++)
+		port->info.representor = is_representor(probe, &netdevs, i);
+	for (size_t i = 0; i < netdevs.count && !port->info.representor; i++) {
 		const char *netdev = netdevs.names[i];
 		/* Old kernels number ports in dev_id, and leave dev_port out or at 0. */
 		int32_t position =
