@@ -43,8 +43,10 @@ struct shift {
 	struct orders orders;
 	struct census census;
 	struct backoff backoff;
-	unsigned failed_waits; /* in a row */
-	bool recovering;       /* GPU_WATCHING is held back until a wait has worked */
+	unsigned failed_waits;	 /* in a row */
+	bool recovering;	 /* GPU_WATCHING is held back until a wait has worked */
+	enum gpu_status failure; /* the status until then */
+	struct error why;
 	msec_t patrol_at, places_at;
 };
 
@@ -95,18 +97,23 @@ static void post_survey(const struct shift *shift, struct gpu_survey survey)
 	pthread_mutex_unlock(&shift->watcher->lock);
 }
 
-static struct gpu_survey survey_of(const struct census *census)
+/* A failure has the list too, or GPUs whose wait has never worked would have no alarms. */
+static struct gpu_survey survey_of(const struct shift *shift, bool failing)
 {
-	return (struct gpu_survey){
-		.status = GPU_WATCHING,
+	const struct census *census = &shift->census;
+	struct gpu_survey survey = {
+		.status = failing ? shift->failure : GPU_WATCHING,
 		.gpus = xcopy(census->sightings, census->count, sizeof(*census->sightings)),
 		.gpu_count = census->count,
 	};
+
+	TEXT_COPY(survey.reason, failing ? shift->why.text : "");
+	return survey;
 }
 
 static void post_gpus(struct shift *shift)
 {
-	struct gpu_survey survey = survey_of(&shift->census);
+	struct gpu_survey survey = survey_of(shift, shift->recovering);
 
 	if (clock_now() >= shift->places_at) {
 		shift->places_at = clock_now() + PLACES_INTERVAL;
@@ -117,9 +124,10 @@ static void post_gpus(struct shift *shift)
 
 static void post_failure(struct shift *shift, enum gpu_status status, const struct error *error)
 {
-	struct gpu_survey survey = { .status = status };
+	shift->failure = status;
+	shift->why = *error;
+	struct gpu_survey survey = survey_of(shift, true);
 
-	TEXT_COPY(survey.reason, error->text);
 	survey.no_hardware = !shift->census.count && places_lack_gpus(shift->orders.sysfs);
 	post_survey(shift, survey);
 	shift->recovering = true;
@@ -134,9 +142,12 @@ static void post_event(void *context, const struct gpu_event *event)
 	pthread_mutex_lock(&watcher->lock);
 	while (watcher->news.event_count >= EVENT_LIMIT && watcher->orders.library)
 		pthread_cond_wait(&watcher->changed, &watcher->lock);
-	/* The rules must know the GPU and its instances, or they would blame too much. */
+	/*
+	 * The rules must know the GPU and its instances, or they would blame too much. Only the
+	 * round's own wait shows a recovery: a drain may be the last call before a long rest.
+	 */
 	if (!gpu_part_is_whole(event->part) || shift->recovering)
-		replace_survey(watcher, survey_of(&shift->census));
+		replace_survey(watcher, survey_of(shift, shift->recovering && !watcher->in_wait));
 	*ARRAY_APPEND(watcher->news.events, watcher->news.event_count) = *event;
 	pthread_mutex_unlock(&watcher->lock);
 	bell_ring(watcher->bell);
@@ -164,8 +175,7 @@ static bool patrol(struct shift *shift)
 		return false;
 	}
 	shift->patrol_at = clock_now() + shift->orders.patrol_interval;
-	if (!shift->recovering)
-		post_gpus(shift);
+	post_gpus(shift);
 	return true;
 }
 
@@ -210,7 +220,7 @@ static void use_library(struct shift *shift)
 	shift->patrol_at = clock_now() + shift->orders.patrol_interval;
 	if (status != GPU_WATCHING)
 		post_failure(shift, status, &error);
-	else if (!shift->recovering)
+	else
 		post_gpus(shift);
 	while (status == GPU_WATCHING && do_round(shift))
 		;

@@ -190,7 +190,7 @@ void gpus_observe(struct gpus *gpus, const struct gpu_survey *survey)
 	gpus->no_hardware = survey->no_hardware;
 	gpus->unchecked = true;
 	gpus_learn_places(gpus, survey);
-	if (survey->status == GPU_WATCHING)
+	if (survey->status == GPU_WATCHING || survey->gpu_count)
 		take_list(gpus, survey);
 	host_changed(gpus->host, false);
 }

@@ -75,7 +75,7 @@ struct pci_place {
 	int32_t numa_node;
 };
 
-/* What the watcher knows. The arrays are filled only while the status is GPU_WATCHING. */
+/* What the watcher knows. Unless the status is GPU_WATCHING, an empty list says nothing. */
 struct gpu_survey {
 	enum gpu_status status;
 	char reason[TEXT_SIZE];

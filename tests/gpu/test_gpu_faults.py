@@ -11,6 +11,7 @@ from harness.nvml_standin import (GPU_IS_LOST, LIBRARY, MISMATCH, NO_DRIVER, NO_
                                   Nvml)
 
 WAIT = "nvmlEventSetWait_v2"
+COUNT = "nvmlDeviceGetCount_v2"
 
 
 def expect_all_unknown(nvml, words):
@@ -115,6 +116,33 @@ def test_wait_that_keeps_failing_has_nvml_loaded_anew(host):
     expect_recovery(nvml, alarm_ids)
     expect_events_arrive(nvml, nvml.uuids[0])
     assert len(host.events()) == 4
+
+
+@pytest.mark.parametrize("result, words", [(UNKNOWN, "cannot wait"), ("hang", "has hung")])
+def test_wait_that_has_never_worked(host, result, words):
+    nvml = Nvml(host)
+    nvml.fail("nvmlInit_v2", NO_DRIVER)
+    host.start("mlx4", hold_down="1h")
+    wait_equal(lambda: host.get("rdmaGpuStatus"), "noDriver")
+    nvml.failures = {(WAIT, "*"): result}
+    nvml.write()
+    for uuid in nvml.uuids:
+        wait_for(lambda: words in nvml.expect(uuid, Health="unknown")["HealthReason"], words)
+
+
+def test_last_event_before_a_release_makes_no_gpu_healthy(host):
+    nvml = Nvml(host).start("mlx4", sample_interval="200ms")
+    faulty, other = nvml.uuids
+    nvml.fail(COUNT, "hang")
+    alarm_ids = expect_all_unknown(nvml, "has hung")
+    nvml.xid(faulty, 48)
+    nvml.failures = {(COUNT, "*"): UNKNOWN, ("nvmlShutdown", "*"): "hang"}
+    nvml.write()
+    nvml.expect(faulty, Health="critical")
+    nvml.expect(other, Health="unknown")
+    assert [event[0] for event in host.events()] == ["rdmaGpuUnhealthy"] * 3
+    nvml.mend()
+    expect_recovery(nvml, alarm_ids)
 
 
 def test_hanging_wait_holds_up_nothing_else(host):
