@@ -14,6 +14,8 @@
 /* A wait may time out early; one that always does so at once must not spin. */
 #define SHORTEST_ROUND 20
 #define LONGEST_PATROL_INTERVAL (1 * MINUTES)
+/* The monitor takes news at least every second, so after this gap the process was stopped. */
+#define FROZEN_AFTER (3 * SECONDS)
 #define PLACES_INTERVAL (1 * MINUTES)
 /* The set keeps its events while a wait fails, so NVML is loaded anew only after this many. */
 #define WAITS_BEFORE_RELOAD 3
@@ -34,6 +36,7 @@ struct gpu_watcher {
 	bool running;
 	struct gpu_news news;
 	msec_t busy_since; /* 0 outside NVML */
+	msec_t taken_at;
 	bool in_wait, told_stuck;
 };
 
@@ -318,6 +321,9 @@ struct gpu_news gpu_watcher_take(struct gpu_watcher *watcher, msec_t now)
 	struct gpu_news news = watcher->news;
 
 	watcher->news = (struct gpu_news){ 0 };
+	if (watcher->busy_since && now - watcher->taken_at >= FROZEN_AFTER)
+		watcher->busy_since = now;
+	watcher->taken_at = now;
 	if (!news.survey.status && !news.event_count && watcher->orders.library &&
 	    !watcher->told_stuck && watcher->busy_since &&
 	    now - watcher->busy_since >= STUCK_AFTER) {

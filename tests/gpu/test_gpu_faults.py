@@ -2,11 +2,13 @@
 
 import re
 import shutil
+import time
 from pathlib import Path
 
 import pytest
 
 from harness import wait_equal, wait_for
+from harness.ctl import Ctl
 from harness.nvml_standin import (GPU_IS_LOST, LIBRARY, MISMATCH, NO_DRIVER, NO_PERMISSION, UNKNOWN,
                                   Nvml)
 
@@ -156,6 +158,18 @@ def test_hanging_wait_holds_up_nothing_else(host):
     nvml.mend()
     expect_recovery(nvml, alarm_ids)
     expect_events_arrive(nvml, nvml.uuids[0])
+
+
+def test_pause_of_the_agent_is_no_hang(host):
+    nvml = Nvml(host).start("mlx4")
+    nvml.fail(WAIT, "hang")
+    time.sleep(0.2)  # for the thread to be in that wait
+    with host.agent.paused():
+        time.sleep(5.5)
+    assert Ctl(host).json("status")["gpu_status"] == "watching"
+    nvml.mend()
+    expect_events_arrive(nvml, nvml.uuids[0])
+    assert host.events() == []
 
 
 def test_agent_reloads_and_stops_while_nvml_hangs(host):
