@@ -61,7 +61,7 @@ static bool identify(struct census *census, unsigned position)
 }
 
 /* False if that has spoilt the set, which nvml.h says of an unknown error in registering. */
-static bool enrol(struct census *census, unsigned position)
+static bool enrol(struct census *census, unsigned position, nv_event_set set)
 {
 	const struct library *nvml = &census->library;
 	struct gpu_sighting *sighting = &census->sightings[position];
@@ -75,13 +75,13 @@ static bool enrol(struct census *census, unsigned position)
 	}
 	types &= NV_EVENT_XID | NV_EVENT_SINGLE_BIT | NV_EVENT_DOUBLE_BIT;
 	if (!result)
-		result = types ? nvml->register_events(slot->device, types, census->set)
-			       : NV_NOT_SUPPORTED;
+		result = types ? nvml->register_events(slot->device, types, set) : NV_NOT_SUPPORTED;
 	if (result && result != NV_NOT_SUPPORTED) {
 		mark_failed(census, position, "register for its events", result);
 		return result != NV_UNKNOWN;
 	}
-	slot->in_set = !result;
+	if (set == census->set)
+		slot->in_set = !result;
 	sighting->coverage = result ? COVERAGE_TOO_OLD : COVERAGE_WATCHED;
 	sighting->kinds = 0;
 	for (unsigned kind = GPU_XID; kind < COUNT_OF(event_bits) && !result; kind++)
@@ -114,7 +114,7 @@ static bool renew_set(struct census *census, struct error *error)
 		sound = true;
 		for (unsigned i = 0; i < census->count && sound; i++)
 			if (census->sightings[i].coverage == COVERAGE_WATCHED)
-				sound = enrol(census, i);
+				sound = enrol(census, i, set);
 	}
 	return true;
 }
@@ -278,6 +278,19 @@ static bool is_due(const struct census *census, unsigned position)
 	       clock_now() >= census->slots[position].backoff.retry_at;
 }
 
+/* In a set of its own, since spoiling the shared one would lose events of the other GPUs. */
+static bool passes_trial(struct census *census, unsigned position)
+{
+	nv_event_set trial;
+	nv_result result = census->library.create_set(&trial);
+
+	if (result)
+		return mark_failed(census, position, "create an event set", result);
+	enrol(census, position, trial);
+	census->library.free_set(trial);
+	return census->sightings[position].coverage == COVERAGE_WATCHED;
+}
+
 bool census_patrol(struct census *census, struct error *error)
 {
 	bool sound = true;
@@ -293,10 +306,10 @@ bool census_patrol(struct census *census, struct error *error)
 		return list_gpus(census, count, error);
 	}
 	for (unsigned i = 0; i < census->count && sound; i++) {
-		if (!is_due(census, i) || !identify(census, i))
+		if (!is_due(census, i) || !identify(census, i) || !passes_trial(census, i))
 			continue;
 		census_drain(census);
-		sound = enrol(census, i);
+		sound = enrol(census, i, census->set);
 	}
 	return sound || renew_set(census, error);
 }

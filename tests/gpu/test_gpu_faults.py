@@ -89,13 +89,23 @@ def test_gpu_that_cannot_be_watched(host, function, result):
     assert trap["rdmaEventSeverity"] == "unknown" and f"error {result}" in trap["rdmaEventText"]
     nvml.expect(entity, Health="unknown")
     assert host.get("rdmaHealth") == "unknown"
-    # A retry of the bad one may renew the set, which drops an event that comes at that instant.
     for uuid in before, after:
-        wait_for(lambda: nvml.xid(uuid, 13) or nvml.expect(uuid, Health="ok")["IgnoredXids"])
+        expect_events_arrive(nvml, uuid)
     nvml.mend()
     host.trapd.wait("rdmaGpuHealthy", entity)
     expect_events_arrive(nvml, bad)
     assert host.get("rdmaGpuCount") == 3 and len(host.events()) == 2
+
+
+def test_retry_of_one_gpu_loses_no_event_of_another(host):
+    nvml = Nvml(host)
+    good, bad = nvml.uuids
+    nvml.fail("nvmlDeviceRegisterEvents", UNKNOWN, bad)
+    nvml.start("mlx4").fail("nvmlDeviceRegisterEvents", "hang", bad)
+    wait_equal(lambda: host.get("rdmaGpuStatus"), "stuck")
+    nvml.xid(good, 48)
+    nvml.fail("nvmlDeviceRegisterEvents", UNKNOWN, bad)
+    nvml.expect(good, Health="critical", CriticalXids=1)
 
 
 def test_failing_wait_loses_no_event(host):
