@@ -272,6 +272,16 @@ static bool check_on(struct census *census, unsigned position)
 	return false;
 }
 
+msec_t census_next_retry(const struct census *census)
+{
+	msec_t next = 0;
+
+	for (unsigned i = 0; i < census->count; i++)
+		if (census->sightings[i].coverage == COVERAGE_FAILED)
+			next = clock_earlier(next, census->slots[i].backoff.retry_at);
+	return next;
+}
+
 static bool is_due(const struct census *census, unsigned position)
 {
 	return census->sightings[position].coverage == COVERAGE_FAILED &&

@@ -47,3 +47,5 @@ bool census_has_listeners(const struct census *census);
  * again when they are due. After a failure it must be closed.
  */
 bool census_patrol(struct census *census, struct error *error);
+/* When the first failed GPU is due; 0 if none has failed. */
+msec_t census_next_retry(const struct census *census);

@@ -168,6 +168,12 @@ static bool was_thought_stuck(struct gpu_watcher *watcher)
 	return told;
 }
 
+static void plan_patrol(struct shift *shift)
+{
+	shift->patrol_at = clock_earlier(clock_now() + shift->orders.patrol_interval,
+					 census_next_retry(&shift->census));
+}
+
 static bool patrol(struct shift *shift)
 {
 	struct error error;
@@ -177,7 +183,7 @@ static bool patrol(struct shift *shift)
 		post_failure(shift, GPU_FAILING, &error);
 		return false;
 	}
-	shift->patrol_at = clock_now() + shift->orders.patrol_interval;
+	plan_patrol(shift);
 	post_gpus(shift);
 	return true;
 }
@@ -220,7 +226,7 @@ static void use_library(struct shift *shift)
 
 	shift->failed_waits = 0;
 	shift->places_at = 0;
-	shift->patrol_at = clock_now() + shift->orders.patrol_interval;
+	plan_patrol(shift);
 	if (status != GPU_WATCHING)
 		post_failure(shift, status, &error);
 	else

@@ -108,6 +108,15 @@ def test_retry_of_one_gpu_loses_no_event_of_another(host):
     nvml.expect(good, Health="critical", CriticalXids=1)
 
 
+def test_retry_does_not_wait_for_the_sample_interval(host):
+    nvml = Nvml(host)
+    bad = nvml.uuids[0]
+    nvml.fail("nvmlDeviceGetSupportedEventTypes", UNKNOWN, bad)
+    nvml.start("mlx4", sample_interval="1h").expect(bad, Health="unknown")
+    nvml.mend()
+    nvml.expect(bad, Health="ok")
+
+
 def test_failing_wait_loses_no_event(host):
     nvml = Nvml(host).start("mlx4")
     nvml.fail(WAIT, UNKNOWN)
