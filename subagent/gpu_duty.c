@@ -39,6 +39,8 @@ static void log_survey(struct gpu_duty *duty, const struct gpu_survey *survey)
 {
 	char state[TEXT_SIZE];
 
+	if (survey->status == GPU_STARTING)
+		return;
 	if (survey->status == GPU_WATCHING)
 		TEXT_FORMAT(state, "NVML lists %zu GPU%s", survey->gpu_count,
 			    survey->gpu_count == 1 ? "" : "s");

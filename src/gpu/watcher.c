@@ -227,10 +227,16 @@ static void use_library(struct shift *shift)
 	shift->failed_waits = 0;
 	shift->places_at = 0;
 	plan_patrol(shift);
-	if (status != GPU_WATCHING)
+	if (status != GPU_WATCHING) {
 		post_failure(shift, status, &error);
-	else
+	} else {
+		/* Only a failing call may still be the matter. */
+		if (shift->failure != GPU_FAILING) {
+			shift->failure = GPU_STARTING;
+			TEXT_COPY(shift->why.text, "NVML is loaded, and is being tried");
+		}
 		post_gpus(shift);
+	}
 	while (status == GPU_WATCHING && do_round(shift))
 		;
 	mark_busy(shift->watcher, clock_now(), false);
@@ -265,6 +271,7 @@ static bool take_orders(struct gpu_watcher *watcher, struct orders *orders)
 static void *run(void *argument)
 {
 	struct shift shift = { .watcher = argument,
+			       .recovering = true,
 			       .census = { .deliver = post_event, .context = &shift } };
 
 	while (take_orders(shift.watcher, &shift.orders)) {

@@ -127,6 +127,17 @@ def test_failing_wait_loses_no_event(host):
     nvml.expect(nvml.uuids[0], IgnoredXids=1, Health="ok")
 
 
+def test_restart_does_not_clear_a_failing_wait(host):
+    nvml = Nvml(host).start("mlx4")
+    nvml.fail(WAIT, UNKNOWN)
+    expect_all_unknown(nvml, "cannot wait for events")
+    host.agent.stop()
+    nvml.fail(WAIT, "hang")
+    host.start()
+    wait_equal(lambda: host.get("rdmaGpuStatus"), "stuck")
+    assert len(host.events()) == 2
+
+
 def test_wait_that_keeps_failing_has_nvml_loaded_anew(host):
     nvml = Nvml(host).start("mlx4")
     nvml.fail(WAIT, UNKNOWN)
