@@ -15,9 +15,6 @@
 #define FOLLOW_STEP 10
 /* How often a pass that hasn't ended is looked at. */
 #define WATCH_STEP 100
-/* The monitor runs each second at least, so after such a gap it was the process that stood still.
- */
-#define FROZEN_AFTER (2 * SECONDS)
 
 struct scan {
 	struct job job; /* first, so that a job leads to its scan */

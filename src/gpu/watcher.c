@@ -14,8 +14,6 @@
 /* A wait may time out early; one that always does so at once must not spin. */
 #define SHORTEST_ROUND 20
 #define LONGEST_PATROL_INTERVAL (1 * MINUTES)
-/* The monitor takes news at least every second, so after this gap the process was stopped. */
-#define FROZEN_AFTER (3 * SECONDS)
 #define PLACES_INTERVAL (1 * MINUTES)
 /* The set keeps its events while a wait fails, so NVML is loaded anew only after this many. */
 #define WAITS_BEFORE_RELOAD 3
