@@ -13,7 +13,7 @@ from zabbix_site import Zabbix
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("zabbix")]
 MIXED = "mlx5", "mlx4", "hfi1", "irdma", "bnxt_re", "efa", "rxe", "siw"
 QUICK = {"RDMA.POLL": "4s", "RDMA.POLL.SLOW": "10s", "RDMA.DISCOVERY": "15s",
-         "RDMA.TRAP.HOLD": "1h"}
+         "RDMA.TRAP.HOLD": "1h", "RDMA.NODATA": "5m"}
 PATIENCE_S = 180
 WARNING, AVERAGE, HIGH = "2", "3", "4"
 
@@ -177,6 +177,15 @@ def test_trap_and_poll_make_one_problem_and_a_lost_clear_leaves_none(site):
     site.wait_polled('rdmaPortHealth["mlx4_0/2"]', "3")
     site.expect_problems(problem)
     site.polled.tree.link_up("mlx4_0/2")
+    site.expect_problems()
+
+
+def test_the_problem_of_a_forgotten_device_closes(site):
+    host = site.polled
+    site.zabbix.set_macro(site.id, "RDMA.NODATA", "40s")
+    host.tree.unplug("mlx5_6")
+    site.expect_problems((HIGH, host.trapd.wait("rdmaDeviceFault", "mlx5_6")["rdmaEventText"]))
+    checked(checkout.BUILD / "rdma-snmpctl", "forget", "mlx5_6", "--config", host.agent.config_path)
     site.expect_problems()
 
 

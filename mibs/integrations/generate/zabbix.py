@@ -6,7 +6,7 @@ from output import NOTICE, Document, to_yaml
 from smi import Mib
 from zabbix_items import (FAST, RARE, SLOW, TEMPLATE, identity, of_alarm, polled, step, trapped,
                           value_maps)
-from zabbix_triggers import condition, pair, reference, trigger
+from zabbix_triggers import condition, pair, reference, trigger, while_listed
 
 GROUP = {"uuid": "36bff6c29af64692839d077febfc7079", "name": "Templates/Network devices"}
 COLOURS = ["1A7C11", "2774A4", "6C59DC", "A54F10"]
@@ -18,7 +18,8 @@ MACROS = [
     (RARE, "1h", "How often discovery runs and inventory is polled."),
     ("{$RDMA.TRAP.HOLD}", "3m", "How long a trap counts without a poll that agrees. "
      "At least twice {$RDMA.POLL}."),
-    ("{$RDMA.NODATA}", "5m", "How long the agent may be silent."),
+    ("{$RDMA.NODATA}", "5m", "How long the agent may be silent, and a problem outlasts its row. "
+     "At least four times {$RDMA.POLL}."),
 ]
 
 
@@ -151,7 +152,7 @@ def _override(rule: Rule, number: int, column: str) -> Document:
     }
 
 
-def _discovery(mib: Mib, rule: Rule) -> Document:
+def _discovery(mib: Mib, rule: Rule, host_health: Document) -> Document:
     name_column, reason = ENTITIES[rule.entity]
     macro = f"{{#{rule.entity.upper()}}}"
     is_fabric = rule.entity == "fabric"
@@ -163,8 +164,11 @@ def _discovery(mib: Mib, rule: Rule) -> Document:
         items[reason] = of_alarm(mib, reason, macro, f"{subject}: Alarm text", "")
     if rule.problems:
         items["trap"] = trapped(macro, f"{subject}: Notifications")
-    triggers = [item for level, polled_bad in rule.problems.items() for item in
-                pair(subject, level, items["trap"], items[reason], condition(polled_bad, items))]
+    triggers = []
+    for level, polled_bad in rule.problems.items():
+        health = next(item for column, item in items.items() if column.endswith("Health"))
+        triggers += pair(subject, level, items["trap"], items[reason],
+                         while_listed(condition(polled_bad, items), health, host_health))
 
     optional = list(enumerate(rule.columns, 1)) if rule.optional else []
     walked = "".join(f",{{#C{number}}},{mib[column].oid}" for number, column in optional)
@@ -213,7 +217,7 @@ def template_yaml(mib: Mib) -> str:
     items, triggers = _host_alarm(mib)
     items += scalars.values()
     triggers += _agent_triggers(scalars)
-    rules = [_discovery(mib, rule) for rule in RULES]
+    rules = [_discovery(mib, rule, scalars["rdmaHealth"]) for rule in RULES]
     everything = items + [item for rule in rules for item in rule["item_prototypes"]]
     template = {
         "uuid": identity("template"), "template": TEMPLATE, "name": TEMPLATE,

@@ -15,6 +15,16 @@ def condition(text: str, items: dict[str, Document]) -> str:
     return text.format_map({name: f"last({reference(item)})" for name, item in items.items()})
 
 
+def while_listed(text: str, of_row: Document, of_host: Document) -> str:
+    """The last value of a row that has left the tables, as after "forget", stands for good.
+
+    It stops counting once the host has gone on answering without it. While the whole agent is
+    silent it does count, so that an outage closes nothing.
+    """
+    row, host = (f"count({reference(item)},{{$RDMA.NODATA}})" for item in (of_row, of_host))
+    return f"({text}) and ({row}>0 or {host}<3)"
+
+
 def trigger(name: str, priority: str, expression: str, description: str) -> Document:
     return {"uuid": identity(f"trigger {name}"), "name": name, "priority": priority,
             "expression": expression, "description": description,
