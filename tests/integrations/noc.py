@@ -42,8 +42,9 @@ class Fabric:
         self.host = host
         self.topology = host.folder / "topology"
         self._use("16-hosts")
-        host.agent.configure(fabric_topology=self.topology,
-                             fabric_routes=FABRICS / "16-hosts/opensm-lfts.dump")
+        # The checkout's own file may be old enough to raise an alert.
+        routes = shutil.copy(FABRICS / "16-hosts/opensm-lfts.dump", host.folder / "routes")
+        host.agent.configure(fabric_topology=self.topology, fabric_routes=routes)
 
     def _use(self, case):
         shutil.copy(FABRICS / case / "ibnetdiscover.txt", self.host.folder / "draft")

@@ -12,6 +12,7 @@ GROUP = {"uuid": "36bff6c29af64692839d077febfc7079", "name": "Templates/Network 
 COLOURS = ["1A7C11", "2774A4", "6C59DC", "A54F10"]
 ERROR_COLOURS = ["F63100", "F7941D", "611F27", "6C59DC", "FC6EA3"]
 
+FABRIC_AGE = "{$RDMA.FABRIC.AGE}"
 MACROS = [
     (FAST, "1m", "How often health and traffic are polled."),
     (SLOW, "5m", "How often error and congestion counters are polled."),
@@ -20,6 +21,7 @@ MACROS = [
      "At least twice {$RDMA.POLL}."),
     ("{$RDMA.NODATA}", "5m", "How long the agent may be silent, and a problem outlasts its row. "
      "At least four times {$RDMA.POLL}."),
+    (FABRIC_AGE, "1h", "How old the fabric's dumps may be."),
 ]
 
 
@@ -169,6 +171,12 @@ def _discovery(mib: Mib, rule: Rule, host_health: Document) -> Document:
         health = next(item for column, item in items.items() if column.endswith("Health"))
         triggers += pair(subject, level, items["trap"], items[reason],
                          while_listed(condition(polled_bad, items), health, host_health))
+    if is_fabric:
+        triggers.append(trigger(
+            f"{subject}: the dumps are old", "WARNING",
+            while_listed(f"last({reference(items['rdmaFabricDataAge'])})>{FABRIC_AGE}",
+                         items["rdmaFabricDataAge"], host_health),
+            "The fabric's health is that of old files. Check rdma-fabric-save.timer."))
 
     optional = list(enumerate(rule.columns, 1)) if rule.optional else []
     walked = "".join(f",{{#C{number}}},{mib[column].oid}" for number, column in optional)

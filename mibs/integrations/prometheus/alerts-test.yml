@@ -76,6 +76,8 @@ tests:
       - {series: 'rdmaHealth{job="rdma",instance="blind"}', values: 4x10}
       - {series: 'rdmaAlarmCount{job="rdma",instance="blind"}', values: 0x10}
       - {series: 'rdmaEventsDropped{job="rdma",instance="dropping"}', values: 0x4 9x5}
+      - {series: 'rdmaFabricDataAge{job="rdma",instance="healthy"}', values: 1200x10}
+      - {series: 'rdmaFabricDataAge{job="rdma",instance="no-timer"}', values: 3590+60x10}
     promql_expr_test:
       - {eval_time: 4m, expr: 'ALERTS{alertstate="firing"}', exp_samples: []}
       - eval_time: 6m
@@ -85,3 +87,4 @@ tests:
           - {labels: '{alertname="RdmaAgentSilent",instance="no-agent"}', value: 1}
           - {labels: '{alertname="RdmaHealthUnknown",instance="blind"}', value: 1}
           - {labels: '{alertname="RdmaNotificationsDropped",instance="dropping"}', value: 1}
+          - {labels: '{alertname="RdmaFabricDumpsOld",instance="no-timer"}', value: 1}

@@ -65,6 +65,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The agent cannot read something; rdmaHealthReason says what
+      - alert: RdmaFabricDumpsOld
+        expr: rdmaFabricDataAge > 3600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The fabric's health is that of old files; check rdma-fabric-save.timer
       - alert: RdmaNotificationsDropped
         expr: increase(rdmaEventsDropped[1h]) > 0
         labels: {severity: warning}
