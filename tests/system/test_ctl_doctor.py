@@ -244,6 +244,17 @@ def test_nothing_to_send_or_nowhere_to_send_it(clinic):
     assert clinic.steps("trap-sink")[0].startswith("trap2sink ")
 
 
+def test_traps_that_the_limit_held_back(host, clinic):
+    host.tree.unpack("mlx4")
+    clinic.start(*OPEN, notify_limit="1/1h")
+    clinic.is_cured()
+    assert "notify-limit" not in clinic.findings
+    for port in "mlx4_0/1", "mlx4_0/2":
+        host.expect_port(port, Health="ok")
+        host.tree.link_down(port)
+    wait_for(lambda: clinic.examine() == {} and "notify-limit" in clinic.findings, "the note")
+
+
 def test_notes_on_loopback_and_on_a_change_that_snmpd_has_not_read(host, clinic):
     clinic.start(*OPEN)
     clinic.is_cured()

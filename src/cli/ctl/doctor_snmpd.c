@@ -159,6 +159,20 @@ void check_access(struct doctor *doctor)
 	check_freshness(doctor);
 }
 
+/* The count outlives restarts, so it may tell of long ago. */
+static void check_limit(struct doctor *doctor)
+{
+	uint64_t held = number_of(doctor->status, "events_suppressed");
+
+	if (!doctor->daemon || !held)
+		return;
+	find(doctor, VERDICT_NOTE, "notify-limit",
+	     "notify-limit has held back %" PRIu64
+	     " notification%s so far; the log marks each as suppressed",
+	     held, held == 1 ? "" : "s");
+	mend(doctor, NULL, "rdma-snmpctl alarms --all");
+}
+
 void check_sinks(struct doctor *doctor)
 {
 	const struct directive *sink = snmpd_conf_sink(&doctor->conf);
@@ -173,6 +187,7 @@ void check_sinks(struct doctor *doctor)
 		mend(doctor, doctor_snmpd_file(doctor), "trap2sink RECEIVER-HOST COMMUNITY");
 		mend(doctor, NULL, RESTART_SNMPD);
 	}
+	check_limit(doctor);
 	for (enum alarm_kind kind = ALARM_LINK; kind < ALARM_NONE; kind++)
 		alarms |= settings_enable(doctor->options->settings, kind);
 	if (!alarms)
