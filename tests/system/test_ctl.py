@@ -96,6 +96,7 @@ def test_status_without_a_daemon_reads_sysfs_and_says_so(host, ctl):
 def test_status_outlives_a_daemon_that_is_stopped_or_killed(host, ctl):
     host.start("rxe")
     assert "watches another tree" in ctl.text("status", "--sysfs", host.folder)
+    assert ctl.json("status", "--sysfs", f"{host.tree.root}/")["daemon"]
     host.agent.signal(signal.SIGSTOP)
     assert "gives no answer" in ctl.text("status", "--timeout", "200ms")
     host.agent.kill()

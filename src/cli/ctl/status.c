@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/number.h"
@@ -171,6 +172,16 @@ static void print_status(json_object *status)
 	print_reasons(status);
 }
 
+/* "/sys/" is "/sys". The daemon's path counts only if it doesn't depend on where it runs. */
+static bool is_same_tree(const char *daemons, const char *ours)
+{
+	struct stat a, b;
+
+	return text_equal(daemons, ours) ||
+	       (*daemons == '/' && !stat(daemons, &a) && !stat(ours, &b) && a.st_dev == b.st_dev &&
+		a.st_ino == b.st_ino);
+}
+
 static json_object *fetch(const struct options *options, struct error *error)
 {
 	struct no_reply why;
@@ -178,7 +189,8 @@ static json_object *fetch(const struct options *options, struct error *error)
 
 	/* A daemon that watches this host must not answer for a capture. */
 	if (status && options->sysfs_given &&
-	    !text_equal(text_of(member_of(status, "daemon"), "sysfs"), options->settings->sysfs)) {
+	    !is_same_tree(text_of(member_of(status, "daemon"), "sysfs"),
+			  options->settings->sysfs)) {
 		json_object_put(status);
 		status = NULL;
 		fail(&why.error, "rdma-snmpd watches another tree");
