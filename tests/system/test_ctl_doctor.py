@@ -239,9 +239,11 @@ def test_what_a_user_cannot_see_is_not_called_a_problem(clinic):
 
 def test_nothing_to_send_or_nowhere_to_send_it(clinic):
     del clinic.lines["sink"]
-    clinic.start(*OPEN, health_disable="all")
+    clinic.drop_in.touch()
+    clinic.start(*OPEN, f"includeFile {clinic.drop_in}", health_disable="all")
     clinic.expect(trap_sink="warning", health_disable="warning")
     assert clinic.steps("trap-sink")[0].startswith("trap2sink ")
+    assert clinic.findings["trap-sink"]["mend"][0]["file"] == str(clinic.conf)
 
 
 def test_traps_that_the_limit_held_back(host, clinic):

@@ -184,7 +184,8 @@ void check_sinks(struct doctor *doctor)
 	} else {
 		find(doctor, VERDICT_WARNING, "trap-sink",
 		     "snmpd has no trap sink, so it drops every notification; polling works without one");
-		mend(doctor, doctor_snmpd_file(doctor), "trap2sink RECEIVER-HOST COMMUNITY");
+		/* Not in our drop-in, which everyone can read. */
+		mend(doctor, doctor->conf.main_file, "trap2sink RECEIVER-HOST COMMUNITY");
 		mend(doctor, NULL, RESTART_SNMPD);
 	}
 	check_limit(doctor);
