@@ -215,6 +215,7 @@ static int run(int argc, char **argv)
 		complain("--sysfs: %s: %s", arguments.options.settings->sysfs, strerror(errno));
 		return EXIT_BAD_INPUT;
 	}
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): fail() returns false */
 	return arguments.command->run(&arguments.options);
 }
 
