@@ -35,11 +35,11 @@ static int start_talking(int fd, const struct sockaddr_un *address)
 static int open_socket(const char *state_dir, socket_step *start, int *fd)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	const int room = sizeof(address.sun_path);
+	const size_t room = sizeof(address.sun_path);
 	int folder = -1, error = 0;
 
 	*fd = -1;
-	if (snprintf(address.sun_path, room, "%s/" CONTROL_SOCKET, state_dir) >= room) {
+	if ((size_t)snprintf(address.sun_path, room, "%s/" CONTROL_SOCKET, state_dir) >= room) {
 		folder = open(state_dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
 		if (folder < 0)
 			return errno;

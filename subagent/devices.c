@@ -178,7 +178,7 @@ static void want_what_is_due(struct devices *devices, msec_t now)
 	if (is_due(&devices->sample_at, settings->sample_interval, now)) {
 		want_all(devices, is_due(&devices->identity_at, IDENTITY_INTERVAL, now)
 					  ? PASS_IDENTITY
-					  : PASS_SAMPLE);
+					  : PASS_SURVEY);
 		for (size_t i = 0; i < devices->roster.count; i++)
 			devices->roster.slots[i]->wants_periodic = true;
 	}

@@ -56,6 +56,9 @@ int main(int argc, char **argv)
 #ifdef M_ARENA_MAX
 	/* Reader threads come and go, and each would leave an arena behind. */
 	mallopt(M_ARENA_MAX, 1);
+	/* Left to itself the threshold rises, and the memory of old snapshots is never given back.
+	 */
+	mallopt(M_MMAP_THRESHOLD, 64 * 1024);
 #endif
 	return monitor_run(&source, settings);
 }

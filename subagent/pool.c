@@ -12,6 +12,8 @@
 
 /* How long jobs may wait before threads are added. */
 #define PATIENCE 20
+/* How long if the threads are computing: more of them finish sooner, but cost more in all. */
+#define COMPUTING_PATIENCE 100
 /* Up to this many work on devices that are merely slow. Past it, all must have stopped moving. */
 #define BUSY_WORKERS 8
 #define STAT_LIMIT 4096
@@ -27,6 +29,7 @@ struct pool {
 	size_t finished; /* jobs, since the last review */
 	int bell;
 
+	msec_t waiting_since;
 	msec_t review_at; /* 0 while nothing waits */
 	bool warned;
 };
@@ -127,17 +130,20 @@ static bool is_runnable(pid_t thread)
 	return runnable;
 }
 
-static size_t workers_to_add(const struct pool *pool, bool overdue)
+static size_t workers_to_add(const struct pool *pool, bool overdue, msec_t now)
 {
 	if (!pool->workers)
 		return 1;
 	/* A thread that has no job yet lacks only a CPU, and more threads would make that worse. */
 	if (!overdue || pool->busy < pool->workers)
 		return 0;
+	bool few = pool->workers < BUSY_WORKERS;
+	bool grow = is_runnable(pool->last_to_begin)
+			    ? few && now - pool->waiting_since >= COMPUTING_PATIENCE
+			    : few || !pool->finished;
+
 	/* Doubling reaches the healthy devices behind any number of hung ones in a few steps. */
-	if (pool->workers < BUSY_WORKERS || (!pool->finished && !is_runnable(pool->last_to_begin)))
-		return MIN(pool->workers, pool->waiting_count);
-	return 0;
+	return grow ? MIN(pool->workers, pool->waiting_count) : 0;
 }
 
 msec_t pool_tend(struct pool *pool, msec_t now)
@@ -145,7 +151,7 @@ msec_t pool_tend(struct pool *pool, msec_t now)
 	pthread_mutex_lock(&pool->lock);
 	bool wake = pool->waiting_count && pool->has_idle_worker;
 	bool overdue = pool->review_at && now >= pool->review_at;
-	size_t added = workers_to_add(pool, overdue);
+	size_t added = workers_to_add(pool, overdue, now);
 	bool waiting = pool->waiting_count > 0;
 	/* A job that ended just before the last one began rang no bell, and that one may hang. */
 	bool unannounced = !waiting && !TAILQ_EMPTY(&pool->ended);
@@ -158,6 +164,8 @@ msec_t pool_tend(struct pool *pool, msec_t now)
 	if (wake)
 		pthread_cond_signal(&pool->work);
 	start_workers(pool, added);
+	if (!pool->review_at)
+		pool->waiting_since = now;
 	if (!waiting)
 		pool->review_at = 0;
 	else if (overdue || !pool->review_at)

@@ -15,7 +15,8 @@
 enum pass {
 	PASS_NONE,
 	PASS_LINK,
-	PASS_SAMPLE,
+	PASS_SAMPLE, /* every value of the ports that are known */
+	PASS_SURVEY, /* and whether the device and its list of ports are as they were */
 	PASS_IDENTITY,
 };
 

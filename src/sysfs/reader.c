@@ -252,8 +252,11 @@ static enum device_status read_device(struct reader *reader)
 			return reading->status;
 	}
 
+	if (reading->pass == PASS_SAMPLE && reader->identified)
+		return read_sample(reader);
+
 	reading->error = list_ports(reader);
-	reading->pass = MAX(reading->pass, PASS_SAMPLE);
+	reading->pass = MAX(reading->pass, PASS_SURVEY);
 	if (probe_changed(&reader->probe, ".", &reader->stamp) || !reader->identified)
 		reading->pass = PASS_IDENTITY;
 	if (!reader->stamp.inode) {
