@@ -25,7 +25,7 @@
 #define STOP_WITHIN 1500
 /* Time alone ends a hold-down or a throttle, however rarely links are checked. */
 #define LONGEST_SLEEP (1 * SECONDS)
-/* By then the devices have been read, and a rule's counter that none has is likely a typo. */
+/* By then the devices have been read, and a rule that fits none of them is likely a typo. */
 #define RULE_REVIEW_DELAY (2 * SECONDS)
 
 enum input {
@@ -134,14 +134,23 @@ static void reload(struct monitor *monitor, msec_t now)
 
 static void review_rules(const struct monitor *monitor)
 {
-	const struct thresholds *all = &monitor->settings->thresholds;
+	const struct settings *settings = monitor->settings;
 
-	for (const struct threshold *rule = all->rules; rule < all->rules + all->count; rule++)
-		if (rule->origin != FROM_DEFAULTS && rule->limit.window &&
-		    !host_has_counter(monitor->host, rule->counter))
+	for (size_t i = 0; i < settings->thresholds.count; i++) {
+		const struct threshold *rule = &settings->thresholds.rules[i];
+
+		if (rule->origin == FROM_DEFAULTS || !rule->limit.window)
+			continue;
+		pattern_warn_of_unused(rule->ports, "threshold");
+		if (!host_has_counter(monitor->host, rule->counter))
 			log_warning(
 				"no port has a counter named \"%s\", so its threshold watches nothing yet",
 				rule->counter);
+	}
+	for (size_t i = 0; i < settings->expect_speeds.count; i++)
+		pattern_warn_of_unused(settings->expect_speeds.rules[i].ports, "expect-speed");
+	pattern_warn_of_unused(settings->expect_up, "expect-up");
+	pattern_warn_of_unused(settings->ignore_ports, "ignore-ports");
 }
 
 static void take_inputs(struct monitor *monitor, msec_t now)

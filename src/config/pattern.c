@@ -3,6 +3,7 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 #include <stdatomic.h>
+#include <string.h>
 
 #include "base/alloc.h"
 #include "base/log.h"
@@ -16,7 +17,7 @@ struct pattern {
 	char *source;
 	pcre2_code *code;
 	pcre2_match_context *limits;
-	atomic_bool gave_up;
+	atomic_bool gave_up, has_matched;
 };
 
 bool pattern_add(struct pattern **list, const char *source, struct error *error)
@@ -41,9 +42,32 @@ bool pattern_add(struct pattern **list, const char *source, struct error *error)
 	}
 	pcre2_set_match_limit(limits, MATCH_LIMIT);
 	pcre2_set_heap_limit(limits, HEAP_LIMIT_KIB);
-	*list = xcopy(&(struct pattern){ *list, xstrdup(source), code, limits, false }, 1,
+	*list = xcopy(&(struct pattern){ *list, xstrdup(source), code, limits, false, false }, 1,
 		      sizeof(**list));
 	return true;
+}
+
+bool pattern_add_names(struct pattern **list, const char *source, struct error *error)
+{
+	int brackets = 0;
+
+	for (const char *c = source; *c; c++) {
+		brackets += (*c == '[' || *c == '{') - (*c == ']' || *c == '}');
+		if (!brackets && strchr(", \t", *c))
+			return fail(
+				error,
+				"\"%.200s\" would match no name; it is one pattern, so join several with |",
+				source);
+	}
+	return pattern_add(list, source, error);
+}
+
+void pattern_warn_of_unused(const struct pattern *list, const char *key)
+{
+	for (; list; list = list->next)
+		if (!list->has_matched)
+			log_warning("%s: the pattern \"%.200s\" matches no port yet", key,
+				    list->source);
 }
 
 void pattern_clear(struct pattern **list)
@@ -73,9 +97,12 @@ static bool matches(struct pattern *pattern, const char *text)
 
 bool pattern_matches(struct pattern *list, const char *text)
 {
-	while (list && !matches(list, text))
-		list = list->next;
-	return list != NULL;
+	bool found = false;
+
+	for (; list; list = list->next)
+		if (matches(list, text))
+			list->has_matched = found = true;
+	return found;
 }
 
 bool filter_passes(const struct filter *filter, const char *text)

@@ -7,10 +7,15 @@
 struct pattern;
 
 bool pattern_add(struct pattern **list, const char *source, struct error *error);
+/* The same for the names of devices or ports, which refuses what is meant as a list. */
+bool pattern_add_names(struct pattern **list, const char *source, struct error *error);
 void pattern_clear(struct pattern **list);
 
 /* Whether any alternative matches. One that runs out of effort doesn't. Thread-safe. */
 bool pattern_matches(struct pattern *list, const char *text);
+
+/* Logs each alternative that has matched nothing so far. */
+void pattern_warn_of_unused(const struct pattern *list, const char *key);
 
 struct filter {
 	struct pattern *include, *exclude;

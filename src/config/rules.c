@@ -72,22 +72,29 @@ static bool take_rate(char **rest, struct rate *rate, struct error *error)
 	return true;
 }
 
+/* Taken as a port pattern, it would change the window and turn the rule off. */
+static bool is_unit_word(const char *word)
+{
+	static const char *const units[] = { "msec", "sec",  "second", "min", "minute",
+					     "hr",   "hour", "d",      "day" };
+
+	for (size_t i = 0; i < COUNT_OF(units); i++) {
+		size_t length = strlen(units[i]);
+
+		if (!strncasecmp(word, units[i], length) &&
+		    (!word[length] || !strcasecmp(word + length, "s")))
+			return true;
+	}
+	return false;
+}
+
 static bool take_ports(char *rest, struct pattern **ports, struct error *error)
 {
-	static const char *const unit_words[] = {
-		"second", "secs", "minute", "mins", "hour", "day"
-	};
 	const char *pattern = syntax_unquote(rest);
 
-	/* No port has a blank in its name, so this is a misplaced word that would match nothing. */
-	if (strpbrk(pattern, " \t"))
-		return fail(error, "\"%.200s\" is not one port pattern; join several with |",
-			    pattern);
-	for (size_t i = 0; i < COUNT_OF(unit_words); i++)
-		if (!strncasecmp(pattern, unit_words[i], strlen(unit_words[i])))
-			return fail(error, "\"%.200s\" is no unit; durations take ms, s, m or h",
-				    pattern);
-	return !*pattern || pattern_add(ports, pattern, error);
+	if (is_unit_word(pattern))
+		return fail(error, "\"%.200s\" is no unit; durations take ms, s, m or h", pattern);
+	return !*pattern || pattern_add_names(ports, pattern, error);
 }
 
 static bool parse_rate(void *field, char *text, const struct value_context *context,

@@ -110,6 +110,13 @@ static bool parse_pattern(void *field, char *text, const struct value_context *c
 	return !*text || pattern_add(field, text, error);
 }
 
+static bool parse_names(void *field, char *text, const struct value_context *context,
+			struct error *error)
+{
+	(void)context;
+	return !*text || pattern_add_names(field, text, error);
+}
+
 static void clear_kinds(void *field)
 {
 	*(uint32_t *)field = 0;
@@ -162,5 +169,6 @@ const struct value_type duration_value = { "DURATION", parse_bounded_duration, N
 const struct value_type count_value = { "NUMBER", parse_count, NULL, false };
 const struct value_type switch_value = { "on|off", parse_switch, NULL, false };
 const struct value_type pattern_value = { "PATTERN", parse_pattern, clear_pattern, true };
+const struct value_type names_value = { "PATTERN", parse_names, clear_pattern, true };
 const struct value_type kinds_value = { "all|KIND,...", parse_kinds, clear_kinds, true };
 const struct value_type numbers_value = { "NUMBER,...", parse_numbers, clear_numbers, true };

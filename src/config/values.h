@@ -19,4 +19,5 @@ struct value_type {
 };
 
 extern const struct value_type path_value, socket_value, duration_value, count_value, switch_value,
-	rate_value, pattern_value, kinds_value, numbers_value, threshold_value, speed_value;
+	rate_value, pattern_value, names_value, kinds_value, numbers_value, threshold_value,
+	speed_value;

@@ -8,6 +8,8 @@
 
 /* The summary waits this long, so that its count covers the burst that caused it. */
 #define ANNOUNCE_DELAY (1 * SECONDS)
+/* A flapping port that stays down this long has ended there. */
+#define MUTED_FOR (30 * SECONDS)
 
 struct active_alarm {
 	struct alarm alarm;
@@ -231,7 +233,10 @@ void alarms_catch_up(struct alarms *alarms, struct moment now)
 			if (!queue_has_room(alarms) ||
 			    !throttle_allows(throttle, NULL, now.monotonic))
 				return;
-			if (!active->alarm.told && !active->muted &&
+			bool muted = active->muted &&
+				     now.monotonic - active->alarm.raised.monotonic < MUTED_FOR;
+
+			if (!active->alarm.told && !muted &&
 			    (round || finding->severity == HEALTH_CRITICAL) &&
 			    throttle_allows(throttle, &finding->key, now.monotonic))
 				tell(alarms, &active->alarm, now);
@@ -283,9 +288,10 @@ void alarms_init(struct alarms *alarms, const struct memory *memory)
 	outbox_init(&alarms->outbox, memory);
 	alarms->last_id = memory->last_alarm_id;
 	alarms->unannounced = memory->unannounced;
+	/* One that was never sent may have been muted; its rule will say if it wasn't. */
 	for (size_t i = 0; i < memory->alarm_count; i++)
 		if (!find(alarms, &memory->alarms[i].finding.key))
-			add(alarms, &memory->alarms[i]);
+			add(alarms, &memory->alarms[i])->muted = true;
 }
 
 void alarms_remember(const struct alarms *alarms, struct memory *memory)

@@ -28,7 +28,7 @@ void alarms_remember(const struct alarms *alarms, struct memory *memory);
 
 /* Raises the alarm; if it is active, only brings its text and facts up to date. */
 void alarms_raise(struct alarms *alarms, const struct finding *finding, struct moment now);
-/* The same, but the raise waits until a later alarms_raise() for this key. */
+/* The same, but the raise is sent only if the alarm lasts 30 s, or on a later alarms_raise(). */
 void alarms_raise_muted(struct alarms *alarms, const struct finding *finding, struct moment now);
 /* Leaves the alarm as it is. Returns it, or NULL if it isn't active. */
 const struct alarm *alarms_keep(struct alarms *alarms, const struct alarm_key *key);

@@ -1,5 +1,6 @@
 /* Which rules apply to what, and the rules on whole devices and on the host. */
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/text.h"
 #include "health/watched.h"
@@ -107,14 +108,33 @@ static void check_port(struct host *host, const struct watched_device *device,
 	finish(&check, SCOPE_PORT, port->index, &port->standing);
 }
 
-static struct finding describe_device(const struct alarm_key *key,
+/* A port in use whose state has gone dark, although its device answers; or NULL. */
+static const struct watched_port *blind_port(const struct check *check,
+					     const struct watched_device *device)
+{
+	for (size_t i = 0; i < device->port_count && device->status == DEVICE_PRESENT; i++) {
+		const struct watched_port *port = device->ports[i];
+
+		if (port->link.state == STATE_UNKNOWN && port->seen_active && !port->missing &&
+		    !port_exemption(check->settings, device, port))
+			return port;
+	}
+	return NULL;
+}
+
+static struct finding describe_device(const struct alarm_key *key, const struct watched_port *blind,
 				      const struct watched_device *device)
 {
 	const char *name = device->info.name, *address = device->info.pci_address;
 	struct finding finding = finding_of(key, HEALTH_CRITICAL, name,
 					    *address ? "%s (%s): " : "%s%s: ", name, address);
 
-	if (device->status == DEVICE_PRESENT)
+	if (blind)
+		TEXT_APPEND(
+			finding.text,
+			"the state of %s can't be read, so a lost link would go unseen; check the kernel log",
+			blind->name);
+	else if (device->status == DEVICE_PRESENT)
 		TEXT_APPEND(finding.text, "the device answers again");
 	else if (device->status == DEVICE_UNREADABLE)
 		TEXT_APPEND(
@@ -139,11 +159,14 @@ static void apply_device_rule(struct check *check, struct watched_device *device
 {
 	const struct alarm_key key = { SCOPE_DEVICE, device->index, ALARM_DEVICE, "", "" };
 	bool alarmed = alarms_keep(check->alarms, &key);
-	bool fine = device->status == DEVICE_PRESENT;
+	const struct watched_port *blind = blind_port(check, device);
+	bool fine = device->status == DEVICE_PRESENT && !blind;
 	/* Until its first reading, or the first list of devices, "gone" is only our ignorance. */
 	bool awaited = device->status == DEVICE_GONE && (device->admitted || !check->host->settled);
-	bool passing = device->status == DEVICE_UNREADABLE &&
-		       device->observed - device->status_since < UNREADABLE_SETTLES;
+	bool passing = blind ? device->observed - MAX(blind->last_change, blind->found) <
+				       MAX(check->settings->hold_down, STUCK_AFTER)
+			     : device->status == DEVICE_UNREADABLE &&
+				       device->observed - device->status_since < UNREADABLE_SETTLES;
 
 	device->was_fine |= fine;
 	if (awaited || (passing && !alarmed)) {
@@ -153,7 +176,7 @@ static void apply_device_rule(struct check *check, struct watched_device *device
 	if (!alarmed && (fine || !check_is_due(check, device->was_fine,
 					       "not working yet; waiting for hold-down")))
 		return;
-	struct finding finding = describe_device(&key, device);
+	struct finding finding = describe_device(&key, blind, device);
 
 	(fine ? alarms_clear : alarms_raise)(check->alarms, &finding, check->now);
 }
@@ -205,13 +228,15 @@ static void apply_ports_rule(struct check *check)
 	}
 	bool fine = active >= expected;
 
-	host->ports_were_fine |= fine;
+	if (fine)
+		host->ports_fine_at = check->now.monotonic;
 	if (!fine && (!host->settled || active + unseen >= expected)) {
 		check_worsen(check, HEALTH_UNKNOWN, "not all ports can be counted");
 		return;
 	}
-	if (!alarmed && (fine || !check_is_due(check, host->ports_were_fine,
-					       "too few active ports; waiting for hold-down")))
+	/* A lost link has its own alarm, at once. This one must not echo each blip and flap. */
+	if (!alarmed &&
+	    (fine || !check_is_due(check, false, "too few active ports; waiting for hold-down")))
 		return;
 	struct finding finding = finding_of(
 		&key, HEALTH_CRITICAL, check->entity, "%u of %u expected ports are active%s",
@@ -225,7 +250,7 @@ static void apply_ports_rule(struct check *check)
 
 void host_check(struct host *host, struct moment now)
 {
-	struct check check = begin(host, "host", host->started, now);
+	struct check check = begin(host, "host", host->ports_fine_at, now);
 
 	/* A device that is present is read again soon; for the others only time passes. */
 	for (size_t i = 0; i < host->device_count; i++) {

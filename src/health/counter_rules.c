@@ -92,6 +92,9 @@ static void check_threshold(struct check *check, const struct watch *watch,
 	const struct rate *limit = &watch->limit;
 	bool alarmed = alarms_keep(check->alarms, &watch->key);
 
+	if (counter && !counter->fresh && counter->file.read_at && check->sampled)
+		check_worsen(check, HEALTH_UNKNOWN,
+			     "a counter that has a threshold can no longer be read");
 	if (!counter || !counter->fresh)
 		return;
 	msec_t at = counter->file.read_at;
@@ -147,15 +150,15 @@ void saturation_check(struct check *check, const struct watched_port *port, cons
 		return;
 	struct finding finding =
 		finding_of(&key, HEALTH_WARNING, check->entity, "%s: %s ", check->label, name);
-	const char *slash = strrchr(port->name, '/');
 
-	if (alarmed)
+	if (alarmed) {
 		TEXT_APPEND(finding.text, "counts again");
-	else
-		TEXT_APPEND(
-			finding.text,
-			"is stuck at its maximum, %" PRIu64
-			", so new errors can't be seen; clear it with perfquery -R -C %.*s -P %s",
-			counter->file.value, (int)(slash - port->name), port->name, slash + 1);
+	} else {
+		TEXT_APPEND(finding.text,
+			    "is stuck at its maximum, %" PRIu64
+			    ", so new errors can't be seen; clear it %s",
+			    counter->file.value,
+			    port_clear_advice(port->name, port->info.layer).text);
+	}
 	(alarmed ? alarms_clear : alarms_raise)(check->alarms, &finding, check->now);
 }

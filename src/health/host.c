@@ -9,7 +9,7 @@ struct host *host_create(const struct settings *settings, const struct memory *m
 {
 	struct host *host = xcalloc(1, sizeof(*host));
 
-	host->started = now.monotonic;
+	host->ports_fine_at = now.monotonic;
 	host->link_downed = intern("link_downed");
 	host->standing = (struct standing){ HEALTH_UNKNOWN, "not checked yet" };
 	alarms_init(&host->alarms, memory);

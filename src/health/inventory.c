@@ -71,7 +71,7 @@ struct watched_port *inventory_port(struct host *host, struct watched_device *de
 	port->index = index;
 	port->info = unknown_port;
 	port->link = unknown_link;
-	port->found = port->left_active = port->losses.last = port->columns.discontinuity = now;
+	port->found = port->losses.last = port->columns.discontinuity = now;
 	port->standing = (struct standing){ HEALTH_UNKNOWN, "not checked yet" };
 	apply_port_settings(host, device, port);
 	host->memory_revision++;
@@ -198,6 +198,15 @@ void host_release(struct host *host, uint32_t index)
 	inventory_device(host, index)->admitted = false;
 }
 
+/* At boot udev renames devices, perhaps to an excluded name, and a bond replaces its members. */
+static bool was_passing(const struct host *host, const struct watched_device *device, msec_t now)
+{
+	for (size_t i = 0; i < device->port_count; i++)
+		if (port_is_in_use(device->ports[i]))
+			return false;
+	return device->status == DEVICE_PRESENT && now - device->found < host->settings->hold_down;
+}
+
 void host_settle(struct host *host, struct moment now)
 {
 	host->settled = true;
@@ -206,13 +215,14 @@ void host_settle(struct host *host, struct moment now)
 
 		if (device->admitted || !device->expected)
 			continue;
-		observe_status(host, device, DEVICE_GONE, now.monotonic);
 		/* Nobody misses these: they leave without an alarm, and keep their index. */
 		if (device->info.virtual_function || !device->identified ||
+		    was_passing(host, device, now.monotonic) ||
 		    !filter_passes(&host->settings->devices, device->info.name)) {
 			device->expected = false;
 			host->memory_revision++;
 		}
+		observe_status(host, device, DEVICE_GONE, now.monotonic);
 	}
 }
 

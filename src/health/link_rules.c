@@ -6,9 +6,6 @@
 #include "base/text.h"
 #include "health/watched.h"
 
-/* A flapping port that stays down this long has ended there, and its loss is sent after all. */
-#define FLAP_SETTLES (30 * SECONDS)
-
 static void count_losses(const struct host *host, struct losses *losses, uint64_t count,
 			 msec_t from, msec_t to)
 {
@@ -30,25 +27,25 @@ void link_observe(struct host *host, struct watched_port *port, const struct lin
 	bool active = link_is_active(link);
 
 	host->report_revision += links_differ(link, &port->link);
-	if (link->state != port->link.state && port->found != now)
+	if (link->state != port->link.state && port->was_read)
 		port->last_change = now;
 	port->link = *link;
 	if (link->state == STATE_UNKNOWN)
 		return;
 
-	if (port->was_active && !active) {
-		port->left_active = now;
+	/* INIT may be a bounce or the subnet manager's doing. Only link_downed can tell which. */
+	if (port->was_active && !active && !(link_is_waiting(link) && losses->counter_works)) {
 		losses->only_seen += !losses->counted_ahead;
 		count_losses(host, losses, !losses->counted_ahead, now, now);
 	}
 	losses->counted_ahead = false;
+	losses->link_was_up |= active;
 	port->was_active = active;
 	if (!link_is_waiting(link))
 		port->waiting_since = 0;
 	else if (!port->waiting_since)
 		port->waiting_since = now;
-	/* Once its function is removed a representor can't be told from a port, so it learns
-	 * nothing. */
+	/* A representor learns nothing: without its function it looks like any port. */
 	if (port->info.representor) {
 		host->memory_revision += port->seen_active;
 		port->seen_active = false;
@@ -66,21 +63,22 @@ void link_observe_counter(struct host *host, struct watched_port *port)
 	const struct tracked *downed = tracker_find(&port->columns.tracker, host->link_downed);
 	struct losses *losses = &port->losses;
 
-	if (downed && downed->fresh && losses->counter_counts) {
+	losses->counter_works = downed && downed->fresh && !tracked_is_saturated(downed);
+	if (downed && downed->fresh && port->counting) {
 		uint64_t already = MIN(downed->rise, losses->only_seen);
+		/* Failed tries within one outage are that outage, and its alarm is up. */
+		uint64_t unseen = losses->link_was_up ? downed->rise - already : 0;
 
 		losses->only_seen -= already;
-		/* The state is read before the counter, so a loss between the two shows here first.
-		 */
-		losses->counted_ahead = downed->rise > already && port->was_active;
-		count_losses(host, losses, downed->rise - already, downed->rise_from,
-			     downed->file.read_at);
+		/* The state is read first, so a loss between the two reads shows here first. */
+		losses->counted_ahead = unseen && port->was_active;
+		count_losses(host, losses, unseen, downed->rise_from, downed->file.read_at);
 		/* Not every loss is counted by the port; an old one must not hide a new one. */
 		if (downed->file.read_at - losses->last > host->settings->flap.window &&
 		    port->was_active)
 			losses->only_seen = 0;
 	}
-	losses->counter_counts = port_is_in_use(port);
+	losses->link_was_up = port->was_active;
 }
 
 static struct alarm_key key_of(const struct watched_port *port, enum alarm_kind kind)
@@ -181,11 +179,10 @@ static void check_link(struct check *check, struct watched_port *port, bool flap
 	    (!alarmed && (active || !link_is_due(check, port))))
 		return;
 	struct finding finding = describe_link(check, port);
-	msec_t down_for = check->now.monotonic - port->left_active;
 
 	if (active)
 		alarms_clear(check->alarms, &finding, check->now);
-	else if (flapping && down_for < FLAP_SETTLES)
+	else if (flapping)
 		alarms_raise_muted(check->alarms, &finding, check->now);
 	else
 		alarms_raise(check->alarms, &finding, check->now);

@@ -11,7 +11,7 @@ static void blind_port(struct host *host, struct watched_port *port, bool restar
 static void find_again(struct watched_port *port, msec_t now)
 {
 	port->found = now;
-	port->link_was_fine = port->speed_was_fine = port->was_active = false;
+	port->link_was_fine = port->speed_was_fine = port->was_active = port->counting = false;
 	port->waiting_since = 0;
 }
 
@@ -57,11 +57,14 @@ static void observe_port(struct host *host, struct watched_port *port,
 		inventory_label_port(port);
 	}
 	link_observe(host, port, &reading->link, now);
+	port->was_read = true;
 	if (pass < PASS_SAMPLE)
 		return;
 	columns_sample(&port->columns, &reading->counters, interval, now);
-	watches_observe(&port->watches, &port->columns.tracker, &port->columns);
+	if (port->counting)
+		watches_observe(&port->watches, &port->columns.tracker, &port->columns);
 	link_observe_counter(host, port);
+	port->counting = port->link_was_fine;
 }
 
 static bool has_port(const struct device_reading *reading, const struct watched_port *port)
@@ -98,9 +101,13 @@ void host_observe(struct host *host, uint32_t index, const struct device_reading
 	if (reading->status != DEVICE_PRESENT)
 		return;
 	if (reading->pass == PASS_IDENTITY) {
-		host->memory_revision +=
-			device->info.virtual_function != reading->info.virtual_function;
+		/* The kernel takes away a virtual function's physfn link before the function
+		 * itself. */
+		bool was_virtual = device->info.virtual_function;
+
 		device->info = reading->info;
+		device->info.virtual_function |= was_virtual;
+		host->memory_revision += device->info.virtual_function != was_virtual;
 	}
 	for (size_t i = 0; i < reading->port_count; i++)
 		observe_port(host,

@@ -30,10 +30,11 @@ struct watches {
 /* Link losses, as we saw them and as link_downed counted them. */
 struct losses {
 	struct window window;
-	msec_t last;	     /* the last loss, or when we began to look */
-	uint64_t only_seen;  /* seen by us, and not yet counted by the port */
-	bool counted_ahead;  /* the port counted one that we may be about to see */
-	bool counter_counts; /* the port was in use at the last sample */
+	msec_t last;	    /* the last loss, or when we began to look */
+	uint64_t only_seen; /* seen by us, and not yet counted by the port */
+	bool counted_ahead; /* the port counted one that we may be about to see */
+	bool counter_works;
+	bool link_was_up; /* at some time since the last sample */
 };
 
 struct watched_port {
@@ -60,7 +61,10 @@ struct watched_port {
 	msec_t found;
 	bool link_was_fine, speed_was_fine;
 	bool was_active; /* at the last reading that gave a state */
-	msec_t left_active, waiting_since;
+	bool was_read;
+	bool counting; /* its link had been up by the last sample, so errors are not of its training
+			*/
+	msec_t waiting_since;
 	struct losses losses;
 	struct standing standing;
 };
@@ -96,9 +100,8 @@ struct host {
 	uint32_t last_device_index;
 	const char *link_downed; /* interned */
 
-	msec_t started;
 	bool settled, undiscoverable;
-	bool ports_were_fine;
+	msec_t ports_fine_at; /* when expect-ports was last met, or we began to look */
 	struct standing standing;
 	uint64_t report_revision, memory_revision;
 };

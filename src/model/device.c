@@ -1,6 +1,7 @@
 #include "model/device.h"
 
 #include "base/alloc.h"
+#include "base/text.h"
 
 #define HAS_LABEL(labels, number) ((number) < COUNT_OF(labels) && (labels)[number])
 #define LABEL(labels, number) (HAS_LABEL(labels, number) ? (labels)[number] : "unknown")
@@ -50,6 +51,20 @@ const char *port_state_name(enum port_state state)
 const char *phys_state_name(enum phys_state state)
 {
 	return LABEL(phys_states, state);
+}
+
+struct advice port_clear_advice(const char *port, enum link_layer layer)
+{
+	int device = (int)strcspn(port, "/");
+	struct advice advice;
+
+	if (layer == LAYER_OMNI_PATH)
+		TEXT_COPY(advice.text, "with opapmaquery -o clearportstatus");
+	else
+		TEXT_FORMAT(advice.text, "with perfquery -R -C %.*s -P %s%s", device, port,
+			    port + device + 1,
+			    layer == LAYER_ETHERNET ? ", or else by reloading the driver" : "");
+	return advice;
 }
 
 bool port_state_is_known(uint64_t number)

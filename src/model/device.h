@@ -109,5 +109,12 @@ const char *link_layer_name(enum link_layer layer);
 const char *port_state_name(enum port_state state);
 const char *phys_state_name(enum phys_state state);
 
+struct advice {
+	char text[2 * ENTITY_SIZE];
+};
+
+/* How to reset the counters of the port of that name: "with perfquery ...". */
+struct advice port_clear_advice(const char *port, enum link_layer layer);
+
 bool port_state_is_known(uint64_t number);
 bool phys_state_is_known(uint64_t number);

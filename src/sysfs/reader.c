@@ -234,6 +234,22 @@ static void explain_missing_counters(struct reader *reader)
 			reader->name);
 }
 
+static bool is_gone(struct reader *reader)
+{
+	struct stamp stamp = reader->stamp;
+
+	probe_changed(&reader->probe, ".", &stamp);
+	return !stamp.inode;
+}
+
+static enum device_status let_go(struct reader *reader)
+{
+	reader->identified = false;
+	remove_ports_from(reader, 0);
+	counters_free(&reader->counters, &reader->probe);
+	return DEVICE_GONE;
+}
+
 static enum device_status read_device(struct reader *reader)
 {
 	struct device_reading *reading = &reader->reading;
@@ -259,18 +275,17 @@ static enum device_status read_device(struct reader *reader)
 	reading->pass = MAX(reading->pass, PASS_SURVEY);
 	if (probe_changed(&reader->probe, ".", &reader->stamp) || !reader->identified)
 		reading->pass = PASS_IDENTITY;
-	if (!reader->stamp.inode) {
-		reader->identified = false;
-		remove_ports_from(reader, 0);
-		counters_free(&reader->counters, &reader->probe);
-		return DEVICE_GONE;
-	}
+	if (!reader->stamp.inode)
+		return let_go(reader);
 	for (size_t i = 0; i < reading->port_count; i++)
 		if (!port_at(reader, i)->stamp.inode)
 			check_port_folder(reader, port_at(reader, i));
 	/* The key of an unreadable device is worth one try, not one at each check. */
 	if (reading->pass == PASS_IDENTITY && (!reading->error || !reader->identity.driver))
 		read_identity(reader);
+	/* Files vanish one by one from a device that is being removed; that is no new identity. */
+	if (reading->pass == PASS_IDENTITY && is_gone(reader))
+		return let_go(reader);
 	reader->identified &= !reading->error;
 	return reading->error ? DEVICE_UNREADABLE : read_sample(reader);
 }

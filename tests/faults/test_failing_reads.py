@@ -71,7 +71,7 @@ def test_a_failing_counter_is_a_hole_until_it_answers(host, view, error):
     view.fail(glob_of(PORT, "counters/symbol_error"), getattr(errno, error))
     host.expect_port(PORT, SymbolErrors=None)
     host.tree.add(PORT, "counters/port_rcv_data", 5)
-    host.expect_port(PORT, SymbolErrors=None, InOctets=52000000006 * 4, Health="ok")
+    host.expect_port(PORT, SymbolErrors=None, InOctets=52000000006 * 4, Health="unknown")
     assert host.get("rdmaReadErrors") > 0
     assert len(lines_with(host, "counters/symbol_error")) == 1
 

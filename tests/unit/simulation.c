@@ -79,7 +79,7 @@ static void read_device(struct sim_device *device, enum pass pass, bool periodic
 	port.link.speed = device->state == STATE_DOWN ? 0 : device->speed;
 	for (size_t i = 0; i < SIM_COUNTERS; i++) {
 		files[i].value = device->counters[i];
-		files[i].read_at = sim.now;
+		files[i].read_at = device->counters_fail ? 0 : sim.now;
 	}
 	if (!device->index) {
 		struct arrival arrival = { &reading.info, true, 0 };
@@ -102,7 +102,7 @@ static void tick(void)
 	for (struct sim_device *device = sim.devices; device < sim.devices + sim.device_count;
 	     device++) {
 		if (device->status != DEVICE_GONE) {
-			read_device(device, sample ? PASS_SAMPLE : PASS_LINK, sample);
+			read_device(device, sample ? PASS_IDENTITY : PASS_LINK, sample);
 		} else if (device->index) {
 			host_release(sim.host, device->index);
 			device->index = 0;

@@ -19,7 +19,7 @@ struct sim_device {
 	enum device_status status;
 	enum port_state state;
 	uint32_t speed;
-	bool virtual_function;
+	bool virtual_function, counters_fail;
 	uint64_t counters[SIM_COUNTERS];
 	uint32_t index;
 };

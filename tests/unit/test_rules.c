@@ -304,6 +304,116 @@ START_TEST(a_full_queue_drops_raises_but_never_the_clear_of_a_sent_one)
 }
 END_TEST
 
+START_TEST(a_virtual_function_that_is_being_removed_stays_one)
+{
+	sim_start(1, "");
+	device->virtual_function = true;
+	sim_run(1 * MINUTES);
+	device->virtual_function = false;
+	sim_run(5 * MINUTES);
+	device->status = DEVICE_GONE;
+	expect_after(1 * MINUTES, "");
+}
+END_TEST
+
+START_TEST(a_device_that_only_passes_at_boot_is_not_missed)
+{
+	sim_start(1, "");
+	device->state = STATE_DOWN;
+	sim_run(2 * SECONDS);
+	device->status = DEVICE_GONE;
+	expect_after(1 * HOURS, "");
+}
+END_TEST
+
+START_TEST(too_few_ports_do_not_echo_a_short_outage)
+{
+	start_healthy("expect-ports 1");
+	bounce();
+	expect_after(1 * MINUTES, "+link mlx5_0/1, -link mlx5_0/1");
+}
+END_TEST
+
+START_TEST(a_state_that_stays_unreadable_is_a_device_fault)
+{
+	start_healthy("");
+	device->state = STATE_UNKNOWN;
+	expect_after(30 * SECONDS, "");
+	expect_after(1 * SECONDS, "+device mlx5_0");
+	expect_text("the state of mlx5_0/1 can't be read");
+	device->state = STATE_ACTIVE;
+	expect_after(1 * SECONDS, "-device mlx5_0");
+}
+END_TEST
+
+START_TEST(a_port_whose_counters_have_gone_dark_is_not_ok)
+{
+	start_healthy("");
+	device->counters_fail = true;
+	expect_after(10 * SECONDS, "");
+	expect_health(HEALTH_UNKNOWN);
+}
+END_TEST
+
+START_TEST(errors_of_the_first_link_training_do_not_count)
+{
+	sim_start(1, "");
+	device->state = STATE_DOWN;
+	sim_run(15 * SECONDS);
+	device->counters[SYMBOL_ERROR] += 900;
+	device->counters[LINK_DOWNED] += 4;
+	device->state = STATE_ACTIVE;
+	expect_after(5 * MINUTES, "");
+}
+END_TEST
+
+START_TEST(the_subnet_managers_blips_are_no_flap)
+{
+	start_healthy("");
+	for (int i = 0; i < 5; i++) {
+		device->state = STATE_INIT;
+		sim_run(2 * SECONDS);
+		device->state = STATE_ACTIVE;
+		expect_after(10 * SECONDS, "");
+	}
+}
+END_TEST
+
+START_TEST(one_outage_is_no_flap_however_often_the_port_tries)
+{
+	start_healthy("");
+	device->state = STATE_DOWN;
+	for (int i = 0; i < 6; i++) {
+		device->counters[LINK_DOWNED]++;
+		sim_run(10 * SECONDS);
+	}
+	expect_after(1 * MINUTES, "+link mlx5_0/1");
+}
+END_TEST
+
+START_TEST(a_muted_loss_stays_muted_across_a_restart)
+{
+	start_healthy("flap 1/10m");
+	device->state = STATE_DOWN;
+	expect_after(2 * SECONDS, "+flap mlx5_0/1");
+	sim_restart();
+	host_check(sim.host, (struct moment){ sim.now, 0 });
+	device->state = STATE_ACTIVE;
+	expect_after(1 * MINUTES, "");
+}
+END_TEST
+
+START_TEST(a_ports_return_is_its_last_change)
+{
+	start_healthy("");
+	device->status = DEVICE_GONE;
+	sim_run(1 * MINUTES);
+	device->status = DEVICE_PRESENT;
+	sim_run(1 * SECONDS);
+	ck_assert_int_eq(sim_port()->last_change, sim.now - 1 * SECONDS);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, NULL, sim_stop);
@@ -328,4 +438,14 @@ void add_tests(TCase *tests)
 	tcase_add_loop_test(tests, turning_a_rule_off_clears_its_alarm, 0, 2);
 	tcase_add_test(tests, a_throttled_raise_is_announced_and_follows_later);
 	tcase_add_test(tests, a_full_queue_drops_raises_but_never_the_clear_of_a_sent_one);
+	tcase_add_test(tests, a_virtual_function_that_is_being_removed_stays_one);
+	tcase_add_test(tests, a_device_that_only_passes_at_boot_is_not_missed);
+	tcase_add_test(tests, too_few_ports_do_not_echo_a_short_outage);
+	tcase_add_test(tests, a_state_that_stays_unreadable_is_a_device_fault);
+	tcase_add_test(tests, a_port_whose_counters_have_gone_dark_is_not_ok);
+	tcase_add_test(tests, errors_of_the_first_link_training_do_not_count);
+	tcase_add_test(tests, the_subnet_managers_blips_are_no_flap);
+	tcase_add_test(tests, one_outage_is_no_flap_however_often_the_port_tries);
+	tcase_add_test(tests, a_muted_loss_stays_muted_across_a_restart);
+	tcase_add_test(tests, a_ports_return_is_its_last_change);
 }
