@@ -35,6 +35,22 @@ apt_get() {
 	as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600 "$@"
 }
 
+# Debian starts a service with its package. A second subnet manager on a real fabric, or a listener
+# on every address, is nothing that a test may leave behind.
+mask_services_of() {
+	command -v systemctl >/dev/null || return 0
+	for package; do
+		case $package in
+		opensm | prometheus-node-exporter) units=$package.service ;;
+		snmptrapd) units="snmptrapd.service snmptrapd.socket" ;;
+		*) continue ;;
+		esac
+		echo "Only the programs of $package are needed; for its service: systemctl unmask $units"
+		# shellcheck disable=SC2086 # a list of words
+		as_root systemctl --quiet mask $units
+	done
+}
+
 # install_missing GROUP...: the packages of these groups in scripts/packages.
 install_missing() (
 	if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
@@ -50,6 +66,8 @@ install_missing() (
 		die "there is no sudo; as root, run: apt-get install $missing"
 
 	say "Installing $missing"
+	# shellcheck disable=SC2086 # a list of words
+	mask_services_of $missing
 	apt_get update || echo "apt-get update failed; trying with the lists at hand" >&2
 	# shellcheck disable=SC2086 # a list of words
 	apt_get install -y --no-install-recommends $missing >/dev/null ||

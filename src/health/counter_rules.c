@@ -154,11 +154,13 @@ void saturation_check(struct check *check, const struct watched_port *port, cons
 	if (alarmed) {
 		TEXT_APPEND(finding.text, "counts again");
 	} else {
-		TEXT_APPEND(finding.text,
-			    "is stuck at its maximum, %" PRIu64
-			    ", so new errors can't be seen; clear it %s",
-			    counter->file.value,
-			    port_clear_advice(port->name, port->info.layer).text);
+		TEXT_APPEND(
+			finding.text,
+			"is stuck at its maximum, %" PRIu64
+			", so new errors can't be seen; clear it with %s%s",
+			counter->file.value,
+			port_reset_command(port->name, port->info.layer == LAYER_OMNI_PATH).text,
+			port->info.layer == LAYER_ETHERNET ? ", or else reload the driver" : "");
 	}
 	(alarmed ? alarms_clear : alarms_raise)(check->alarms, &finding, check->now);
 }

@@ -53,18 +53,15 @@ const char *phys_state_name(enum phys_state state)
 	return LABEL(phys_states, state);
 }
 
-struct advice port_clear_advice(const char *port, enum link_layer layer)
+struct command_text port_reset_command(const char *port, bool omni_path)
 {
 	int device = (int)strcspn(port, "/");
-	struct advice advice;
+	struct command_text command = { "opapmaquery -o clearportstatus" };
 
-	if (layer == LAYER_OMNI_PATH)
-		TEXT_COPY(advice.text, "with opapmaquery -o clearportstatus");
-	else
-		TEXT_FORMAT(advice.text, "with perfquery -R -C %.*s -P %s%s", device, port,
-			    port + device + 1,
-			    layer == LAYER_ETHERNET ? ", or else by reloading the driver" : "");
-	return advice;
+	if (!omni_path)
+		TEXT_FORMAT(command.text, "perfquery -R -C %.*s -P %s", device, port,
+			    port + device + 1);
+	return command;
 }
 
 bool port_state_is_known(uint64_t number)

@@ -109,12 +109,12 @@ const char *link_layer_name(enum link_layer layer);
 const char *port_state_name(enum port_state state);
 const char *phys_state_name(enum phys_state state);
 
-struct advice {
+struct command_text {
 	char text[2 * ENTITY_SIZE];
 };
 
-/* How to reset the counters of the port of that name: "with perfquery ...". */
-struct advice port_clear_advice(const char *port, enum link_layer layer);
+/* The command that resets the counters of the port of that name. */
+struct command_text port_reset_command(const char *port, bool omni_path);
 
 bool port_state_is_known(uint64_t number);
 bool phys_state_is_known(uint64_t number);

@@ -54,3 +54,9 @@ def test_with_nothing_missing_nothing_is_run(install):
 def test_elsewhere_the_packages_are_listed(install):
     done, _ = install({})
     assert done.returncode == 0 and {"snmptrapd", "libsnmp-dev"} < set(done.stdout.split())
+
+
+def test_a_listener_is_masked_before_it_is_installed(install):
+    done, calls = install(DEBIAN | {"systemctl": RECORD}, missing="snmptrapd")
+    assert calls[0] == "systemctl --quiet mask snmptrapd.service snmptrapd.socket"
+    assert "systemctl unmask" in done.stdout and calls[-1].endswith(" snmptrapd")

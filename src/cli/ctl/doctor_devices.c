@@ -106,15 +106,17 @@ static void check_saturation(struct doctor *doctor)
 	json_object *port;
 
 	FOR_EACH_ROW (port, doctor->status, "ports") {
-		const char *name = text_of(port, "name"), *slash = strrchr(name, '/');
+		const char *name = text_of(port, "name");
 
-		if (!slash || !member_of(port, "saturated") || count++ >= PORTS_NAMED)
+		if (!strchr(name, '/') || !member_of(port, "saturated") || count++ >= PORTS_NAMED)
 			continue;
 		find(doctor, VERDICT_WARNING, "saturation",
 		     "%s has counters that are stuck at their maximum, and hide any rise until they are reset: %s",
 		     name, text_of(port, "saturated"));
-		mend(doctor, NULL, "perfquery -R -C %.*s -P %s", (int)(slash - name), name,
-		     slash + 1);
+		mend(doctor, NULL, "%s",
+		     port_reset_command(name, text_equal(text_of(port, "link_layer"),
+							 link_layer_name(LAYER_OMNI_PATH)))
+			     .text);
 	}
 	if (count > PORTS_NAMED)
 		find(doctor, VERDICT_WARNING, "saturation",
