@@ -11,7 +11,7 @@
 #include "view/snapshot_json.h"
 
 /* An alarm that doesn't latch would be raised again by the next check. */
-static const char *const instead_of_clearing[ALARM_NONE + 1] = {
+static const char *const instead_of_clearing[ALARM_KIND_END] = {
 	[ALARM_LINK] =
 		"it ends when the link is up. If the port is out of use, run rdma-snmpctl forget on it, and take it out of expect-up",
 	[ALARM_FLAP] =

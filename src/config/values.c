@@ -127,18 +127,18 @@ static bool parse_kinds(void *field, char *text, const struct value_context *con
 {
 	(void)context;
 	for (const char *word; (word = strtok_r(text, LIST_SEPARATORS, &text));) {
-		uint32_t named = 0;
+		uint32_t named = strcasecmp(word, "all") ? 0 : EVERY_ALARM_KIND;
+		char choices[TEXT_SIZE] = "all";
 
-		for (enum alarm_kind kind = ALARM_LINK; kind < ALARM_NONE; kind++)
-			if (!strcasecmp(word, "all") || !strcasecmp(word, alarm_kind_name(kind)))
-				named |= 1U << kind;
-		if (!named && strcasecmp(word, "none") != 0) {
-			fail(error, "\"%.200s\" is no alarm kind; they are all", word);
-			for (enum alarm_kind kind = ALARM_LINK; kind < ALARM_NONE; kind++)
-				TEXT_APPEND(error->text, ", %s", alarm_kind_name(kind));
-			return false;
+		for (enum alarm_kind kind = ALARM_LINK; kind < ALARM_KIND_END; kind++) {
+			TEXT_APPEND(choices, ", %s", alarm_kind_name(kind));
+			if (!strcasecmp(word, alarm_kind_name(kind)))
+				named = 1U << kind;
 		}
-		*(uint32_t *)field |= named;
+		if (!named)
+			return fail(error, "\"%.200s\" is no alarm kind; they are %s", word,
+				    choices);
+		*(uint32_t *)field |= named & EVERY_ALARM_KIND;
 	}
 	return true;
 }

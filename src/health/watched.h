@@ -101,7 +101,7 @@ struct host {
 	const char *link_downed; /* interned */
 
 	bool settled, undiscoverable;
-	msec_t ports_fine_at; /* when expect-ports was last met, or we began to look */
+	msec_t ports_fine_at; /* when expect-ports could last be met, or we began to look */
 	struct standing standing;
 	uint64_t report_revision, memory_revision;
 };
@@ -150,6 +150,10 @@ void watches_check(struct check *check, struct watches *watches, const struct tr
 		   const struct columns *columns);
 void watches_free(struct watches *watches);
 void saturation_check(struct check *check, const struct watched_port *port, const char *counter);
+
+/* host_rules.c */
+void device_rule_check(struct check *check, struct watched_device *device);
+void ports_rule_check(struct check *check);
 
 /* checks.c */
 void check_worsen(struct check *check, enum health_level level, const char *reason);

@@ -24,7 +24,11 @@ enum alarm_kind {
 	ALARM_GPU,
 	ALARM_FABRIC,
 	ALARM_NONE,
+	ALARM_KIND_END, /* a new kind goes just before this */
 };
+
+/* A bit for each kind that a rule can raise. */
+#define EVERY_ALARM_KIND ((1U << ALARM_KIND_END) - (1U << ALARM_LINK) - (1U << ALARM_NONE))
 
 /* What an alarm's subject is the index of. The state file holds these numbers. */
 enum alarm_scope {

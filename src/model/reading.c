@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-int counter_name_compare(const char *a, const char *b)
+static int compare_names(const char *a, const char *b)
 {
 	if (a == b)
 		return 0;
@@ -13,6 +13,5 @@ int counter_name_compare(const char *a, const char *b)
 
 int counter_file_compare(const struct counter_file *a, const struct counter_file *b)
 {
-	return a->folder != b->folder ? a->folder - b->folder
-				      : counter_name_compare(a->name, b->name);
+	return a->folder != b->folder ? a->folder - b->folder : compare_names(a->name, b->name);
 }

@@ -78,4 +78,3 @@ struct device_reading {
 
 /* By folder, then as SNMP orders a string index: by length first. */
 int counter_file_compare(const struct counter_file *a, const struct counter_file *b);
-int counter_name_compare(const char *a, const char *b);

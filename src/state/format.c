@@ -25,7 +25,7 @@ struct field {
 #define FINDING(type) \
 	NUMBER(type, finding.key.scope, SCOPE_HOST, SCOPE_FABRIC), \
 	ANY32(type, finding.key.subject), \
-	NUMBER(type, finding.key.kind, ALARM_LINK, ALARM_NONE), \
+	NUMBER(type, finding.key.kind, ALARM_LINK, ALARM_KIND_END - 1), \
 	TEXT(type, finding.key.counter), \
 	TEXT(type, finding.key.variant), \
 	NUMBER(type, finding.severity, HEALTH_OK, HEALTH_UNKNOWN), \

@@ -25,7 +25,7 @@ void put_number(json_object *object, const char *key, uint64_t number)
 	put(object, key, json_object_new_uint64(number));
 }
 
-void put_tally(json_object *object, const char *key, struct tally tally)
+static void put_tally(json_object *object, const char *key, struct tally tally)
 {
 	put(object, key, tally.known ? json_object_new_uint64(tally.value) : NULL);
 }

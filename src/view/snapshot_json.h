@@ -13,7 +13,6 @@ void snapshot_json_alarm(const struct alarm *alarm, json_object *out);
 /* A key must outlive its object. Text is cleaned, and null if it is empty. */
 void put_text(json_object *object, const char *key, const char *text);
 void put_number(json_object *object, const char *key, uint64_t number);
-void put_tally(json_object *object, const char *key, struct tally tally);
 void put_flag(json_object *object, const char *key, bool flag);
 /* These return the new, empty value. */
 json_object *put_object(json_object *object, const char *key);

@@ -176,7 +176,6 @@ static void check_limit(struct doctor *doctor)
 void check_sinks(struct doctor *doctor)
 {
 	const struct directive *sink = snmpd_conf_sink(&doctor->conf);
-	bool alarms = false;
 
 	if (sink) {
 		find(doctor, VERDICT_OK, "trap-sink", "traps go where the %s at %s:%u says",
@@ -189,9 +188,7 @@ void check_sinks(struct doctor *doctor)
 		mend(doctor, NULL, RESTART_SNMPD);
 	}
 	check_limit(doctor);
-	for (enum alarm_kind kind = ALARM_LINK; kind < ALARM_NONE; kind++)
-		alarms |= settings_enable(doctor->options->settings, kind);
-	if (!alarms)
+	if (doctor->options->settings->disabled_kinds == EVERY_ALARM_KIND)
 		find(doctor, VERDICT_WARNING, "health-disable",
 		     "health-disable turns every alarm off, so there is no trap to send; take it out of %s, and reload rdma-snmpd",
 		     doctor->options->settings_file);
