@@ -1,9 +1,9 @@
 /* The names in class/infiniband, each with its reader, and which of the host's devices it is. */
 #pragma once
 
+#include "base/listing.h"
 #include "health/host.h"
 #include "pool.h"
-#include "sysfs/listing.h"
 #include "sysfs/reader.h"
 
 /* A pass that has lasted this long is not waited for. */

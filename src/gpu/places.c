@@ -6,9 +6,9 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/listing.h"
+#include "base/number.h"
 #include "base/text.h"
-#include "sysfs/listing.h"
-#include "sysfs/parse.h"
 
 #define NVIDIA_VENDOR 0x10de
 #define DISPLAY_CLASS 0x03 /* compute GPUs are "3D controllers" in it */
@@ -17,10 +17,13 @@ static int32_t read_number(const char *folder, const char *name)
 {
 	char *path = xasprintf("%s/%s", folder, name), *text;
 	int32_t number = ABSENT;
+	uint64_t value;
 	size_t size;
 
 	if (!file_read(path, NAME_SIZE, &text, &size)) {
-		parse_small(text_trim(text), &number);
+		number = parse_number(text_trim(text), &value) && value <= INT32_MAX
+				 ? (int32_t)value
+				 : ABSENT;
 		free(text);
 	}
 	free(path);

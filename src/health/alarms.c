@@ -108,6 +108,20 @@ static void post_raise(struct alarms *alarms, struct active_alarm *active, struc
 		tell(alarms, alarm, now);
 }
 
+/* Once the ids have wrapped, an old alarm may still have the next one. */
+static uint32_t next_id(struct alarms *alarms)
+{
+	bool taken;
+
+	do {
+		alarms->last_id = alarms->last_id % UINT32_MAX + 1;
+		taken = false;
+		for (size_t i = 0; i < alarms->count; i++)
+			taken |= alarms->active[i]->alarm.id == alarms->last_id;
+	} while (taken);
+	return alarms->last_id;
+}
+
 static void raise_alarm(struct alarms *alarms, const struct finding *finding, bool muted,
 			struct moment now)
 {
@@ -115,8 +129,7 @@ static void raise_alarm(struct alarms *alarms, const struct finding *finding, bo
 	bool is_new = !active;
 
 	if (is_new) {
-		alarms->last_id = alarms->last_id % UINT32_MAX + 1;
-		active = add(alarms, &(struct alarm){ alarms->last_id, *finding, now, false });
+		active = add(alarms, &(struct alarm){ next_id(alarms), *finding, now, false });
 	}
 	struct finding *known = &active->alarm.finding;
 

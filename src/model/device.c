@@ -73,3 +73,15 @@ bool phys_state_is_known(uint64_t number)
 {
 	return HAS_LABEL(phys_states, number);
 }
+
+bool is_pci_address(const char *name)
+{
+	/* The domain has four digits, or five behind Intel's VMD. */
+	size_t domain = strspn(name, "0123456789abcdef");
+	const char *shape = ":xx:xx.x";
+
+	for (name += domain; *shape && *name; shape++, name++)
+		if (*shape == 'x' ? !strchr("0123456789abcdef", *name) : *name != *shape)
+			return false;
+	return domain >= 4 && domain <= 8 && !*shape && !*name;
+}

@@ -118,3 +118,6 @@ struct command_text port_reset_command(const char *port, bool omni_path);
 
 bool port_state_is_known(uint64_t number);
 bool phys_state_is_known(uint64_t number);
+
+/* Whether `name` is like 0000:3b:00.1. */
+bool is_pci_address(const char *name);

@@ -225,6 +225,8 @@ static bool parse_record(char *line, struct memory *memory, struct error *error)
 	for (size_t i = 0; i < type->field_count; i++)
 		if (!line || !set_field(record, &type->fields[i], strsep(&line, "\t")))
 			return fail(error, "field %zu of this %s is wrong", i + 1, name);
+	if (line)
+		return fail(error, "this %s has too many fields", name);
 	get_array(memory, type, &count);
 	if (count > type->limit)
 		return fail(error, "more than %zu %s records", type->limit, name);

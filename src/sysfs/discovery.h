@@ -1,7 +1,7 @@
 /* Which devices there are. This never looks inside one, so no device can hold it up. */
 #pragma once
 
-#include "sysfs/listing.h"
+#include "base/listing.h"
 
 #define CLASS_FOLDER "class/infiniband"
 

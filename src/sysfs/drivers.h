@@ -1,9 +1,9 @@
 /* What differs between drivers. Adding one takes one row in drivers.c. */
 #pragma once
 
+#include "base/listing.h"
 #include "model/catalogue.h"
 #include "model/reading.h"
-#include "sysfs/listing.h"
 
 /* A driver's own name, in hw_counters, for a counter of the catalogue. */
 struct spelling {

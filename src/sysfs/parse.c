@@ -116,15 +116,3 @@ bool parse_pcie_width(const char *text, void *out)
 	*(int32_t *)out = lanes && lanes <= WIDEST_LINK ? (int32_t)lanes : ABSENT;
 	return true;
 }
-
-bool is_pci_address(const char *name)
-{
-	/* The domain has four digits, or five behind Intel's VMD. */
-	size_t domain = strspn(name, "0123456789abcdef");
-	const char *shape = ":xx:xx.x";
-
-	for (name += domain; *shape && *name; shape++, name++)
-		if (*shape == 'x' ? !strchr("0123456789abcdef", *name) : *name != *shape)
-			return false;
-	return domain >= 4 && domain <= 8 && !*shape && !*name;
-}

@@ -14,6 +14,3 @@ attribute_parser parse_port_rate;  /* struct link: speed and width */
 attribute_parser parse_link_layer; /* enum link_layer */
 attribute_parser parse_pcie_speed; /* int32_t, MT/s */
 attribute_parser parse_pcie_width; /* int32_t */
-
-/* Whether `name` is like 0000:3b:00.1. */
-bool is_pci_address(const char *name);

@@ -8,8 +8,8 @@
 #include <sys/types.h>
 
 #include "base/clock.h"
+#include "base/listing.h"
 #include "sysfs/budget.h"
-#include "sysfs/listing.h"
 #include "sysfs/parse.h"
 
 #define FOLDER_SIZE 320

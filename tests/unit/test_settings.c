@@ -31,7 +31,7 @@ static const char *const spellings[] = {
 	"\xef\xbb\xbflink-interval 1.5\r\n",
 	"# caf\xe9 isn't UTF-8\rLINK_INTERVAL\t=\t\"1.5s\"  # why\r",
 	"link-interval='1.5 S' ; why\n\n",
-	"  Link-Interval: \xe2\x80\x9c" "1.5\xc2\xa0s\xe2\x80\x9d",
+	"  Link-Interval: \u201c1.5\u00a0s\u201d",
 	"link-interval 9\nlink-interval=1500 ms",
 };
 

@@ -62,6 +62,7 @@ static const struct {
 	{ "rdma-snmp-state 2\nend\n", "it has format 2" },
 	{ "rdma-snmp-state 1\ndevice\t0\t\ta\t0\t1\nend\n", "line 2: field 1 of this device is wrong" },
 	{ "rdma-snmp-state 1\ndevice\t1\t\ta\033\t0\t1\nend\n", "field 3" },
+	{ "rdma-snmp-state 1\nport\t2001\t1\t0\tport\nend\n", "too many fields" },
 	{ "rdma-snmp-state 1\nport\t2001\t1\t0\nport\t2001\t1\t0\nend\n", "out of order" },
 	{ "rdma-snmp-state 1\ndevice\t1\t\ta\t0\t1\nend\n", "contradict" },
 };

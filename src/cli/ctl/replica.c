@@ -10,10 +10,10 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/listing.h"
 #include "base/text.h"
 #include "cli/ctl/reply.h"
 #include "model/reading.h"
-#include "sysfs/listing.h"
 #include "view/snapshot_json.h"
 
 #define FILE_LIMIT 65536

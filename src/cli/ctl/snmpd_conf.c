@@ -6,8 +6,8 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/listing.h"
 #include "base/text.h"
-#include "sysfs/listing.h"
 
 #define FILE_LIMIT ((size_t)16 << 20)
 #define SPACE " \t\r"

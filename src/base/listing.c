@@ -1,4 +1,4 @@
-#include "sysfs/listing.h"
+#include "base/listing.h"
 
 #include <dirent.h>
 #include <errno.h>
