@@ -19,6 +19,8 @@
 struct scan {
 	struct job job; /* first, so that a job leads to its scan */
 	char *root;
+	struct stamp stamp;
+	bool routine, skipped; /* a link check lists the devices only if there is reason to */
 	struct listing names;
 	int error;
 	bool running, owes_refresh, serves_refresh;
@@ -28,7 +30,7 @@ struct devices {
 	struct roster roster;
 	struct pool *pool;
 	struct scan scan;
-	bool scan_wanted, refilter;
+	bool scan_wanted, routine_scan_wanted, refilter;
 	int last_scan_error;
 	bool warned_of_starving;
 	msec_t link_at, sample_at, identity_at, follow_at;
@@ -40,7 +42,10 @@ static void run_scan(struct job *job)
 {
 	struct scan *scan = (struct scan *)job;
 
-	scan->error = discovery_list(scan->root, &scan->names);
+	scan->skipped =
+		!discovery_changed(scan->root, &scan->stamp) && scan->routine && !scan->error;
+	if (!scan->skipped)
+		scan->error = discovery_list(scan->root, &scan->names);
 }
 
 static void want(struct slot *slot, enum pass pass)
@@ -50,7 +55,8 @@ static void want(struct slot *slot, enum pass pass)
 
 static void want_all(struct devices *devices, enum pass pass)
 {
-	devices->scan_wanted = true;
+	devices->scan_wanted |= pass > PASS_LINK;
+	devices->routine_scan_wanted = true;
 	for (size_t i = 0; i < devices->roster.count; i++)
 		want(devices->roster.slots[i], pass);
 }
@@ -86,6 +92,8 @@ static void take_scan(struct devices *devices)
 
 	scan->running = false;
 	scan->owes_refresh &= !scan->serves_refresh;
+	if (scan->skipped)
+		return;
 	if (scan->error == ENOENT && devices->last_scan_error != ENOENT)
 		log_info("there is no %s/" CLASS_FOLDER
 			 "; devices will appear when their driver loads",
@@ -252,8 +260,9 @@ msec_t devices_run(struct devices *devices, struct moment now)
 	want_what_is_due(devices, now.monotonic);
 	for (size_t i = 0; i < roster->count; i++)
 		watching |= tend_slot(devices, roster->slots[i], now);
-	if (devices->scan_wanted && !scan->running) {
-		devices->scan_wanted = false;
+	if ((devices->scan_wanted || devices->routine_scan_wanted) && !scan->running) {
+		scan->routine = !devices->scan_wanted;
+		devices->scan_wanted = devices->routine_scan_wanted = false;
 		scan->running = true;
 		scan->serves_refresh = scan->owes_refresh;
 		pool_submit(devices->pool, &scan->job, true);

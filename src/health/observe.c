@@ -90,11 +90,23 @@ static void observe_missing_ports(struct host *host, struct watched_device *devi
 	}
 }
 
+/* Whether the passing of time alone could change what a rule says of the device. */
+static bool is_waited_on(const struct host *host, const struct watched_device *device)
+{
+	bool waiting = host->alarms.count || device->standing.level == HEALTH_UNKNOWN;
+
+	for (size_t i = 0; i < device->port_count; i++)
+		waiting |= device->ports[i]->standing.level == HEALTH_UNKNOWN;
+	return waiting;
+}
+
 void host_observe(struct host *host, uint32_t index, const struct device_reading *reading,
 		  bool periodic, struct moment now)
 {
 	struct watched_device *device = inventory_device(host, index);
 	msec_t interval = periodic ? host->settings->sample_interval : 0;
+	bool was_checked = !device->unchecked;
+	uint64_t revision = host_report_revision(host);
 
 	device->error = reading->error;
 	observe_status(host, device, reading->status, now.monotonic);
@@ -119,5 +131,8 @@ void host_observe(struct host *host, uint32_t index, const struct device_reading
 		tracker_sample(&device->tracker, &reading->counters, NULL);
 		watches_observe(&device->watches, &device->tracker, NULL);
 		device->sampled = now.monotonic;
+	} else if (was_checked && revision == host_report_revision(host)) {
+		/* Nearly every link check ends here, so this is most of an idle host's cost. */
+		device->unchecked = is_waited_on(host, device);
 	}
 }

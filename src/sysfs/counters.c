@@ -15,14 +15,18 @@ static const char *const folder_names[FOLDER_COUNT] = { "counters", "counters_ex
 void counters_init(struct counters *counters, const char *parent, struct counter_reading *reading)
 {
 	*counters = (struct counters){ .reading = reading, .arming_file = NO_FILE };
-	for (size_t folder = 0; folder < FOLDER_COUNT; folder++)
+	for (size_t folder = 0; folder < FOLDER_COUNT; folder++) {
 		TEXT_FORMAT(counters->folders[folder], "%s/%s", parent, folder_names[folder]);
+		counters->held_folders[folder] = NOT_HELD;
+	}
 }
 
 void counters_free(struct counters *counters, struct probe *probe)
 {
 	for (size_t i = 0; i < counters->reading->file_count; i++)
 		budget_release(probe->budget, &counters->held[i]);
+	for (size_t folder = 0; folder < FOLDER_COUNT; folder++)
+		budget_release(probe->budget, &counters->held_folders[folder]);
 	free(counters->held);
 	free(counters->reading->files);
 	free(counters->reading->sources);
@@ -101,7 +105,7 @@ static void list_files(struct counters *counters, struct probe *probe, const str
 	for (size_t folder = 0; folder < FOLDER_COUNT; folder++) {
 		const char *path = counters->folders[folder];
 
-		probe_changed(probe, path, &counters->stamps[folder]);
+		probe_changed(probe, path, NOT_HELD, &counters->stamps[folder]);
 		int error = counters->stamps[folder].inode
 				    ? probe_list(probe, path, &listings[folder])
 				    : 0;
@@ -118,8 +122,12 @@ static void list_files(struct counters *counters, struct probe *probe, const str
 			    listing_has(&listings[FOLDER_STANDARD], "port_unicast_rcv_packets");
 
 		counters_free(counters, probe);
-		for (enum counter_folder folder = 0; folder < FOLDER_COUNT; folder++)
+		for (enum counter_folder folder = 0; folder < FOLDER_COUNT; folder++) {
 			add_files(counters, probe, folder, &listings[folder], driver, filter, wide);
+			if (counters->stamps[folder].inode)
+				counters->held_folders[folder] =
+					probe_hold_folder(probe, counters->folders[folder]);
+		}
 		if (reading->file_count)
 			qsort(reading->files, reading->file_count, sizeof(*reading->files),
 			      compare);
@@ -150,10 +158,11 @@ void counters_read(struct counters *counters, struct probe *probe, const struct 
 	const struct counter_reading *reading = counters->reading;
 	size_t next = 0;
 
-	/* A folder that appears changes its parent's stamp, and the caller then clears `listed`. */
+	/* A new or replaced folder changes its parent's stamp; the caller then clears `listed`. */
 	for (size_t folder = 0; folder < FOLDER_COUNT && counters->listed; folder++)
 		if (counters->stamps[folder].inode &&
-		    probe_changed(probe, counters->folders[folder], &counters->stamps[folder]))
+		    probe_changed(probe, counters->folders[folder], counters->held_folders[folder],
+				  &counters->stamps[folder]))
 			counters->listed = false;
 	if (!counters->listed)
 		list_files(counters, probe, driver, filter);

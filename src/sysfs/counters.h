@@ -11,6 +11,7 @@ struct counters {
 	struct counter_reading *reading;
 	char folders[FOLDER_COUNT][32];
 	struct stamp stamps[FOLDER_COUNT];
+	int held_folders[FOLDER_COUNT];
 	int *held;	      /* for each file */
 	uint16_t arming_file; /* see counters_read() */
 	bool listed;

@@ -18,6 +18,18 @@ int discovery_list(const char *root, struct listing *devices)
 	return error;
 }
 
+bool discovery_changed(const char *root, struct stamp *stamp)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/" CLASS_FOLDER, root);
+	bool changed = stamp_update(stamp, -1, path);
+
+	if (changed && discovery_is_live(root))
+		stamp->trusted = false;
+	return changed;
+}
+
 bool discovery_is_live(const char *root)
 {
 	struct statfs status;

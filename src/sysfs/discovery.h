@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/listing.h"
+#include "sysfs/stamp.h"
 
 #define CLASS_FOLDER "class/infiniband"
 
@@ -10,6 +11,9 @@
  * folder that is ENOENT, and the listing is empty.
  */
 int discovery_list(const char *root, struct listing *devices);
+
+/* Whether the class folder may have changed since the stamp, which the kernel's always may. */
+bool discovery_changed(const char *root, struct stamp *stamp);
 
 /* Whether `root` is the running kernel's sysfs, so that uname and netlink speak of its devices. */
 bool discovery_is_live(const char *root);

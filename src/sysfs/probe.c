@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -21,8 +20,6 @@
 #define FAILURE_LIMIT 8192
 /* Not an errno value, since a driver can fail the read of a file that is there with any of them. */
 #define NO_SUCH_FILE INT_MIN
-/* Some file systems keep times to the second, so a later change could get the same stamp. */
-#define STAMP_SETTLES_SECONDS 2
 
 struct failure {
 	char *folder, *name;
@@ -300,26 +297,27 @@ int probe_list(struct probe *probe, const char *folder, struct listing *listing)
 	return error;
 }
 
-bool probe_changed(struct probe *probe, const char *folder, struct stamp *stamp)
+bool probe_changed(struct probe *probe, const char *folder, int held, struct stamp *stamp)
 {
-	const struct stamp old = *stamp;
 	char path[PATH_MAX];
-	struct stat status;
-	int error = stat(full_path(probe, folder, path), &status) ? errno : 0;
+	bool changed =
+		stamp_update(stamp, held, held == NOT_HELD ? full_path(probe, folder, path) : NULL);
 
-	note_progress(probe, error);
-	if (error == ENOENT || error == ENOTDIR)
-		*stamp = (struct stamp){ .trusted = true };
-	else if (error)
-		*stamp = (struct stamp){ .inode = MAX(old.inode, 1) };
-	else
-		*stamp = (struct stamp){
-			.inode = status.st_ino,
-			.changed = status.st_ctim,
-			.trusted = llabs(clock_wall_seconds() - status.st_ctime) >=
-				   STAMP_SETTLES_SECONDS,
-		};
-	return !old.trusted || old.inode != stamp->inode ||
-	       old.changed.tv_sec != stamp->changed.tv_sec ||
-	       old.changed.tv_nsec != stamp->changed.tv_nsec;
+	note_progress(probe, 0);
+	return changed;
+}
+
+int probe_hold_folder(struct probe *probe, const char *folder)
+{
+	char path[PATH_MAX];
+
+	if (probe->budget->used >= probe->budget->limit)
+		return NOT_HELD;
+	int fd = open(full_path(probe, folder, path), O_PATH | O_DIRECTORY | O_CLOEXEC);
+	int held = fd < 0 ? NOT_HELD : budget_hold(probe->budget, fd);
+
+	if (fd >= 0)
+		close(fd);
+	note_progress(probe, 0);
+	return held;
 }

@@ -5,21 +5,13 @@
  */
 #pragma once
 
-#include <sys/types.h>
-
 #include "base/clock.h"
 #include "base/listing.h"
 #include "sysfs/budget.h"
 #include "sysfs/parse.h"
+#include "sysfs/stamp.h"
 
 #define FOLDER_SIZE 320
-
-/* Tells whether names in a folder were added, removed or replaced. */
-struct stamp {
-	ino_t inode; /* 0 if there is no such folder */
-	struct timespec changed;
-	bool trusted;
-};
 
 struct probe {
 	char *root, *path;
@@ -59,7 +51,9 @@ char *probe_link(struct probe *probe, const char *name);
 /* Returns 0 or an errno value. */
 int probe_list(struct probe *probe, const char *folder, struct listing *listing);
 /* Updates the stamp, and tells whether the folder may have changed since the last time. */
-bool probe_changed(struct probe *probe, const char *folder, struct stamp *stamp);
+bool probe_changed(struct probe *probe, const char *folder, int held, struct stamp *stamp);
+/* A descriptor that spares probe_changed() the path, or NOT_HELD. It won't show a replacement. */
+int probe_hold_folder(struct probe *probe, const char *folder);
 
 /* Tries every failing file again at its next turn, when there is reason to hope. */
 void probe_forgive(struct probe *probe);

@@ -25,7 +25,7 @@ struct port_reader {
 	struct port_reading reading; /* first, so that the device's list of readings leads here */
 	char folder[16];
 	struct stamp stamp;
-	int held[LINK_FILES];
+	int held_folder, held[LINK_FILES];
 	struct counters counters;
 };
 
@@ -47,6 +47,7 @@ static struct port_reader *port_at(const struct reader *reader, size_t position)
 
 static void release_link_files(struct reader *reader, struct port_reader *port)
 {
+	budget_release(reader->probe.budget, &port->held_folder);
 	for (size_t file = 0; file < LINK_FILES; file++)
 		budget_release(reader->probe.budget, &port->held[file]);
 }
@@ -57,6 +58,7 @@ static void add_port(struct reader *reader, size_t position, uint32_t number)
 
 	port->reading = (struct port_reading){ number, unknown_port, unknown_link, { 0 } };
 	TEXT_FORMAT(port->folder, "ports/%u", number);
+	port->held_folder = NOT_HELD;
 	for (size_t file = 0; file < LINK_FILES; file++)
 		port->held[file] = NOT_HELD;
 	counters_init(&port->counters, port->folder, &port->reading.counters);
@@ -120,10 +122,18 @@ static int list_ports(struct reader *reader)
 static bool check_port_folder(struct reader *reader, struct port_reader *port)
 {
 	ino_t before = port->stamp.inode;
+	struct stamp by_descriptor = port->stamp;
 
-	if (probe_changed(&reader->probe, port->folder, &port->stamp)) {
+	/* Walking the path is most of a link check's cost. A port that leaves fails its read. */
+	if (reader->reading.pass == PASS_LINK && port->held_folder != NOT_HELD &&
+	    port->reading.link.state != STATE_UNKNOWN &&
+	    !probe_changed(&reader->probe, port->folder, port->held_folder, &by_descriptor))
+		return false;
+	if (probe_changed(&reader->probe, port->folder, NOT_HELD, &port->stamp)) {
 		release_link_files(reader, port);
 		port->counters.listed = false;
+	} else if (port->held_folder == NOT_HELD && port->held[FILE_STATE] != NOT_HELD) {
+		port->held_folder = probe_hold_folder(&reader->probe, port->folder);
 	}
 	return port->stamp.inode != before;
 }
@@ -238,7 +248,7 @@ static bool is_gone(struct reader *reader)
 {
 	struct stamp stamp = reader->stamp;
 
-	probe_changed(&reader->probe, ".", &stamp);
+	probe_changed(&reader->probe, ".", NOT_HELD, &stamp);
 	return !stamp.inode;
 }
 
@@ -273,7 +283,7 @@ static enum device_status read_device(struct reader *reader)
 
 	reading->error = list_ports(reader);
 	reading->pass = MAX(reading->pass, PASS_SURVEY);
-	if (probe_changed(&reader->probe, ".", &reader->stamp) || !reader->identified)
+	if (probe_changed(&reader->probe, ".", NOT_HELD, &reader->stamp) || !reader->identified)
 		reading->pass = PASS_IDENTITY;
 	if (!reader->stamp.inode)
 		return let_go(reader);

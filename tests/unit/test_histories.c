@@ -90,6 +90,7 @@ static const struct event **follow(size_t *count)
 	const struct event **open = NULL;
 	uint32_t sequence = 0;
 
+	*count = 0;
 	for (const struct event *event = sim.received; event < sim.received + sim.received_count;
 	     event++) {
 		size_t at = 0;

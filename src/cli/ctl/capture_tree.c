@@ -145,14 +145,15 @@ static void add_driver_version(struct replica *replica, json_object *device)
 
 static void copy_interfaces(struct replica *replica, json_object *port, json_object *device)
 {
-	char *names = xstrdup(text_of(port, "interfaces")), *rest = names, path[PATH_MAX];
+	const char *interfaces = text_of(port, "interfaces");
+	char *names = xstrdup(interfaces), *rest = names, path[PATH_MAX];
 
 	for (const char *name; (name = strsep(&rest, ",")) && *name;) {
 		TEXT_FORMAT(path, "class/net/%s", name);
 		copy_files(replica, "", path, netdev_files, COUNT_OF(netdev_files));
 	}
 	/* siw names its netdev only over netlink; a replay finds it where rxe has it. */
-	if (*names && text_equal(text_of(device, "driver"), "siw")) {
+	if (*interfaces && text_equal(text_of(device, "driver"), "siw")) {
 		char *folder = replica_follow(replica, CLASS_FOLDER, text_of(device, "name"));
 
 		if (folder) {
