@@ -21,7 +21,9 @@ struct session {
 	char *address;
 	int bell, monitor_bell;
 	_Atomic enum session_state state;
-	atomic_bool stopping, stopped;
+	atomic_bool stopping;
+	pthread_t thread;
+	bool has_thread;
 	bool is_new;   /* net-snmp has connected, and we haven't acted on it */
 	int complaint; /* why we last said that we can't connect, or 0 */
 };
@@ -199,7 +201,6 @@ static void *serve(void *context)
 		agent_check_and_process(1);
 	}
 	hang_up(session->snmp.master);
-	session->stopped = true;
 	return NULL;
 }
 
@@ -222,13 +223,13 @@ struct session *session_start(const char *address, struct exchange *exchange, in
 	session->address = xstrdup(address);
 	session->bell = snmp_bell;
 	session->monitor_bell = monitor_bell;
-	int error = thread_start(NULL, "snmp", serve, session);
+	int error = thread_start(&session->thread, "snmp", serve, session);
 
 	if (error) {
 		log_error("cannot start a thread: %s", strerror(error));
 		session->state = SESSION_FAILED;
-		session->stopped = true;
 	}
+	session->has_thread = !error;
 	return session;
 }
 
@@ -241,7 +242,11 @@ bool session_stop(struct session *session, msec_t deadline)
 {
 	session->stopping = true;
 	bell_ring(session->bell);
-	while (!session->stopped && clock_now() < deadline)
+	/* A flag would not do: OpenSSL cleans up after the thread returns, and again at exit. */
+	while (session->has_thread && pthread_tryjoin_np(session->thread, NULL)) {
+		if (clock_now() >= deadline)
+			return false;
 		usleep(1000);
-	return session->stopped;
+	}
+	return true;
 }
