@@ -63,6 +63,16 @@ bool parse_number(const char *text, uint64_t *value)
 	return text && !*text;
 }
 
+bool parse_int32(const char *text, int32_t *value)
+{
+	uint64_t wide;
+
+	if (!parse_number(text, &wide) || wide > INT32_MAX)
+		return false;
+	*value = (int32_t)wide;
+	return true;
+}
+
 bool parse_duration(const char *text, msec_t *duration)
 {
 	uint64_t thousandths;

@@ -15,6 +15,8 @@ const char *scan_thousandths(const char *text, uint64_t *value);
 bool parse_decimal(const char *text, uint64_t *value);
 /* Decimal, or hexadecimal after "0x". */
 bool parse_number(const char *text, uint64_t *value);
+/* The same, from 0 to INT32_MAX. It writes only on success. */
+bool parse_int32(const char *text, int32_t *value);
 /* "250ms", "1.5 s", "10m", "1h"; a bare number is seconds. */
 bool parse_duration(const char *text, msec_t *duration);
 

@@ -21,14 +21,9 @@ bool parse_counter(const char *text, void *out)
 
 bool parse_small(const char *text, void *out)
 {
-	uint64_t value;
-
-	if (text_equal(text, "-1"))
-		*(int32_t *)out = ABSENT;
-	else if (parse_number(text, &value) && value <= INT32_MAX)
-		*(int32_t *)out = (int32_t)value;
-	else
-		return false;
+	if (!text_equal(text, "-1"))
+		return parse_int32(text, out);
+	*(int32_t *)out = ABSENT;
 	return true;
 }
 
