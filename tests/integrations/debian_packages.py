@@ -13,18 +13,11 @@ from pathlib import Path
 
 import pytest
 
-from harness import run
+from harness import checked, run
 
 # Some of these programs won't run as root, and nobody else can enter root's home.
 CACHE = Path("/var/cache" if os.geteuid() == 0 else
              os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rdma-snmp"
-
-
-def checked(*argv, **options):
-    """The output of a command that must succeed."""
-    done = run(*argv, **options)
-    assert done.returncode == 0, f"{argv[0]}: {done.stdout[-3000:]}{done.stderr[-3000:]}"
-    return done.stdout
 
 
 def _download(names, folder):

@@ -5,8 +5,7 @@ import sys
 
 import pytest
 
-from debian_packages import checked
-from harness import Mib, checkout, run
+from harness import Mib, checked, checkout, run
 from noc import SOURCE
 
 OTHER_ROOT = "1.3.6.1.4.1.32473.7"

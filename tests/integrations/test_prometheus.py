@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from debian_packages import Packages, checked
-from harness import Host, checkout, run, wait_equal
+from debian_packages import Packages
+from harness import Host, checked, checkout, run, wait_equal
 from harness.mib import base_mibs
 from harness.nvml_standin import Nvml
 from noc import BUILT, SOURCE, Fabric, fetch

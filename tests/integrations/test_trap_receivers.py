@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from debian_packages import Packages, checked
-from harness import checkout, wait_equal, wait_for
+from debian_packages import Packages
+from harness import checked, checkout, wait_equal, wait_for
 from harness.mib import base_mibs, format_oid
 from noc import BUILT, as_installed
 

@@ -4,8 +4,7 @@ import re
 
 import pytest
 
-from debian_packages import checked
-from harness import Host, checkout, wait_equal, wait_for
+from harness import Host, checked, checkout, wait_equal, wait_for
 from harness.nvml_standin import UNKNOWN, Nvml
 from noc import BUILT, SOURCE, Fabric, Noc, as_installed
 from zabbix_site import Zabbix

@@ -3,8 +3,8 @@
 import json
 import shutil
 
-from debian_packages import Packages, checked
-from harness import run
+from debian_packages import Packages
+from harness import checked, run
 from noc import fetch
 
 PHP_EXTENSIONS = ["bcmath", "ctype", "gd", "gettext", "mbstring", "pgsql", "sockets", "xml", "dom",

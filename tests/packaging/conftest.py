@@ -4,8 +4,7 @@ import shutil
 
 import pytest
 
-from debian_root import checked, need
-from harness import checkout, run
+from harness import checked, checkout, need, run
 
 
 @pytest.fixture(scope="session")

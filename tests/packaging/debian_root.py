@@ -14,30 +14,16 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from harness import Process, checkout, run, wait_for
+from harness import Process, checked, checkout, need, run, wait_for
 
 CACHE = Path("/var/cache/rdma-snmp")
 BASE = ["systemd", "systemd-sysv", "dbus", "sudo"]
 # Fetched beforehand but not installed, so that apt works in the root as if it had a network.
 FOR_NODE = ["snmpd", "snmp", "procps"]
-LONG_S = 1200
+LONG_S = 1200  # for a build or a download
 USER = "admin"
 ENVIRONMENT = ["PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin", "LC_ALL=C.UTF-8",
                "DEBIAN_FRONTEND=noninteractive"]
-
-
-def checked(*argv, timeout=LONG_S, **options):
-    """The output of a command that must succeed."""
-    __tracebackhide__ = True
-    done = run(*argv, timeout=timeout, **options)
-    assert done.returncode == 0, f"{argv[-1]}:\n{done.stdout[-4000:]}{done.stderr[-4000:]}"
-    return done.stdout
-
-
-def need(*programs):
-    for program in programs:
-        if not shutil.which(program, path=os.environ["PATH"] + ":/usr/sbin:/sbin"):
-            pytest.skip(f"{program} is not installed")
 
 
 def _mirror(release):
@@ -64,7 +50,7 @@ def _bootstrap(root, release, for_builder):
         pytest.skip(f"the Debian mirror can't be reached: {error}")
 
     checked("unshare", "--mount", "debootstrap", "--variant=minbase",
-            f"--include={','.join(BASE)}", release, root, mirror, env=env)
+            f"--include={','.join(BASE)}", release, root, mirror, env=env, timeout=LONG_S)
     (root / "etc/apt/apt.conf.d/machine").write_text("".join(settings))
     (root / "etc/dpkg/dpkg.cfg.d/quick").write_text("force-unsafe-io\n")
     (root / "etc/sudoers.d" / USER).write_text(
@@ -73,7 +59,7 @@ def _bootstrap(root, release, for_builder):
     fetch = ["apt-get", "install", "--yes", "--download-only"]
     for command in (["useradd", "--create-home", USER], ["apt-get", "clean"], ["apt-get", "update"],
                     [*fetch, *FOR_NODE], [*fetch, "--no-install-recommends", *for_builder]):
-        checked("chroot", root, *command, env={**env, "TMPDIR": "/tmp"})
+        checked("chroot", root, *command, env={**env, "TMPDIR": "/tmp"}, timeout=LONG_S)
     (root / "etc/apt/apt.conf.d/offline").write_text('Acquire::Retries "0";\n')
 
 
@@ -136,7 +122,7 @@ class Machine:
             work = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="rdma-root-")))
             self.root = work / "root"
             self.home = self.root / "home" / USER
-            checked("cp", "-a", "--reflink=auto", self._pristine, self.root)
+            checked("cp", "-a", "--reflink=auto", self._pristine, self.root, timeout=LONG_S)
             nspawn = Process(work / "console")
             name = work.name.replace("_", "0")
             nspawn.spawn([*cleanup.enter_context(_nspawn_in_own_group(name)), "--boot",
@@ -162,7 +148,7 @@ class Machine:
     def sh(self, command, user="root", answers=""):
         """The output of a shell command that must succeed, run in that user's home."""
         __tracebackhide__ = True
-        return checked(*self._argv(command, user), input=answers).strip()
+        return checked(*self._argv(command, user), input=answers, timeout=LONG_S).strip()
 
     def unit(self, name, unit="rdma-snmpd"):
         return self.sh(f"systemctl show --value --property={name} {unit}")

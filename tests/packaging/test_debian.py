@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from debian_root import USER, Machine, checked, need, pristine_root
-from harness import checkout, wait_equal, wait_for
+from debian_root import LONG_S, USER, Machine, pristine_root
+from harness import checked, checkout, need, wait_equal, wait_for
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("debian")]
 
@@ -40,7 +40,7 @@ def package(readme, repository, tmp_path_factory):
 
 def test_lintian_finds_no_errors(package):
     need("lintian")
-    print(checked("lintian", "--allow-root", "--fail-on=error", package))
+    print(checked("lintian", "--allow-root", "--fail-on=error", package, timeout=LONG_S))
 
 
 def test_the_package_has_every_part(package):
@@ -215,5 +215,5 @@ def test_the_steps_after_make_install(readme):
         pytest.skip("the manual's steps are for the default prefix")
     with Machine(pristine_root()) as machine:
         machine.sh("apt-get install --yes snmpd snmp procps libjson-c5 libmnl0")
-        checked("make", "-C", checkout.BUILD, "install", f"DESTDIR={machine.root}")
+        checked("make", "-C", checkout.BUILD, "install", f"DESTDIR={machine.root}", timeout=LONG_S)
         follow(machine, command_blocks("docs/install.md", "From source")[1] + readme[1][1:])

@@ -2,11 +2,10 @@
 
 import os
 import re
-import shutil
 
 import pytest
 
-from harness import checkout, run
+from harness import checkout, need, run
 
 PACKAGING = checkout.SOURCE / "subagent/packaging"
 DAEMON = checkout.BUILD / "rdma-snmpd"
@@ -120,8 +119,7 @@ def test_completion(line, offers):
 
 @pytest.mark.parametrize("page", [*PROGRAMS, "rdma-snmp.conf"])
 def test_man_pages_format_without_warnings(page):
-    if not shutil.which("groff"):
-        pytest.skip("groff is not installed")
+    need("groff")
     [path] = (checkout.SOURCE / "docs/man").glob(f"{page}.[158]")
     done = run("groff", "-man", "-t", "-Tutf8", "-ww", "-z", path)
     assert (done.returncode, done.stderr) == (0, "")

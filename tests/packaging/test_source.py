@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from debian_root import checked, need
-from harness import Host, Mib, run
+from debian_root import LONG_S
+from harness import Host, Mib, checked, need, run
+from harness.mib import format_oid
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("source")]
 
@@ -28,7 +29,7 @@ def quick_builds(tmp_path_factory):
 
 def sh(command, folder):
     __tracebackhide__ = True
-    return checked("sh", "-ec", command, cwd=folder)
+    return checked("sh", "-ec", command, cwd=folder, timeout=LONG_S)
 
 
 @pytest.fixture(scope="module")
@@ -48,17 +49,24 @@ def tarball(clone):
 
 
 def check_installation(prefix, monkeypatch):
-    """The installed agent serves a host, by the installed MIB, with the source out of reach."""
+    """The installed agent serves a host, by the installed MIB, with the source out of reach.
+
+    Return that MIB.
+    """
     for program in PROGRAMS:
         assert checked(prefix / program, "--version", cwd="/").startswith(Path(program).name)
     unit = (prefix / "lib/systemd/system/rdma-snmpd.service").read_text()
     assert f"ExecStart={prefix}/sbin/rdma-snmpd\n" in unit
     assert (prefix / "share/man/man5/rdma-snmp.conf.5").exists()
     monkeypatch.chdir("/")
-    with Host(Mib(prefix / "share/snmp/mibs")) as host:
+    mib = Mib(prefix / "share/snmp/mibs")
+    with Host(mib) as host:
         host.agent.program = prefix / "sbin/rdma-snmpd"
         host.start("mlx4")
-        assert host.port("mlx4_0/1")["rdmaPortState"] == "active"
+        assert len(host.walk()) > 200
+        host.tree.link_down("mlx4_0/1")
+        host.trapd.wait("rdmaPortDown", "mlx4_0/1")
+    return mib
 
 
 def test_install_from_a_clone(clone, monkeypatch):
@@ -72,14 +80,17 @@ def test_install_from_a_clone(clone, monkeypatch):
 
 
 def test_install_from_the_tarball_with_another_root(tarball, tmp_path, monkeypatch):
-    root = "1.3.6.1.4.1.32473.1"
+    root = ".1.3.6.1.4.1.32473.1"  # below the enterprise number for examples
     sh(f"mkdir source; cd source; tar -xf {tarball} --strip-components=1;"
        f"./configure --prefix={tmp_path}/usr --with-oid-root={root} --without-live;"
        "make; make install", tmp_path)
     shutil.rmtree(tmp_path / "source")
     drop_in = (tmp_path / "usr/share/rdma-snmp/snmpd/rdma-snmp.conf").read_text()
-    assert f"\n#view systemonly included .{root}\n" in drop_in
-    check_installation(tmp_path / "usr", monkeypatch)
+    assert f"\n#view systemonly included {root}\n" in drop_in
+    assert format_oid(check_installation(tmp_path / "usr", monkeypatch).root) == root
+    stale = run("grep", "-rlE", r"8072[. ]9999|netSnmpPlaypen\(", tmp_path / "usr/share",
+                "--exclude-dir=man", "--exclude=*.md")
+    assert (stale.stdout, stale.stderr) == ("", "")
 
 
 def test_the_tarball_has_all_of_the_source(clone, tarball):
@@ -124,6 +135,12 @@ def test_configure_names_the_package_of_the_tools(tarball, tmp_path, missing):
     assert done.returncode and "install the Debian package build-essential" in done.stderr
 
 
+def test_configure_refuses_a_wrong_oid_root(tarball, tmp_path):
+    sh(f"tar -xf {tarball} --strip-components=1", tmp_path)
+    done = run("./configure", "-q", "--with-oid-root=1.3.six", cwd=tmp_path)
+    assert done.returncode and "--with-oid-root takes" in done.stderr
+
+
 def test_the_unit_scores_well(clone, tmp_path):
     need("systemd-analyze")
     unit = "subagent/packaging/rdma-snmpd.service"
@@ -136,7 +153,7 @@ def test_the_rpm_builds(tarball, tmp_path):
     """Debian's rpmbuild can't see the build dependencies, and lacks systemd's macros."""
     need("rpmbuild")
     checked("rpmbuild", "-tb", "--nodeps", "--nocheck", f"--define=_topdir {tmp_path}",
-            f"--define=_dbpath {tmp_path}/db", "--define=optflags -O0", tarball)
+            f"--define=_dbpath {tmp_path}/db", "--define=optflags -O0", tarball, timeout=LONG_S)
     [package] = tmp_path.glob("RPMS/*/rdma-snmp-[0-9]*.rpm")
     query = ["rpm", f"--dbpath={tmp_path}/db", "--query", "--package", package]
     assert {f"/usr/{program}" for program in PROGRAMS} < set(checked(*query, "--list").split())

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from harness import run, wait_equal
+from harness import checked, wait_equal
 
 PORTS = {"gpud-h100": 9, "hwloc-mlx4-scif": 1, "node_exporter": 3, "procfs": 4, "rxe-siw": 3}
 RXE_FILES = {"rdmaPortInPkts": "rcvd_pkts", "rdmaPortOutPkts": "sent_pkts",
@@ -14,9 +14,7 @@ RXE_FILES = {"rdmaPortInPkts": "rcvd_pkts", "rdmaPortOutPkts": "sent_pkts",
 
 
 def start_on(host, shared, name):
-    done = run("tar", "-xf", shared / f"sysfs/{name}.tar.gz", "-C", host.tree.root,
-               "--strip-components=1", "--no-same-owner", name)
-    assert done.returncode == 0, done.stderr
+    host.tree.extract(shared / f"sysfs/{name}.tar.gz", name)
     host.start()
 
 
@@ -68,9 +66,9 @@ def test_every_port_and_counter_equals_its_file(host, shared, name):
 
 def test_soft_roce_equals_what_the_rdma_tool_saw(host, shared):
     start_on(host, shared, "rxe-siw")
-    seen = run("tar", "-xOf", shared / "sysfs/rxe-siw.tar.gz",
-               "rxe-siw.meta/rdma-statistic-show-rxe0.json")
-    statistics = json.loads(seen.stdout)[0]
+    seen = checked("tar", "-xOf", shared / "sysfs/rxe-siw.tar.gz",
+                   "rxe-siw.meta/rdma-statistic-show-rxe0.json")
+    statistics = json.loads(seen)[0]
     host.expect_port("rxe0/1", InPkts=statistics["rcvd_pkts"], OutPkts=statistics["sent_pkts"],
                      Interfaces="ve0", IfIndex=number(host.tree.root / "class/net/ve0/ifindex"))
 

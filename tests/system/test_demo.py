@@ -1,5 +1,6 @@
 """scripts/demo, as a newcomer runs it."""
 
+import contextlib
 import glob
 import os
 import re
@@ -18,10 +19,9 @@ def demo(*flags):
 def processes_in(folder):
     found = []
     for path in Path("/proc").glob("[0-9]*/cmdline"):
-        try:
-            found += [int(path.parent.name)] * (folder.encode() in path.read_bytes())
-        except OSError:
-            pass  # it has just ended
+        with contextlib.suppress(OSError):  # it has just ended
+            if folder.encode() in path.read_bytes():
+                found.append(int(path.parent.name))
     return found
 
 

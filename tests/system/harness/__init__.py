@@ -13,7 +13,8 @@ pytest.register_assert_rewrite("harness.agent", "harness.host", "harness.mib", "
 from .agent import Agent  # noqa: E402
 from .host import Host  # noqa: E402
 from .mib import Mib  # noqa: E402
-from .process import Process, run, wait_equal, wait_for  # noqa: E402
+from .process import Process, checked, need, run, wait_equal, wait_for  # noqa: E402
 from .tree import Tree  # noqa: E402
 
-__all__ = ["Agent", "Host", "Mib", "Process", "Tree", "run", "wait_equal", "wait_for"]
+__all__ = ["Agent", "Host", "Mib", "Process", "Tree", "checked", "need", "run", "wait_equal",
+           "wait_for"]

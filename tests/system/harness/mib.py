@@ -7,7 +7,7 @@ from collections import namedtuple
 from dataclasses import dataclass
 
 from .checkout import SOURCE
-from .process import run
+from .process import checked, run
 
 # How net-snmp's tools label each SMI type.
 WIRE_TYPES = {
@@ -72,9 +72,8 @@ def parse_varbind(line):
 
 @functools.cache
 def base_mibs():
-    done = run(SOURCE / "scripts/base-mibs")
-    assert done.returncode == 0, done.stderr
-    return done.stdout.strip()
+    """The folder of the standard modules that ours import."""
+    return checked(SOURCE / "scripts/base-mibs").strip()
 
 
 def _syntax(declared, typedefs):
@@ -130,8 +129,10 @@ class Mib:
 
     def oid(self, name, *index):
         """An object's OID, followed by an index of numbers and strings."""
-        parts = [(len(p.encode()), *p.encode()) if isinstance(p, str) else (p,) for p in index]
-        return self[name].oid + sum(parts, ())
+        oid = self[name].oid
+        for part in index:
+            oid += (len(part.encode()), *part.encode()) if isinstance(part, str) else (part,)
+        return oid
 
     def name(self, oid):
         return self._by_oid[oid].name if oid in self._by_oid else format_oid(oid)
@@ -148,7 +149,8 @@ class Mib:
     def decode(self, varbind):
         """Make a Cell, and fail unless the MIB declares just such an object, index and value."""
         oid = varbind.oid
-        item = next(filter(None, (self._by_oid.get(oid[:n]) for n in range(len(oid), 0, -1))), None)
+        longest_first = (oid[:length] for length in range(len(oid), 0, -1))
+        item = next((self._by_oid[start] for start in longest_first if start in self._by_oid), None)
         assert item and item.wire_type, f"{format_oid(oid)} is not declared"
         assert item.access != "noaccess", f"{item.name} is not-accessible"
         assert varbind.type == item.wire_type, f"{item.name} has the wrong type"
@@ -175,8 +177,9 @@ class Mib:
         index = []
         for part in map(self.objects.get, self._by_oid[item.oid[:-1]].members):
             assert arcs, f"{item.name} lacks {part.name}"
-            if part.wire_type == "Hex-STRING" and len({*sum(map(tuple, part.ranges), ())}) == 1:
-                size = part.ranges[0][0]  # fixed, so the index doesn't hold it
+            sizes = {size for bounds in part.ranges for size in bounds}
+            if part.wire_type == "Hex-STRING" and len(sizes) == 1:
+                size = sizes.pop()  # fixed, so the index doesn't hold it
                 value, arcs = bytes(arcs[:size]), arcs[size:]
             elif part.wire_type == "Hex-STRING":
                 value, arcs = bytes(arcs[1:1 + arcs[0]]), arcs[1 + arcs[0]:]

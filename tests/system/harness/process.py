@@ -3,14 +3,20 @@
 import contextlib
 import os
 import random
+import shutil
 import signal
 import socket
 import subprocess
 import time
 
+import pytest
+
 # Only a failing test waits this long, so it can allow for a sanitizer on a loaded machine.
 DEADLINE_S = float(os.environ.get("TEST_DEADLINE_S", 30))
 NOBODY = 65534
+AS_NOBODY = [f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]  # flags of setpriv
+# Debian keeps the servers out of a user's PATH.
+SERVER_FOLDERS = ":/usr/sbin:/sbin"
 
 
 def wait_for(condition, what=None, timeout=DEADLINE_S):
@@ -29,35 +35,60 @@ def wait_for(condition, what=None, timeout=DEADLINE_S):
 def wait_equal(read, expected, timeout=DEADLINE_S):
     """Wait until read() gives the expected value; a failure shows what it gave."""
     __tracebackhide__ = True
-    seen = []
+    last = None
+
+    def is_equal():
+        nonlocal last
+        last = read()
+        return last == expected
     try:
-        wait_for(lambda: seen.append(read()) or seen[-1] == expected, repr(expected), timeout)
+        wait_for(is_equal, repr(expected), timeout)
     except AssertionError as error:
-        raise AssertionError(f"{error}; last seen: {seen[-1:]}") from None
+        raise AssertionError(f"{error}; last seen: {last!r}") from None
 
 
 def wait_row(read, **expected):
     """Wait until the row that read() gives has these columns, and return it."""
     __tracebackhide__ = True
     row = {}
-    wait_equal(lambda: row.update(read()) or {name: row[name] for name in expected}, expected)
+
+    def read_columns():
+        row.update(read())
+        return {name: row[name] for name in expected}
+    wait_equal(read_columns, expected)
     return row
 
 
 def _command(argv, unprivileged):
-    drop = [f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
-    drop = drop if unprivileged and os.geteuid() == 0 else []
+    drop = AS_NOBODY if unprivileged and os.geteuid() == 0 else []
     return ["setpriv", *drop, "--pdeathsig=KILL", *map(str, argv)]
 
 
 def _environment(extra):
-    return {**os.environ, "PATH": os.environ["PATH"] + ":/usr/sbin:/sbin", **(extra or {})}
+    return {**os.environ, "PATH": os.environ["PATH"] + SERVER_FOLDERS, **(extra or {})}
 
 
 def run(*argv, env=None, timeout=4 * DEADLINE_S, **options):
     """Run a command to its end and return its CompletedProcess, whatever its status."""
     return subprocess.run(_command(argv, False), env=_environment(env), timeout=timeout,
                           capture_output=True, text=True, errors="backslashreplace", **options)
+
+
+def checked(*argv, **options):
+    """The output of a command that must succeed."""
+    __tracebackhide__ = True
+    done = run(*argv, **options)
+    assert done.returncode == 0, (f"status {done.returncode} from {' '.join(map(str, argv))}\n"
+                                  f"{done.stdout[-4000:]}{done.stderr[-4000:]}")
+    return done.stdout
+
+
+def need(*programs):
+    """Skip the test unless these are installed."""
+    __tracebackhide__ = True
+    for program in programs:
+        if not shutil.which(program, path=os.environ["PATH"] + SERVER_FOLDERS):
+            pytest.skip(f"{program} is not installed")
 
 
 class Port:

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from .checkout import SOURCE
-from .process import run
+from .process import checked
 
 STATES = {"down": "1: DOWN", "init": "2: INIT", "armed": "3: ARMED", "active": "4: ACTIVE"}
 
@@ -23,9 +23,15 @@ class Tree:
 
     def unpack(self, name, copies=None, counters=True):
         """Add a host of fixtures/hosts."""
-        flags = [f"--copies={copies}"] * bool(copies) + ["--no-counters"] * (not counters)
-        done = run(sys.executable, SOURCE / "fixtures/unpack", name, self.root, *flags)
-        assert done.returncode == 0, done.stderr
+        flags = [f"--copies={copies}"] if copies else []
+        if not counters:
+            flags.append("--no-counters")
+        checked(sys.executable, SOURCE / "fixtures/unpack", name, self.root, *flags)
+
+    def extract(self, archive, top):
+        """Add a capture: the folder `top` of a tarball."""
+        checked("tar", "-xf", archive, "-C", self.root, "--strip-components=1", "--no-same-owner",
+                top)
 
     def ports(self):
         return sorted(f"{port.parts[-3]}/{port.name}" for port in self.devices.glob("*/ports/*"))
