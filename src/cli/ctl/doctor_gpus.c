@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/ctl/doctor.h"
 
+/* The build defines it; this is for tools that read the file alone. */
 #ifndef GPU_DROP_IN
 #define GPU_DROP_IN "/usr/share/rdma-snmp/systemd/gpu.conf"
 #endif

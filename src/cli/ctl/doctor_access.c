@@ -1,20 +1,13 @@
-/* What lies between snmpd and the NOC: views, addresses, trap sinks and MIB files. */
-#include <inttypes.h>
+/* Why a walk doesn't get through snmpd: its views, its addresses, or settings that it hasn't read. */
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
 #include "cli/ctl/access.h"
 #include "cli/ctl/doctor.h"
 
-#ifndef MIB_DIR
-#define MIB_DIR "/usr/share/snmp/mibs"
-#endif
 #define VIEW_LINE "view %s included ." OID_ROOT
-#define MIB_FOLDERS \
-	"$HOME/.snmp/mibs:/usr/share/snmp/mibs:/usr/share/snmp/mibs/iana:/usr/share/snmp/mibs/ietf"
 
 /* A community is a password, so a grant is named by its place and never quoted. */
 static void mend_grant(struct doctor *doctor, enum verdict verdict, const char *check,
@@ -157,114 +150,4 @@ void check_access(struct doctor *doctor)
 	check_views(doctor);
 	check_addresses(doctor);
 	check_freshness(doctor);
-}
-
-/* The count outlives restarts, so it may tell of long ago. */
-static void check_limit(struct doctor *doctor)
-{
-	uint64_t held = number_of(doctor->status, "events_suppressed");
-
-	if (!doctor->daemon || !held)
-		return;
-	find(doctor, VERDICT_NOTE, "notify-limit",
-	     "notify-limit has held back %" PRIu64
-	     " notification%s so far; the log marks each as suppressed",
-	     held, held == 1 ? "" : "s");
-	mend(doctor, NULL, "rdma-snmpctl alarms --all");
-}
-
-void check_sinks(struct doctor *doctor)
-{
-	const struct directive *sink = snmpd_conf_sink(&doctor->conf);
-
-	if (sink) {
-		find(doctor, VERDICT_OK, "trap-sink", "traps go where the %s at %s:%u says",
-		     sink->words[0], sink->file, sink->line);
-	} else {
-		find(doctor, VERDICT_WARNING, "trap-sink",
-		     "snmpd has no trap sink, so it drops every notification; polling works without one");
-		/* Not in our drop-in, which everyone can read. */
-		mend(doctor, doctor->conf.main_file, "trap2sink RECEIVER-HOST COMMUNITY");
-		mend(doctor, NULL, RESTART_SNMPD);
-	}
-	check_limit(doctor);
-	if (doctor->options->settings->disabled_kinds == EVERY_ALARM_KIND)
-		find(doctor, VERDICT_WARNING, "health-disable",
-		     "health-disable turns every alarm off, so there is no trap to send; take it out of %s, and reload rdma-snmpd",
-		     doctor->options->settings_file);
-}
-
-/* A list that begins with '+' or '-' adds to the one before it. */
-static void apply_folders(char **folders, const char *list)
-{
-	char *old = *folders;
-
-	*folders = *list == '+' || *list == '-' ? xasprintf("%s:%s", old, list + 1) : xstrdup(list);
-	free(old);
-}
-
-static char *mib_folders(void)
-{
-	const char *chosen = getenv("MIBDIRS");
-	char *folders = xstrdup(MIB_FOLDERS);
-	struct snmpd_conf conf;
-
-	snmpd_conf_read(&conf, "snmp", NULL);
-	for (size_t i = 0; i < conf.count && !chosen; i++)
-		if (directive_is(&conf.directives[i], "mibdirs"))
-			apply_folders(&folders, conf.directives[i].words[1]);
-	if (chosen)
-		apply_folders(&folders, chosen);
-	snmpd_conf_clear(&conf);
-	return folders;
-}
-
-static bool has_module(const char *folders, const char *module)
-{
-	static const char *const suffixes[] = { "", ".txt", ".mib", ".my" };
-	const char *home = getenv("HOME");
-	char *copy = xstrdup(folders), *rest = copy;
-	bool found = false;
-
-	for (const char *folder; !found && (folder = strsep(&rest, ":"));) {
-		bool at_home = home && text_starts(folder, "$HOME");
-
-		for (size_t i = 0; i < COUNT_OF(suffixes) && !found; i++) {
-			char *path = xasprintf("%s%s/%s%s", at_home ? home : "",
-					       folder + (at_home ? strlen("$HOME") : 0), module,
-					       suffixes[i]);
-
-			found = !access(path, R_OK);
-			free(path);
-		}
-	}
-	free(copy);
-	return found;
-}
-
-/* Neither snmpd nor the daemon needs a MIB file, so these are only notes. */
-void check_mibs(struct doctor *doctor)
-{
-	static const char *const base[] = { "SNMPv2-SMI", "SNMPv2-TC", "SNMPv2-CONF",
-					    "SNMP-FRAMEWORK-MIB" };
-	char *folders = mib_folders(), missing[TEXT_SIZE] = "";
-	bool has_ours = has_module(folders, "RDMA-PORT-MIB");
-
-	for (size_t i = 0; i < COUNT_OF(base); i++)
-		if (!has_module(folders, base[i]))
-			TEXT_APPEND(missing, "%s%s", *missing ? ", " : "", base[i]);
-	free(folders);
-	if (*missing) {
-		find(doctor, VERDICT_NOTE, "base-mibs",
-		     "snmpwalk on this host takes numbers but no names, for lack of %s. Debian has them in non-free, RHEL in net-snmp-libs",
-		     missing);
-		mend(doctor, NULL, "apt install snmp-mibs-downloader");
-	}
-	if (!has_ours) {
-		find(doctor, VERDICT_NOTE, "mibs",
-		     "RDMA-PORT-MIB is in no folder that snmpwalk on this host searches");
-		mend(doctor, "/etc/snmp/snmp.conf", "mibdirs +" MIB_DIR);
-	}
-	if (has_ours && !*missing)
-		find(doctor, VERDICT_OK, "mibs", "snmpwalk -m RDMA-PORT-MIB finds its modules");
 }
