@@ -25,7 +25,6 @@ static const char *const instead_of_clearing[ALARM_KIND_END] = {
 		"it ends when the device answers again. If the device is retired, run rdma-snmpctl forget on it",
 	[ALARM_PORTS] =
 		"it ends when enough ports are active. If fewer are right, change expect-ports",
-	[ALARM_GPU] = "it ends when the GPU is well again",
 	[ALARM_FABRIC] = "it ends when a newer dump of the fabric is free of the fault",
 	[ALARM_NONE] = "it ends by itself",
 };
@@ -108,7 +107,7 @@ static bool clear_alarm(struct control_call *call, const struct alarm *alarm)
 	const struct control_target *target = call->target;
 	enum alarm_kind kind = alarm->finding.key.kind;
 
-	if (kind != ALARM_GPU || !target->unlatch)
+	if (kind != ALARM_GPU)
 		fail(&call->error, "it does not latch; %s", instead_of_clearing[kind]);
 	else if (target->unlatch(target->context, alarm, call->now, &call->error))
 		return true;
@@ -170,9 +169,12 @@ static bool run_forget(struct control_call *call)
 }
 
 static const struct control_command commands[] = {
-	{ "status", false, run_status },      { "alarms", false, run_alarms },
-	{ "test-trap", true, run_test_trap }, { "delivery", true, run_delivery },
-	{ "clear", true, run_clear },	      { "forget", true, run_forget },
+	{ .name = "status", .run = run_status },
+	{ .name = "alarms", .run = run_alarms },
+	{ .name = "test-trap", .run = run_test_trap, .on_monitor = true },
+	{ .name = "delivery", .run = run_delivery, .on_monitor = true },
+	{ .name = "clear", .run = run_clear, .on_monitor = true },
+	{ .name = "forget", .run = run_forget, .on_monitor = true },
 };
 
 const struct control_command *control_command_find(const char *name)

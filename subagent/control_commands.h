@@ -16,7 +16,7 @@ struct control_target {
 
 	/*
 	 * Ends a GPU's alarm, on the monitor's thread. If the alarm is not a latched one, it fails
-	 * and says what to do instead. NULL where nothing latches.
+	 * and says what to do instead.
 	 */
 	bool (*unlatch)(void *context, const struct alarm *alarm, struct moment now,
 			struct error *error);

@@ -12,23 +12,29 @@ static const uint32_t root[] = { OID_ROOT_ARCS };
 
 struct subtree {
 	uint32_t arcs[MAX_ARCS];
-	bool wild[MAX_ARCS];
+	bool wild[MAX_ARCS]; /* by the view's mask, any arc matches there */
 	size_t length;
 };
 
-/* Where each directive has the scope, "OID" or "-V VIEW", not counting "-s MODEL". */
+/* Positions are among the directive's words, not counting "-s MODEL". */
 static const struct grant_syntax {
 	const char *name;
-	size_t scope;
+	size_t scope; /* where it has "OID" or "-V VIEW" */
 	size_t types; /* where it lists "read", if it has such a list */
 	bool is_view; /* the scope is a view's name alone */
 } syntaxes[] = {
-	{ "rocommunity", 3, 0, false },	  { "rwcommunity", 3, 0, false },
-	{ "rocommunity6", 3, 0, false },  { "rwcommunity6", 3, 0, false },
-	{ "rouser", 3, 0, false },	  { "rwuser", 3, 0, false },
-	{ "authcommunity", 4, 1, false }, { "authuser", 4, 1, false },
-	{ "authgroup", 4, 1, false },	  { "authaccess", 3, 1, true },
-	{ "access", 6, 0, true },	  { "setaccess", 6, 7, true },
+	{ .name = "rocommunity", .scope = 3 },
+	{ .name = "rwcommunity", .scope = 3 },
+	{ .name = "rocommunity6", .scope = 3 },
+	{ .name = "rwcommunity6", .scope = 3 },
+	{ .name = "rouser", .scope = 3 },
+	{ .name = "rwuser", .scope = 3 },
+	{ .name = "authcommunity", .scope = 4, .types = 1 },
+	{ .name = "authuser", .scope = 4, .types = 1 },
+	{ .name = "authgroup", .scope = 4, .types = 1 },
+	{ .name = "authaccess", .scope = 3, .types = 1, .is_view = true },
+	{ .name = "access", .scope = 6, .is_view = true },
+	{ .name = "setaccess", .scope = 6, .types = 7, .is_view = true },
 };
 
 /* The names on the way to our root. Any other leads elsewhere, as "system" does. */
@@ -70,16 +76,19 @@ static bool parse_subtree(const char *text, struct subtree *subtree)
 	const char *module = strstr(text, "::");
 
 	*subtree = (struct subtree){ 0 };
-	for (text = module ? module + 2 : text; *(text += *text == '.');) {
-		size_t length = strcspn(text, ".");
-		const char *named = numbers_of(text, length);
+	if (module)
+		text = module + strlen("::");
+	for (text += *text == '.'; *text; text += *text == '.') {
+		const char *end = strchrnul(text, '.');
+		const char *named = numbers_of(text, (size_t)(end - text));
 
+		/* A name stands for the whole way to it. */
 		if (named)
 			subtree->length = 0;
 		if (!(named ? append_numbers(subtree, named, strchr(named, '\0'))
-			    : append_numbers(subtree, text, text + length)))
+			    : append_numbers(subtree, text, end)))
 			return false;
-		text += length;
+		text = end;
 	}
 	return subtree->length > 0;
 }

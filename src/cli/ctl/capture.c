@@ -139,7 +139,7 @@ static void print_summary(const struct options *options, const char *file, json_
 	size_t failures = count_of(manifest, "unreadable");
 
 	output_text("Wrote %s: %" PRIu64 " device%s, %" PRIu64 " files.", file, devices,
-		    devices == 1 ? "" : "s", number_of(manifest, "files"));
+		    plural(devices), number_of(manifest, "files"));
 	if (failures)
 		output_text("%zu could not be read, which is usual; " MANIFEST " lists them.",
 			    failures);

@@ -4,13 +4,17 @@
 #include <sys/param.h>
 
 #include "../subagent/devices.h"
+#include "base/alloc.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "cli/ctl/worker.h"
 #include "view/snapshot_json.h"
 
 /* Rates take two samples, and a person is waiting. */
 #define SAMPLE_GAP 500
+/* The longest sleep while a report is being made, so that its deadline is kept. */
 #define STEP 20
+#define NO_DESCRIPTOR (-1)
 
 /* In the worker. */
 static struct {
@@ -39,7 +43,7 @@ static void start(void)
 	sampler.devices = devices_create(sampler.host, settings, sampler.bell, now.monotonic);
 }
 
-/* Returns whether `fd` has become readable. */
+/* One turn of the daemon's loop, and its sleep. Returns whether `fd` has become readable. */
 static bool step(int fd)
 {
 	struct pollfd inputs[] = { { fd, POLLIN, 0 }, { sampler.bell, POLLIN, 0 } };
@@ -49,7 +53,8 @@ static bool step(int fd)
 	msec_t wait = devices_run(sampler.devices, now) - now.monotonic;
 
 	host_check(sampler.host, now);
-	poll(inputs, 2, (int)MIN(MAX(wait, 0), fd < 0 ? STEP : SECONDS));
+	poll(inputs, COUNT_OF(inputs),
+	     (int)MIN(MAX(wait, 0), fd == NO_DESCRIPTOR ? STEP : SECONDS));
 	return inputs[0].revents;
 }
 
@@ -57,7 +62,7 @@ static void refresh(msec_t deadline)
 {
 	devices_refresh(sampler.devices, clock_now());
 	do
-		step(-1);
+		step(NO_DESCRIPTOR);
 	while (!devices_refreshed(sampler.devices) && clock_now() < deadline);
 }
 
@@ -85,8 +90,8 @@ static void take_first_samples(msec_t deadline)
 
 	while (!sampler.options->watch && clock_now() < deadline &&
 	       (clock_now() < sampled_at || awaits_a_device()))
-		step(-1);
-	step(-1);
+		step(NO_DESCRIPTOR);
+	step(NO_DESCRIPTOR);
 }
 
 static void answer(void *context, const char *request, json_object *reply)

@@ -8,7 +8,6 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "cli/ctl/direct.h"
-#include "cli/ctl/output.h"
 #include "view/snapshot_json.h"
 
 #define INDENT 9
@@ -16,7 +15,12 @@
 static const struct {
 	const char *name;
 	enum colour colour;
-} verdicts[] = { { "ok", GOOD }, { "note", PLAIN }, { "warning", DOUBTFUL }, { "problem", BAD } };
+} verdicts[] = {
+	[VERDICT_OK] = { "ok", GOOD },
+	[VERDICT_NOTE] = { "note", PLAIN },
+	[VERDICT_WARNING] = { "warning", DOUBTFUL },
+	[VERDICT_PROBLEM] = { "problem", BAD },
+};
 
 __attribute__((format(printf, 3, 0))) static void
 put_formatted(json_object *object, const char *key, const char *format, va_list arguments)
@@ -112,9 +116,12 @@ static void print_steps(json_object *finding)
 
 	FOR_EACH_ROW (step, finding, "mend") {
 		const char *file = text_of(step, "file");
+		bool needs_heading = !last_file || !text_equal(file, last_file);
 
-		if (!last_file || !text_equal(file, last_file))
-			output_item(PLAIN, "", INDENT, *file ? "Put in %s:" : "Run:%s", file);
+		if (needs_heading && *file)
+			output_item(PLAIN, "", INDENT, "Put in %s:", file);
+		else if (needs_heading)
+			output_item(PLAIN, "", INDENT, "Run:");
 		last_file = file;
 		output_piece(PLAIN, "", INDENT + 2);
 		output_piece(STRONG, text_of(step, "line"), 0);
@@ -139,8 +146,8 @@ static void print_report(const struct doctor *doctor, json_object *report)
 	}
 	output_end_line();
 	if (problems || warnings)
-		output_text("%u problem%s, %u warning%s.", problems, problems == 1 ? "" : "s",
-			    warnings, warnings == 1 ? "" : "s");
+		output_text("%u problem%s, %u warning%s.", problems, plural(problems), warnings,
+			    plural(warnings));
 	else if (doctor->counts[VERDICT_NOTE])
 		output_text(
 			"No problem was found. If a walk still fails, a note above may say why. rdma-snmpctl test-trap tries the way to the NOC.");

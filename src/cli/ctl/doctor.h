@@ -1,6 +1,7 @@
 /* What the doctor's checks share. */
 #pragma once
 
+#include "cli/ctl/output.h"
 #include "cli/ctl/reply.h"
 #include "cli/ctl/snmpd_conf.h"
 

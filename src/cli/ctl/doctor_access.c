@@ -1,4 +1,5 @@
-/* Why a walk doesn't get through snmpd: its views, its addresses, or settings that it hasn't read. */
+/* Why a walk doesn't get through snmpd: its views, its addresses, or settings that it hasn't read.
+ */
 #include <stdlib.h>
 #include <sys/stat.h>
 

@@ -206,6 +206,7 @@ static bool connects_soon(const struct doctor *doctor)
 
 	while (!connected && clock_now() < deadline) {
 		usleep(100000);
+		/* The cheapest request whose reply describes the daemon. */
 		json_object *reply = ask_daemon(doctor->options, "delivery", "0", &why);
 
 		connected = flag_of(member_of(reply, "daemon"), "connected");

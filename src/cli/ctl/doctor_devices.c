@@ -134,7 +134,7 @@ void check_devices(struct doctor *doctor)
 		return;
 	}
 	find(doctor, VERDICT_OK, "devices", "%zu RDMA device%s, with %zu port%s", devices,
-	     devices == 1 ? "" : "s", ports, ports == 1 ? "" : "s");
+	     plural(devices), ports, plural(ports));
 	check_faults(doctor);
 	check_counters(doctor);
 	check_saturation(doctor);

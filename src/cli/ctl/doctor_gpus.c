@@ -59,7 +59,7 @@ void check_gpus(struct doctor *doctor)
 		return;
 	if (watching)
 		find(doctor, count ? VERDICT_OK : VERDICT_NOTE, "gpu", "NVML works, with %zu GPU%s",
-		     count, count == 1 ? "" : "s");
+		     count, plural(count));
 	else
 		explain_status(doctor, status, text_of(doctor->status, "gpu_status_reason"));
 	FOR_EACH_ROW (gpu, doctor->status, "gpus")

@@ -13,7 +13,7 @@ static void check_limit(struct doctor *doctor)
 	find(doctor, VERDICT_NOTE, "notify-limit",
 	     "notify-limit has held back %" PRIu64
 	     " notification%s so far; the log marks each as suppressed",
-	     held, held == 1 ? "" : "s");
+	     held, plural(held));
 	mend(doctor, NULL, "rdma-snmpctl alarms --all");
 }
 

@@ -33,7 +33,9 @@ enum option_type {
 	PATH,
 };
 
-static const char *const value_names[] = { "", "DURATION", "FILE" };
+static const char *const value_names[] = {
+	[SWITCH] = "", [DURATION] = "DURATION", [PATH] = "FILE"
+};
 
 static const struct option {
 	const char *name;
@@ -179,6 +181,22 @@ static bool parse(struct arguments *arguments, int argc, char **argv, struct err
 	return true;
 }
 
+static bool load_settings(const struct settings_source *source, struct options *options,
+			  struct error *error)
+{
+	options->settings = settings_load(source, error);
+	if (!options->settings)
+		return false;
+	options->settings_file = source->file ? source->file : DEFAULT_SETTINGS_FILE;
+	for (size_t i = 0; i < source->flag_count; i++)
+		options->sysfs_given |= text_equal(source->flags[i].key, "sysfs");
+	/* A misspelt capture would pass for a host without ports. */
+	if (options->sysfs_given && access(options->settings->sysfs, F_OK))
+		return fail(error, "--sysfs: %.200s: %s", options->settings->sysfs,
+			    strerror(errno));
+	return true;
+}
+
 static int run(int argc, char **argv)
 {
 	static struct arguments arguments = {
@@ -201,18 +219,8 @@ static int run(int argc, char **argv)
 		fputs("See rdma-snmpctl --help.\n", stderr);
 		return EXIT_BAD_INPUT;
 	}
-	arguments.options.settings = settings_load(&arguments.source, &error);
-	if (!arguments.options.settings) {
+	if (!load_settings(&arguments.source, &arguments.options, &error)) {
 		complain("%s", error.text);
-		return EXIT_BAD_INPUT;
-	}
-	arguments.options.settings_file =
-		arguments.source.file ? arguments.source.file : DEFAULT_SETTINGS_FILE;
-	for (size_t i = 0; i < arguments.source.flag_count; i++)
-		arguments.options.sysfs_given |= text_equal(arguments.source.flags[i].key, "sysfs");
-	/* A misspelt capture would pass for a host without ports. */
-	if (arguments.options.sysfs_given && access(arguments.options.settings->sysfs, F_OK)) {
-		complain("--sysfs: %s: %s", arguments.options.settings->sysfs, strerror(errno));
 		return EXIT_BAD_INPUT;
 	}
 	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): fail() returns false */

@@ -19,7 +19,8 @@
 
 static struct {
 	bool on_screen;
-	size_t room, lines;
+	size_t room;  /* the lines that fit */
+	size_t lines; /* so far, shown or not */
 	unsigned number;
 } frame;
 
@@ -37,7 +38,7 @@ static bool has_colour(void)
 	return !(refusal && *refusal) && is_terminal();
 }
 
-/* Zeros if there is none. */
+/* Zeros if the output is no terminal. */
 static struct winsize screen(void)
 {
 	struct winsize size = { 0 };
@@ -83,12 +84,17 @@ static bool is_below_screen(void)
 
 void output_piece(enum colour colour, const char *text, size_t width)
 {
-	static const char *const codes[] = { [GOOD] = "32", "33", "1;31", "1" };
+	static const char *const codes[] = {
+		[GOOD] = "32",
+		[DOUBTFUL] = "33",
+		[BAD] = "1;31",
+		[STRONG] = "1",
+	};
 	size_t length = output_length(text);
 
 	if (is_below_screen())
 		return;
-	if (colour && length && has_colour())
+	if (colour != PLAIN && length && has_colour())
 		printf("\033[%sm%s\033[0m", codes[colour], text);
 	else
 		fputs(text, stdout);
@@ -148,7 +154,10 @@ void output_begin_frame(void)
 	/* The last row is for the cursor, and to say what was cut. */
 	frame.room = rows ? rows - 1 : SIZE_MAX;
 	frame.lines = 0;
-	fputs(frame.on_screen ? HOME ERASE_LINE : frame.number ? "\n" : "", stdout);
+	if (frame.on_screen)
+		fputs(HOME ERASE_LINE, stdout);
+	else if (frame.number)
+		putchar('\n');
 	frame.number++;
 }
 

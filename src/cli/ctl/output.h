@@ -4,6 +4,7 @@
 #include <json.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 enum colour {
 	PLAIN,
@@ -15,6 +16,12 @@ enum colour {
 
 /* For one of the MIB's health labels. */
 enum colour colour_of_health(const char *health);
+
+/* The ending of a noun that follows this number. */
+static inline const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
 
 /* 80, or a narrower terminal's columns. */
 size_t output_width(void);

@@ -21,6 +21,7 @@
 /* After this many, the rest of a device's files would most likely hang too. */
 #define HANG_LIMIT 3
 
+/* A request to the worker is one of these letters, and then a path. */
 enum question {
 	ASK_KIND = 'k',
 	ASK_CONTENT = 'c',
@@ -71,10 +72,14 @@ static int tell_names(const char *path, json_object *reply)
 static void answer(void *root, const char *request, json_object *reply)
 {
 	char *path = xasprintf("%s/%s", (const char *)root, request + 1);
-	int error = *request == ASK_KIND      ? tell_kind(path, reply)
-		    : *request == ASK_CONTENT ? tell_content(path, reply)
-					      : tell_names(path, reply);
+	int error;
 
+	if (*request == ASK_KIND)
+		error = tell_kind(path, reply);
+	else if (*request == ASK_CONTENT)
+		error = tell_content(path, reply);
+	else
+		error = tell_names(path, reply);
 	put_number(reply, "errno", (uint64_t)error);
 	free(path);
 }

@@ -15,11 +15,14 @@ int ask_socket(int fd, const char *request, msec_t deadline, json_object **reply
 	char *line = NULL;
 	int error = control_send(fd, request, deadline);
 
+	*reply = NULL;
 	if (!error)
 		error = control_receive(fd, REPLY_LIMIT, deadline, &line);
-	*reply = error ? NULL : json_tokener_parse(line);
+	if (error)
+		return error;
+	*reply = json_tokener_parse(line);
 	free(line);
-	return error || *reply ? error : EBADMSG;
+	return *reply ? 0 : EBADMSG;
 }
 
 static void explain(const struct options *options, int error, struct no_reply *why)

@@ -9,7 +9,7 @@ enum silence {
 	SILENCE_NOT_RUNNING,
 	SILENCE_NO_PERMISSION,
 	SILENCE_NO_ANSWER,
-	SILENCE_REFUSED,
+	SILENCE_REFUSED, /* it did answer, with an error or in another version */
 };
 
 struct no_reply {

@@ -15,7 +15,7 @@
 #define SEARCH_PATH \
 	"/etc/snmp:/usr/share/snmp:/usr/local/etc/snmp:/usr/local/share/snmp:/var/lib/snmp:/var/lib/net-snmp"
 
-static void read_file(struct snmpd_conf *conf, const char *type, const char *path);
+static void read_file(struct snmpd_conf *conf, const char *path);
 
 bool directive_is(const struct directive *directive, const char *name)
 {
@@ -55,12 +55,12 @@ static void note_failure(struct snmpd_conf *conf, const char *path, int error)
 }
 
 /* NOLINTBEGIN(misc-no-recursion): files include each other, and each is read only once. */
-static void read_in(struct snmpd_conf *conf, const char *type, const char *folder, const char *name,
+static void read_in(struct snmpd_conf *conf, const char *folder, const char *name,
 		    const char *suffix)
 {
 	char *path = xasprintf("%s/%s%s", folder, name, suffix);
 
-	read_file(conf, type, path);
+	read_file(conf, path);
 	free(path);
 }
 
@@ -71,18 +71,18 @@ static const char *search_path(void)
 	return chosen && *chosen ? chosen : SEARCH_PATH;
 }
 
-static void search(struct snmpd_conf *conf, const char *type, const char *name)
+static void search(struct snmpd_conf *conf, const char *name)
 {
 	char *folders = xstrdup(search_path()), *rest = folders;
 
 	for (const char *folder; (folder = strsep(&rest, ":"));) {
-		read_in(conf, type, folder, name, ".conf");
-		read_in(conf, type, folder, name, ".local.conf");
+		read_in(conf, folder, name, ".conf");
+		read_in(conf, folder, name, ".local.conf");
 	}
 	free(folders);
 }
 
-static void include_folder(struct snmpd_conf *conf, const char *type, const char *folder)
+static void include_folder(struct snmpd_conf *conf, const char *folder)
 {
 	struct listing listing = { 0 };
 	int error = listing_read(&listing, folder);
@@ -91,26 +91,26 @@ static void include_folder(struct snmpd_conf *conf, const char *type, const char
 		note_failure(conf, folder, error);
 	for (size_t i = 0; i < listing.count; i++)
 		if (listing.names[i][0] != '.' && ends_in_conf(listing.names[i]))
-			read_in(conf, type, folder, listing.names[i], "");
+			read_in(conf, folder, listing.names[i], "");
 	listing_clear(&listing);
 }
 
-static void include(struct snmpd_conf *conf, const char *type, const struct directive *directive)
+static void include(struct snmpd_conf *conf, const struct directive *directive)
 {
 	const char *slash = strrchr(directive->file, '/');
 	char *name = directive->words[1];
 
 	if (directive_is(directive, "includeDir")) {
-		include_folder(conf, type, name);
+		include_folder(conf, name);
 	} else if (directive_is(directive, "includeSearch")) {
 		if (ends_in_conf(name))
 			*strrchr(name, '.') = '\0';
-		search(conf, type, name);
+		search(conf, name);
 	} else if (directive_is(directive, "includeFile")) {
 		int folder = *name != '/' && slash ? (int)(slash + 1 - directive->file) : 0;
 		char *path = xasprintf("%.*s%s", folder, directive->file, name);
 
-		read_file(conf, type, path);
+		read_file(conf, path);
 		free(path);
 	}
 }
@@ -131,7 +131,7 @@ static bool is_ours(char **line, const char *type, bool *in_our_section)
 	return ours;
 }
 
-static void parse(struct snmpd_conf *conf, const char *type, const char *file, char *content)
+static void parse(struct snmpd_conf *conf, const char *file, char *content)
 {
 	bool in_our_section = true;
 	unsigned number = 0;
@@ -139,18 +139,18 @@ static void parse(struct snmpd_conf *conf, const char *type, const char *file, c
 	for (char *line; (line = strsep(&content, "\n"));) {
 		number++;
 		line = text_trim(line);
-		if (!is_ours(&line, type, &in_our_section) || !*line || *line == '#')
+		if (!is_ours(&line, conf->type, &in_our_section) || !*line || *line == '#')
 			continue;
 		struct directive directive = { file, number, .text = xstrdup(line) };
 
 		split(directive.text, directive.words);
 		*ARRAY_APPEND(conf->directives, conf->count) = directive;
-		include(conf, type, &directive);
+		include(conf, &directive);
 	}
 }
 
 /* snmpd too goes on without a file that isn't there. */
-static void read_file(struct snmpd_conf *conf, const char *type, const char *path)
+static void read_file(struct snmpd_conf *conf, const char *path)
 {
 	char *content;
 	size_t size;
@@ -167,7 +167,7 @@ static void read_file(struct snmpd_conf *conf, const char *type, const char *pat
 	char *file = xstrdup(path);
 
 	*ARRAY_APPEND(conf->files, conf->file_count) = file;
-	parse(conf, type, file, content);
+	parse(conf, file, content);
 	free(content);
 }
 /* NOLINTEND(misc-no-recursion) */
@@ -176,11 +176,11 @@ void snmpd_conf_read(struct snmpd_conf *conf, const char *type, const char *file
 {
 	const char *folders = search_path();
 
-	*conf = (struct snmpd_conf){ .complete = true };
+	*conf = (struct snmpd_conf){ .type = type, .complete = true };
 	if (file)
-		read_file(conf, type, file);
+		read_file(conf, file);
 	else
-		search(conf, type, type);
+		search(conf, type);
 	if (file || conf->file_count)
 		conf->main_file = xstrdup(file ? file : conf->files[0]);
 	else

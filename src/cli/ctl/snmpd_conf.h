@@ -12,12 +12,13 @@ struct directive {
 	const char *file;
 	unsigned line;
 	char *words[DIRECTIVE_WORDS]; /* the first is its name; those past the last are empty */
-	char *text;
+	char *text;		      /* what the words point into */
 };
 
 struct snmpd_conf {
-	char *main_file;
-	char **files; /* all that were read */
+	const char *type; /* whose they are: "snmpd" or "snmp" */
+	char *main_file;  /* the first, or where it should be */
+	char **files;	  /* all that were read */
 	size_t file_count;
 	struct directive *directives;
 	size_t count;
@@ -28,7 +29,7 @@ struct snmpd_conf {
 
 /*
  * Reads `file` and what it includes. With NULL, reads TYPE.conf and TYPE.local.conf in each folder
- * of net-snmp's search path; TYPE is "snmpd" or "snmp".
+ * of net-snmp's search path.
  */
 void snmpd_conf_read(struct snmpd_conf *conf, const char *type, const char *file);
 void snmpd_conf_clear(struct snmpd_conf *conf);

@@ -9,7 +9,7 @@
 #include "cli/ctl/reply.h"
 #include "view/snapshot_json.h"
 
-/* Three digits and a prefix: "98.2 G". `prefixes` begins with that of `value`. */
+/* Three digits and a prefix: "98.2 G". `prefixes` begins with that of `value`; a space is none. */
 static struct number_text scaled(uint64_t value, const char *prefixes, const char *space)
 {
 	struct number_text out;
@@ -34,31 +34,42 @@ static void add_rate(struct grid *grid, json_object *port, const char *key)
 		grid_add(grid, PLAIN, "%s", member_of(port, key) ? "0" : "");
 }
 
+static void add_number(struct grid *grid, json_object *row, const char *key)
+{
+	if (member_of(row, key))
+		grid_add(grid, PLAIN, "%" PRIu64, number_of(row, key));
+	else
+		grid_add(grid, PLAIN, "-");
+}
+
 static void add_errors(struct grid *grid, json_object *port)
 {
 	uint64_t errors = number_of(port, "errors");
 
 	if (errors >= 100000)
 		grid_add(grid, PLAIN, "%s", scaled(errors, " kMGTPE", "").text);
-	else if (member_of(port, "errors"))
-		grid_add(grid, PLAIN, "%" PRIu64, errors);
 	else
-		grid_add(grid, PLAIN, "-");
+		add_number(grid, port, "errors");
 }
 
 static void print_ports(json_object *status)
 {
 	static const struct grid_column columns[] = {
-		{ "PORT", false, false },  { "NETDEV", false, true },  { "STATE", false, false },
-		{ "SPEED", true, false },  { "IN", true, false },      { "OUT", true, false },
-		{ "ERRORS", true, false }, { "HEALTH", false, false },
+		{ .title = "PORT" },
+		{ .title = "NETDEV", .optional = true },
+		{ .title = "STATE" },
+		{ .title = "SPEED", .to_the_right = true },
+		{ .title = "IN", .to_the_right = true },
+		{ .title = "OUT", .to_the_right = true },
+		{ .title = "ERRORS", .to_the_right = true },
+		{ .title = "HEALTH" },
 	};
 	struct grid grid = { .columns = columns, .column_count = COUNT_OF(columns) };
 	json_object *port;
 
 	FOR_EACH_ROW (port, status, "ports") {
-		const char *netdevs = text_of(port, "interfaces"),
-			   *health = text_of(port, "health");
+		const char *netdevs = text_of(port, "interfaces");
+		const char *health = text_of(port, "health");
 		uint32_t speed = (uint32_t)number_of(port, "speed_mbps");
 
 		grid_add(&grid, PLAIN, "%s", text_of(port, "name"));
@@ -74,20 +85,15 @@ static void print_ports(json_object *status)
 	grid_print(&grid);
 }
 
-static void add_number(struct grid *grid, json_object *row, const char *key)
-{
-	if (member_of(row, key))
-		grid_add(grid, PLAIN, "%" PRIu64, number_of(row, key));
-	else
-		grid_add(grid, PLAIN, "-");
-}
-
 static void print_gpus(json_object *status)
 {
 	static const struct grid_column columns[] = {
-		{ "GPU", false, false },     { "PCI", false, false },
-		{ "NAME", false, true },     { "NEAREST", false, false },
-		{ "LAST XID", true, false }, { "HEALTH", false, false },
+		{ .title = "GPU" },
+		{ .title = "PCI" },
+		{ .title = "NAME", .optional = true },
+		{ .title = "NEAREST" },
+		{ .title = "LAST XID", .to_the_right = true },
+		{ .title = "HEALTH" },
 	};
 	struct grid grid = { .columns = columns, .column_count = COUNT_OF(columns) };
 	const char *state = text_of(status, "gpu_status");
@@ -151,8 +157,8 @@ static void print_summary(json_object *status)
 	if (ports)
 		output_item(colour_of_health(health), label, strlen(label) + 1,
 			    "%" PRIu64 " of %zu port%s active, %" PRIu64 " alarm%s",
-			    number_of(status, "ports_active"), ports, ports == 1 ? "" : "s", alarms,
-			    alarms == 1 ? "" : "s");
+			    number_of(status, "ports_active"), ports, plural(ports), alarms,
+			    plural(alarms));
 	else
 		output_item(colour_of_health(health), label, strlen(label) + 1, "no RDMA ports");
 	if (!daemon)
@@ -160,7 +166,7 @@ static void print_summary(json_object *status)
 	else if (!flag_of(daemon, "connected"))
 		output_text("rdma-snmpd is not connected to snmpd, and holds %" PRIu64
 			    " notification%s for it; run rdma-snmpctl doctor.",
-			    queued, queued == 1 ? "" : "s");
+			    queued, plural(queued));
 }
 
 void status_print(json_object *status)

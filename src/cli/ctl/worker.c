@@ -80,7 +80,7 @@ void worker_abandon(struct worker *worker)
 	kill(worker->pid, SIGKILL);
 	close(worker->fd);
 	worker->pid = 0;
-	/* Those abandoned earlier. */
+	/* This reaps those abandoned earlier; one that hangs in the kernel dies only later. */
 	while (waitpid(-1, NULL, WNOHANG) > 0)
 		;
 }
