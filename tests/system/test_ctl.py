@@ -11,11 +11,12 @@ import signal
 import struct
 import subprocess
 import termios
+import time
 
 import pytest
 
 from harness import Process, wait_equal, wait_for
-from harness.ctl import Ctl
+from harness.ctl import Ctl, dump_fabric
 
 COLOUR = re.compile(r"\033\[[0-9;]*m")
 
@@ -65,11 +66,29 @@ def test_status_agrees_with_snmp(host, ctl):
     assert (ports["hfi1_0/1"]["errors"], ports["siw0/1"]["errors"]) == (9, None)
 
     text = ctl.text("status")
-    assert text.startswith("critical: ") and "directly" not in text
+    assert text.startswith("critical: ") and "directly" not in text and "FABRIC" not in text
     assert re.search(r"hfi1_0/1 \S+ active 100 Gb/s \S+ \S+ 9 ok", text)
     assert re.search(r"mlx4_0/1 \S+ down - \S+ \S+ \d+ critical", text)
     assert "siw0/1 - active 10 Gb/s - - - ok" in text
     assert text.count("link is down") == 1
+
+
+def test_status_shows_the_fabric(host, ctl):
+    def expect(pattern):
+        return wait_for(lambda: re.search(pattern, ctl.text("status")), pattern).string
+    host.start("mlx4", fabric_topology=host.folder / "topology", fabric_routes=host.folder / "routes")
+    assert expect("HEALTH failed - - - - unknown").count("No such file") == 1
+    assert ctl.json("status")["fabric"]["pairs_undeliverable"] is None
+    host.tree.link_down("mlx4_0/1")
+    assert "No such file" in expect("link is down")
+
+    os.utime(dump_fabric(host, "16-hosts-stale-routes")["fabric_routes"], (0, time.time() - 11000))
+    expect("HEALTH current 8 16 24 3h critical")
+    fabric = ctl.json("status")["fabric"]
+    assert fabric.pop("data_age_s") >= 10999
+    assert fabric == {"status": "current", "status_reason": None, "health": "critical",
+                      "switches": 8, "hosts": 16, "pairs_ok": 216, "pairs_undeliverable": 24,
+                      "pairs_no_data": 0}
 
 
 def test_rates_are_in_human_units(host, ctl):
@@ -87,7 +106,8 @@ def test_status_without_a_daemon_reads_sysfs_and_says_so(host, ctl):
     text = ctl.text("status")
     assert "rdma-snmpd is not running" in text and "read directly from" in text
     assert re.search(r"mlx4_0/1 \S+ init 56 Gb/s", text)
-    assert ctl.json("status")["daemon"] is None
+    report = ctl.json("status")
+    assert (report["daemon"], report["fabric"]) == (None, None)
     wait_equal(lambda: ctl.ports()["mlx4_0/1"]["in_kbps"], 0)
     assert ctl.ports("--device-exclude", "mlx4") == {}
     assert not list(host.agent.state_dir.iterdir())

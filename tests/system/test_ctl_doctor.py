@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from harness import run, wait_equal, wait_for
-from harness.ctl import Ctl
+from harness.ctl import Ctl, dump_fabric
 from harness.snmpd import STARTED
 
 # The access lines of each distribution's stock snmpd.conf.
@@ -334,3 +334,21 @@ def test_saturated_counters_and_a_lost_device(host, clinic):
     host.tree.unplug("rxe0")
     clinic.expect(device_fault="warning")
     assert "rdma-snmpctl forget rxe0" in clinic.steps("device-fault")
+
+
+def test_a_fabric_that_is_not_watched_has_a_fault_or_has_lost_a_file(host, clinic):
+    clinic.start(*OPEN)
+    clinic.is_cured()
+    assert "fabric" not in clinic.findings
+    files = dump_fabric(host)
+    host.agent.configure(**files)
+    clinic.expect(fabric="warning")
+    host.agent.reload()
+    wait_for(lambda: clinic.examine() == {} and clinic.findings["fabric"]["verdict"] == "ok",
+             "the analysis")
+    dump_fabric(host, "16-hosts-stale-routes")
+    clinic.expect(fabric_fault="warning")
+    assert "24 undeliverable" in clinic.findings["fabric-fault"]["text"]
+    files["fabric_routes"].unlink()
+    clinic.expect(fabric_files="warning", fabric_fault="warning")
+    assert f"stale: {files['fabric_routes']}" in clinic.findings["fabric-files"]["text"]

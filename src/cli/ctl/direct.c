@@ -109,6 +109,7 @@ static void answer(void *context, const char *request, json_object *reply)
 
 	json_object_object_add(reply, "daemon", NULL);
 	snapshot_json_status(snapshot, reply);
+	json_object_object_add(reply, "fabric", NULL);
 	snapshot_release(snapshot);
 }
 

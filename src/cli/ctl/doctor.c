@@ -172,6 +172,7 @@ int run_doctor(const struct options *options)
 	if (doctor.status)
 		check_devices(&doctor);
 	check_gpus(&doctor);
+	check_fabric(&doctor);
 
 	put_number(report, "problems", doctor.counts[VERDICT_PROBLEM]);
 	put_number(report, "warnings", doctor.counts[VERDICT_WARNING]);

@@ -42,3 +42,4 @@ void check_sinks(struct doctor *doctor);
 void check_mibs(struct doctor *doctor);
 void check_devices(struct doctor *doctor);
 void check_gpus(struct doctor *doctor);
+void check_fabric(struct doctor *doctor);

@@ -56,6 +56,14 @@ enum colour colour_of_health(const char *health)
 	return text_equal(health, "notMonitored") ? PLAIN : DOUBTFUL;
 }
 
+struct number_text format_age(uint64_t seconds)
+{
+	msec_t age = (msec_t)seconds * SECONDS;
+	msec_t unit = age < 2 * MINUTES ? SECONDS : age < 2 * HOURS ? MINUTES : HOURS;
+
+	return format_duration(age - age % unit);
+}
+
 size_t output_width(void)
 {
 	size_t columns = screen().ws_col;

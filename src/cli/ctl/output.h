@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/number.h"
+
 enum colour {
 	PLAIN,
 	GOOD,
@@ -22,6 +24,9 @@ static inline const char *plural(uint64_t count)
 {
 	return count == 1 ? "" : "s";
 }
+
+/* Rounded down to a unit that shows how old it is at a glance: "90s", "17m", "50h". */
+struct number_text format_age(uint64_t seconds);
 
 /* 80, or a narrower terminal's columns. */
 size_t output_width(void);

@@ -118,6 +118,34 @@ static void print_gpus(json_object *status)
 	}
 }
 
+static void print_fabric(json_object *status)
+{
+	static const struct grid_column columns[] = {
+		{ .title = "FABRIC" },
+		{ .title = "SWITCHES", .to_the_right = true, .optional = true },
+		{ .title = "HOSTS", .to_the_right = true, .optional = true },
+		{ .title = "UNDELIVERABLE", .to_the_right = true },
+		{ .title = "DATA AGE", .to_the_right = true },
+		{ .title = "HEALTH" },
+	};
+	struct grid grid = { .columns = columns, .column_count = COUNT_OF(columns) };
+	json_object *fabric = member_of(status, "fabric");
+	const char *health = text_of(fabric, "health"), *reason = text_of(fabric, "status_reason");
+	struct number_text age = format_age(number_of(fabric, "data_age_s"));
+
+	grid_add(&grid, PLAIN, "%s", text_of(fabric, "status"));
+	add_number(&grid, fabric, "switches");
+	add_number(&grid, fabric, "hosts");
+	add_number(&grid, fabric, "pairs_undeliverable");
+	grid_add(&grid, PLAIN, "%s", member_of(fabric, "data_age_s") ? age.text : "");
+	grid_add(&grid, colour_of_health(health), "%s", health);
+	output_end_line();
+	grid_print(&grid);
+	/* Unless something else is worse, the host's reason already tells it. */
+	if (!strstr(text_of(status, "reason"), reason))
+		output_text("Fabric: %s.", reason);
+}
+
 /* A device and the host repeat the reason of their worst part, which is told only once. */
 static void print_reason(json_object *entity, json_object *told)
 {
@@ -175,5 +203,7 @@ void status_print(json_object *status)
 	if (count_of(status, "ports"))
 		print_ports(status);
 	print_gpus(status);
+	if (member_of(status, "fabric"))
+		print_fabric(status);
 	print_reasons(status);
 }

@@ -5,8 +5,18 @@ import os
 import shutil
 
 from .agent import SANITIZER_REPORT
-from .checkout import BUILD
+from .checkout import BUILD, SOURCE
 from .process import DEADLINE_S, NOBODY, run
+
+
+def dump_fabric(host, case="16-hosts"):
+    """Puts that fixture's topology beside healthy routes. Returns the agent's settings for them."""
+    fixtures = SOURCE / "fixtures/fabric"
+    topology, routes = host.folder / "topology", host.folder / "routes"
+    if not routes.exists():
+        shutil.copy(fixtures / "16-hosts/opensm-lfts.dump", routes)
+    os.replace(shutil.copy(fixtures / case / "ibnetdiscover.txt", host.folder / "draft"), topology)
+    return {"fabric_topology": topology, "fabric_routes": routes}
 
 
 class Ctl:
