@@ -113,6 +113,18 @@ def test_status_without_a_daemon_reads_sysfs_and_says_so(host, ctl):
     assert not list(host.agent.state_dir.iterdir())
 
 
+def test_status_without_a_daemon_says_what_it_leaves_out(host, ctl):
+    host.tree.unpack("rxe")
+    assert "GPUs" not in ctl.text("status")
+    assert "Only the daemon watches GPUs and the fabric" in ctl.text("status", "--gpu", "on")
+
+
+def test_status_counts_the_alarms_of_a_host_without_ports(host, ctl):
+    host.start(expect_ports=1)
+    host.trapd.wait("rdmaPortsMissing")
+    assert ctl.text("status").startswith("critical: no RDMA ports, 1 alarm")
+
+
 def test_status_outlives_a_daemon_that_is_stopped_or_killed(host, ctl):
     host.start("rxe")
     assert "watches another tree" in ctl.text("status", "--sysfs", host.folder)

@@ -8,6 +8,7 @@ import pytest
 
 from harness import run, wait_equal, wait_for
 from harness.ctl import Ctl, dump_fabric
+from harness.process import Port
 from harness.snmpd import STARTED
 
 # The access lines of each distribution's stock snmpd.conf.
@@ -212,6 +213,18 @@ def test_two_different_sockets(host, clinic):
     clinic.is_cured()
 
 
+def test_a_socket_that_lacks_its_transport_is_mended_on_snmpd_s_side(host, clinic, monkeypatch):
+    monkeypatch.chdir(host.folder)  # snmpd makes a file of that name
+    port = Port()
+    clinic.lines["socket"] = f"agentXSocket {port}"
+    clinic.start(*OPEN, agentx=f"tcp:{port}")
+    assert (host.folder / str(port)).is_socket()
+    assert clinic.examine() == {"agentx-address": "problem"}
+    clinic.follow("agentx-address")
+    clinic.is_cured()
+    port.release()
+
+
 @needs_root
 def test_socket_and_folder_permissions(host, clinic):
     folder = host.folder / "private"
@@ -244,6 +257,13 @@ def test_nothing_to_send_or_nowhere_to_send_it(clinic):
     clinic.expect(trap_sink="warning", health_disable="warning")
     assert clinic.steps("trap-sink")[0].startswith("trap2sink ")
     assert clinic.findings["trap-sink"]["mend"][0]["file"] == str(clinic.conf)
+
+
+def test_the_daemon_s_own_silence_is_found_without_snmpd_s_file(host, clinic):
+    clinic.start(*OPEN, health_disable="all")
+    host.wait_served()
+    clinic.conf = host.folder  # which not even root can read as a file
+    assert clinic.examine() == {"snmpd-config": "warning", "health-disable": "warning"}
 
 
 def test_traps_that_the_limit_held_back(host, clinic):

@@ -164,10 +164,9 @@ int run_doctor(const struct options *options)
 	check_daemon(&doctor);
 	read_snmpd_conf(&doctor);
 	check_agentx(&doctor);
-	if (doctor.conf.complete) {
+	if (doctor.conf.complete)
 		check_access(&doctor);
-		check_sinks(&doctor);
-	}
+	check_traps(&doctor);
 	check_mibs(&doctor);
 	if (doctor.status)
 		check_devices(&doctor);

@@ -38,7 +38,7 @@ const char *doctor_snmpd_file(const struct doctor *doctor);
 
 void check_agentx(struct doctor *doctor);
 void check_access(struct doctor *doctor);
-void check_sinks(struct doctor *doctor);
+void check_traps(struct doctor *doctor);
 void check_mibs(struct doctor *doctor);
 void check_devices(struct doctor *doctor);
 void check_gpus(struct doctor *doctor);

@@ -128,37 +128,60 @@ static bool is_same_address(const char *a, const char *b)
 	       (realpath(path_a, real_a) && realpath(path_b, real_b) && text_equal(real_a, real_b));
 }
 
-/* Returns whether it found a problem. */
-static bool check_master(struct doctor *doctor, const char *address)
+/* snmpd takes any other, even "localhost:705", for a file in its working folder. */
+static bool is_full_address(const char *address)
+{
+	static const char *const starts[] = { "/", "unix:", "tcp:", "tcp6:" };
+
+	for (size_t i = 0; i < COUNT_OF(starts); i++)
+		if (!strncasecmp(address, starts[i], strlen(starts[i])))
+			return true;
+	return false;
+}
+
+static bool lists_address(const char *list, const char *address)
+{
+	char *copy = xstrdup(list), *rest = copy;
+	bool found = false;
+
+	for (const char *one; !found && (one = strsep(&rest, ","));)
+		found = is_full_address(one) && is_same_address(one, address);
+	free(copy);
+	return found;
+}
+
+static void check_address(struct doctor *doctor, const char *address)
+{
+	const struct directive *sockets = snmpd_conf_find(&doctor->conf, "agentXSocket");
+	const char *list = sockets ? sockets->words[1] : DEFAULT_SOCKET;
+
+	if (lists_address(list, address))
+		return;
+	if (sockets && !is_full_address(list)) {
+		find(doctor, VERDICT_PROBLEM, "agentx-address",
+		     "rdma-snmpd looks for snmpd at %s, but snmpd's AgentX socket, %s, lacks a leading \"/\" or \"tcp:\"; replace line %u of %s",
+		     address, list, sockets->line, sockets->file);
+		mend(doctor, sockets->file, "agentXSocket %s", address);
+		mend(doctor, NULL, RESTART_SNMPD);
+		return;
+	}
+	find(doctor, VERDICT_PROBLEM, "agentx-address",
+	     "rdma-snmpd looks for snmpd at %s, but snmpd's AgentX socket is %s", address, list);
+	mend(doctor, doctor->options->settings_file, "agentx %.*s", (int)strcspn(list, ","), list);
+	mend(doctor, NULL, "systemctl restart rdma-snmpd");
+}
+
+static void check_master(struct doctor *doctor)
 {
 	static const char *const enabling[] = { "agentx", "all", "yes", "on" };
 	const struct directive *master = snmpd_conf_find(&doctor->conf, "master");
-	const struct directive *sockets = snmpd_conf_find(&doctor->conf, "agentXSocket");
-	const char *list = sockets ? sockets->words[1] : DEFAULT_SOCKET;
-	const char *settings_file = doctor->options->settings_file;
-	bool is_master = false, matches = false;
-	char one[PATH_MAX];
 
 	for (size_t i = 0; master && i < COUNT_OF(enabling); i++)
-		is_master |= text_equal(master->words[1], enabling[i]);
-	if (!is_master) {
-		find(doctor, VERDICT_PROBLEM, "master", "snmpd is not set to take subagents");
-		mend(doctor, master ? master->file : doctor->conf.main_file, "master agentx");
-		mend(doctor, NULL, RESTART_SNMPD);
-	}
-	for (const char *at = list; *at; at += *at == ',') {
-		TEXT_FORMAT(one, "%.*s", (int)strcspn(at, ","), at);
-		matches |= is_same_address(one, address);
-		at += strcspn(at, ",");
-	}
-	if (!matches) {
-		find(doctor, VERDICT_PROBLEM, "agentx-address",
-		     "rdma-snmpd looks for snmpd at %s, but snmpd's AgentX socket is %s", address,
-		     list);
-		mend(doctor, settings_file, "agentx %.*s", (int)strcspn(list, ","), list);
-		mend(doctor, NULL, "systemctl restart rdma-snmpd");
-	}
-	return !is_master || !matches;
+		if (text_equal(master->words[1], enabling[i]))
+			return;
+	find(doctor, VERDICT_PROBLEM, "master", "snmpd is not set to take subagents");
+	mend(doctor, master ? master->file : doctor->conf.main_file, "master agentx");
+	mend(doctor, NULL, RESTART_SNMPD);
 }
 
 /* 0 if something listens there, or an errno value. */
@@ -180,10 +203,15 @@ static void look_for_cause(struct doctor *doctor, const char *address)
 {
 	const char *path = socket_path(address);
 	int error = path ? knock(path) : ENOTSUP;
+	unsigned problems = doctor->counts[VERDICT_PROBLEM];
 	struct account account;
 
 	/* What listens may have been told to by a flag, which no file shows. */
-	bool misconfigured = error && doctor->conf.complete && check_master(doctor, address);
+	if (error && doctor->conf.complete) {
+		check_master(doctor);
+		check_address(doctor, address);
+	}
+	bool misconfigured = doctor->counts[VERDICT_PROBLEM] > problems;
 
 	if (!misconfigured && (error == ENOENT || error == ECONNREFUSED)) {
 		find(doctor, VERDICT_PROBLEM, "snmpd",

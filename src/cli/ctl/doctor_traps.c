@@ -17,7 +17,7 @@ static void check_limit(struct doctor *doctor)
 	mend(doctor, NULL, "rdma-snmpctl alarms --all");
 }
 
-void check_sinks(struct doctor *doctor)
+static void check_sinks(struct doctor *doctor)
 {
 	const struct directive *sink = snmpd_conf_sink(&doctor->conf);
 
@@ -31,6 +31,12 @@ void check_sinks(struct doctor *doctor)
 		mend(doctor, doctor->conf.main_file, "trap2sink RECEIVER-HOST COMMUNITY");
 		mend(doctor, NULL, RESTART_SNMPD);
 	}
+}
+
+void check_traps(struct doctor *doctor)
+{
+	if (doctor->conf.complete)
+		check_sinks(doctor);
 	check_limit(doctor);
 	if (doctor->options->settings->disabled_kinds == EVERY_ALARM_KIND)
 		find(doctor, VERDICT_WARNING, "health-disable",

@@ -1,7 +1,9 @@
 /* The status command: where its report comes from, and how --watch renews it. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/alloc.h"
 #include "base/text.h"
 #include "cli/ctl/direct.h"
 #include "cli/ctl/output.h"
@@ -17,6 +19,18 @@ static bool is_same_tree(const char *daemons, const char *ours)
 	return text_equal(daemons, ours) ||
 	       (*daemons == '/' && !stat(daemons, &a) && !stat(ours, &b) && a.st_dev == b.st_dev &&
 		a.st_ino == b.st_ino);
+}
+
+/* An "ok" that was read directly vouches for less than the daemon's. */
+static void add_note(const struct settings *settings, const char *why, json_object *status)
+{
+	bool is_partial = settings->gpu || settings->fabric_topology;
+	char *note = xasprintf(
+		"%s. This is read directly from %s, with no memory of what was up before.%s", why,
+		settings->sysfs, is_partial ? " Only the daemon watches GPUs and the fabric." : "");
+
+	put_text(status, "note", note);
+	free(note);
 }
 
 static json_object *fetch(const struct options *options, struct error *error)
@@ -37,13 +51,8 @@ static json_object *fetch(const struct options *options, struct error *error)
 		return status;
 	}
 	status = direct_status(options, error);
-	if (status) {
-		TEXT_APPEND(
-			why.error.text,
-			". This is read directly from %s, with no memory of what was up before.",
-			options->settings->sysfs);
-		put_text(status, "note", why.error.text);
-	}
+	if (status)
+		add_note(options->settings, why.error.text, status);
 	return status;
 }
 

@@ -179,16 +179,14 @@ static void print_summary(json_object *status)
 	uint64_t alarms = number_of(status, "alarm_count");
 	uint64_t queued = number_of(status, "events_queued");
 	size_t ports = count_of(status, "ports");
-	char label[32];
+	char label[32], active[64] = "no RDMA ports";
 
 	TEXT_FORMAT(label, "%s:", health);
 	if (ports)
-		output_item(colour_of_health(health), label, strlen(label) + 1,
-			    "%" PRIu64 " of %zu port%s active, %" PRIu64 " alarm%s",
-			    number_of(status, "ports_active"), ports, plural(ports), alarms,
-			    plural(alarms));
-	else
-		output_item(colour_of_health(health), label, strlen(label) + 1, "no RDMA ports");
+		TEXT_FORMAT(active, "%" PRIu64 " of %zu port%s active",
+			    number_of(status, "ports_active"), ports, plural(ports));
+	output_item(colour_of_health(health), label, strlen(label) + 1, "%s, %" PRIu64 " alarm%s",
+		    active, alarms, plural(alarms));
 	if (!daemon)
 		output_text("%s", text_of(status, "note"));
 	else if (!flag_of(daemon, "connected"))
