@@ -76,7 +76,8 @@ def test_status_agrees_with_snmp(host, ctl):
 def test_status_shows_the_fabric(host, ctl):
     def expect(pattern):
         return wait_for(lambda: re.search(pattern, ctl.text("status")), pattern).string
-    host.start("mlx4", fabric_topology=host.folder / "topology", fabric_routes=host.folder / "routes")
+    host.start("mlx4", fabric_topology=host.folder / "topology",
+               fabric_routes=host.folder / "routes")
     assert expect("HEALTH failed - - - - unknown").count("No such file") == 1
     assert ctl.json("status")["fabric"]["pairs_undeliverable"] is None
     host.tree.link_down("mlx4_0/1")

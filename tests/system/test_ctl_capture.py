@@ -10,7 +10,7 @@ import tarfile
 
 import pytest
 
-from harness import checkout, run, wait_equal
+from harness import checked, checkout, run, wait_equal
 from harness.ctl import Ctl
 
 FIXTURES = "mlx4 rxe siw efa unknown mlx5-sriov".split()
@@ -33,7 +33,7 @@ def capture(host, ctl, *flags):
     """Returns the unpacked tree."""
     archive = host.folder / "capture.tar.gz"
     report = ctl.json("capture", archive, *flags)
-    assert run("tar", "-xf", archive, "-C", host.folder).returncode == 0
+    checked("tar", "-xf", archive, "-C", host.folder)
     tree = host.folder / "rdma-capture"
     assert report == {**json.loads((tree / "capture.json").read_text()), "file": str(archive)}
     return tree
@@ -78,8 +78,7 @@ def test_a_replay_knows_representors_and_a_made_up_speed(host, ctl):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["gpud-h100", "hwloc-mlx4-scif", "node_exporter", "rxe-siw"])
 def test_a_real_host_replays_also_when_anonymized(host, ctl, shared, name):
-    assert run("tar", "-xf", shared / f"sysfs/{name}.tar.gz", "-C", host.tree.root,
-               "--strip-components=1", "--no-same-owner", name).returncode == 0
+    host.tree.extract(shared / f"sysfs/{name}.tar.gz", name)
     secrets = identifiers(host.tree)
     tree = capture(host, ctl, "--anonymize")
     assert not leaks(host, secrets)

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from harness import run, wait_equal, wait_for
+from harness import checked, wait_equal, wait_for
 from harness.ctl import Ctl, dump_fabric
 from harness.process import Port
 from harness.snmpd import STARTED
@@ -87,7 +87,7 @@ class Clinic:
                 self.host.agent.start()
             else:
                 assert step["line"].startswith(f"chmod go+x {self.host.folder}/")
-                assert run(*step["line"].split()).returncode == 0
+                checked(*step["line"].split())
 
     def is_cured(self):
         self.host.wait_served()

@@ -6,7 +6,7 @@ import shutil
 
 from .agent import SANITIZER_REPORT
 from .checkout import BUILD, SOURCE
-from .process import DEADLINE_S, NOBODY, run
+from .process import AS_NOBODY, DEADLINE_S, run
 
 
 def dump_fabric(host, case="16-hosts"):
@@ -32,7 +32,7 @@ class Ctl:
         """The build may lie in a folder that others can't enter."""
         assert os.geteuid() == 0
         self.program = shutil.copy(self.program, self.host.folder)
-        self.wrapper = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+        self.wrapper = ["setpriv", *AS_NOBODY]
 
     def argv(self, *words):
         return [*self.wrapper, self.program, "--config", self.host.agent.config_path,
