@@ -14,7 +14,7 @@
 struct active_alarm {
 	struct alarm alarm;
 	bool spoken_for; /* since the last sweep */
-	bool muted;
+	bool muted;	 /* its raise waits for MUTED_FOR */
 };
 
 static const struct alarm_key no_alarm = { .scope = SCOPE_HOST, .kind = ALARM_NONE };
@@ -128,9 +128,8 @@ static void raise_alarm(struct alarms *alarms, const struct finding *finding, bo
 	struct active_alarm *active = find(alarms, &finding->key);
 	bool is_new = !active;
 
-	if (is_new) {
+	if (is_new)
 		active = add(alarms, &(struct alarm){ next_id(alarms), *finding, now, false });
-	}
 	struct finding *known = &active->alarm.finding;
 
 	active->spoken_for = true;
@@ -231,30 +230,37 @@ static void announce(struct alarms *alarms, struct moment now)
 	alarms->announce_at = now.monotonic + alarms->throttle.limit.window;
 }
 
-void alarms_catch_up(struct alarms *alarms, struct moment now)
+static bool is_held_back(const struct active_alarm *active, msec_t now)
+{
+	bool muted = active->muted && now - active->alarm.raised.monotonic < MUTED_FOR;
+
+	return !active->alarm.told && !muted;
+}
+
+static void tell_held_back(struct alarms *alarms, bool only_critical, struct moment now)
 {
 	struct throttle *throttle = &alarms->throttle;
 
+	for (size_t i = 0; i < alarms->count && alarms->told_count < alarms->count; i++) {
+		struct active_alarm *active = alarms->active[i];
+		const struct finding *finding = &active->alarm.finding;
+
+		if (!queue_has_room(alarms) || !throttle_allows(throttle, NULL, now.monotonic))
+			return;
+		if (is_held_back(active, now.monotonic) &&
+		    (!only_critical || finding->severity == HEALTH_CRITICAL) &&
+		    throttle_allows(throttle, &finding->key, now.monotonic))
+			tell(alarms, &active->alarm, now);
+	}
+}
+
+void alarms_catch_up(struct alarms *alarms, struct moment now)
+{
 	if (alarms->unannounced && now.monotonic >= alarms->announce_at && queue_has_room(alarms))
 		announce(alarms, now);
 	/* Critical alarms get the room first. */
-	for (int round = 0; round < 2 && alarms->told_count < alarms->count; round++) {
-		for (size_t i = 0; i < alarms->count; i++) {
-			struct active_alarm *active = alarms->active[i];
-			const struct finding *finding = &active->alarm.finding;
-
-			if (!queue_has_room(alarms) ||
-			    !throttle_allows(throttle, NULL, now.monotonic))
-				return;
-			bool muted = active->muted &&
-				     now.monotonic - active->alarm.raised.monotonic < MUTED_FOR;
-
-			if (!active->alarm.told && !muted &&
-			    (round || finding->severity == HEALTH_CRITICAL) &&
-			    throttle_allows(throttle, &finding->key, now.monotonic))
-				tell(alarms, &active->alarm, now);
-		}
-	}
+	tell_held_back(alarms, true, now);
+	tell_held_back(alarms, false, now);
 }
 
 uint32_t alarms_send_test(struct alarms *alarms, struct moment now)

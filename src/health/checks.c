@@ -9,7 +9,7 @@ static const char virtual_reason[] = "a virtual function; its physical port is m
 static const char ignored_reason[] = "named in ignore-ports";
 static const char disabled_reason[] = "turned off by health-disable";
 
-void check_worsen(struct check *check, enum health_level level, const char *reason)
+void check_not_ok(struct check *check, enum health_level level, const char *reason)
 {
 	if (check->standing.level == HEALTH_OK)
 		check->standing = (struct standing){ level, reason };
@@ -19,7 +19,7 @@ bool check_is_due(struct check *check, bool was_fine, const char *waiting_reason
 {
 	if (was_fine || check->now.monotonic - check->found >= check->settings->hold_down)
 		return true;
-	check_worsen(check, HEALTH_UNKNOWN, waiting_reason);
+	check_not_ok(check, HEALTH_UNKNOWN, waiting_reason);
 	return false;
 }
 
@@ -70,14 +70,14 @@ static void apply_port_rules(struct check *check, const struct watched_device *d
 	};
 
 	if (port->link.state == STATE_UNKNOWN)
-		check_worsen(check, HEALTH_UNKNOWN, blind_reasons[device->status]);
+		check_not_ok(check, HEALTH_UNKNOWN, blind_reasons[device->status]);
 	if (!port_is_in_use(port)) {
-		check_worsen(check, HEALTH_NOT_MONITORED,
+		check_not_ok(check, HEALTH_NOT_MONITORED,
 			     "never seen active, and not in expect-up");
 		return;
 	}
 	if (!link_is_active(&port->link) && !settings_enable(check->settings, ALARM_LINK))
-		check_worsen(check, HEALTH_NOT_MONITORED, disabled_reason);
+		check_not_ok(check, HEALTH_NOT_MONITORED, disabled_reason);
 	link_check(check, port);
 	if (!settings_enable(check->settings, ALARM_THRESHOLD))
 		return;
@@ -95,7 +95,7 @@ static void check_port(struct host *host, const struct watched_device *device,
 	check.sampled = device->sampled && !port->missing;
 	check.label = port->label;
 	if (exemption)
-		check_worsen(&check, HEALTH_NOT_MONITORED, exemption);
+		check_not_ok(&check, HEALTH_NOT_MONITORED, exemption);
 	else
 		apply_port_rules(&check, device, port);
 	finish(&check, SCOPE_PORT, port->index, &port->standing);
@@ -112,13 +112,13 @@ static void check_device(struct host *host, struct watched_device *device, struc
 	}
 	check.sampled = device->sampled;
 	if (!device->expected || device->info.virtual_function || all_ignored) {
-		check_worsen(&check, HEALTH_NOT_MONITORED,
+		check_not_ok(&check, HEALTH_NOT_MONITORED,
 			     all_ignored ? ignored_reason : virtual_reason);
 	} else {
 		if (settings_enable(host->settings, ALARM_DEVICE))
 			device_rule_check(&check, device);
 		else
-			check_worsen(&check, HEALTH_NOT_MONITORED, disabled_reason);
+			check_not_ok(&check, HEALTH_NOT_MONITORED, disabled_reason);
 		if (settings_enable(host->settings, ALARM_THRESHOLD))
 			watches_check(&check, &device->watches, &device->tracker, NULL);
 	}
@@ -138,11 +138,11 @@ void host_check(struct host *host, struct moment now)
 			check_device(host, device, now);
 	}
 	if (host->undiscoverable)
-		check_worsen(&check, HEALTH_UNKNOWN, "the list of RDMA devices can't be read");
+		check_not_ok(&check, HEALTH_UNKNOWN, "the list of RDMA devices can't be read");
 	if (host->settings->expect_ports && settings_enable(host->settings, ALARM_PORTS))
 		ports_rule_check(&check);
 	else
-		check_worsen(&check, HEALTH_NOT_MONITORED, "there is nothing to monitor");
+		check_not_ok(&check, HEALTH_NOT_MONITORED, "there is nothing to monitor");
 	finish(&check, SCOPE_HOST, 0, &host->standing);
 	alarms_catch_up(&host->alarms, now);
 }

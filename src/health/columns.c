@@ -46,8 +46,14 @@ static void fill(struct columns *columns, const struct counter_source *source,
 		return;
 	bool broken = !same_source || file->was_reset || (addend && addend->was_reset);
 
-	*column =
-		(struct counter_column){ value, offered, file->file.name, file->file.folder, true };
+	*column = (struct counter_column){
+		.value = value,
+		.source_value = offered,
+		.source = file->file.name,
+		.source_folder = file->file.folder,
+		.known = true,
+	};
+	/* Only columns count: any other file that falls may be a gauge that we don't know of. */
 	if (broken)
 		columns->discontinuity = now;
 	if (source->row >= TRAFFIC_ROWS)
@@ -88,6 +94,17 @@ void columns_suspend(struct columns *columns, bool device_restarts)
 	for (size_t row = 0; row < catalogue_size; row++)
 		columns->rows[row].known = false;
 	memset(columns->meters, 0, sizeof(columns->meters));
+}
+
+const struct tracked *columns_find(const struct columns *columns, const char *name,
+				   const struct catalogue_row *row)
+{
+	const struct tracked *file = tracker_find(&columns->tracker, name);
+
+	/* Under another name, traffic may have another unit or be only half of a sum. */
+	if (file || !row || row - catalogue < TRAFFIC_ROWS)
+		return file;
+	return tracker_find(&columns->tracker, columns->rows[row - catalogue].source);
 }
 
 static struct tally sum(struct tally a, struct tally b)

@@ -30,5 +30,12 @@ void columns_sample(struct columns *columns, const struct counter_reading *readi
 		    msec_t now);
 void columns_suspend(struct columns *columns, bool device_restarts);
 
+/*
+ * The file of that interned name; or else, since a driver may spell a counter otherwise, the one
+ * that fills the name's catalogue `row`, if it has one. NULL if the port has neither.
+ */
+const struct tracked *columns_find(const struct columns *columns, const char *name,
+				   const struct catalogue_row *row);
+
 /* Fills the counters, rates and saturation of a port whose link is already set. */
 void columns_report(const struct columns *columns, struct port *port);

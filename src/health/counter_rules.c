@@ -57,15 +57,11 @@ void watches_free(struct watches *watches)
 	free(watches->rules);
 }
 
-/* A rule on a name of the catalogue also holds where a driver spells that counter otherwise. */
 static const struct tracked *find_counter(const struct watch *watch, const struct tracker *tracker,
 					  const struct columns *columns)
 {
-	const struct tracked *counter = tracker_find(tracker, watch->counter);
-
-	if (counter || !columns || !watch->row || watch->row - catalogue < TRAFFIC_ROWS)
-		return counter;
-	return tracker_find(tracker, columns->rows[watch->row - catalogue].source);
+	return columns ? columns_find(columns, watch->counter, watch->row)
+		       : tracker_find(tracker, watch->counter);
 }
 
 void watches_observe(struct watches *watches, const struct tracker *tracker,
@@ -86,6 +82,15 @@ void watches_observe(struct watches *watches, const struct tracker *tracker,
 	}
 }
 
+/* Between half the limit and the limit an alarm stays as it is, so that it doesn't chatter. */
+static bool has_calmed(const struct watch *watch, uint64_t rise, msec_t at)
+{
+	bool saw_whole_window =
+		watch->seeing_since && at - watch->seeing_since >= watch->limit.window;
+
+	return saw_whole_window && rise <= watch->limit.count / 2;
+}
+
 static void check_threshold(struct check *check, const struct watch *watch,
 			    const struct tracked *counter)
 {
@@ -93,16 +98,16 @@ static void check_threshold(struct check *check, const struct watch *watch,
 	bool alarmed = alarms_keep(check->alarms, &watch->key);
 
 	if (counter && !counter->fresh && counter->file.read_at && check->sampled)
-		check_worsen(check, HEALTH_UNKNOWN,
+		check_not_ok(check, HEALTH_UNKNOWN,
 			     "a counter that has a threshold can no longer be read");
 	if (!counter || !counter->fresh)
 		return;
 	msec_t at = counter->file.read_at;
 	uint64_t rise =
 		(alarmed ? window_sum_at_most : window_sum)(&watch->rises, limit->window, at);
-	bool saw_whole_window = watch->seeing_since && at - watch->seeing_since >= limit->window;
+	bool changes = alarmed ? has_calmed(watch, rise, at) : rise > limit->count;
 
-	if (alarmed ? !saw_whole_window || rise > limit->count / 2 : rise <= limit->count)
+	if (!changes)
 		return;
 	struct finding finding = finding_of(&watch->key, watch->severity, check->entity,
 					    "%s: %s rose by %" PRIu64 " in %s, limit %" PRIu64 "; ",
@@ -141,12 +146,14 @@ void saturation_check(struct check *check, const struct watched_port *port, cons
 	if (!name || !settings_enable(check->settings, ALARM_SATURATION) ||
 	    (!counter && check->sampled))
 		return;
+	/* Not TEXT_COPY: the name is clean and fits, and this runs for each rule at each check. */
 	memcpy(key.counter, name, strlen(name));
 	bool alarmed = alarms_keep(check->alarms, &key);
 
-	if (!counter || !counter->fresh || tracked_is_saturated(counter) == alarmed ||
-	    (!alarmed && !check_is_due(check, counter->was_usable,
-				       "a counter is at its maximum; waiting for hold-down")))
+	if (!counter || !counter->fresh || tracked_is_saturated(counter) == alarmed)
+		return;
+	if (!alarmed && !check_is_due(check, counter->was_usable,
+				      "a counter is at its maximum; waiting for hold-down"))
 		return;
 	struct finding finding =
 		finding_of(&key, HEALTH_WARNING, check->entity, "%s: %s ", check->label, name);

@@ -11,10 +11,10 @@ struct host *host_create(const struct settings *settings, const struct memory *m
 
 	host->ports_fine_at = now.monotonic;
 	host->link_downed = intern("link_downed");
-	host->standing = (struct standing){ HEALTH_UNKNOWN, "not checked yet" };
+	host->standing = NOT_CHECKED_YET;
 	alarms_init(&host->alarms, memory);
 	host_configure(host, settings);
-	inventory_recall(host, memory, now.monotonic);
+	host_recall(host, memory, now.monotonic);
 	return host;
 }
 
@@ -54,14 +54,9 @@ bool host_has_counter(const struct host *host, const char *name)
 
 		if (tracker_find(&device->tracker, interned))
 			return true;
-		for (size_t at = 0; at < device->port_count; at++) {
-			const struct columns *columns = &device->ports[at]->columns;
-
-			if (tracker_find(&columns->tracker, interned) ||
-			    (row && row - catalogue >= TRAFFIC_ROWS &&
-			     columns->rows[row - catalogue].known))
+		for (size_t at = 0; at < device->port_count; at++)
+			if (columns_find(&device->ports[at]->columns, interned, row))
 				return true;
-		}
 	}
 	return false;
 }

@@ -8,14 +8,16 @@
 #define UNREADABLE_SETTLES 500
 
 /* A port in use whose state has gone dark, although its device answers; or NULL. */
-static const struct watched_port *blind_port(const struct check *check,
-					     const struct watched_device *device)
+static const struct watched_port *find_blind_port(const struct check *check,
+						  const struct watched_device *device)
 {
-	for (size_t i = 0; i < device->port_count && device->status == DEVICE_PRESENT; i++) {
+	if (device->status != DEVICE_PRESENT || !settings_enable(check->settings, ALARM_LINK))
+		return NULL;
+	for (size_t i = 0; i < device->port_count; i++) {
 		const struct watched_port *port = device->ports[i];
 
 		if (port->link.state == STATE_UNKNOWN && port->seen_active && !port->missing &&
-		    !port->ignored && settings_enable(check->settings, ALARM_LINK))
+		    !port->ignored)
 			return port;
 	}
 	return NULL;
@@ -25,8 +27,9 @@ static struct finding describe_device(const struct alarm_key *key, const struct 
 				      const struct watched_device *device)
 {
 	const char *name = device->info.name, *address = device->info.pci_address;
-	struct finding finding = finding_of(key, HEALTH_CRITICAL, name,
-					    *address ? "%s (%s): " : "%s%s: ", name, address);
+	struct finding finding =
+		*address ? finding_of(key, HEALTH_CRITICAL, name, "%s (%s): ", name, address)
+			 : finding_of(key, HEALTH_CRITICAL, name, "%s: ", name);
 
 	if (blind)
 		TEXT_APPEND(
@@ -68,14 +71,14 @@ void device_rule_check(struct check *check, struct watched_device *device)
 {
 	const struct alarm_key key = { SCOPE_DEVICE, device->index, ALARM_DEVICE, "", "" };
 	bool alarmed = alarms_keep(check->alarms, &key);
-	const struct watched_port *blind = blind_port(check, device);
+	const struct watched_port *blind = find_blind_port(check, device);
 	bool fine = device->status == DEVICE_PRESENT && !blind;
 	/* Until its first reading, or the first list of devices, "gone" is only our ignorance. */
 	bool awaited = device->status == DEVICE_GONE && (device->admitted || !check->host->settled);
 
 	device->was_fine |= fine;
 	if (awaited || (!alarmed && may_be_passing(check, device, blind))) {
-		check_worsen(check, HEALTH_UNKNOWN, awaited ? "not read yet" : "can't be read");
+		check_not_ok(check, HEALTH_UNKNOWN, awaited ? "not read yet" : "can't be read");
 		return;
 	}
 	if (!alarmed && (fine || !check_is_due(check, device->was_fine,
@@ -111,7 +114,7 @@ void ports_rule_check(struct check *check)
 	if (active + unseen >= expected)
 		host->ports_fine_at = check->now.monotonic;
 	if (!fine && (!host->settled || active + unseen >= expected)) {
-		check_worsen(check, HEALTH_UNKNOWN, "not all ports can be counted");
+		check_not_ok(check, HEALTH_UNKNOWN, "not all ports can be counted");
 		return;
 	}
 	/* A lost link has its own alarm, at once. This one must not echo each blip and flap. */

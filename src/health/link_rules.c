@@ -86,6 +86,30 @@ static struct alarm_key key_of(const struct watched_port *port, enum alarm_kind 
 	return (struct alarm_key){ .scope = SCOPE_PORT, .subject = port->index, .kind = kind };
 }
 
+static struct finding describe_flap(const struct check *check, const struct watched_port *port,
+				    bool flapping, uint64_t losses)
+{
+	const struct alarm_key key = key_of(port, ALARM_FLAP);
+	msec_t window = check->settings->flap.window;
+	struct finding finding =
+		finding_of(&key, HEALTH_CRITICAL, check->entity, "%s: ", check->label);
+
+	if (flapping)
+		TEXT_APPEND(
+			finding.text,
+			"the link was lost %" PRIu64
+			" times in %s; reseat or replace the cable. Single losses are not sent until it is stable",
+			losses, format_duration(window).text);
+	else
+		TEXT_APPEND(finding.text,
+			    "no longer flapping, with no link loss for %s; the port is %s",
+			    format_duration(window).text, port_state_name(port->link.state));
+	finding.facts[0] = port->link.state;
+	finding.facts[1] = gauge_of(losses);
+	finding.facts[2] = gauge_of((uint64_t)window);
+	return finding;
+}
+
 /* Returns whether the port is flapping. */
 static bool check_flap(struct check *check, struct watched_port *port)
 {
@@ -93,31 +117,16 @@ static bool check_flap(struct check *check, struct watched_port *port)
 	const struct rate *limit = &check->settings->flap;
 	msec_t now = check->now.monotonic;
 	uint64_t losses = window_sum(&port->losses.window, limit->window, now);
-	bool was_flapping = alarms_keep(check->alarms, &key);
-	bool flapping = was_flapping ? now - port->losses.last < limit->window ||
-					       port->link.state == STATE_UNKNOWN
-				     : losses >= limit->count;
+	bool stable = now - port->losses.last >= limit->window && port->link.state != STATE_UNKNOWN;
+	bool alarmed = alarms_keep(check->alarms, &key);
+	bool flapping = alarmed ? !stable : losses >= limit->count;
 
 	saturation_check(check, port, check->host->link_downed);
-	if (flapping == was_flapping)
-		return flapping;
-	struct finding finding =
-		flapping
-			? finding_of(
-				  &key, HEALTH_CRITICAL, check->entity,
-				  "%s: the link was lost %" PRIu64
-				  " times in %s; reseat or replace the cable. Single losses are not sent until it is stable",
-				  check->label, losses, format_duration(limit->window).text)
-			: finding_of(
-				  &key, HEALTH_OK, check->entity,
-				  "%s: no longer flapping, with no link loss for %s; the port is %s",
-				  check->label, format_duration(limit->window).text,
-				  port_state_name(port->link.state));
+	if (flapping != alarmed) {
+		struct finding finding = describe_flap(check, port, flapping, losses);
 
-	finding.facts[0] = port->link.state;
-	finding.facts[1] = gauge_of(losses);
-	finding.facts[2] = gauge_of((uint64_t)limit->window);
-	(flapping ? alarms_raise : alarms_clear)(check->alarms, &finding, check->now);
+		(flapping ? alarms_raise : alarms_clear)(check->alarms, &finding, check->now);
+	}
 	return flapping;
 }
 
@@ -164,7 +173,7 @@ static bool link_is_due(struct check *check, const struct watched_port *port)
 				    "not active yet; waiting for hold-down");
 	if (check->now.monotonic - port->waiting_since >= check->settings->hold_down)
 		return true;
-	check_worsen(check, HEALTH_UNKNOWN,
+	check_not_ok(check, HEALTH_UNKNOWN,
 		     "the physical link is up; waiting for the port to become active");
 	return false;
 }

@@ -15,11 +15,16 @@ static void find_again(struct watched_port *port, msec_t now)
 	port->waiting_since = 0;
 }
 
+/* From these a device comes back with its counters at zero and its link down. */
+static bool means_restart(enum device_status status)
+{
+	return status == DEVICE_GONE || status == DEVICE_UNREADABLE;
+}
+
 void observe_status(struct host *host, struct watched_device *device, enum device_status status,
 		    msec_t now)
 {
-	bool restarts = status == DEVICE_GONE || status == DEVICE_UNREADABLE;
-	bool restarted = device->status == DEVICE_GONE || device->status == DEVICE_UNREADABLE;
+	bool restarts = means_restart(status), restarted = means_restart(device->status);
 
 	device->observed = now;
 	device->unchecked = true;
@@ -113,8 +118,7 @@ void host_observe(struct host *host, uint32_t index, const struct device_reading
 	if (reading->status != DEVICE_PRESENT)
 		return;
 	if (reading->pass == PASS_IDENTITY) {
-		/* The kernel takes away a virtual function's physfn link before the function
-		 * itself. */
+		/* A virtual function that is being removed loses its physfn link first. */
 		bool was_virtual = device->info.virtual_function;
 
 		device->info = reading->info;

@@ -61,14 +61,13 @@ void outbox_free(struct outbox *outbox)
 
 void outbox_remember(const struct outbox *outbox, struct memory *memory)
 {
-	const struct queued_event *queued;
-
 	memory->last_sequence = outbox->last_sequence;
 	memory->events_suppressed = outbox->suppressed;
 	memory->events_dropped = outbox->dropped;
 	memory->log = outbox_copy_log(outbox, &memory->log_count);
-	STAILQ_FOREACH(queued, &outbox->queue, link)
-	*ARRAY_APPEND(memory->queue, memory->queue_count) = queued->event;
+	for (const struct queued_event *queued = STAILQ_FIRST(&outbox->queue); queued;
+	     queued = STAILQ_NEXT(queued, link))
+		*ARRAY_APPEND(memory->queue, memory->queue_count) = queued->event;
 }
 
 void outbox_post(struct outbox *outbox, struct event *event)

@@ -5,11 +5,6 @@
 #include "base/text.h"
 #include "health/watched.h"
 
-static bool is_named_row(const struct tracked *tracked)
-{
-	return tracked->listed && tracked->file.folder == FOLDER_DRIVER;
-}
-
 /* Appends to `rows`, or only counts if that is NULL. */
 static void report_named(const struct tracker *tracker, uint32_t owner, struct named_counter *rows,
 			 size_t *count)
@@ -18,13 +13,16 @@ static void report_named(const struct tracker *tracker, uint32_t owner, struct n
 		const struct tracked *tracked = &tracker->files[i];
 		bool gauge = tracked->file.kind == COUNTER_GAUGE;
 
-		if (!is_named_row(tracked))
+		if (!tracked->listed || tracked->file.folder != FOLDER_DRIVER)
 			continue;
 		if (rows)
-			rows[*count] = (struct named_counter){ owner, gauge, tracked->fresh,
-							       tracked->file.name,
-							       gauge ? tracked->file.value
-								     : tracked->total };
+			rows[*count] = (struct named_counter){
+				.owner = owner,
+				.gauge = gauge,
+				.known = tracked->fresh,
+				.name = tracked->file.name,
+				.value = gauge ? tracked->file.value : tracked->total,
+			};
 		++*count;
 	}
 }

@@ -14,18 +14,18 @@ bool tracked_is_saturated(const struct tracked *tracked)
 	       file->value == UINT64_MAX >> (64 - file->bits);
 }
 
-static bool has_fallen(const struct tracked *old, const struct counter_file *new)
+static bool has_fallen(const struct tracked *old, const struct counter_file *file)
 {
-	return old->file.read_at &&
-	       new->read_at &&new->kind != COUNTER_GAUGE &&new->value < old->file.value;
+	return old->file.read_at && file->read_at && file->kind != COUNTER_GAUGE &&
+	       file->value < old->file.value;
 }
 
 /* By the size of the fall, not the old value: per-QP sets can lift a 32-bit file past 2^32. */
-static bool could_be_wrap(const struct tracked *old, const struct counter_file *new)
+static bool could_be_wrap(const struct tracked *old, const struct counter_file *file)
 {
-	uint64_t fall = old->file.value - new->value;
+	uint64_t fall = old->file.value - file->value;
 
-	return new->kind == COUNTER_WRAPS &&fall > WRAP / 2 && fall <= WRAP;
+	return file->kind == COUNTER_WRAPS && fall > WRAP / 2 && fall <= WRAP;
 }
 
 static void advance(struct tracked *tracked, const struct counter_file *file, bool restarted)
@@ -40,8 +40,7 @@ static void advance(struct tracked *tracked, const struct counter_file *file, bo
 		/* It might still have been a reset, and only this much is true either way. */
 		tracked->rise = file->value < WRAP ? file->value : 0;
 	} else {
-		/* A small step back is a glitch; counting it as from zero would double the total.
-		 */
+		/* A small step back is a glitch: counted from zero, it would double the total. */
 		added = file->value <= old / 2 ? file->value : 0;
 		tracked->was_reset = true;
 	}
@@ -61,11 +60,11 @@ static size_t locate(struct tracker *tracker, size_t position, const struct coun
 	       (order = counter_file_compare(&tracker->files[position].file, file)) < 0)
 		position++;
 	if (order) {
-		struct tracked *new = ARRAY_INSERT(tracker->files, tracker->count, position);
+		struct tracked *added = ARRAY_INSERT(tracker->files, tracker->count, position);
 
-		new->file = *file;
-		new->file.value = 0;
-		new->file.read_at = 0;
+		added->file = *file;
+		added->file.value = 0;
+		added->file.read_at = 0;
 	}
 	return position;
 }

@@ -11,6 +11,11 @@ struct standing {
 	const char *reason;
 };
 
+#define NOT_CHECKED_YET ((struct standing){ HEALTH_UNKNOWN, "not checked yet" })
+
+/* How the key of a device that is known by its PCI address begins. */
+#define PCI_KEY "pci "
+
 /* One threshold rule on one port or device. */
 struct watch {
 	struct alarm_key key;
@@ -56,15 +61,14 @@ struct watched_port {
 	uint32_t expected_speed;
 	struct watches watches;
 
-	/* Since it was found, what has been fine may alarm at once; the rest waits for hold-down.
-	 */
+	/* What has been fine since `found` may alarm at once; the rest waits for hold-down. */
 	msec_t found;
 	bool link_was_fine, speed_was_fine;
 	bool was_active; /* at the last reading that gave a state */
 	bool was_read;
-	bool counting; /* its link had been up by the last sample, so errors are not of its training
-			*/
-	msec_t waiting_since;
+	/* Its link had been up by the last sample, so new errors are not those of its training. */
+	bool counting;
+	msec_t waiting_since; /* in INIT or ARMED; else 0 */
 	struct losses losses;
 	struct standing standing;
 };
@@ -88,7 +92,7 @@ struct watched_device {
 
 	msec_t found;
 	bool was_fine;
-	bool unchecked;
+	bool unchecked; /* the next host_check() must look at it */
 	struct standing standing;
 };
 
@@ -100,7 +104,8 @@ struct host {
 	uint32_t last_device_index;
 	const char *link_downed; /* interned */
 
-	bool settled, undiscoverable;
+	bool settled; /* host_settle() has been called, so what isn't admitted is gone */
+	bool undiscoverable;
 	msec_t ports_fine_at; /* when expect-ports could last be met, or we began to look */
 	struct standing standing;
 	uint64_t report_revision, memory_revision;
@@ -115,12 +120,16 @@ struct check {
 	const char *entity;
 	const char *label; /* how a sentence names it: "mlx5_2/1 (ib2)" */
 	msec_t found;
-	bool sampled;
+	bool sampled; /* its list of counters is fresh */
 	struct standing standing;
 };
 
 /* inventory.c */
 struct watched_device *inventory_device(const struct host *host, uint32_t index);
+/* `index` is above all others. The device is gone until it is observed. */
+struct watched_device *inventory_add_device(struct host *host, uint32_t index, msec_t now);
+/* Whether one more device fits. At the limit, the oldest that is only remembered makes way. */
+bool inventory_make_room(struct host *host);
 /* Adds the port if it is new. */
 struct watched_port *inventory_port(struct host *host, struct watched_device *device,
 				    uint32_t number, msec_t now);
@@ -128,8 +137,10 @@ void inventory_drop_port(struct host *host, struct watched_device *device, size_
 			 struct moment now);
 void inventory_label_port(struct watched_port *port);
 void inventory_apply_settings(struct host *host, struct watched_device *device);
-void inventory_recall(struct host *host, const struct memory *memory, msec_t now);
 void inventory_free(struct host *host);
+
+/* remember.c */
+void host_recall(struct host *host, const struct memory *memory, msec_t now);
 
 /* observe.c */
 void observe_status(struct host *host, struct watched_device *device, enum device_status status,
@@ -156,7 +167,8 @@ void device_rule_check(struct check *check, struct watched_device *device);
 void ports_rule_check(struct check *check);
 
 /* checks.c */
-void check_worsen(struct check *check, enum health_level level, const char *reason);
+/* Says why the entity is not ok, unless an earlier rule of this check has. */
+void check_not_ok(struct check *check, enum health_level level, const char *reason);
 /* Whether something that is wrong may alarm yet. If not, the entity's health is unknown. */
 bool check_is_due(struct check *check, bool was_fine, const char *waiting_reason);
 

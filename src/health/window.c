@@ -50,8 +50,7 @@ uint64_t window_sum(const struct window *window, msec_t length, msec_t now)
 		uint64_t share = (uint64_t)((long double)span->amount * (span->to - start) /
 					    (span->to - span->from));
 
-		/* Samples further apart than the window must not hide an error from a limit of 0.
-		 */
+		/* Samples further apart than the window must not hide a rise from a limit of 0. */
 		sum = add_capped(sum, share || span->to < now ? share : 1);
 	}
 	return sum;

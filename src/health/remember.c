@@ -1,0 +1,72 @@
+/* The host into the memory that survives a restart, and back. */
+#include "base/alloc.h"
+#include "base/text.h"
+#include "health/watched.h"
+
+static void remember_device(const struct watched_device *device, struct memory *memory)
+{
+	struct remembered_device *known = ARRAY_APPEND(memory->devices, memory->device_count);
+
+	known->index = device->index;
+	TEXT_COPY(known->key, device->key);
+	TEXT_COPY(known->name, device->info.name);
+	known->virtual_function = device->info.virtual_function;
+	known->expected = device->expected;
+	for (size_t i = 0; i < device->port_count; i++) {
+		const struct watched_port *port = device->ports[i];
+
+		*ARRAY_APPEND(memory->ports, memory->port_count) =
+			(struct remembered_port){ port->index, port->seen_active,
+						  port->best_speed };
+	}
+}
+
+void host_remember(const struct host *host, struct memory *memory)
+{
+	alarms_remember(&host->alarms, memory);
+	memory->last_device_index = host->last_device_index;
+	for (size_t i = 0; i < host->device_count; i++)
+		remember_device(host->devices[i], memory);
+}
+
+static void recall_device(struct host *host, const struct remembered_device *known, msec_t now)
+{
+	struct watched_device *device = inventory_add_device(host, known->index, now);
+
+	TEXT_COPY(device->key, known->key);
+	TEXT_COPY(device->info.name, known->name);
+	/* If the card never shows up again, its alarm should still say which slot is empty. */
+	if (text_starts(known->key, PCI_KEY)) {
+		const char *address = known->key + strlen(PCI_KEY);
+
+		TEXT_FORMAT(device->info.pci_address, "%.*s", (int)strcspn(address, " "), address);
+	}
+	device->info.virtual_function = known->virtual_function;
+	device->expected = known->expected;
+	device->identified = true;
+	inventory_apply_settings(host, device);
+}
+
+static void recall_port(struct host *host, const struct remembered_port *known, msec_t now)
+{
+	struct watched_device *device = inventory_device(host, known->index / PORTS_PER_INDEX);
+
+	if (!device)
+		return;
+	struct watched_port *port =
+		inventory_port(host, device, known->index % PORTS_PER_INDEX, now);
+
+	port->seen_active = known->seen_active;
+	port->best_speed = known->best_speed;
+}
+
+void host_recall(struct host *host, const struct memory *memory, msec_t now)
+{
+	host->last_device_index = memory->last_device_index;
+	for (size_t i = 0; i < memory->device_count; i++)
+		recall_device(host, &memory->devices[i], now);
+	for (size_t i = 0; i < memory->port_count; i++)
+		recall_port(host, &memory->ports[i], now);
+	/* None of this is news to the state file. */
+	host->memory_revision = 0;
+}
