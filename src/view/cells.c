@@ -75,6 +75,7 @@ bool cell_age(const void *field, struct view_clock clock, struct varbind *out)
 	return true;
 }
 
+/* The 11 octets of a DateAndTime. */
 bool cell_date(const void *field, struct view_clock clock, struct varbind *out)
 {
 	const time_t wall = ((const struct moment *)field)->wall;
@@ -84,17 +85,13 @@ bool cell_date(const void *field, struct view_clock clock, struct varbind *out)
 	if (!gmtime_r(&wall, &utc) || utc.tm_year > UINT16_MAX - 1900)
 		return false;
 	int year = utc.tm_year + 1900;
-	const int parts[] = { year >> 8,
-			      year & 0xff,
-			      utc.tm_mon + 1,
-			      utc.tm_mday,
-			      utc.tm_hour,
-			      utc.tm_min,
-			      utc.tm_sec,
-			      0,
-			      '+',
-			      0,
-			      0 };
+	/* clang-format off */
+	const int parts[] = {
+		year >> 8, year & 0xff, utc.tm_mon + 1, utc.tm_mday,
+		utc.tm_hour, utc.tm_min, utc.tm_sec, 0, /* and tenths of a second */
+		'+', 0, 0,                              /* the offset from UTC */
+	};
+	/* clang-format on */
 
 	for (out->size = 0; out->size < COUNT_OF(parts); out->size++)
 		out->octets[out->size] = (char)parts[out->size];

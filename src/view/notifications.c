@@ -37,7 +37,10 @@ static const struct notification {
 	[ALARM_PORTS]      = { PORT_MIB,   13, { EVENT_VALUE, EVENT_LIMIT } },
 	[ALARM_GPU]        = { GPU_MIB,    1,  { GPU_FACT(1), GPU_FACT(2), GPU_FACT(3) } },
 	[ALARM_FABRIC]     = { FABRIC_MIB, 1,  { UNDELIVERABLE } },
-}, test = { .module = PORT_MIB, .number = 15 }, suppressed = { PORT_MIB, 16, { EVENT_VALUE } };
+};
+
+static const struct notification test = { .module = PORT_MIB, .number = 15 };
+static const struct notification suppressed = { PORT_MIB, 16, { EVENT_VALUE } };
 
 static const struct column common_objects[] = {
 	FIELD(1, SMI_GAUGE,   event, sequence),

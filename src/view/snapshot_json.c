@@ -1,62 +1,6 @@
 #include "view/snapshot_json.h"
 
-#include <stdlib.h>
-
-#include "base/alloc.h"
 #include "base/text.h"
-
-static json_object *put(json_object *object, const char *key, json_object *value)
-{
-	json_object_object_add_ex(object, key, value, JSON_C_OBJECT_KEY_IS_CONSTANT);
-	return value;
-}
-
-void put_text(json_object *object, const char *key, const char *text)
-{
-	char *clean = xstrdup(text);
-
-	text_copy(clean, strlen(text) + 1, text);
-	put(object, key, *clean ? json_object_new_string(clean) : NULL);
-	free(clean);
-}
-
-void put_number(json_object *object, const char *key, uint64_t number)
-{
-	put(object, key, json_object_new_uint64(number));
-}
-
-static void put_tally(json_object *object, const char *key, struct tally tally)
-{
-	put(object, key, tally.known ? json_object_new_uint64(tally.value) : NULL);
-}
-
-void put_flag(json_object *object, const char *key, bool flag)
-{
-	put(object, key, json_object_new_boolean(flag));
-}
-
-json_object *put_object(json_object *object, const char *key)
-{
-	return put(object, key, json_object_new_object());
-}
-
-json_object *put_list(json_object *object, const char *key)
-{
-	return put(object, key, json_object_new_array());
-}
-
-json_object *add_row(json_object *list)
-{
-	json_object *row = json_object_new_object();
-
-	json_object_array_add(list, row);
-	return row;
-}
-
-const char *json_line(json_object *object)
-{
-	return json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE);
-}
 
 static void put_health(json_object *out, const struct health *health)
 {
@@ -100,6 +44,14 @@ static bool is_error(const struct catalogue_row *row)
 					 : text_equal(row->file, "rx_icrc_encapsulated");
 }
 
+/* The files of the first two count in other units, which differ by driver. */
+static const char *counter_key(size_t row)
+{
+	static const char *const octets[] = { [IN_OCTETS] = "in_octets", "out_octets" };
+
+	return row <= OUT_OCTETS ? octets[row] : catalogue[row].file;
+}
+
 static void describe_counters(const struct port *port, json_object *out)
 {
 	json_object *counters = put_object(out, "counters");
@@ -110,12 +62,7 @@ static void describe_counters(const struct port *port, json_object *out)
 
 		if (!counter.known)
 			continue;
-		/* The files of the first two count in other units, which differ by driver. */
-		put_number(counters,
-			   row == IN_OCTETS    ? "in_octets"
-			   : row == OUT_OCTETS ? "out_octets"
-					       : catalogue[row].file,
-			   counter.value);
+		put_number(counters, counter_key(row), counter.value);
 		if (!is_error(&catalogue[row]))
 			continue;
 		errors.known = true;

@@ -1,23 +1,10 @@
 /* A snapshot as JSON, for rdma-snmpctl. A hole is null, and an enumeration is the MIB's label. */
 #pragma once
 
-#include <json.h>
-
 #include "model/snapshot.h"
+#include "view/json_put.h"
 
 /* Each adds members to `out`. */
 void snapshot_json_status(const struct snapshot *snapshot, json_object *out);
 void snapshot_json_alarms(const struct snapshot *snapshot, json_object *out);
 void snapshot_json_alarm(const struct alarm *alarm, json_object *out);
-
-/* A key must outlive its object. Text is cleaned, and null if it is empty. */
-void put_text(json_object *object, const char *key, const char *text);
-void put_number(json_object *object, const char *key, uint64_t number);
-void put_flag(json_object *object, const char *key, bool flag);
-/* These return the new, empty value. */
-json_object *put_object(json_object *object, const char *key);
-json_object *put_list(json_object *object, const char *key);
-json_object *add_row(json_object *list);
-
-/* Without a newline. It belongs to the object. */
-const char *json_line(json_object *object);

@@ -150,10 +150,9 @@ enum lookup view_get(const struct view *view, const struct snapshot *snapshot,
 	struct rows rows = column->table->rows(snapshot);
 	size_t after = seek_row(column, rows, name);
 
-	return after && read_cell(column, row_at(rows, after - 1), clock, out) &&
-			       !oid_compare(&out->name, name)
-		       ? LOOKUP_FOUND
-		       : LOOKUP_NO_INSTANCE;
+	if (!after || !read_cell(column, row_at(rows, after - 1), clock, out))
+		return LOOKUP_NO_INSTANCE;
+	return oid_compare(&out->name, name) ? LOOKUP_NO_INSTANCE : LOOKUP_FOUND;
 }
 
 bool view_next(const struct view *view, const struct snapshot *snapshot, struct view_clock clock,

@@ -52,6 +52,7 @@ enum lookup view_get(const struct view *view, const struct snapshot *snapshot,
 bool view_next(const struct view *view, const struct snapshot *snapshot, struct view_clock clock,
 	       const struct oid *name, struct varbind *out);
 
+/* The five that every notification has, the facts, and a counter's name. */
 #define MAX_VARBINDS (5 + FACT_COUNT + 1)
 
 struct oid view_notification_oid(const struct event *event);

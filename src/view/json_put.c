@@ -1,0 +1,59 @@
+#include "view/json_put.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+
+static json_object *put(json_object *object, const char *key, json_object *value)
+{
+	json_object_object_add_ex(object, key, value, JSON_C_OBJECT_KEY_IS_CONSTANT);
+	return value;
+}
+
+void put_text(json_object *object, const char *key, const char *text)
+{
+	char *clean = xstrdup(text);
+
+	text_copy(clean, strlen(text) + 1, text);
+	put(object, key, *clean ? json_object_new_string(clean) : NULL);
+	free(clean);
+}
+
+void put_number(json_object *object, const char *key, uint64_t number)
+{
+	put(object, key, json_object_new_uint64(number));
+}
+
+void put_tally(json_object *object, const char *key, struct tally tally)
+{
+	put(object, key, tally.known ? json_object_new_uint64(tally.value) : NULL);
+}
+
+void put_flag(json_object *object, const char *key, bool flag)
+{
+	put(object, key, json_object_new_boolean(flag));
+}
+
+json_object *put_object(json_object *object, const char *key)
+{
+	return put(object, key, json_object_new_object());
+}
+
+json_object *put_list(json_object *object, const char *key)
+{
+	return put(object, key, json_object_new_array());
+}
+
+json_object *add_row(json_object *list)
+{
+	json_object *row = json_object_new_object();
+
+	json_object_array_add(list, row);
+	return row;
+}
+
+const char *json_line(json_object *object)
+{
+	return json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE);
+}

@@ -1,0 +1,19 @@
+/* Builds JSON objects, member by member. */
+#pragma once
+
+#include <json.h>
+
+#include "model/snapshot.h"
+
+/* A key must outlive its object. Text is cleaned, and null if it is empty. */
+void put_text(json_object *object, const char *key, const char *text);
+void put_number(json_object *object, const char *key, uint64_t number);
+void put_tally(json_object *object, const char *key, struct tally tally); /* a hole is null */
+void put_flag(json_object *object, const char *key, bool flag);
+/* These return the new, empty value. */
+json_object *put_object(json_object *object, const char *key);
+json_object *put_list(json_object *object, const char *key);
+json_object *add_row(json_object *list);
+
+/* Without a newline. It belongs to the object. */
+const char *json_line(json_object *object);
