@@ -11,7 +11,7 @@
 #include "config/values.h"
 
 #define LONGEST_WINDOW (168 * HOURS)
-#define HIGHEST_SPEED 100000000
+#define HIGHEST_SPEED 100000000 /* Mb/s */
 
 static char *skip_blanks(const char *text)
 {
@@ -54,13 +54,13 @@ static bool take_keyword(char **rest, const char *keyword)
 
 static bool take_rate(char **rest, struct rate *rate, struct error *error)
 {
-	const char *slash = scan_unsigned(*rest, 10, &rate->count);
+	const char *count_end = scan_unsigned(*rest, 10, &rate->count);
 
 	rate->window = 0;
 	if (take_keyword(rest, "off"))
 		return true;
-	char *window =
-		slash && *skip_blanks(slash) == '/' ? skip_blanks(skip_blanks(slash) + 1) : NULL;
+	const char *slash = count_end ? skip_blanks(count_end) : "";
+	char *window = *slash == '/' ? skip_blanks(slash + 1) : NULL;
 
 	if (!window || !take_quantity(&window, parse_duration, &rate->window))
 		return fail(error, "\"%.200s\" is not COUNT/DURATION, such as 10/5m, or off",
@@ -126,7 +126,7 @@ static bool take_severity(char **rest, enum health_level *severity, struct error
 			*severity = level;
 			return true;
 		}
-		/* Taken as a port pattern, it would turn the rule off without a word. */
+		/* Taken as a port pattern, a typo would turn the rule off without a word. */
 		if (text_distance(word, name) <= 2 || !strncmp(word, name, 4))
 			return fail(error, "unknown severity \"%s\"; did you mean \"%s\"?", word,
 				    name);
@@ -200,8 +200,10 @@ static bool parse_speed(const char *text, int64_t *mbps)
 	unit = skip_blanks(unit);
 	int prefix = toupper((unsigned char)*unit);
 
-	*mbps = (int64_t)(prefix == 'G' ? thousandths : prefix == 'M' ? thousandths / 1000 : 0);
-	for (size_t i = 0; i < COUNT_OF(suffixes) && *mbps && *mbps <= HIGHEST_SPEED; i++)
+	*mbps = (int64_t)(prefix == 'G' ? thousandths : thousandths / 1000);
+	if ((prefix != 'G' && prefix != 'M') || !*mbps || *mbps > HIGHEST_SPEED)
+		return false;
+	for (size_t i = 0; i < COUNT_OF(suffixes); i++)
 		if (!strcasecmp(unit + 1, suffixes[i]))
 			return true;
 	return false;

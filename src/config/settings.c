@@ -79,20 +79,23 @@ struct loader {
 	enum origin last_set[COUNT_OF(keys)];
 };
 
+/* The first `length` bytes of `typed` name the key, in any letter case and with _ for -. */
 static const struct key *find_key(const char *typed, size_t length, struct error *error)
 {
 	const struct key *nearest = keys;
-	char name[NAME_SIZE];
+	char shown[NAME_SIZE], name[NAME_SIZE];
 
-	TEXT_FORMAT(name, "%.*s", (int)length, typed);
-	fail(error, "unknown setting \"%s\"", name);
+	TEXT_FORMAT(shown, "%.*s", (int)length, typed);
+	TEXT_COPY(name, shown);
 	for (char *c = name; *c; c++)
 		*c = (char)(*c == '_' ? '-' : tolower((unsigned char)*c));
-	for (const struct key *key = keys; key < keys + COUNT_OF(keys); key++)
+	for (const struct key *key = keys; key < keys + COUNT_OF(keys); key++) {
+		if (text_equal(name, key->name))
+			return key;
 		if (text_distance(name, key->name) < text_distance(name, nearest->name))
 			nearest = key;
-	if (text_equal(name, nearest->name))
-		return nearest;
+	}
+	fail(error, "unknown setting \"%s\"", shown);
 	if (text_distance(name, nearest->name) <= 1 + strlen(name) / 4)
 		TEXT_APPEND(error->text, "; did you mean \"%s\"?", nearest->name);
 	return NULL;
@@ -131,16 +134,20 @@ static bool set_all(struct loader *loader, const struct flag *flags, size_t coun
 	return fine;
 }
 
+static const char *file_of(const struct settings_source *source)
+{
+	return source->file ? source->file : DEFAULT_SETTINGS_FILE;
+}
+
 struct settings *settings_parse(const struct settings_source *source, char *content, size_t size,
 				struct error *error)
 {
-	const char *file = source->file ? source->file : DEFAULT_SETTINGS_FILE;
 	struct settings *settings = settings_hold(xcalloc(1, sizeof(*settings)));
 	struct loader loader = { .settings = settings, .origin = FROM_DEFAULTS };
 	bool fine = set_all(&loader, defaults, COUNT_OF(defaults), error);
 
 	loader.origin = FROM_FILE;
-	fine = fine && syntax_read(file, content, size, set, &loader, error);
+	fine = fine && syntax_read(file_of(source), content, size, set, &loader, error);
 	loader.origin = FROM_FLAG;
 	fine = fine && set_all(&loader, source->flags, source->flag_count, error);
 	if (fine && !settings->fabric_topology != !settings->fabric_routes)
@@ -153,7 +160,7 @@ struct settings *settings_parse(const struct settings_source *source, char *cont
 
 struct settings *settings_load(const struct settings_source *source, struct error *error)
 {
-	const char *file = source->file ? source->file : DEFAULT_SETTINGS_FILE;
+	const char *file = file_of(source);
 	char *content;
 	size_t size;
 	int problem = file_read(file, FILE_LIMIT, &content, &size);
@@ -196,7 +203,7 @@ bool settings_take_flag(struct settings_source *source, char **argv, int *next, 
 	const char *name = argument + 2;
 	size_t length = strcspn(name, "=");
 	bool is_file = length == strlen("config") && text_starts(name, "config");
-	const struct key *key = find_key(name, length, error);
+	const struct key *key = is_file ? NULL : find_key(name, length, error);
 	const char *value = name[length] ? name + length + 1 : argv[*next + 1];
 
 	if (!key && !is_file)

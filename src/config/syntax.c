@@ -14,11 +14,13 @@ static const struct {
 	const char *fancy;
 	char plain;
 } lookalikes[] = {
+	/* clang-format off */
 	{ "\xef\xbb\xbf", ' ' }, /* byte-order mark */
 	{ "\xe2\x80\x8b", ' ' }, /* zero-width space */
 	{ "\xc2\xa0", ' ' },	 /* no-break space */
-	{ "\xe2\x80\x9c", '"' }, /* curly quotes */
-	{ "\xe2\x80\x9d", '"' }, { "\xe2\x80\x98", '\'' }, { "\xe2\x80\x99", '\'' },
+	{ "\xe2\x80\x9c", '"' },  { "\xe2\x80\x9d", '"' },  /* curly double quotes */
+	{ "\xe2\x80\x98", '\'' }, { "\xe2\x80\x99", '\'' }, /* and single ones */
+	/* clang-format on */
 };
 
 static bool is_one_of(char c, const char *set)

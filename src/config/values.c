@@ -1,4 +1,4 @@
-/* The values that are one word or one list. */
+/* The values that are one word or one list; rules.c has the others. */
 #include "config/values.h"
 
 #include <inttypes.h>
@@ -138,6 +138,7 @@ static bool parse_kinds(void *field, char *text, const struct value_context *con
 		if (!named)
 			return fail(error, "\"%.200s\" is no alarm kind; they are %s", word,
 				    choices);
+		/* "none" is a kind that no rule raises, so it adds nothing. */
 		*(uint32_t *)field |= named & EVERY_ALARM_KIND;
 	}
 	return true;

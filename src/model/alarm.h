@@ -53,8 +53,8 @@ enum delivery {
 	DELIVERY_DROPPED,
 };
 
-#define LOG_SIZE 256
-#define QUEUE_LIMIT 16384
+#define LOG_SIZE 256	  /* rows of rdmaLogTable */
+#define QUEUE_LIMIT 16384 /* events that wait for snmpd */
 #define FACT_COUNT 3
 
 /* At most one alarm is active for a key. */

@@ -14,7 +14,7 @@
 #define TEXT_SIZE 256 /* an SnmpAdminString */
 
 #define MAX_DEVICES 4096
-#define MAX_DEVICE_INDEX 2147482
+#define MAX_DEVICE_INDEX 2147482 /* so that its ports' indexes fit an Integer32 */
 #define PORTS_PER_INDEX 1000
 
 enum device_status {

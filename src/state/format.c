@@ -146,13 +146,20 @@ static char *add_record(struct memory *memory, const struct record_type *type)
 	return array + count * type->size;
 }
 
+static bool is_text(const struct field *field)
+{
+	return !field->most;
+}
+
 static uint64_t get_number(const char *record, const struct field *field)
 {
 	const void *at = record + field->offset;
 
-	return field->size == sizeof(uint64_t)	 ? *(const uint64_t *)at
-	       : field->size == sizeof(uint32_t) ? *(const uint32_t *)at
-						 : *(const bool *)at;
+	if (field->size == sizeof(uint64_t))
+		return *(const uint64_t *)at;
+	if (field->size == sizeof(uint32_t))
+		return *(const uint32_t *)at;
+	return *(const bool *)at;
 }
 
 static bool set_field(char *record, const struct field *field, const char *text)
@@ -160,7 +167,7 @@ static bool set_field(char *record, const struct field *field, const char *text)
 	void *at = record + field->offset;
 	uint64_t number;
 
-	if (!field->most) {
+	if (is_text(field)) {
 		text_copy(at, field->size, text);
 		return text_equal(at, text);
 	}
@@ -180,13 +187,14 @@ static void format_record(FILE *out, const struct record_type *type, const char 
 	fputs(type->name, out);
 	for (const struct field *field = type->fields; field < type->fields + type->field_count;
 	     field++) {
-		uint64_t number = field->most ? get_number(record, field) : 0;
+		if (is_text(field)) {
+			fprintf(out, "\t%s", record + field->offset);
+			continue;
+		}
+		uint64_t number = get_number(record, field);
 
 		/* A clock set before 1970 must not make the file unreadable. */
-		if (field->most)
-			fprintf(out, "\t%" PRIu64, number <= field->most ? number : field->least);
-		else
-			fprintf(out, "\t%s", record + field->offset);
+		fprintf(out, "\t%" PRIu64, number <= field->most ? number : field->least);
 	}
 	fputc('\n', out);
 }
@@ -236,6 +244,7 @@ static bool parse_record(char *line, struct memory *memory, struct error *error)
 	return true;
 }
 
+/* Raises and clears have an alarm's kind, and other events have none. */
 static bool event_is_possible(const struct event *event)
 {
 	return (event->finding.key.kind == ALARM_NONE) == (event->type > EVENT_CLEAR);
@@ -280,7 +289,9 @@ static bool parse_lines(char *text, struct memory *memory, struct error *error)
 bool state_parse(char *text, size_t size, struct memory *memory, struct error *error)
 {
 	*memory = (struct memory){ 0 };
-	if (strlen(text) == size ? parse_lines(text, memory, error) : fail(error, "it is not text"))
+	if (strlen(text) != size)
+		return fail(error, "it is not text");
+	if (parse_lines(text, memory, error))
 		return true;
 	memory_clear(memory);
 	return false;

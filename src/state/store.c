@@ -86,6 +86,7 @@ static void load(const struct store *store, struct memory *memory)
 	*memory = (struct memory){ 0 };
 	if (problem == ENOENT || problem == ENOTDIR)
 		return;
+	/* In a folder that we can't write to, the file can't be set aside, nor overwritten. */
 	if (problem == EACCES && access(store->folder, W_OK | X_OK)) {
 		log_warning("cannot read %s: %s; starting afresh", store->path, strerror(problem));
 	} else if (problem) {
