@@ -139,10 +139,13 @@ void host_check(struct host *host, struct moment now)
 	}
 	if (host->undiscoverable)
 		check_not_ok(&check, HEALTH_UNKNOWN, "the list of RDMA devices can't be read");
-	if (host->settings->expect_ports && settings_enable(host->settings, ALARM_PORTS))
+	if (host->settings->expect_ports && settings_enable(host->settings, ALARM_PORTS)) {
 		ports_rule_check(&check);
-	else
+	} else {
+		/* If a reload turns the rule on, its hold-down begins then. */
+		host->ports_fine_at = now.monotonic;
 		check_not_ok(&check, HEALTH_NOT_MONITORED, "there is nothing to monitor");
+	}
 	finish(&check, SCOPE_HOST, 0, &host->standing);
 	alarms_catch_up(&host->alarms, now);
 }

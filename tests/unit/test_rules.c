@@ -1,5 +1,6 @@
 /* Each rule, in scenarios of minutes and hours. */
-#include "base/text.h"
+#include <string.h>
+
 #include "simulation.h"
 #include "unit.h"
 
@@ -253,6 +254,17 @@ START_TEST(too_few_ports_alarm_after_hold_down)
 }
 END_TEST
 
+START_TEST(expect_ports_from_a_reload_waits_for_hold_down_too)
+{
+	sim_start(2, "");
+	sim.devices[1].state = STATE_DOWN;
+	sim_run(1 * MINUTES);
+	sim_reload("expect-ports 2");
+	expect_after(29 * SECONDS, "");
+	expect_after(1 * SECONDS, "+ports host");
+}
+END_TEST
+
 START_TEST(turning_a_rule_off_clears_its_alarm)
 {
 	start_healthy("");
@@ -278,10 +290,20 @@ START_TEST(a_throttled_raise_is_announced_and_follows_later)
 }
 END_TEST
 
+START_TEST(of_the_raises_held_back_a_critical_one_goes_first)
+{
+	sim_start(3, "notify-limit 1/1m");
+	sim_run(1 * MINUTES);
+	sim.devices[0].speed = sim.devices[1].speed = 100000;
+	sim.devices[2].state = STATE_DOWN;
+	expect_after(1 * MINUTES, "+speed mlx5_0/1, suppressed none host");
+	expect_after(1 * MINUTES, "+link mlx5_2/1");
+	expect_after(1 * MINUTES, "+speed mlx5_1/1");
+}
+END_TEST
+
 START_TEST(a_full_queue_drops_raises_but_never_the_clear_of_a_sent_one)
 {
-	const struct outbox *outbox;
-
 	sim_start(SIM_DEVICES, "notify-limit off\nflap off");
 	sim_run(1 * SECONDS);
 	sim.snmpd_away = true;
@@ -290,17 +312,18 @@ START_TEST(a_full_queue_drops_raises_but_never_the_clear_of_a_sent_one)
 			sim.devices[i].state = round % 2 ? STATE_ACTIVE : STATE_DOWN;
 		sim_run(1 * SECONDS);
 	}
-	outbox = &host_alarms(sim.host)->outbox;
+	const struct outbox *outbox = &host_alarms(sim.host)->outbox;
+
 	ck_assert_uint_le(outbox->queue_count, QUEUE_LIMIT);
 	ck_assert_uint_gt(outbox->dropped, 0);
 	sim.snmpd_away = false;
 	sim_run(2 * SECONDS);
 
-	size_t open = 0;
+	int open = 0;
 
 	for (size_t i = 0; i < sim.received_count; i++)
-		open += sim.received[i].type == EVENT_RAISE ? 1 : SIZE_MAX;
-	ck_assert_uint_eq(open, SIM_DEVICES);
+		open += sim.received[i].type == EVENT_RAISE ? 1 : -1;
+	ck_assert_int_eq(open, SIM_DEVICES);
 }
 END_TEST
 
@@ -435,8 +458,10 @@ void add_tests(TCase *tests)
 			    DEVICE_UNREADABLE, DEVICE_GONE + 1);
 	tcase_add_test(tests, a_reboot_is_silent_if_all_comes_up_within_hold_down);
 	tcase_add_test(tests, too_few_ports_alarm_after_hold_down);
+	tcase_add_test(tests, expect_ports_from_a_reload_waits_for_hold_down_too);
 	tcase_add_loop_test(tests, turning_a_rule_off_clears_its_alarm, 0, 2);
 	tcase_add_test(tests, a_throttled_raise_is_announced_and_follows_later);
+	tcase_add_test(tests, of_the_raises_held_back_a_critical_one_goes_first);
 	tcase_add_test(tests, a_full_queue_drops_raises_but_never_the_clear_of_a_sent_one);
 	tcase_add_test(tests, a_virtual_function_that_is_being_removed_stays_one);
 	tcase_add_test(tests, a_device_that_only_passes_at_boot_is_not_missed);
