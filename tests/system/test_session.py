@@ -31,9 +31,10 @@ def test_v2c_and_v3_walks_agree(still):
 
 
 def test_v1_sees_all_but_counter64(still, mib):
-    table = mib["rdmaPortTable"].oid
-    walked = still.snmpd.tool("snmpwalk", table, security=V1).stdout.splitlines()
-    assert len(walked) == len(still.walk("rdmaPortTable"))
+    cells = still.snmpd.varbinds("snmpbulkwalk", mib["rdmaPortMIB"].oid)
+    expected = [cell.oid for cell in cells if cell.type != "Counter64"]
+    assert 100 < len(expected) < len(cells)
+    assert oids(still, "snmpwalk", mib["rdmaPortMIB"].oid, security=V1) == expected
 
 
 def test_get_getnext_and_getbulk_agree(still, mib):

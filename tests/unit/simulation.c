@@ -1,5 +1,6 @@
 #include "simulation.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
@@ -8,6 +9,8 @@
 #include "state/format.h"
 #include "sysfs/sources.h"
 #include "unit.h"
+
+#define PHYS_POLLING 2
 
 struct simulation sim;
 
@@ -68,14 +71,19 @@ static void read_device(struct sim_device *device, enum pass pass, bool periodic
 {
 	struct port_reading port = { 1, unknown_port, unknown_link, counters }, *ports = &port;
 	struct device_reading reading = {
-		pass, device->status, 5, unknown_device, { 0 }, &ports, 1
+		.pass = pass,
+		.status = device->status,
+		.error = EIO,
+		.info = unknown_device,
+		.ports = &ports,
+		.port_count = 1,
 	};
 
 	TEXT_COPY(reading.info.name, device->name);
 	TEXT_FORMAT(reading.info.key, "pci 0000:%02zx:00.0", (size_t)(device - sim.devices));
 	reading.info.virtual_function = device->virtual_function;
 	port.link.state = device->state;
-	port.link.phys_state = device->state == STATE_DOWN ? 2 : PHYS_LINK_UP;
+	port.link.phys_state = device->state == STATE_DOWN ? PHYS_POLLING : PHYS_LINK_UP;
 	port.link.speed = device->state == STATE_DOWN ? 0 : device->speed;
 	for (size_t i = 0; i < SIM_COUNTERS; i++) {
 		files[i].value = device->counters[i];

@@ -1,6 +1,4 @@
 /* Served counters and rates, across wraps, resets and saturation. */
-#include <sys/param.h>
-
 #include "base/alloc.h"
 #include "simulation.h"
 #include "unit.h"

@@ -123,10 +123,10 @@ END_TEST
 
 START_TEST(a_runaway_pattern_gives_up)
 {
-	ck_assert(load("ignore-ports ^(a|a?)+$", NULL, NULL));
-	ck_assert(
-		!pattern_matches(settings->ignore_ports,
-				 "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/1"));
+	/* Both names would match in the end, and within PCRE2's own limit. */
+	ck_assert(load("ignore-ports ^(a|a?)+$|/1", NULL, NULL));
+	ck_assert(pattern_matches(settings->ignore_ports, "aaaa/1"));
+	ck_assert(!pattern_matches(settings->ignore_ports, "aaaaaaaaaaaaaaaaaa/1"));
 }
 END_TEST
 

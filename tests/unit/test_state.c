@@ -16,6 +16,14 @@ static const char format_1[] =
 	"queue\t12\t7\t1\t1\t3359112\t1798200750\t3\t1001\t4\tsymbol_error\t120/1h warning\t2\tmlx4_0/1\trose\t130\t120\t3600000\n"
 	"end\n";
 
+/* The records of format 1 that only a host with GPUs has. */
+static const char format_1_gpus[] =
+	"rdma-snmp-state 1\n"
+	"host\t9ef9f6d0-6a3f-4f65-8841-b66bac814c31\t0\t0\t0\t0\t0\t0\n"
+	"gpu\t2\tGPU-0b1e\tNVIDIA H100\t0000:18:00.0\t1\t1\t79\t3359112\t1798200750\n"
+	"latch\t2\t3\t0\t1\t1\t48\t79\n"
+	"end\n";
+
 static struct memory memory;
 static struct error error;
 
@@ -28,10 +36,18 @@ static bool parse(const char *text, size_t size)
 	return fine;
 }
 
-START_TEST(format_1_opens_whole)
+static void expect_to_be_written_as(const char *text)
 {
 	size_t size;
+	char *again = state_format(&memory, &size);
 
+	ck_assert_str_eq(again, text);
+	free(again);
+	memory_clear(&memory);
+}
+
+START_TEST(format_1_opens_whole)
+{
 	ck_assert_msg(parse(format_1, strlen(format_1)), "%s", error.text);
 	ck_assert_uint_eq(memory.last_sequence, 12);
 	ck_assert_str_eq(memory.devices[0].key, "pci 0000:82:00.0");
@@ -39,12 +55,21 @@ START_TEST(format_1_opens_whole)
 	ck_assert_uint_eq(memory.ports[0].best_speed, 56000);
 	ck_assert_int_eq(memory.alarms[0].finding.key.kind, ALARM_THRESHOLD);
 	ck_assert_uint_eq(memory.queue[0].finding.facts[2], 3600000);
+	expect_to_be_written_as(format_1);
+}
+END_TEST
 
-	char *again = state_format(&memory, &size);
-
-	ck_assert_str_eq(again, format_1);
-	free(again);
-	memory_clear(&memory);
+START_TEST(format_1_opens_whole_with_gpus)
+{
+	ck_assert_msg(parse(format_1_gpus, strlen(format_1_gpus)), "%s", error.text);
+	ck_assert_str_eq(memory.gpus[0].identity.uuid, "GPU-0b1e");
+	ck_assert_str_eq(memory.gpus[0].identity.pci_address, "0000:18:00.0");
+	ck_assert_uint_eq(memory.gpus[0].last_xid.number, 79);
+	ck_assert_int_eq(memory.gpus[0].last_xid.time.wall, 1798200750);
+	ck_assert_uint_eq(memory.gpu_latches[0].part.gpu_instance, 3);
+	ck_assert_int_eq(memory.gpu_latches[0].cause, GPU_XID);
+	ck_assert_uint_eq(memory.gpu_latches[0].xid, 48);
+	expect_to_be_written_as(format_1_gpus);
 }
 END_TEST
 
@@ -79,6 +104,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
 	tcase_add_test(tests, format_1_opens_whole);
+	tcase_add_test(tests, format_1_opens_whole_with_gpus);
 	tcase_add_test(tests, a_file_cut_anywhere_is_refused);
 	tcase_add_loop_test(tests, damage_is_named, 0, COUNT_OF(damages));
 }

@@ -10,8 +10,7 @@ void add_tests(TCase *tests);
 void random_seed(uint64_t seed);
 uint64_t random_below(uint64_t bound);
 
-/* A path in a folder that is empty for each test and removed after it. Valid until the next call.
- */
+/* A path in a folder that is emptied for each test. Valid until the next call. */
 const char *scratch_path(const char *name);
 /* Writes a file there, with any folders above it, and returns its path. */
 const char *scratch_write(const char *name, const char *content);
