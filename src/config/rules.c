@@ -173,7 +173,8 @@ static bool covers(struct pattern *ports, const char *name)
 
 bool threshold_applies(const struct thresholds *all, const struct threshold *rule, const char *name)
 {
-	if (!rule->limit.window || !covers(rule->ports, name))
+	/* The pattern goes first, so that it is known to be in use even if the rule is "off". */
+	if (!covers(rule->ports, name) || !rule->limit.window)
 		return false;
 	for (const struct threshold *later = rule + 1; later < all->rules + all->count; later++) {
 		bool repeats = later->limit.count == rule->limit.count &&
