@@ -221,8 +221,9 @@ static void announce(struct alarms *alarms, struct moment now)
 {
 	struct finding summary = finding_of(
 		&no_alarm, HEALTH_WARNING, "host",
-		"%u notifications were held back by notify-limit; rdmaAlarmTable has what is wrong now, and alarms that last will follow",
-		alarms->unannounced);
+		"%u %s held back by notify-limit; rdmaAlarmTable has what is wrong now, and alarms that last will follow",
+		alarms->unannounced,
+		alarms->unannounced == 1 ? "notification was" : "notifications were");
 
 	summary.facts[0] = alarms->unannounced;
 	post(alarms, EVENT_SUPPRESSED, DELIVERY_QUEUED, 0, &summary, now);
