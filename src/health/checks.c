@@ -128,7 +128,7 @@ static void check_device(struct host *host, struct watched_device *device, struc
 
 void host_check(struct host *host, struct moment now)
 {
-	struct check check = begin(host, "host", host->ports_fine_at, now);
+	struct check check = begin(host, "host", now.monotonic, now);
 
 	/* A device that is present is read again soon; for the others only time passes. */
 	for (size_t i = 0; i < host->device_count; i++) {
@@ -142,8 +142,7 @@ void host_check(struct host *host, struct moment now)
 	if (host->settings->expect_ports && settings_enable(host->settings, ALARM_PORTS)) {
 		ports_rule_check(&check);
 	} else {
-		/* If a reload turns the rule on, its hold-down begins then. */
-		host->ports_fine_at = now.monotonic;
+		host->ports_short_since = 0;
 		check_not_ok(&check, HEALTH_NOT_MONITORED, "there is nothing to monitor");
 	}
 	finish(&check, SCOPE_HOST, 0, &host->standing);

@@ -9,7 +9,6 @@ struct host *host_create(const struct settings *settings, const struct memory *m
 {
 	struct host *host = xcalloc(1, sizeof(*host));
 
-	host->ports_fine_at = now.monotonic;
 	host->link_downed = intern("link_downed");
 	host->standing = NOT_CHECKED_YET;
 	alarms_init(&host->alarms, memory);

@@ -42,6 +42,8 @@ void host_observe_stuck(struct host *host, uint32_t index, struct moment now);
 
 /* Applies the rules to what has been observed. */
 void host_check(struct host *host, struct moment now);
+/* Whether neither time alone, nor a link check that finds nothing new, could change anything. */
+bool host_is_calm(const struct host *host);
 
 /*
  * Drops what is expected of the device or port of that name, and its rows if it is gone.

@@ -112,12 +112,15 @@ void ports_rule_check(struct check *check)
 	bool fine = active >= expected;
 
 	if (active + unseen >= expected)
-		host->ports_fine_at = check->now.monotonic;
+		host->ports_short_since = 0;
+	else if (!host->ports_short_since)
+		host->ports_short_since = check->now.monotonic;
 	if (!fine && (!host->settled || active + unseen >= expected)) {
 		check_not_ok(check, HEALTH_UNKNOWN, "not all ports can be counted");
 		return;
 	}
 	/* A lost link has its own alarm, at once. This one must not echo each blip and flap. */
+	check->found = host->ports_short_since;
 	if (!alarmed &&
 	    (fine || !check_is_due(check, false, "too few active ports; waiting for hold-down")))
 		return;

@@ -100,9 +100,27 @@ static bool is_waited_on(const struct host *host, const struct watched_device *d
 {
 	bool waiting = host->alarms.count || device->standing.level == HEALTH_UNKNOWN;
 
-	for (size_t i = 0; i < device->port_count; i++)
-		waiting |= device->ports[i]->standing.level == HEALTH_UNKNOWN;
+	for (size_t i = 0; i < device->port_count; i++) {
+		const struct watched_port *port = device->ports[i];
+
+		/* A loss that was counted ahead is settled by the next link check. */
+		waiting |= port->standing.level == HEALTH_UNKNOWN || port->losses.counted_ahead;
+	}
 	return waiting;
+}
+
+bool host_is_calm(const struct host *host)
+{
+	if (host->alarms.count || host->alarms.unannounced ||
+	    host->standing.level == HEALTH_UNKNOWN)
+		return false;
+	for (size_t i = 0; i < host->device_count; i++) {
+		const struct watched_device *device = host->devices[i];
+
+		if (device->unchecked || (device->expected && is_waited_on(host, device)))
+			return false;
+	}
+	return true;
 }
 
 void host_observe(struct host *host, uint32_t index, const struct device_reading *reading,

@@ -106,7 +106,7 @@ struct host {
 
 	bool settled; /* host_settle() has been called, so what isn't admitted is gone */
 	bool undiscoverable;
-	msec_t ports_fine_at; /* when expect-ports could last be met, or we began to look */
+	msec_t ports_short_since; /* of expect-ports, at every check since then; else 0 */
 	struct standing standing;
 	uint64_t report_revision, memory_revision;
 };

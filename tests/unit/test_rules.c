@@ -260,8 +260,48 @@ START_TEST(expect_ports_from_a_reload_waits_for_hold_down_too)
 	sim.devices[1].state = STATE_DOWN;
 	sim_run(1 * MINUTES);
 	sim_reload("expect-ports 2");
-	expect_after(29 * SECONDS, "");
+	expect_after(30 * SECONDS, "");
 	expect_after(1 * SECONDS, "+ports host");
+}
+END_TEST
+
+START_TEST(too_few_ports_wait_the_whole_hold_down_after_a_time_without_checks)
+{
+	start_healthy("expect-ports 1\nhealth-disable link");
+	sim.now += 9 * SECONDS;
+	device->state = STATE_DOWN;
+	expect_after(30 * SECONDS, "");
+	expect_after(1 * SECONDS, "+ports host");
+}
+END_TEST
+
+static bool is_calm_after(msec_t duration)
+{
+	sim_run(duration);
+	return host_is_calm(sim.host);
+}
+
+START_TEST(a_host_is_calm_unless_something_is_waited_for)
+{
+	start_healthy("");
+	ck_assert(host_is_calm(sim.host));
+
+	device->counters[LINK_DOWNED]++; /* a loss that we may be about to see */
+	ck_assert(!is_calm_after(1 * SECONDS));
+	ck_assert(is_calm_after(1 * SECONDS));
+
+	device->state = STATE_INIT; /* hold-down */
+	ck_assert(!is_calm_after(1 * SECONDS));
+	device->state = STATE_ACTIVE;
+	ck_assert(is_calm_after(1 * SECONDS));
+
+	device->counters[SYMBOL_ERROR] += 200; /* an alarm that only time ends */
+	ck_assert(!is_calm_after(30 * MINUTES));
+	ck_assert(is_calm_after(1 * HOURS));
+
+	sim_reload("expect-ports 2"); /* a check, and then the host's own hold-down */
+	ck_assert(!host_is_calm(sim.host));
+	ck_assert(!is_calm_after(1 * SECONDS));
 }
 END_TEST
 
@@ -459,6 +499,8 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, a_reboot_is_silent_if_all_comes_up_within_hold_down);
 	tcase_add_test(tests, too_few_ports_alarm_after_hold_down);
 	tcase_add_test(tests, expect_ports_from_a_reload_waits_for_hold_down_too);
+	tcase_add_test(tests, too_few_ports_wait_the_whole_hold_down_after_a_time_without_checks);
+	tcase_add_test(tests, a_host_is_calm_unless_something_is_waited_for);
 	tcase_add_loop_test(tests, turning_a_rule_off_clears_its_alarm, 0, 2);
 	tcase_add_test(tests, a_throttled_raise_is_announced_and_follows_later);
 	tcase_add_test(tests, of_the_raises_held_back_a_critical_one_goes_first);
