@@ -1,12 +1,11 @@
-"""What the Zabbix template discovers, polls and draws."""
-
-from dataclasses import dataclass, field
+"""Puts the Zabbix template together, from the tables of zabbix_rules."""
 
 from output import NOTICE, Document, to_yaml
 from smi import Mib
 from zabbix_items import (FAST, RARE, SLOW, TEMPLATE, identity, of_alarm, polled, step, trapped,
                           value_maps)
-from zabbix_triggers import condition, pair, reference, trigger, while_listed
+from zabbix_rules import ENTITIES, RULES, SCALARS, Rule
+from zabbix_triggers import NODATA, TRAP_HOLD, condition, pair, reference, trigger, while_listed
 
 GROUP = {"uuid": "36bff6c29af64692839d077febfc7079", "name": "Templates/Network devices"}
 COLOURS = ["1A7C11", "2774A4", "6C59DC", "A54F10"]
@@ -17,113 +16,16 @@ MACROS = [
     (FAST, "1m", "How often health and traffic are polled."),
     (SLOW, "5m", "How often error and congestion counters are polled."),
     (RARE, "1h", "How often discovery runs and inventory is polled."),
-    ("{$RDMA.TRAP.HOLD}", "3m", "How long a trap counts without a poll that agrees. "
+    (TRAP_HOLD, "3m", "How long a trap counts without a poll that agrees. "
      "At least twice {$RDMA.POLL}."),
-    ("{$RDMA.NODATA}", "5m", "How long the agent may be silent, and a problem outlasts its row. "
+    (NODATA, "5m", "How long the agent may be silent, and a problem outlasts its row. "
      "At least four times {$RDMA.POLL}."),
     (FABRIC_AGE, "1h", "How old the fabric's dumps may be."),
 ]
 
-
-@dataclass
-class Rule:
-    """A discovery rule. Its OID field holds 512 characters: at most six optional columns."""
-    title: str
-    entity: str  # a key of ENTITIES
-    delay: str
-    columns: dict[str, str]  # and their titles
-    graphs: dict[str, list[str]] = field(default_factory=dict)
-    as_rate: bool = False
-    optional: bool = True  # its columns may be holes
-    problems: dict[str, str] = field(default_factory=dict)  # a severity, and how a poll sees it
-
-
-# The column that names an entity, and the one that says what is wrong with it.
-ENTITIES = {
-    "device": ("rdmaDeviceName", "rdmaDeviceHealthReason"),
-    "port": ("rdmaPortName", "rdmaPortHealthReason"),
-    "GPU": ("rdmaGpuUuid", "rdmaGpuHealthReason"),
-    "fabric": ("rdmaFabricStatus", "rdmaAlarmText"),
-}
-
 # The fabric is a set of scalars that few hosts have. It is discovered as one row.
 NAME_THE_FABRIC = step("JAVASCRIPT", "return JSON.stringify(JSON.parse(value).map(function (row) {"
                        " row['{#FABRIC}'] = 'fabric'; return row; }));")
-
-RULES = [
-    # A device's health includes that of its ports, which have problems of their own.
-    Rule("devices", "device", FAST, optional=False, columns={
-        "rdmaDeviceStatus": "Status", "rdmaDeviceHealth": "Health",
-        "rdmaDeviceHealthReason": "Health reason",
-    }, problems={"critical": "{rdmaDeviceHealth}=3 and {rdmaDeviceStatus}<>1"}),
-    Rule("device inventory", "device", RARE, {
-        "rdmaDeviceVendor": "Vendor", "rdmaDeviceModel": "Model",
-        "rdmaDeviceFirmwareVersion": "Firmware", "rdmaDeviceDriverVersion": "Driver version",
-        "rdmaDevicePcieSpeed": "PCIe speed", "rdmaDevicePcieWidth": "PCIe lanes"}),
-    Rule("ports", "port", FAST, optional=False, columns={
-        "rdmaPortState": "State", "rdmaPortPhysState": "Physical state", "rdmaPortSpeed": "Speed",
-        "rdmaPortHealth": "Health", "rdmaPortHealthReason": "Health reason",
-    }, problems={"critical": "{rdmaPortHealth}=3", "warning": "{rdmaPortHealth}=2"}),
-    Rule("port traffic", "port", FAST, as_rate=True, columns={
-        "rdmaPortInOctets": "Bits received", "rdmaPortOutOctets": "Bits sent",
-        "rdmaPortInPkts": "Packets received", "rdmaPortOutPkts": "Packets sent",
-        "rdmaPortInUtilization": "Utilization in", "rdmaPortOutUtilization": "Utilization out",
-    }, graphs={"Traffic": ["rdmaPortInOctets", "rdmaPortOutOctets"],
-               "Packets": ["rdmaPortInPkts", "rdmaPortOutPkts"]}),
-    Rule("port errors", "port", SLOW, {
-        "rdmaPortSymbolErrors": "Symbol errors", "rdmaPortLinkErrorRecoveries": "Link recoveries",
-        "rdmaPortLinkDowned": "Link losses", "rdmaPortInErrors": "Receive errors",
-        "rdmaPortOutDiscards": "Send discards", "rdmaPortSaturatedCounters": "Saturated counters",
-    }, {"Link errors per poll": ["rdmaPortSymbolErrors", "rdmaPortLinkErrorRecoveries",
-                                 "rdmaPortLinkDowned", "rdmaPortInErrors", "rdmaPortOutDiscards"]}),
-    Rule("port retries", "port", SLOW, {
-        "rdmaPortOutOfSequence": "Out of sequence", "rdmaPortPacketSeqErr": "Sequence errors",
-        "rdmaPortLocalAckTimeoutErr": "Acknowledgement time-outs",
-        "rdmaPortOutOfBuffer": "Out of buffer", "rdmaPortRxIcrcEncapsulated": "CRC errors",
-    }, {"Transport errors per poll": ["rdmaPortOutOfSequence", "rdmaPortPacketSeqErr",
-                                      "rdmaPortLocalAckTimeoutErr", "rdmaPortOutOfBuffer"]}),
-    Rule("port congestion", "port", SLOW, as_rate=True, columns={
-        "rdmaPortOutWaitTicks": "Send wait ticks",
-        "rdmaPortNpEcnMarkedRocePackets": "ECN marks received", "rdmaPortNpCnpSent": "CNPs sent",
-        "rdmaPortRpCnpHandled": "CNPs handled", "rdmaPortRpCnpIgnored": "CNPs ignored",
-    }, graphs={"Send wait": ["rdmaPortOutWaitTicks"],
-               "RoCE congestion": ["rdmaPortNpEcnMarkedRocePackets", "rdmaPortNpCnpSent",
-                                   "rdmaPortRpCnpHandled", "rdmaPortRpCnpIgnored"]}),
-    # A GPU in the state warning has a MIG instance whose alarm is critical.
-    Rule("GPUs", "GPU", FAST, optional=False, columns={
-        "rdmaGpuHealth": "Health", "rdmaGpuHealthReason": "Health reason",
-    }, problems={"critical": "{rdmaGpuHealth}=3 or {rdmaGpuHealth}=2",
-                 "unknown": "{rdmaGpuHealth}=4"}),
-    Rule("GPU inventory", "GPU", RARE, {
-        "rdmaGpuName": "Model", "rdmaGpuPciAddress": "PCI address",
-        "rdmaGpuNearestPort": "Nearest port"}),
-    Rule("GPU events", "GPU", SLOW, {
-        "rdmaGpuCriticalXids": "Critical Xids", "rdmaGpuIgnoredXids": "Ignored Xids",
-        "rdmaGpuSingleBitEccEvents": "Single-bit ECC events",
-        "rdmaGpuDoubleBitEccEvents": "Double-bit ECC events", "rdmaGpuLastXid": "Last Xid",
-    }, {"Xid errors per poll": ["rdmaGpuCriticalXids", "rdmaGpuIgnoredXids"],
-        "ECC errors per poll": ["rdmaGpuDoubleBitEccEvents", "rdmaGpuSingleBitEccEvents"]}),
-    Rule("fabric", "fabric", FAST, optional=False, problems={
-        "critical": "{rdmaFabricHealth}=3",
-    }, columns={
-        "rdmaFabricHealth": "Health", "rdmaFabricStatus": "Status",
-        "rdmaFabricStatusReason": "Status reason", "rdmaFabricDataAge": "Age of the files",
-        "rdmaFabricHosts": "Hosts", "rdmaFabricLinks": "Cables",
-        "rdmaFabricPairsUndeliverable": "Undeliverable pairs",
-        "rdmaFabricWorstFlows": "Flows on the worst link",
-    }, graphs={"Size": ["rdmaFabricHosts", "rdmaFabricLinks"],
-               "Oversubscription": ["rdmaFabricWorstFlows"]}),
-]
-
-SCALARS = {
-    "rdmaHealth": ("Health", FAST),
-    "rdmaHealthReason": ("Health reason", FAST),
-    "rdmaAlarmCount": ("Alarms", FAST),
-    "rdmaPortsActive": ("Active ports", FAST),
-    "rdmaGpuStatus": ("GPU watch", SLOW),
-    "rdmaEventsDropped": ("Notifications dropped", SLOW),
-    "rdmaAgentVersion": ("Agent version", RARE),
-}
 
 
 def _tagged(item: Document, **tags: str) -> Document:
@@ -154,6 +56,22 @@ def _override(rule: Rule, number: int, column: str) -> Document:
     }
 
 
+def _problems(rule: Rule, subject: str, items: dict[str, Document],
+              host_health: Document) -> list[Document]:
+    _, reason = ENTITIES[rule.entity]
+    triggers = []
+    for level, polled_bad in rule.problems.items():
+        health = next(item for column, item in items.items() if column.endswith("Health"))
+        triggers += pair(subject, level, items["trap"], items[reason],
+                         while_listed(condition(polled_bad, items), health, host_health))
+    if age := items.get("rdmaFabricDataAge"):
+        triggers.append(trigger(
+            f"{subject}: the dumps are old", "WARNING",
+            while_listed(f"last({reference(age)})>{FABRIC_AGE}", age, host_health),
+            "The fabric's health is that of old files. Check rdma-fabric-save.timer."))
+    return triggers
+
+
 def _discovery(mib: Mib, rule: Rule, host_health: Document) -> Document:
     name_column, reason = ENTITIES[rule.entity]
     macro = f"{{#{rule.entity.upper()}}}"
@@ -166,17 +84,7 @@ def _discovery(mib: Mib, rule: Rule, host_health: Document) -> Document:
         items[reason] = of_alarm(mib, reason, macro, f"{subject}: Alarm text", "")
     if rule.problems:
         items["trap"] = trapped(macro, f"{subject}: Notifications")
-    triggers = []
-    for level, polled_bad in rule.problems.items():
-        health = next(item for column, item in items.items() if column.endswith("Health"))
-        triggers += pair(subject, level, items["trap"], items[reason],
-                         while_listed(condition(polled_bad, items), health, host_health))
-    if is_fabric:
-        triggers.append(trigger(
-            f"{subject}: the dumps are old", "WARNING",
-            while_listed(f"last({reference(items['rdmaFabricDataAge'])})>{FABRIC_AGE}",
-                         items["rdmaFabricDataAge"], host_health),
-            "The fabric's health is that of old files. Check rdma-fabric-save.timer."))
+    triggers = _problems(rule, subject, items, host_health)
 
     optional = list(enumerate(rule.columns, 1)) if rule.optional else []
     walked = "".join(f",{{#C{number}}},{mib[column].oid}" for number, column in optional)
@@ -209,7 +117,7 @@ def _agent_triggers(scalars: dict[str, Document]) -> list[Document]:
                                ("rdmaHealth", "rdmaAlarmCount", "rdmaEventsDropped"))
     return [
         trigger("RDMA: the agent does not answer", "AVERAGE",
-                f"nodata({health},{{$RDMA.NODATA}})=1",
+                f"nodata({health},{NODATA})=1",
                 "Nothing watches this host's ports. Run 'rdma-snmpctl doctor' on it."),
         trigger("RDMA: health is unknown", "WARNING",
                 f"min({health},#5)=4 and max({health},#5)=4 and last({alarms})=0",

@@ -3,6 +3,7 @@
 from output import Document
 from zabbix_items import TEMPLATE, identity
 
+TRAP_HOLD, NODATA = "{$RDMA.TRAP.HOLD}", "{$RDMA.NODATA}"
 PRIORITIES = {"critical": "HIGH", "unknown": "AVERAGE", "warning": "WARNING"}
 
 
@@ -11,8 +12,8 @@ def reference(item: Document) -> str:
 
 
 def condition(text: str, items: dict[str, Document]) -> str:
-    """Replace each {name} by the last value of that item."""
-    return text.format_map({name: f"last({reference(item)})" for name, item in items.items()})
+    """Replace each {name} by a reference to that item."""
+    return text.format_map({name: reference(item) for name, item in items.items()})
 
 
 def while_listed(text: str, of_row: Document, of_host: Document) -> str:
@@ -21,7 +22,7 @@ def while_listed(text: str, of_row: Document, of_host: Document) -> str:
     It stops counting once the host has gone on answering without it. While the whole agent is
     silent it does count, so that an outage closes nothing.
     """
-    row, host = (f"count({reference(item)},{{$RDMA.NODATA}})" for item in (of_row, of_host))
+    row, host = (f"count({reference(item)},{NODATA})" for item in (of_row, of_host))
     return f"({text}) and ({row}>0 or {host}<3)"
 
 
@@ -42,7 +43,7 @@ def pair(subject: str, level: str, trap: Document, reason: Document,
     by_trap = {
         **trigger(f"{subject}: {level}, by trap", priority,
                   f'find({reference(trap)},#1,"regexp","^{level}:")=1'
-                  f" and count({reference(trap)},{{$RDMA.TRAP.HOLD}})>0",
+                  f" and count({reference(trap)},{TRAP_HOLD})>0",
                   "The agent sent a notification. The problem closes when polling agrees that "
                   "the fault is over."),
         "recovery_mode": "RECOVERY_EXPRESSION",
