@@ -24,6 +24,26 @@ tests:
       - {eval_time: 4m, alertname: RdmaPortDown, exp_alerts: *down}
       - {eval_time: 5m, alertname: RdmaPortDown, exp_alerts: []}
 
+  - name: the summary is the alarm's latest text, also long after the host has fallen silent
+    interval: 1m
+    input_series:
+      - {series: 'up{job="rdma",instance="n1"}', values: 1 1 0x90}
+      - {series: 'rdmaHealth{job="rdma",instance="n1"}', values: 3 3 stale}
+      - series: 'rdmaAlarmSeverity{job="rdma",instance="n1",rdmaAlarmId="7",rdmaAlarmKind="7",rdmaAlarmEntity="host"}'
+        values: 3 3 stale
+      - series: 'rdmaAlarmText{job="rdma",instance="n1",rdmaAlarmId="7",rdmaAlarmText="1 of 8 ports"}'
+        values: 1 stale
+      - series: 'rdmaAlarmText{job="rdma",instance="n1",rdmaAlarmId="7",rdmaAlarmText="7 of 8 ports"}'
+        values: _ 1 stale
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: RdmaPortsMissing
+        exp_alerts: &latest
+          - exp_labels: {job: rdma, instance: n1, rdmaAlarmId: "7", rdmaAlarmKind: "7",
+                         rdmaAlarmEntity: host, severity: critical}
+            exp_annotations: {summary: 7 of 8 ports}
+      - {eval_time: 80m, alertname: RdmaPortsMissing, exp_alerts: *latest}
+
   - name: the alarm of a host that is no longer scraped ends
     interval: 1m
     input_series:

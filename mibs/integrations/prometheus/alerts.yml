@@ -9,6 +9,11 @@ groups:
         expr: >
           rdmaAlarmSeverity{rdmaAlarmKind!="", rdmaAlarmEntity!=""}
           or (rdma:alarm_severity unless on (job, instance) rdmaHealth) and on (job, instance) up
+      # The text changes while an alarm lasts, so it is looked up and is no label of the alert.
+      - record: rdma:alarm_text
+        expr: >
+          rdmaAlarmText
+          or (rdma:alarm_text unless on (job, instance) rdmaHealth) and on (job, instance) up
 
       - alert: RdmaPortDown
         expr: rdma:alarm_severity{rdmaAlarmKind="1"}
@@ -16,7 +21,7 @@ groups:
           severity: '{{ if eq $value 3.0 }}critical{{ else }}warning{{ end }}'
         annotations: &text
           summary: >-
-            {{ with printf "last_over_time(rdmaAlarmText{instance=%q,rdmaAlarmId=%q}[1h])"
+            {{ with printf "rdma:alarm_text{job=%q,instance=%q,rdmaAlarmId=%q}" $labels.job
             $labels.instance $labels.rdmaAlarmId | query }}{{ . | first | label "rdmaAlarmText"
             }}{{ else }}{{ $labels.rdmaAlarmEntity }}{{ end }}
       - alert: RdmaPortFlapping
