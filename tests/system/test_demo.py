@@ -54,7 +54,8 @@ def test_it_keeps_serving_a_given_tree(host):
     wait_for(lambda: not processes_in(stop.split()[-1]), "the demo's servers to end")
 
 
-@pytest.mark.parametrize("flags", [["--sysfs"], ["--sysfs", "/nonexistent"], ["--bogus"]])
+@pytest.mark.parametrize("flags", [["--sysfs"], ["--sysfs", "/nonexistent"], ["--bogus"],
+                                   [f"--sysfs={checkout.SOURCE / 'fixtures'}"]])
 def test_wrong_usage(flags):
     done = demo(*flags)
     assert done.returncode == 2 and "usage:" in done.stderr
