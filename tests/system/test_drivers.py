@@ -31,7 +31,7 @@ DRIVERS = {
     "hns": Driver("hns_0", None, None, 6600003, 6500004, None, None),
     "siw": Driver("siw0", None, None, None, None, None, None),
 }
-GAUGES = {"active_", "watermark_", "db_fifo_register", "DRIVER_CtxtsOpen", "current_rate"}
+GAUGE_PREFIXES = ("active_", "watermark_", "db_fifo_register", "DRIVER_CtxtsOpen", "current_rate")
 
 
 @pytest.fixture
@@ -43,6 +43,7 @@ def host(host):
 
 
 def disguise(tree, device, rename, unlink):
+    """Take away what names the driver, as udev or an old kernel does. Return the device's name."""
     if unlink:
         tree.path(device, "device/driver").unlink(missing_ok=True)
     if not rename:
@@ -58,7 +59,7 @@ def hw_counters(host, entities):
     """{(index, file name): value} as counters, and the same as gauges."""
     files = {(index, file.name): int(file.read_text()) for index, entity in entities.items()
              for file in host.tree.path(entity).glob("hw_counters/*") if file.name != "lifespan"}
-    gauges = {key: value for key, value in files.items() if key[1].startswith(tuple(GAUGES))}
+    gauges = {key: value for key, value in files.items() if key[1].startswith(GAUGE_PREFIXES)}
     return {key: value for key, value in files.items() if key not in gauges}, gauges
 
 

@@ -8,15 +8,14 @@ from harness import wait_equal
 
 def test_a_device_row(host):
     host.start("mlx5")
-    row = host.expect_device(
+    host.expect_device(
         "mlx5_4", Status="present", Health="ok", HealthReason="", NodeType="ca",
         NodeGuid="0200:0005:0000:0004", SystemGuid="0200:0005:0000:0004",
         Description="gpu017 mlx5_4", VendorId="0x15b3", ProductId="0x1021", Model="MT4129",
         BoardId="MT_0000000838", FirmwareVersion="28.43.1014", Driver="mlx5_core",
         DriverVersion="24.10-1.1.4", PciAddress="0000:9a:00.0", NumaNode=1,
         IsVirtualFunction="false", PcieSpeed=32000, PcieMaxSpeed=32000, PcieWidth=16,
-        PcieMaxWidth=16)
-    assert "NVIDIA" in row["rdmaDeviceVendor"] or "Mellanox" in row["rdmaDeviceVendor"]
+        PcieMaxWidth=16, Vendor="NVIDIA (Mellanox)")
 
 
 def test_port_rows(host):
@@ -55,11 +54,10 @@ def test_identity_is_each_devices_own_and_a_missing_value_is_a_hole(host):
     host.expect_device("mlx4_0", Driver="mlx4_core", DriverVersion="4.0-0", PcieSpeed=8000,
                        PcieWidth=8, FirmwareVersion="2.42.5000")
     # The release of the kernel that runs the test says nothing about a copied tree.
-    row = host.expect_device("hfi1_0", Driver="hfi1", DriverVersion=None, Model=None,
-                             FirmwareVersion="1.27.0")
-    assert row["rdmaDeviceVendor"] != host.device("mlx4_0")["rdmaDeviceVendor"]
+    host.expect_device("hfi1_0", Driver="hfi1", DriverVersion=None, Model=None,
+                       FirmwareVersion="1.27.0", Vendor="Intel")
     host.expect_device("qib0", FirmwareVersion=None, Model="InfiniPath_QLE7340")
-    assert "Intel" in host.expect_device("irdma0", BoardId=None)["rdmaDeviceVendor"]
+    host.expect_device("irdma0", BoardId=None, Vendor="Intel")
     host.expect_device("efa_0", FirmwareVersion=None, NumaNode=None, PcieSpeed=None,
                        NodeType="unspecified")
     host.expect_port("efa_0/1", LinkLayer="unknown", IfIndex=0)
@@ -70,8 +68,8 @@ def test_a_device_without_any_attribute_still_has_its_rows(host):
     host.tree.path("bare0/1").mkdir(parents=True)
     host.start()
     host.expect_device("bare0", Status="present", NodeGuid=None)
-    row = host.expect_port("bare0/1", State="unknown", PhysState="unknown", Speed=0, InOctets=None)
-    assert row["rdmaPortHealth"] in ("unknown", "notMonitored")
+    host.expect_port("bare0/1", State="unknown", PhysState="unknown", Speed=0, InOctets=None,
+                     Health="unknown")
 
 
 def test_rates_and_states_as_kernels_print_them(host):
