@@ -70,7 +70,7 @@ def check_installation(prefix, monkeypatch):
 
 
 def test_install_from_a_clone(clone, monkeypatch):
-    sh("make; make install", clone)
+    sh("make; make check TESTS=; make install", clone)
     assert sh("git status --short", clone) == "", "the build leaves files that git doesn't ignore"
     away = clone.rename(clone.with_name("away"))
     try:
