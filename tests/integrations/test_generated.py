@@ -25,6 +25,13 @@ def test_every_alarm_kind_has_an_alert(mib):
     assert {int(number) for number in re.findall(r'rdmaAlarmKind="(\d+)"', rules)} == kinds
 
 
+def test_zabbix_takes_the_longest_root_that_the_manual_allows():
+    manual = (checkout.SOURCE / "docs/integrations.md").read_text()
+    root = "1" * int(re.search(r"OID root of at most\s+(\d+) characters", manual)[1])
+    template = (SOURCE / "zabbix/template.yaml.in").read_text().replace("@OID_ROOT@", root)
+    assert max(map(len, re.findall(r'snmp_oid: "(discovery.*)"', template))) <= 512
+
+
 @pytest.mark.slow
 def test_installed_files_follow_the_oid_root(tmp_path):
     checked(checkout.SOURCE / "configure", f"--with-oid-root={OTHER_ROOT}", f"--prefix={tmp_path}",
