@@ -136,18 +136,22 @@ def test_polls_alone_open_and_close_problems(site):
     host.tree.write("mlx5_3/1", "rate", "100 Gb/sec (1X NDR)")
     host.trapd.wait("rdmaPortDegraded")
     host.tree.unplug("mlx5_5")
-    host.trapd.wait("rdmaDeviceFault")
+    host.trapd.wait("rdmaDeviceFault", "mlx5_5")
+    host.tree.write("mlx5_7/1", "state", "unreadable")  # its device stays present
+    blind = host.trapd.wait("rdmaDeviceFault", "mlx5_7")["rdmaEventText"]
     host.agent.reload(expect_ports=100)
     missing = host.trapd.wait("rdmaPortsMissing")["rdmaEventText"]
     site.expect_problems((HIGH, host.port("hfi1_0/1")["rdmaPortHealthReason"]),
                          (WARNING, host.port("mlx5_3/1")["rdmaPortHealthReason"]),
-                         (HIGH, host.device("mlx5_5")["rdmaDeviceHealthReason"]), (HIGH, missing))
+                         (HIGH, host.device("mlx5_5")["rdmaDeviceHealthReason"]), (HIGH, blind),
+                         (HIGH, missing))
     assert [item for item in site.items().values() if item["state"] != "0"] == []
 
     host.agent.reload(expect_ports=None)
     host.tree.plug("mlx5_5")
     host.tree.write("mlx5_3/1", "rate", "400 Gb/sec (4X NDR)")
     host.tree.link_up("hfi1_0/1")
+    host.tree.link_up("mlx5_7/1")
     site.expect_problems()
 
 

@@ -26,12 +26,17 @@ ENTITIES = {
     "fabric": ("rdmaFabricStatus", "rdmaAlarmText"),
 }
 
+# A device's health includes that of its ports, which have problems of their own. A reason begins
+# with its entity, and only a port's name has a slash. The status alone won't do: a device whose
+# port's state can't be read has an alarm and is still present.
+DEVICE_AT_FAULT = ('last({rdmaDeviceHealth})=3 and (last({rdmaDeviceStatus})<>1'
+                   ' or find({rdmaDeviceHealthReason},#1,"regexp","^[^/ ]+[ :]")=1)')
+
 RULES = [
-    # A device's health includes that of its ports, which have problems of their own.
     Rule("devices", "device", FAST, optional=False, columns={
         "rdmaDeviceStatus": "Status", "rdmaDeviceHealth": "Health",
         "rdmaDeviceHealthReason": "Health reason",
-    }, problems={"critical": "last({rdmaDeviceHealth})=3 and last({rdmaDeviceStatus})<>1"}),
+    }, problems={"critical": DEVICE_AT_FAULT}),
     Rule("device inventory", "device", RARE, {
         "rdmaDeviceVendor": "Vendor", "rdmaDeviceModel": "Model",
         "rdmaDeviceFirmwareVersion": "Firmware", "rdmaDeviceDriverVersion": "Driver version",
