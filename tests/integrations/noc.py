@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import tempfile
 import urllib.request
@@ -28,11 +29,13 @@ def fetch(url, document=None):
         return ""
 
 
-def as_installed(name, **replacements):
-    """A built file, with each installed path that ends in a key replaced by its value."""
-    words = (BUILT / name).read_text().replace("\n", " \n").split(" ")
-    return " ".join(next((str(new) for end, new in replacements.items() if word.endswith(end)),
-                         word) for word in words).replace(" \n", "\n")
+def built_with(name, paths):
+    """A built file's text, with each word that ends in a key of `paths` replaced by its value."""
+    text = (BUILT / name).read_text()
+    for ending, path in paths.items():
+        text, count = re.subn(rf"\S*{re.escape(ending)}(?!\S)", lambda _: str(path), text)
+        assert count, f"{name} has no path that ends in {ending}"
+    return text
 
 
 class Fabric:

@@ -7,7 +7,7 @@ import pytest
 from debian_packages import Packages
 from harness import checked, checkout, wait_equal, wait_for
 from harness.mib import base_mibs, format_oid
-from noc import BUILT, as_installed
+from noc import BUILT, built_with
 
 pytestmark = pytest.mark.slow
 TEXT = 'mlx5_0/1 (ib0): "odd" $name, 100%; check the cable'
@@ -45,7 +45,7 @@ def pull_a_link(host, address):
 
 
 def start_snmptrapd(noc, host):
-    config = as_installed("snmptrapd/snmptrapd.conf", **{"/mibs": f"+{checkout.BUILD}/mibs"})
+    config = built_with("snmptrapd/snmptrapd.conf", {"/mibs": f"+{checkout.BUILD}/mibs"})
     # The environment would override the file's own lines for MIBs.
     env = {key: value for key, value in host.trapd.env.items() if not key.startswith("MIB")}
     return noc.start_snmptrapd(f"[snmp] mibdirs {base_mibs()}\n[snmp] mibs :\n{config}", env)
@@ -77,14 +77,14 @@ def start_snmptt(noc, host):
     ini = (debian / "etc/snmp/snmptt.ini").read_text().replace(
         "/etc/snmptt/snmptt.conf\n", f"{BUILT}/snmptt/snmptt.conf\n")
     for key, value in {"mode": "daemon", "daemon_fork": 0, "daemon_uid": "", "sleep": 1,
-                       "spool_directory": noc.folder / "spool", "log_file": log,
+                       "spool_directory": f"{noc.folder}/spool/", "log_file": log,
                        "pid_file": noc.folder / "pid", "syslog_enable": 0,
                        "syslog_system_enable": 0}.items():
-        ini = re.sub(f"(?m)^{key} =.*", f"{key} = {value}{'/' * (key == 'spool_directory')}", ini)
+        ini = re.sub(f"(?m)^{key} =.*", f"{key} = {value}", ini)
     flag = f"--ini={noc.write('snmptt.ini', ini)}"
     noc.start("snmptt", debian / "usr/sbin/snmptt", flag, env=debian.env)
-    config = as_installed("snmptt/snmptrapd.conf",
-                          snmptthandler=f"{debian / 'usr/sbin/snmptthandler'} {flag}")
+    config = built_with("snmptt/snmptrapd.conf",
+                        {"snmptthandler": f"{debian / 'usr/sbin/snmptthandler'} {flag}"})
     return log, noc.start_snmptrapd(config, {**host.trapd.env, **debian.env})[1]
 
 

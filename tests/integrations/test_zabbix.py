@@ -6,7 +6,7 @@ import pytest
 
 from harness import Host, checked, checkout, wait_equal, wait_for
 from harness.nvml_standin import UNKNOWN, Nvml
-from noc import BUILT, SOURCE, Fabric, Noc, as_installed
+from noc import BUILT, SOURCE, Fabric, Noc, built_with
 from zabbix_site import Zabbix
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("zabbix")]
@@ -26,7 +26,7 @@ class Site:
         self.zabbix.import_template(self.template)
 
         self.polled, self.twin = (noc.enter_context(Host(mib)) for _ in range(2))
-        config = as_installed("zabbix/snmptrapd.conf", **{
+        config = built_with("zabbix/snmptrapd.conf", {
             "trap-handler": SOURCE / "zabbix/trap-handler", "snmptrap.log": self.zabbix.trap_file})
         _, receiver = noc.start_snmptrapd(config, self.twin.trapd.env)
         self.twin.snmpd.extra_config = [f"trap2sink udp:{receiver} public"]
