@@ -7,9 +7,11 @@
  *                                 fail FUNCTION|* UUID|* RESULT|hang
  *   events, read as it grows      UUID TYPE DATA GPU-INSTANCE COMPUTE-INSTANCE
  *   calls, written                FUNCTION [UUID MASK], for calls that take or release something
+ *                                 hang FUNCTION, when a call begins to hang
  *
  * Like the real library, it delivers only what was registered for, and nothing from before.
  */
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,14 +65,15 @@ static FILE *open_file(const char *name, const char *mode)
 	return file;
 }
 
-static void note(const char *function, nv_device device, unsigned long long mask)
+__attribute__((format(printf, 1, 2))) static void note(const char *format, ...)
 {
 	FILE *calls = open_file("calls", "ae");
+	va_list arguments;
 
-	if (device)
-		fprintf(calls, "%s %s %llu\n", function, device->uuid, mask);
-	else
-		fprintf(calls, "%s\n", function);
+	va_start(arguments, format);
+	vfprintf(calls, format, arguments);
+	va_end(arguments);
+	fputc('\n', calls);
 	fclose(calls);
 }
 
@@ -82,7 +85,7 @@ static bool matches(const char *pattern, const char *text)
 /* What the script makes of this call. It hangs for as long as the script says so. */
 static nv_result verdict(const char *function, nv_device device)
 {
-	for (;; usleep(POLL_MS * 1000)) {
+	for (bool hanging = false;; hanging = true) {
 		FILE *script = open_file("script", "re");
 		char line[LINE_SIZE], name[64], uuid[NV_TEXT_SIZE], result[16];
 		bool found = false;
@@ -96,6 +99,9 @@ static nv_result verdict(const char *function, nv_device device)
 			return NV_SUCCESS;
 		if (strcmp(result, "hang") != 0)
 			return (nv_result)strtoul(result, NULL, 10);
+		if (!hanging)
+			note("hang %s", function);
+		usleep(POLL_MS * 1000);
 	}
 }
 
@@ -147,7 +153,7 @@ static nv_device device_at(nv_device parent, unsigned position)
 
 nv_result nvmlInit_v2(void)
 {
-	note(__func__, NULL, 0);
+	note("%s", __func__);
 	nv_result result = verdict(__func__, NULL);
 
 	initialized += !result;
@@ -158,7 +164,7 @@ nv_result nvmlShutdown(void)
 {
 	OBEY_SCRIPT(NULL);
 	initialized--;
-	note(__func__, NULL, 0);
+	note("%s", __func__);
 	return NV_SUCCESS;
 }
 
@@ -202,14 +208,14 @@ nv_result nvmlEventSetCreate(nv_event_set *out)
 		abort();
 	(*out)->position = ftell(events);
 	fclose(events);
-	note(__func__, NULL, 0);
+	note("%s", __func__);
 	return NV_SUCCESS;
 }
 
 nv_result nvmlEventSetFree(nv_event_set set)
 {
 	free(set);
-	note(__func__, NULL, 0);
+	note("%s", __func__);
 	return verdict(__func__, NULL);
 }
 
@@ -230,7 +236,7 @@ nv_result nvmlDeviceRegisterEvents(nv_device device, unsigned long long types, n
 	if (result)
 		return result;
 	set->registered[device - handles] |= types;
-	note(__func__, device, types);
+	note("%s %s %llu", __func__, device->uuid, types);
 	return NV_SUCCESS;
 }
 

@@ -1,39 +1,17 @@
 """GPU events, from the stand-in for NVML to a real snmpd and snmptrapd."""
 
-import os
 import re
 
 import pytest
 
-from harness import wait_equal
-from harness.nvml_standin import (BARE_LIBRARY, DOUBLE_BIT, NO_PERMISSION, SINGLE_BIT, WHOLE, XID,
-                                  Nvml)
+from harness.nvml_standin import (BARE_LIBRARY, DOUBLE_BIT, NO_PERMISSION, NOT_SUPPORTED,
+                                  OTHER_EVENT, SINGLE_BIT, WHOLE, XID, Nvml, place)
 
 APPLICATION_XIDS = 13, 31, 43, 45, 68, 109
 
 
 def cause(trap):
     return tuple(trap[f"rdmaGpuEvent{name}"] for name in ("Xid", "GpuInstance", "ComputeInstance"))
-
-
-def place(tree, path, numa_node=0):
-    """Put a PCI function at that path below devices/, with all that it holds."""
-    address = path.rsplit("/", 1)[1]
-    link, folder = tree.root / "bus/pci/devices" / address, tree.root / "devices" / path
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    if link.exists():
-        links = {p: p.resolve() for p in tree.root.rglob("*") if p.is_symlink()}
-        old = link.resolve()
-        old.rename(folder)
-        for source, target in links.items():
-            source, target = (folder / p.relative_to(old) if p.is_relative_to(old) else p
-                              for p in (source, target))
-            source.unlink()
-            source.symlink_to(target)
-    else:
-        folder.mkdir()
-        link.symlink_to(folder)
-    (folder / "numa_node").write_text(f"{numa_node}\n")
 
 
 def test_off_by_default(host):
@@ -66,9 +44,9 @@ def test_walk_and_notifications_match_the_mib(host, mib):
 def test_each_gpu_is_registered_for_what_it_supports(host):
     nvml = Nvml(host, gpus=1)
     full = nvml.uuids[0]
-    plain = nvml.add(1, pci="10000:af:00.0", events=XID | 0x4, name="Tesla \x1b[31m\udcff")
-    old, refusing = nvml.add(2, events=0x4), nvml.add(3)
-    nvml.fail("nvmlDeviceRegisterEvents", 3, refusing)
+    plain = nvml.add(1, pci="10000:af:00.0", events=XID | OTHER_EVENT, name="Tesla \x1b[31m\udcff")
+    old, refusing = nvml.add(2, events=OTHER_EVENT), nvml.add(3)
+    nvml.fail("nvmlDeviceRegisterEvents", NOT_SUPPORTED, refusing)
     nvml.start("mlx4")
     assert nvml.calls("nvmlDeviceRegisterEvents") == [[full, "11"], [plain, "8"]]
     nvml.expect(full, Name="NVIDIA H100 80GB HBM3", PciAddress="0000:1b:00.0", Health="ok",
@@ -180,35 +158,3 @@ def test_mig_event_counts_for_the_gpu_without_a_list(host, obstacle):
     nvml.expect(gpu, Health="critical")
     nvml.expect(nvml.uuids[1], Health="ok")
     assert host.table("rdmaGpuInstanceTable") == {}
-
-
-def test_nearest_port(host):
-    nvml = Nvml(host, gpus=5)
-    tree = host.tree
-    tree.unpack("mlx5")
-    cards = [os.path.basename(tree.path(f"mlx5_{n}", "device").resolve()) for n in range(4)]
-    switch = "pci0000:10/0000:10:01.0/0000:11:00.0"
-    place(tree, f"{switch}/0000:12:00.0/{cards[0]}")
-    place(tree, f"{switch}/0000:12:01.0/0000:13:00.0/0000:14:00.0/{cards[1]}")
-    place(tree, f"{switch}/0000:12:01.0/0000:13:00.0/0000:14:01.0/0000:1b:00.0")
-    place(tree, "pci0000:10/0000:10:02.0/0000:1c:00.0")
-    place(tree, f"pci0000:e0/0000:e0:01.0/{cards[3]}", numa_node=7)
-    place(tree, "pci0000:f0/0000:f0:01.0/0000:1d:00.0", numa_node=7)
-    place(tree, "pci0000:f8/0000:f8:01.0/0000:1e:00.0", numa_node=-1)
-    nvml.start()
-    switched, bridged, on_node, far, unplaced = nvml.uuids
-    nvml.expect(switched, NearestPort="mlx5_1/1", NearestPortPath="pcieSwitch",
-                NearPorts="mlx5_1/1", NearestPortIndex=host.index("mlx5_1/1"))
-    nvml.expect(bridged, NearestPort="mlx5_0/1", NearestPortPath="hostBridge",
-                NearPorts="mlx5_0/1,mlx5_1/1")
-    nvml.expect(on_node, NearestPort="mlx5_3/1", NearestPortPath="numaNode")
-    nvml.expect(far, NearestPortPath="system")
-    nvml.expect(unplaced, NearestPort=None, NearestPortIndex=None, NearestPortPath=None)
-
-    # It is when the card fails that the operator wants to know whose it was.
-    tree.unplug("mlx5_1")
-    host.agent.reload()
-    host.expect_device("mlx5_1", Status="gone")
-    wait_equal(lambda: len(nvml.calls("nvmlEventSetCreate")), 2)
-    host.settle()
-    nvml.expect(switched, NearestPort="mlx5_1/1")

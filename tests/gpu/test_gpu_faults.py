@@ -1,16 +1,13 @@
-"""NVML missing, failing and hanging, and what survives a restart."""
+"""NVML missing, failing and hanging."""
 
-import re
 import shutil
 import time
-from pathlib import Path
 
 import pytest
 
 from harness import wait_equal, wait_for
 from harness.ctl import Ctl
-from harness.nvml_standin import (GPU_IS_LOST, LIBRARY, MISMATCH, NO_DRIVER, NO_PERMISSION, UNKNOWN,
-                                  Nvml)
+from harness.nvml_standin import GPU_IS_LOST, LIBRARY, NO_DRIVER, NO_PERMISSION, UNKNOWN, Nvml
 
 WAIT = "nvmlEventSetWait_v2"
 COUNT = "nvmlDeviceGetCount_v2"
@@ -28,15 +25,6 @@ def expect_recovery(nvml, alarm_ids):
     traps = [nvml.host.trapd.wait("rdmaGpuHealthy", uuid) for uuid in nvml.uuids]
     assert [trap["rdmaEventAlarmId"] for trap in traps] == alarm_ids
     nvml.wait_watching()
-
-
-def expect_events_arrive(nvml, uuid):
-    nvml.xid(uuid, 13)
-    nvml.expect(uuid, IgnoredXids=1, Health="ok")
-
-
-def is_mapped(host):
-    return LIBRARY.name in Path(f"/proc/{host.agent.pid}/maps").read_text()
 
 
 def test_library_that_comes_late(host):
@@ -90,10 +78,10 @@ def test_gpu_that_cannot_be_watched(host, function, result):
     nvml.expect(entity, Health="unknown")
     assert host.get("rdmaHealth") == "unknown"
     for uuid in before, after:
-        expect_events_arrive(nvml, uuid)
+        nvml.expect_events_arrive(uuid)
     nvml.mend()
     host.trapd.wait("rdmaGpuHealthy", entity)
-    expect_events_arrive(nvml, bad)
+    nvml.expect_events_arrive(bad)
     assert host.get("rdmaGpuCount") == 3 and len(host.events()) == 2
 
 
@@ -101,8 +89,7 @@ def test_retry_of_one_gpu_loses_no_event_of_another(host):
     nvml = Nvml(host)
     good, bad = nvml.uuids
     nvml.fail("nvmlDeviceRegisterEvents", UNKNOWN, bad)
-    nvml.start("mlx4").fail("nvmlDeviceRegisterEvents", "hang", bad)
-    wait_equal(lambda: host.get("rdmaGpuStatus"), "stuck")
+    nvml.start("mlx4").hang("nvmlDeviceRegisterEvents", bad)
     nvml.xid(good, 48)
     nvml.fail("nvmlDeviceRegisterEvents", UNKNOWN, bad)
     nvml.expect(good, Health="critical", CriticalXids=1)
@@ -146,7 +133,7 @@ def test_wait_that_keeps_failing_has_nvml_loaded_anew(host):
     assert set(host.column("rdmaGpuHealth").values()) == {"unknown"}
     nvml.mend()
     expect_recovery(nvml, alarm_ids)
-    expect_events_arrive(nvml, nvml.uuids[0])
+    nvml.expect_events_arrive(nvml.uuids[0])
     assert len(host.events()) == 4
 
 
@@ -156,8 +143,7 @@ def test_wait_that_has_never_worked(host, result, words):
     nvml.fail("nvmlInit_v2", NO_DRIVER)
     host.start("mlx4", hold_down="1h")
     wait_equal(lambda: host.get("rdmaGpuStatus"), "noDriver")
-    nvml.failures = {(WAIT, "*"): result}
-    nvml.write()
+    nvml.fail_only({(WAIT, "*"): result})
     for uuid in nvml.uuids:
         wait_for(lambda: words in nvml.expect(uuid, Health="unknown")["HealthReason"], words)
 
@@ -168,8 +154,7 @@ def test_last_event_before_a_release_makes_no_gpu_healthy(host):
     nvml.fail(COUNT, "hang")
     alarm_ids = expect_all_unknown(nvml, "has hung")
     nvml.xid(faulty, 48)
-    nvml.failures = {(COUNT, "*"): UNKNOWN, ("nvmlShutdown", "*"): "hang"}
-    nvml.write()
+    nvml.fail_only({(COUNT, "*"): UNKNOWN, ("nvmlShutdown", "*"): "hang"})
     nvml.expect(faulty, Health="critical")
     nvml.expect(other, Health="unknown")
     assert [event[0] for event in host.events()] == ["rdmaGpuUnhealthy"] * 3
@@ -187,18 +172,17 @@ def test_hanging_wait_holds_up_nothing_else(host):
     host.trapd.wait("rdmaPortDown", "mlx4_0/1")
     nvml.mend()
     expect_recovery(nvml, alarm_ids)
-    expect_events_arrive(nvml, nvml.uuids[0])
+    nvml.expect_events_arrive(nvml.uuids[0])
 
 
 def test_pause_of_the_agent_is_no_hang(host):
     nvml = Nvml(host).start("mlx4")
-    nvml.fail(WAIT, "hang")
-    time.sleep(0.2)  # for the thread to be in that wait
+    nvml.hang(WAIT)
     with host.agent.paused():
-        time.sleep(5.5)
+        time.sleep(5.5)  # longer than a call may take
     assert Ctl(host).json("status")["gpu_status"] == "watching"
     nvml.mend()
-    expect_events_arrive(nvml, nvml.uuids[0])
+    nvml.expect_events_arrive(nvml.uuids[0])
     assert host.events() == []
 
 
@@ -206,7 +190,7 @@ def test_agent_reloads_and_stops_while_nvml_hangs(host):
     nvml = Nvml(host)
     nvml.fail("nvmlInit_v2", "hang")
     host.start("mlx4")
-    wait_for(lambda: nvml.calls("nvmlInit_v2"), "the call")
+    nvml.wait_hanging("nvmlInit_v2")
     host.agent.reload(gpu="off")
     assert host.get("rdmaGpuStatus") == "off"
     host.agent.reload(gpu="on")
@@ -226,83 +210,19 @@ def test_event_of_no_known_gpu(host):
 def test_gpu_off_the_bus_condemns_only_itself(host, sign):
     nvml = Nvml(host).start("mlx4", sample_interval="200ms" if sign == "silence" else "1h")
     fallen, other = nvml.uuids
-    nvml.failures["*", fallen] = GPU_IS_LOST
+    nvml.fail("*", GPU_IS_LOST, fallen)
     if sign == "wait":
-        nvml.failures[WAIT, "*"] = GPU_IS_LOST
-    nvml.write()
+        nvml.fail(WAIT, GPU_IS_LOST)
     if sign == "xid":
         nvml.xid(fallen, 79)
     assert "fallen off the bus" in host.trapd.wait("rdmaGpuUnhealthy", fallen)["rdmaEventText"]
     if sign != "xid":
         wait_equal(lambda: [uuid for uuid, _ in nvml.calls("nvmlDeviceRegisterEvents")],
                    [fallen, other, other])
-    expect_events_arrive(nvml, other)
+    nvml.expect_events_arrive(other)
 
     host.agent.stop()
     nvml.start()
     nvml.expect(fallen, Health="critical", PciAddress="0000:1b:00.0")
     nvml.expect(other, Health="ok")
     assert host.events() == [("rdmaGpuUnhealthy", fallen, "sent")]
-
-
-def test_latch_lasts_until_a_reboot(host):
-    nvml = Nvml(host).start("mlx4")
-    gpu = nvml.uuids[1]
-    nvml.xid(gpu, 48)
-    raised = host.trapd.wait("rdmaGpuUnhealthy", gpu)
-    state = host.agent.state_dir / "state"
-    wait_for(lambda: "\nlatch\t" in (text := state.read_text()) and "\nqueue\t" not in text)
-    host.agent.kill()
-    nvml.fail("nvmlInit_v2", MISMATCH)
-    host.start(hold_down="1h")
-    wait_equal(lambda: host.get("rdmaGpuStatus"), "noDriver")
-    nvml.expect(gpu, Health="critical", HealthReason=raised["rdmaEventText"], LastXid=48)
-    nvml.expect(nvml.uuids[0], Health="unknown")
-
-    host.agent.stop()
-    state.write_text(re.sub("(?m)^host\t[^\t]*", "host\tan-earlier-boot", state.read_text()))
-    nvml.mend()
-    nvml.start()
-    cleared = host.trapd.wait("rdmaGpuHealthy", gpu)
-    assert cleared["rdmaEventAlarmId"] == raised["rdmaEventAlarmId"]
-    assert "rebooted" in cleared["rdmaEventText"]
-    nvml.expect(gpu, Health="ok", LastXid=None)
-    assert len(host.events()) == 2
-
-
-def test_indexes_follow_uuids(host):
-    nvml = Nvml(host, gpus=4).start("mlx4")
-    first, second, replaced, missing = nvml.uuids
-    assert host.column("rdmaGpuUuid") == dict(enumerate(nvml.uuids, 1))
-    host.agent.stop()
-    for uuid in first, replaced, missing:
-        nvml.remove(uuid)
-    spare = nvml.add(9, pci="0000:1d:00.0")
-    nvml.add(0)
-    nvml.start()
-    assert host.column("rdmaGpuUuid") == {1: first, 2: second, 4: missing, 5: spare}
-    assert "no longer lists it" in host.trapd.wait("rdmaGpuUnhealthy", missing)["rdmaEventText"]
-    nvml.add(3)
-    host.trapd.wait("rdmaGpuHealthy", missing)
-    expect_events_arrive(nvml, missing)
-
-
-def test_reload_and_gpu_off_release_nvml(host):
-    nvml = Nvml(host).start("mlx4")
-    gpu = nvml.uuids[0]
-    nvml.xid(gpu, 62)
-    host.trapd.wait("rdmaGpuUnhealthy", gpu)
-    host.agent.reload()
-    wait_equal(lambda: len(nvml.calls("nvmlDeviceRegisterEvents")), 4)
-    assert len(nvml.calls("nvmlShutdown")) == len(nvml.calls("nvmlEventSetFree")) == 1
-    expect_events_arrive(nvml, nvml.uuids[1])
-    assert is_mapped(host) and len(host.events()) == 1
-
-    host.agent.reload(gpu="off")
-    assert "no longer monitored" in host.trapd.wait("rdmaGpuHealthy", gpu)["rdmaEventText"]
-    wait_for(lambda: not is_mapped(host), "the library to be unloaded")
-    assert len(nvml.calls("nvmlShutdown")) == len(nvml.calls("nvmlEventSetFree")) == 2
-    assert host.table("rdmaGpuTable") == {}
-
-    host.agent.reload(gpu="on")
-    assert host.trapd.wait("rdmaGpuUnhealthy", gpu)["rdmaGpuEventXid"] == 62

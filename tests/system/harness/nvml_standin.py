@@ -11,9 +11,30 @@ from .process import wait_equal, wait_for, wait_row
 LIBRARY = BUILD / "tests/gpu/standin.so"
 BARE_LIBRARY = BUILD / "tests/gpu/standin-bare.so"
 SINGLE_BIT, DOUBLE_BIT, XID = 0x1, 0x2, 0x8
+OTHER_EVENT = 0x4  # a change of power state, which the agent has no use for
 EVERY_EVENT = 0xff9f
 WHOLE = 0xffffffff
 NOT_SUPPORTED, NO_PERMISSION, NO_DRIVER, GPU_IS_LOST, MISMATCH, UNKNOWN = 3, 4, 9, 15, 18, 999
+
+
+def place(tree, path, numa_node=0):
+    """Put a PCI function at that path below devices/, with all that it holds."""
+    address = path.rsplit("/", 1)[1]
+    link, folder = tree.root / "bus/pci/devices" / address, tree.root / "devices" / path
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    if link.exists():
+        links = {p: p.resolve() for p in tree.root.rglob("*") if p.is_symlink()}
+        old = link.resolve()
+        old.rename(folder)
+        for source, target in links.items():
+            source, target = (folder / p.relative_to(old) if p.is_relative_to(old) else p
+                              for p in (source, target))
+            source.unlink()
+            source.symlink_to(target)
+    else:
+        folder.mkdir()
+        link.symlink_to(folder)
+    (folder / "numa_node").write_text(f"{numa_node}\n")
 
 
 class Nvml:
@@ -63,9 +84,21 @@ class Nvml:
         self.failures[function, uuid] = result
         self.write()
 
-    def mend(self):
-        self.failures.clear()
+    def hang(self, function, uuid="*"):
+        """Make a function hang, and wait until the agent is in it."""
+        self.fail(function, "hang", uuid)
+        self.wait_hanging(function)
+
+    def wait_hanging(self, function):
+        wait_for(lambda: [function] in self.calls("hang"), f"a call of {function}")
+
+    def fail_only(self, failures):
+        """Replace all failures in one step: {(function, uuid): result}."""
+        self.failures = failures
         self.write()
+
+    def mend(self):
+        self.fail_only({})
 
     def event(self, uuid, kind, data=0, instance=(WHOLE, WHOLE), times=1):
         with open(self.folder / "events", "a") as events:
@@ -87,6 +120,11 @@ class Nvml:
 
     def wait_watching(self):
         wait_equal(lambda: self.host.get("rdmaGpuStatus"), "watching")
+
+    def expect_events_arrive(self, uuid):
+        """For a GPU that has had no ignored Xid yet."""
+        self.xid(uuid, 13)
+        self.expect(uuid, IgnoredXids=1, Health="ok")
 
     def index(self, uuid):
         return wait_for(lambda: [i for i, found in self.host.column("rdmaGpuUuid").items()

@@ -1,0 +1,74 @@
+"""What is kept of GPUs through a reload, a restart and a reboot."""
+
+import re
+from pathlib import Path
+
+from harness import wait_equal, wait_for
+from harness.nvml_standin import LIBRARY, MISMATCH, Nvml
+
+
+def is_mapped(host):
+    return LIBRARY.name in Path(f"/proc/{host.agent.pid}/maps").read_text()
+
+
+def test_latch_lasts_until_a_reboot(host):
+    nvml = Nvml(host).start("mlx4")
+    gpu = nvml.uuids[1]
+    nvml.xid(gpu, 48)
+    raised = host.trapd.wait("rdmaGpuUnhealthy", gpu)
+    state = host.agent.state_dir / "state"
+    wait_for(lambda: "\nlatch\t" in (text := state.read_text()) and "\nqueue\t" not in text)
+    host.agent.kill()
+    nvml.fail("nvmlInit_v2", MISMATCH)
+    host.start(hold_down="1h")
+    wait_equal(lambda: host.get("rdmaGpuStatus"), "noDriver")
+    nvml.expect(gpu, Health="critical", HealthReason=raised["rdmaEventText"], LastXid=48)
+    nvml.expect(nvml.uuids[0], Health="unknown")
+
+    host.agent.stop()
+    state.write_text(re.sub("(?m)^host\t[^\t]*", "host\tan-earlier-boot", state.read_text()))
+    nvml.mend()
+    nvml.start()
+    cleared = host.trapd.wait("rdmaGpuHealthy", gpu)
+    assert cleared["rdmaEventAlarmId"] == raised["rdmaEventAlarmId"]
+    assert "rebooted" in cleared["rdmaEventText"]
+    nvml.expect(gpu, Health="ok", LastXid=None)
+    assert len(host.events()) == 2
+
+
+def test_indexes_follow_uuids(host):
+    nvml = Nvml(host, gpus=4).start("mlx4")
+    first, second, replaced, missing = nvml.uuids
+    assert host.column("rdmaGpuUuid") == dict(enumerate(nvml.uuids, 1))
+    host.agent.stop()
+    for uuid in first, replaced, missing:
+        nvml.remove(uuid)
+    spare = nvml.add(9, pci="0000:1d:00.0")
+    nvml.add(0)
+    nvml.start()
+    assert host.column("rdmaGpuUuid") == {1: first, 2: second, 4: missing, 5: spare}
+    assert "no longer lists it" in host.trapd.wait("rdmaGpuUnhealthy", missing)["rdmaEventText"]
+    nvml.add(3)
+    host.trapd.wait("rdmaGpuHealthy", missing)
+    nvml.expect_events_arrive(missing)
+
+
+def test_reload_and_gpu_off_release_nvml(host):
+    nvml = Nvml(host).start("mlx4")
+    gpu = nvml.uuids[0]
+    nvml.xid(gpu, 62)
+    host.trapd.wait("rdmaGpuUnhealthy", gpu)
+    host.agent.reload()
+    wait_equal(lambda: len(nvml.calls("nvmlDeviceRegisterEvents")), 4)
+    assert len(nvml.calls("nvmlShutdown")) == len(nvml.calls("nvmlEventSetFree")) == 1
+    nvml.expect_events_arrive(nvml.uuids[1])
+    assert is_mapped(host) and len(host.events()) == 1
+
+    host.agent.reload(gpu="off")
+    assert "no longer monitored" in host.trapd.wait("rdmaGpuHealthy", gpu)["rdmaEventText"]
+    wait_for(lambda: not is_mapped(host), "the library to be unloaded")
+    assert len(nvml.calls("nvmlShutdown")) == len(nvml.calls("nvmlEventSetFree")) == 2
+    assert host.table("rdmaGpuTable") == {}
+
+    host.agent.reload(gpu="on")
+    assert host.trapd.wait("rdmaGpuUnhealthy", gpu)["rdmaGpuEventXid"] == 62
