@@ -1,35 +1,27 @@
 /* One use of NVML, from loading to release: its GPUs, and the event set that they are in. */
 #pragma once
 
-#include "gpu/backoff.h"
-#include "gpu/library.h"
-#include "model/gpu.h"
-
-struct census_slot {
-	nv_device device;
-	bool in_set;
-	struct backoff backoff;
-};
+#include "gpu/slot.h"
 
 struct census {
 	/* Gets each event. An unlisted MIG instance has been looked for by then. */
 	void (*deliver)(void *context, const struct gpu_event *event);
 	void *context;
 
-	struct library library;
+	struct library nvml;
 	bool initialized;
 	nv_event_set set;
+	struct slot *slots;
 	unsigned count;
-	struct gpu_sighting *sightings;
-	struct census_slot *slots;
 };
 
 /* Returns GPU_WATCHING, or another status and why. Close it in either case. */
 enum gpu_status census_open(struct census *census, const char *path, struct error *error);
+/* Delivers the events that are waiting, then releases NVML. */
 void census_close(struct census *census);
 
-/* Delivers the events that are waiting, so that none is lost with the set. */
-void census_drain(struct census *census);
+/* Gives the survey a copy of the list. */
+void census_describe(const struct census *census, struct gpu_survey *survey);
 
 enum wait_result {
 	WAIT_QUIET,

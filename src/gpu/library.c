@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "model/gpu.h"
 
 #define REQUIRED(name, symbol, parameters) { #symbol, offsetof(struct library, name), true },
 #define OPTIONAL(name, symbol, parameters) { #symbol, offsetof(struct library, name), false },
@@ -60,4 +61,11 @@ bool library_fail(struct error *error, const char *action, nv_result result)
 
 	return fail(error, "cannot %s: %s (NVML error %u)", action,
 		    meaning ? meaning : "the driver failed", result);
+}
+
+uint32_t library_event_kinds(unsigned long long types)
+{
+	return (types & NV_EVENT_XID ? GPU_KIND_BIT(GPU_XID) : 0) |
+	       (types & NV_EVENT_SINGLE_BIT ? GPU_KIND_BIT(GPU_SINGLE_BIT) : 0) |
+	       (types & NV_EVENT_DOUBLE_BIT ? GPU_KIND_BIT(GPU_DOUBLE_BIT) : 0);
 }

@@ -1,6 +1,8 @@
 /* NVML, loaded at run time. Any call may hang, so only the watcher's thread makes them. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/error.h"
 #include "gpu/interface.h"
 
@@ -18,3 +20,6 @@ void library_unload(struct library *library);
 
 /* Fails with "cannot ACTION: " and the result in words. */
 bool library_fail(struct error *error, const char *action, nv_result result);
+
+/* NVML's mask of event types as GPU_KIND_BITs, without those that we have no use for. */
+uint32_t library_event_kinds(unsigned long long types);

@@ -1,3 +1,4 @@
+/* What the monitor and the thread share: orders one way, news the other, and the sign of a hang. */
 #include "gpu/watcher.h"
 
 #include <stdlib.h>
@@ -5,73 +6,30 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "gpu/census.h"
-#include "gpu/places.h"
+#include "gpu/shift.h"
 #include "model/reading.h"
 
-/* A wait can't be interrupted, so this is also how long a reload or a stop may take. */
-#define WAIT_TIMEOUT 500
-/* A wait may time out early; one that always does so at once must not spin. */
-#define SHORTEST_ROUND 20
-#define LONGEST_PATROL_INTERVAL (1 * MINUTES)
-#define PLACES_INTERVAL (1 * MINUTES)
-/* The set keeps its events while a wait fails, so NVML is loaded anew only after this many. */
-#define WAITS_BEFORE_RELOAD 3
 /* With this many untaken, the thread waits and further events stay with the driver. */
 #define EVENT_LIMIT 4096
 
-struct orders {
-	uint64_t number;
-	char *library, *sysfs; /* NULL for `gpu off` */
-	msec_t patrol_interval;
-};
-
 struct gpu_watcher {
 	int bell;
-	pthread_mutex_t lock;
+	pthread_mutex_t lock; /* for all that follows */
 	pthread_cond_t changed;
 	struct orders orders;
 	bool running;
 	struct gpu_news news;
-	msec_t busy_since; /* 0 outside NVML */
 	msec_t taken_at;
-	bool in_wait, told_stuck;
+	msec_t busy_since; /* 0 outside NVML */
+	enum activity activity;
+	bool told_stuck;
 };
 
-/* The thread's own state, for one set of orders. */
-struct shift {
-	struct gpu_watcher *watcher;
-	struct orders orders;
-	struct census census;
-	struct backoff backoff;
-	unsigned failed_waits;	 /* in a row */
-	bool recovering;	 /* GPU_WATCHING is held back until a wait has worked */
-	enum gpu_status failure; /* the status until then */
-	struct error why;
-	msec_t patrol_at, places_at;
-};
-
-static void mark_busy(struct gpu_watcher *watcher, msec_t since, bool in_wait)
+static void free_orders(struct orders *orders)
 {
-	pthread_mutex_lock(&watcher->lock);
-	watcher->busy_since = since;
-	watcher->in_wait = in_wait;
-	pthread_mutex_unlock(&watcher->lock);
-}
-
-/* Sleeps until then, or not at all for 0. False as soon as there are new orders. */
-static bool rest(const struct shift *shift, msec_t until)
-{
-	struct gpu_watcher *watcher = shift->watcher;
-
-	pthread_mutex_lock(&watcher->lock);
-	watcher->busy_since = 0;
-	while (watcher->orders.number == shift->orders.number && until > clock_now())
-		condition_wait(&watcher->changed, &watcher->lock, until);
-	bool go_on = watcher->orders.number == shift->orders.number;
-
-	pthread_mutex_unlock(&watcher->lock);
-	return go_on;
+	free(orders->library);
+	free(orders->sysfs);
+	orders->library = orders->sysfs = NULL;
 }
 
 /* With the lock held. Places that were not taken yet stay, since most surveys have none. */
@@ -90,168 +48,11 @@ static void replace_survey(struct gpu_watcher *watcher, struct gpu_survey survey
 	bell_ring(watcher->bell);
 }
 
-static void post_survey(const struct shift *shift, struct gpu_survey survey)
+/* The thread's side. */
+
+bool watcher_take_orders(struct gpu_watcher *watcher, struct orders *orders)
 {
-	pthread_mutex_lock(&shift->watcher->lock);
-	shift->watcher->busy_since = 0;
-	replace_survey(shift->watcher, survey);
-	pthread_mutex_unlock(&shift->watcher->lock);
-}
-
-/* A failure has the list too, or GPUs whose wait has never worked would have no alarms. */
-static struct gpu_survey survey_of(const struct shift *shift, bool failing)
-{
-	const struct census *census = &shift->census;
-	struct gpu_survey survey = {
-		.status = failing ? shift->failure : GPU_WATCHING,
-		.gpus = xcopy(census->sightings, census->count, sizeof(*census->sightings)),
-		.gpu_count = census->count,
-	};
-
-	TEXT_COPY(survey.reason, failing ? shift->why.text : "");
-	return survey;
-}
-
-static void post_gpus(struct shift *shift)
-{
-	struct gpu_survey survey = survey_of(shift, shift->recovering);
-
-	if (clock_now() >= shift->places_at) {
-		shift->places_at = clock_now() + PLACES_INTERVAL;
-		places_find(shift->orders.sysfs, &survey);
-	}
-	post_survey(shift, survey);
-}
-
-static void post_failure(struct shift *shift, enum gpu_status status, const struct error *error)
-{
-	shift->failure = status;
-	shift->why = *error;
-	struct gpu_survey survey = survey_of(shift, true);
-
-	survey.no_hardware = !shift->census.count && places_lack_gpus(shift->orders.sysfs);
-	post_survey(shift, survey);
-	shift->recovering = true;
-	backoff_fail(&shift->backoff, clock_now());
-}
-
-static void post_event(void *context, const struct gpu_event *event)
-{
-	struct shift *shift = context;
-	struct gpu_watcher *watcher = shift->watcher;
-
-	pthread_mutex_lock(&watcher->lock);
-	while (watcher->news.event_count >= EVENT_LIMIT && watcher->orders.library)
-		pthread_cond_wait(&watcher->changed, &watcher->lock);
-	/*
-	 * The rules must know the GPU and its instances, or they would blame too much. Only the
-	 * round's own wait shows a recovery: a drain may be the last call before a long rest.
-	 */
-	if (!gpu_part_is_whole(event->part) || shift->recovering)
-		replace_survey(watcher, survey_of(shift, shift->recovering && !watcher->in_wait));
-	*ARRAY_APPEND(watcher->news.events, watcher->news.event_count) = *event;
-	pthread_mutex_unlock(&watcher->lock);
-	bell_ring(watcher->bell);
-	/* An event of no known GPU may be that of a new one. */
-	if (!*event->uuid)
-		shift->patrol_at = 0;
-}
-
-static bool was_thought_stuck(struct gpu_watcher *watcher)
-{
-	pthread_mutex_lock(&watcher->lock);
-	bool told = watcher->told_stuck;
-
-	pthread_mutex_unlock(&watcher->lock);
-	return told;
-}
-
-static void plan_patrol(struct shift *shift)
-{
-	shift->patrol_at = clock_earlier(clock_now() + shift->orders.patrol_interval,
-					 census_next_retry(&shift->census));
-}
-
-static bool patrol(struct shift *shift)
-{
-	struct error error;
-
-	mark_busy(shift->watcher, clock_now(), false);
-	if (!census_patrol(&shift->census, &error)) {
-		post_failure(shift, GPU_FAILING, &error);
-		return false;
-	}
-	plan_patrol(shift);
-	post_gpus(shift);
-	return true;
-}
-
-/* One wait, and what follows from it. False if NVML is to be loaded anew, or orders came. */
-static bool do_round(struct shift *shift)
-{
-	bool listening = census_has_listeners(&shift->census);
-	enum wait_result result = WAIT_QUIET;
-	msec_t began = clock_now();
-	struct error error;
-
-	if (listening) {
-		mark_busy(shift->watcher, began, true);
-		result = census_wait(&shift->census, WAIT_TIMEOUT, &error);
-	}
-	if (result == WAIT_FAILED) {
-		post_failure(shift, GPU_FAILING, &error);
-		return ++shift->failed_waits < WAITS_BEFORE_RELOAD &&
-		       rest(shift, shift->backoff.retry_at);
-	}
-	if (result != WAIT_LOST_GPU && (shift->recovering || was_thought_stuck(shift->watcher))) {
-		shift->recovering = false;
-		shift->failed_waits = 0;
-		shift->patrol_at = 0;
-	}
-	if ((result == WAIT_LOST_GPU || clock_now() >= shift->patrol_at) && !patrol(shift))
-		return false;
-	if (!listening)
-		return rest(shift, shift->patrol_at);
-	return rest(shift, result == WAIT_EVENT ? 0 : began + SHORTEST_ROUND);
-}
-
-static void use_library(struct shift *shift)
-{
-	struct error error;
-
-	mark_busy(shift->watcher, clock_now(), false);
-	enum gpu_status status = census_open(&shift->census, shift->orders.library, &error);
-
-	shift->failed_waits = 0;
-	shift->places_at = 0;
-	plan_patrol(shift);
-	if (status != GPU_WATCHING) {
-		post_failure(shift, status, &error);
-	} else {
-		/* Only a failing call may still be the matter. */
-		if (shift->failure != GPU_FAILING) {
-			shift->failure = GPU_STARTING;
-			TEXT_COPY(shift->why.text, "NVML is loaded, and is being tried");
-		}
-		post_gpus(shift);
-	}
-	while (status == GPU_WATCHING && do_round(shift))
-		;
-	mark_busy(shift->watcher, clock_now(), false);
-	census_drain(&shift->census);
-	census_close(&shift->census);
-}
-
-static void free_orders(struct orders *orders)
-{
-	free(orders->library);
-	free(orders->sysfs);
-	orders->library = orders->sysfs = NULL;
-}
-
-/* False if there is nothing to do, and then the thread must end. */
-static bool take_orders(struct gpu_watcher *watcher, struct orders *orders)
-{
+	free_orders(orders);
 	pthread_mutex_lock(&watcher->lock);
 	bool on = watcher->orders.library != NULL;
 
@@ -266,21 +67,57 @@ static bool take_orders(struct gpu_watcher *watcher, struct orders *orders)
 	return on;
 }
 
-static void *run(void *argument)
+bool watcher_rest(struct gpu_watcher *watcher, const struct orders *orders, msec_t until)
 {
-	struct shift shift = { .watcher = argument,
-			       .recovering = true,
-			       .census = { .deliver = post_event, .context = &shift } };
+	pthread_mutex_lock(&watcher->lock);
+	watcher->busy_since = 0;
+	while (watcher->orders.number == orders->number && until > clock_now())
+		condition_wait(&watcher->changed, &watcher->lock, until);
+	bool go_on = watcher->orders.number == orders->number;
 
-	while (take_orders(shift.watcher, &shift.orders)) {
-		shift.backoff = (struct backoff){ 0 };
-		do
-			use_library(&shift);
-		while (rest(&shift, shift.backoff.retry_at));
-		free_orders(&shift.orders);
-	}
-	return NULL;
+	pthread_mutex_unlock(&watcher->lock);
+	return go_on;
 }
+
+void watcher_mark_busy(struct gpu_watcher *watcher, enum activity activity)
+{
+	pthread_mutex_lock(&watcher->lock);
+	watcher->busy_since = clock_now();
+	watcher->activity = activity;
+	pthread_mutex_unlock(&watcher->lock);
+}
+
+bool watcher_has_told_stuck(struct gpu_watcher *watcher)
+{
+	pthread_mutex_lock(&watcher->lock);
+	bool told = watcher->told_stuck;
+
+	pthread_mutex_unlock(&watcher->lock);
+	return told;
+}
+
+void watcher_post_survey(struct gpu_watcher *watcher, struct gpu_survey survey)
+{
+	pthread_mutex_lock(&watcher->lock);
+	watcher->busy_since = 0;
+	replace_survey(watcher, survey);
+	pthread_mutex_unlock(&watcher->lock);
+}
+
+void watcher_post_event(struct gpu_watcher *watcher, struct gpu_survey survey,
+			const struct gpu_event *event)
+{
+	pthread_mutex_lock(&watcher->lock);
+	while (watcher->news.event_count >= EVENT_LIMIT && watcher->orders.library)
+		pthread_cond_wait(&watcher->changed, &watcher->lock);
+	/* NVML has just answered, and more calls may follow. */
+	watcher->busy_since = clock_now();
+	*ARRAY_APPEND(watcher->news.events, watcher->news.event_count) = *event;
+	replace_survey(watcher, survey);
+	pthread_mutex_unlock(&watcher->lock);
+}
+
+/* The monitor's side. */
 
 struct gpu_watcher *gpu_watcher_create(int bell)
 {
@@ -295,7 +132,7 @@ struct gpu_watcher *gpu_watcher_create(int bell)
 static void start_thread(struct gpu_watcher *watcher)
 {
 	struct gpu_survey failure = { .status = GPU_FAILING };
-	int problem = thread_start(NULL, "gpu", run, watcher);
+	int problem = thread_start(NULL, "gpu", shift_run, watcher);
 
 	watcher->running = !problem;
 	if (!problem)
@@ -315,7 +152,7 @@ void gpu_watcher_configure(struct gpu_watcher *watcher, const struct settings *s
 	if (settings && settings->gpu) {
 		orders->library = xstrdup(settings->gpu_library);
 		orders->sysfs = xstrdup(settings->sysfs);
-		orders->patrol_interval = MIN(settings->sample_interval, LONGEST_PATROL_INTERVAL);
+		orders->sample_interval = settings->sample_interval;
 		if (!watcher->running)
 			start_thread(watcher);
 	} else {
@@ -326,25 +163,34 @@ void gpu_watcher_configure(struct gpu_watcher *watcher, const struct settings *s
 	pthread_mutex_unlock(&watcher->lock);
 }
 
+/* With the lock held, and no other news. A thread that hangs can't say so itself. */
+static void look_for_hang(struct gpu_watcher *watcher, msec_t now)
+{
+	struct gpu_survey *survey = &watcher->news.survey;
+	bool hangs = watcher->busy_since && now - watcher->busy_since >= STUCK_AFTER;
+
+	if (!hangs || watcher->told_stuck || !watcher->orders.library)
+		return;
+	watcher->told_stuck = true;
+	survey->status = GPU_STUCK;
+	survey->only_slow = watcher->activity != IN_WAIT;
+	TEXT_FORMAT(survey->reason, "%s has hung for more than %ds",
+		    watcher->activity == IN_WAIT ? "NVML's wait for events" : "a call to NVML",
+		    (int)(STUCK_AFTER / SECONDS));
+}
+
 struct gpu_news gpu_watcher_take(struct gpu_watcher *watcher, msec_t now)
 {
 	pthread_mutex_lock(&watcher->lock);
-	struct gpu_news news = watcher->news;
-
-	watcher->news = (struct gpu_news){ 0 };
+	/* If the whole process has stood still, that was not NVML's doing. */
 	if (watcher->busy_since && now - watcher->taken_at >= FROZEN_AFTER)
 		watcher->busy_since = now;
 	watcher->taken_at = now;
-	if (!news.survey.status && !news.event_count && watcher->orders.library &&
-	    !watcher->told_stuck && watcher->busy_since &&
-	    now - watcher->busy_since >= STUCK_AFTER) {
-		watcher->told_stuck = true;
-		news.survey.status = GPU_STUCK;
-		news.survey.only_slow = !watcher->in_wait;
-		TEXT_FORMAT(news.survey.reason, "%s has hung for more than %ds",
-			    watcher->in_wait ? "NVML's wait for events" : "a call to NVML",
-			    (int)(STUCK_AFTER / SECONDS));
-	}
+	if (!watcher->news.survey.status)
+		look_for_hang(watcher, now);
+	struct gpu_news news = watcher->news;
+
+	watcher->news = (struct gpu_news){ 0 };
 	if (news.event_count >= EVENT_LIMIT)
 		pthread_cond_broadcast(&watcher->changed);
 	pthread_mutex_unlock(&watcher->lock);

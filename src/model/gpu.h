@@ -29,6 +29,8 @@ enum gpu_event_kind {
 	GPU_LOST,
 };
 
+#define GPU_KIND_BIT(kind) (1U << (kind))
+
 enum gpu_coverage {
 	COVERAGE_FAILED,
 	COVERAGE_WATCHED,
@@ -60,7 +62,7 @@ struct gpu_sighting {
 	struct gpu_identity identity;
 	enum gpu_coverage coverage;
 	char problem[128];
-	uint32_t kinds; /* a bit for each kind of event that it is registered for */
+	uint32_t kinds; /* a GPU_KIND_BIT for each kind of event that it is registered for */
 	size_t instance_count;
 	struct instance_sighting {
 		struct gpu_part part;

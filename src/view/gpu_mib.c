@@ -22,11 +22,12 @@ static bool xid_date(const void *field, struct view_clock clock, struct varbind 
 	return last->known && cell_date(&last->time, clock, out);
 }
 
-#define COUNT_READER(member, kind)                                                               \
-	static bool member(const void *field, struct view_clock clock, struct varbind *out)      \
-	{                                                                                        \
-		const struct gpu_counts *counts = field;                                         \
-		return counts->kinds & 1U << (kind) && cell_uint64(&counts->member, clock, out); \
+#define COUNT_READER(member, kind)                                                          \
+	static bool member(const void *field, struct view_clock clock, struct varbind *out) \
+	{                                                                                   \
+		const struct gpu_counts *counts = field;                                    \
+		return counts->kinds & GPU_KIND_BIT(kind) &&                                \
+		       cell_uint64(&counts->member, clock, out);                            \
 	}
 
 COUNT_READER(critical_xids, GPU_XID)

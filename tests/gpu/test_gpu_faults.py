@@ -11,6 +11,7 @@ from harness.nvml_standin import GPU_IS_LOST, LIBRARY, NO_DRIVER, NO_PERMISSION,
 
 WAIT = "nvmlEventSetWait_v2"
 COUNT = "nvmlDeviceGetCount_v2"
+HANDLE = "nvmlDeviceGetHandleByIndex_v2"
 
 
 def expect_all_unknown(nvml, words):
@@ -65,12 +66,12 @@ def test_driver_that_comes_late_to_a_host_with_a_gpu(host):
 
 
 @pytest.mark.parametrize("function, result", [
-    ("nvmlDeviceGetHandleByIndex_v2", NO_PERMISSION), ("nvmlDeviceGetSupportedEventTypes", UNKNOWN),
+    (HANDLE, NO_PERMISSION), ("nvmlDeviceGetSupportedEventTypes", UNKNOWN),
     ("nvmlDeviceRegisterEvents", UNKNOWN)])
 def test_gpu_that_cannot_be_watched(host, function, result):
     nvml = Nvml(host, gpus=3)
     before, bad, after = nvml.uuids
-    entity = "unidentified-1" if "Handle" in function else bad
+    entity = "unidentified-1" if function == HANDLE else bad
     nvml.fail(function, result, bad)
     nvml.start("mlx4")
     trap = host.trapd.wait("rdmaGpuUnhealthy", entity)
@@ -93,6 +94,42 @@ def test_retry_of_one_gpu_loses_no_event_of_another(host):
     nvml.xid(good, 48)
     nvml.fail("nvmlDeviceRegisterEvents", UNKNOWN, bad)
     nvml.expect(good, Health="critical", CriticalXids=1)
+
+
+def test_loss_of_one_gpu_loses_no_event_of_another(host):
+    nvml = Nvml(host).start("mlx4")
+    fallen, peer = nvml.uuids
+    nvml.fail_only({("*", fallen): GPU_IS_LOST, (COUNT, "*"): "hang"})
+    nvml.wait_hanging(COUNT)
+    nvml.xid(peer, 74)
+    nvml.fail_only({("*", fallen): GPU_IS_LOST})
+    nvml.expect(peer, Health="critical", LastXid=74)
+
+
+def test_new_gpu_loses_no_event_of_another(host):
+    nvml = Nvml(host, gpus=1).start("mlx4")
+    nvml.fail(HANDLE, "hang")
+    new = nvml.add(1)
+    nvml.wait_hanging(HANDLE)
+    nvml.xid(nvml.uuids[0], 48)
+    nvml.mend()
+    nvml.expect(nvml.uuids[0], Health="critical", CriticalXids=1)
+    nvml.expect_events_arrive(new)
+
+
+def test_gpu_that_has_just_told_its_uuid_keeps_its_fault(host):
+    """Its event comes during the patrol that found it, which the next GPUs hold up."""
+    nvml = Nvml(host, gpus=3)
+    first, second, third = nvml.uuids
+    nvml.fail(HANDLE, NO_PERMISSION)
+    nvml.start("mlx4").fail_only({(HANDLE, first): "hang", (HANDLE, "*"): NO_PERMISSION})
+    nvml.wait_hanging(HANDLE)
+    nvml.fail_only({(HANDLE, second): "hang", (HANDLE, third): "hang"})
+    wait_for(lambda: len(nvml.calls("nvmlDeviceRegisterEvents")) == 2, "its trial and entry")
+    nvml.xid(first, 48)
+    nvml.fail_only({(HANDLE, third): "hang"})
+    nvml.expect(first, Health="critical", CriticalXids=1)
+    nvml.mend()
 
 
 def test_retry_does_not_wait_for_the_sample_interval(host):
