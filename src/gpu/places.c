@@ -13,17 +13,15 @@
 #define NVIDIA_VENDOR 0x10de
 #define DISPLAY_CLASS 0x03 /* compute GPUs are "3D controllers" in it */
 
+/* ABSENT if it can't be read, and for the -1 of a host without NUMA. */
 static int32_t read_number(const char *folder, const char *name)
 {
 	char *path = xasprintf("%s/%s", folder, name), *text;
 	int32_t number = ABSENT;
-	uint64_t value;
 	size_t size;
 
 	if (!file_read(path, NAME_SIZE, &text, &size)) {
-		number = parse_number(text_trim(text), &value) && value <= INT32_MAX
-				 ? (int32_t)value
-				 : ABSENT;
+		parse_int32(text_trim(text), &number);
 		free(text);
 	}
 	free(path);
@@ -43,7 +41,7 @@ static const char *host_bridge(const char *path)
 }
 
 /* The link leads to a PCI function, or to something below one, such as a sub-function. */
-static void add_place(struct gpu_survey *survey, const char *link)
+static void add_place(struct gpu_survey *survey, const char *link, int32_t numa_node)
 {
 	char *path = realpath(link, NULL), *slash = NULL;
 
@@ -54,7 +52,7 @@ static void add_place(struct gpu_survey *survey, const char *link)
 
 		TEXT_COPY(place->address, slash + 1);
 		TEXT_COPY(place->path, host_bridge(path));
-		place->numa_node = read_number(path, "numa_node");
+		place->numa_node = numa_node;
 	}
 	free(path);
 }
@@ -69,14 +67,15 @@ void places_find(const char *sysfs, struct gpu_survey *survey)
 
 		snprintf(path, sizeof(path), "%s/bus/pci/devices/%s", sysfs, address);
 		if (*address)
-			add_place(survey, path);
+			add_place(survey, path, read_number(path, "numa_node"));
 	}
+	/* Only links are followed here, since nothing of an excluded device may be opened. */
 	snprintf(path, sizeof(path), "%s/class/infiniband", sysfs);
 	listing_read(&devices, path);
 	for (size_t i = 0; i < devices.count && i < MAX_DEVICES; i++) {
 		snprintf(path, sizeof(path), "%s/class/infiniband/%s/device", sysfs,
 			 devices.names[i]);
-		add_place(survey, path);
+		add_place(survey, path, ABSENT);
 	}
 	listing_clear(&devices);
 }

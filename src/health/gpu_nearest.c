@@ -21,21 +21,28 @@ static struct pci_place *place_of(const struct gpus *gpus, const char *address)
 		       compare_addresses);
 }
 
+/* NULL if there is no room. */
+static struct pci_place *insert_place(struct gpus *gpus, const char *address)
+{
+	size_t position = 0;
+
+	if (gpus->place_count == MAX_PLACES)
+		return NULL;
+	while (position < gpus->place_count && strcmp(gpus->places[position].address, address) < 0)
+		position++;
+	return ARRAY_INSERT(gpus->places, gpus->place_count, position);
+}
+
 void gpus_learn_places(struct gpus *gpus, const struct gpu_survey *survey)
 {
 	for (size_t i = 0; i < survey->place_count; i++) {
 		const struct pci_place *seen = &survey->places[i];
-		struct pci_place *known = place_of(gpus, seen->address);
-		size_t position = 0;
+		struct pci_place *place = place_of(gpus, seen->address);
 
-		if (!known && gpus->place_count == MAX_PLACES)
-			continue;
-		while (!known && position < gpus->place_count &&
-		       compare_addresses(&gpus->places[position], seen) < 0)
-			position++;
-		if (!known)
-			known = ARRAY_INSERT(gpus->places, gpus->place_count, position);
-		*known = *seen;
+		if (!place)
+			place = insert_place(gpus, seen->address);
+		if (place)
+			*place = *seen;
 	}
 }
 
@@ -44,7 +51,8 @@ struct distance {
 	int shared; /* bridges above both, the host bridge included */
 };
 
-static struct distance measure(const struct pci_place *from, const struct pci_place *to)
+static struct distance measure(const struct pci_place *from, const struct pci_place *to,
+			       int32_t to_node)
 {
 	int shared = 0;
 
@@ -53,7 +61,7 @@ static struct distance measure(const struct pci_place *from, const struct pci_pl
 	if (shared)
 		return (struct distance){ shared > 1 ? PATH_PCIE_SWITCH : PATH_HOST_BRIDGE,
 					  shared };
-	if (from->numa_node != ABSENT && from->numa_node == to->numa_node)
+	if (from->numa_node != ABSENT && from->numa_node == to_node)
 		return (struct distance){ PATH_NUMA_NODE, 0 };
 	return (struct distance){ PATH_SYSTEM, 0 };
 }
@@ -96,7 +104,7 @@ void gpu_find_nearest(const struct gpus *gpus, const struct snapshot *snapshot, 
 
 		if (!to || device->info.virtual_function)
 			continue;
-		struct distance distance = measure(from, to);
+		struct distance distance = measure(from, to, device->info.numa_node);
 		int order = compare_distances(distance, best);
 
 		if (order < 0) {

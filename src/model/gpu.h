@@ -74,7 +74,7 @@ struct gpu_sighting {
 struct pci_place {
 	char address[PCI_ADDRESS_SIZE];
 	char path[TEXT_SIZE]; /* from its host bridge: "pci0000:17/0000:17:01.0/0000:18:00.0" */
-	int32_t numa_node;
+	int32_t numa_node;    /* of a GPU; an RDMA device has it in its identity */
 };
 
 /* What the watcher knows. Unless the status is GPU_WATCHING, an empty list says nothing. */

@@ -1,5 +1,7 @@
 """The RDMA port that is nearest to each GPU."""
 
+import os
+
 from harness import wait_equal
 from harness.nvml_standin import Nvml, place
 
@@ -34,3 +36,12 @@ def test_nearest_port(host):
     wait_equal(lambda: len(nvml.calls("nvmlEventSetCreate")), 2)
     host.settle()
     nvml.expect(switched, NearestPort="mlx5_1/1")
+
+
+def test_excluded_device_is_not_opened(host):
+    nvml = Nvml(host)
+    host.tree.unpack("mlx4")
+    numa_node = host.tree.path("mlx4_0", "device/numa_node")
+    numa_node.unlink()
+    os.mkfifo(numa_node)  # whoever opens it hangs
+    nvml.start(device_exclude="mlx4", ports=0).expect_events_arrive(nvml.uuids[0])
