@@ -5,8 +5,7 @@
 #include "base/text.h"
 #include "health/gpu_watched.h"
 
-/* Past this, a fault counts for the whole GPU, so that odd instance ids can't add alarms forever.
- */
+/* Further faults count for the whole GPU, so that odd instance ids can't add alarms forever. */
 #define MAX_LATCHES (2 * (size_t)MAX_INSTANCES)
 #define SHORTEST_DOUBT (3 * SECONDS)
 #define LONGEST_DOUBT (10 * MINUTES)
@@ -22,7 +21,7 @@ static void count(struct gpu_counts *counts, struct last_xid *last, const struct
 		*last = (struct last_xid){ true, event->xid, now };
 }
 
-static struct gpu_latch *find_latch(const struct watched_gpu *gpu, struct gpu_part part)
+struct gpu_latch *gpu_find_latch(const struct watched_gpu *gpu, struct gpu_part part)
 {
 	for (size_t i = 0; i < gpu->latch_count; i++)
 		if (!gpu_part_compare(&gpu->latches[i].part, &part))
@@ -35,16 +34,20 @@ static bool latch(struct watched_gpu *gpu, const struct gpu_event *event, bool c
 {
 	struct gpu_part part = event->part;
 
-	if (!find_latch(gpu, part) && gpu->latch_count >= MAX_LATCHES) {
+	if (!gpu_find_latch(gpu, part) && gpu->latch_count >= MAX_LATCHES) {
 		part = WHOLE_GPU;
 		confined = false;
 	}
-	struct gpu_latch *known = find_latch(gpu, part);
+	struct gpu_latch *known = gpu_find_latch(gpu, part);
 
 	if (!known) {
-		*ARRAY_APPEND(gpu->latches, gpu->latch_count) =
-			(struct gpu_latch){ gpu->known.index, part,	  confined,
-					    event->kind,      event->xid, 0 };
+		*ARRAY_APPEND(gpu->latches, gpu->latch_count) = (struct gpu_latch){
+			.gpu_index = gpu->known.index,
+			.part = part,
+			.confined = confined,
+			.cause = event->kind,
+			.xid = event->xid,
+		};
 		return true;
 	}
 	bool spreads = known->confined && !confined;
@@ -74,6 +77,7 @@ static void doubt_all(struct gpus *gpus, const struct gpu_event *event, msec_t n
 		TEXT_COPY(gpus->doubt_reason, "NVML reported an ECC error for no known GPU");
 }
 
+/* False if no listed instance is in that part. */
 static bool count_for_instances(struct watched_gpu *gpu, struct gpu_part part,
 				const struct gpu_event *event, bool ignored, struct moment now)
 {
@@ -111,5 +115,7 @@ void gpus_hear(struct gpus *gpus, const struct gpu_event *event, struct moment n
 	if (!confined)
 		count_for_instances(gpu, WHOLE_GPU, event, ignored, now);
 	count(&gpu->counts, &gpu->known.last_xid, event, ignored, now);
-	host_changed(gpus->host, fault && latch(gpu, event, confined));
+	bool latched_anew = fault && latch(gpu, event, confined);
+
+	host_changed(gpus->host, latched_anew);
 }

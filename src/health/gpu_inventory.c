@@ -142,7 +142,7 @@ static void update(struct gpus *gpus, struct watched_gpu *gpu, const struct gpu_
 	host_changed(gpus->host, changed);
 }
 
-static bool is_replaced(const struct gpus *gpus, const struct watched_gpu *gpu)
+static bool has_lost_its_address(const struct gpus *gpus, const struct watched_gpu *gpu)
 {
 	const char *address = gpu->known.identity.pci_address;
 
@@ -153,31 +153,51 @@ static bool is_replaced(const struct gpus *gpus, const struct watched_gpu *gpu)
 	return false;
 }
 
-static void take_list(struct gpus *gpus, const struct gpu_survey *survey)
+/*
+ * Each new GPU may stand for one that is missing. The address alone doesn't show that, since the
+ * bus may be numbered anew when a GPU dies, and its neighbour then has the address.
+ */
+static void retire_replaced(struct gpus *gpus, size_t newcomers)
 {
-	for (size_t i = 0; i < gpus->count; i++)
-		gpus->all[i]->listed = false;
-	/* First those with a UUID, so that the guesses have only the rest to choose from. */
-	for (int guessing = 0; guessing < 2; guessing++) {
-		for (size_t i = 0; i < survey->gpu_count; i++) {
-			const struct gpu_sighting *sighting = &survey->gpus[i];
-			const char *uuid = sighting->identity.uuid;
-
-			if (guessing != !*uuid)
-				continue;
-			struct watched_gpu *gpu =
-				guessing ? guess(gpus, sighting, i) : find_or_add(gpus, uuid);
-
-			if (gpu)
-				update(gpus, gpu, sighting);
-		}
-	}
 	for (size_t i = 0; i < gpus->count; i++) {
 		struct watched_gpu *gpu = gpus->all[i];
 
-		if (is_missing(gpu) && (is_unidentified(gpu) || is_replaced(gpus, gpu)))
+		if (!is_missing(gpu))
+			continue;
+		if (is_unidentified(gpu)) {
 			gpu_retire(gpus, gpu);
+		} else if (newcomers && has_lost_its_address(gpus, gpu)) {
+			gpu_retire(gpus, gpu);
+			newcomers--;
+		}
 	}
+}
+
+static void take_list(struct gpus *gpus, const struct gpu_survey *survey)
+{
+	size_t newcomers = 0;
+
+	for (size_t i = 0; i < gpus->count; i++)
+		gpus->all[i]->listed = false;
+	/* First those with a UUID, so that the guesses have only the rest to choose from. */
+	for (size_t i = 0; i < survey->gpu_count; i++) {
+		const char *uuid = survey->gpus[i].identity.uuid;
+		struct watched_gpu *gpu = *uuid ? find_or_add(gpus, uuid) : NULL;
+
+		if (!gpu)
+			continue;
+		newcomers += !gpu->known.expected;
+		update(gpus, gpu, &survey->gpus[i]);
+	}
+	for (size_t i = 0; i < survey->gpu_count; i++) {
+		const struct gpu_sighting *sighting = &survey->gpus[i];
+		struct watched_gpu *gpu =
+			*sighting->identity.uuid ? NULL : guess(gpus, sighting, i);
+
+		if (gpu)
+			update(gpus, gpu, sighting);
+	}
+	retire_replaced(gpus, newcomers);
 }
 
 void gpus_observe(struct gpus *gpus, const struct gpu_survey *survey)
@@ -204,9 +224,8 @@ struct gpus *gpus_create(struct host *host, const struct memory *memory, bool re
 	for (size_t i = 0; i < memory->gpu_count; i++) {
 		struct watched_gpu *gpu = add(gpus, &memory->gpus[i]);
 
-		/* Not only if `rebooted`: the agent may have been restarted since, still waiting.
-		 */
-		gpu->from_last_boot = true;
+		/* Also without `rebooted`: this boot's first run may have ended too soon. */
+		gpu->may_have_old_alarms = true;
 		if (rebooted)
 			gpu->known.last_xid = (struct last_xid){ 0 };
 		for (size_t at = 0; at < memory->gpu_latch_count && !rebooted; at++)

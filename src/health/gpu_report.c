@@ -13,17 +13,21 @@ static struct health standing_of(const struct watched_gpu *gpu)
 	return health;
 }
 
+/* An exempt GPU keeps its faults, but shows none. */
+static size_t shown_latches(const struct gpus *gpus, const struct watched_gpu *gpu)
+{
+	return gpus_exemption(gpus) ? 0 : gpu->latch_count;
+}
+
 static void report_instances(const struct gpus *gpus, const struct watched_gpu *gpu,
 			     struct gpu_report *report)
 {
-	size_t latch_count = gpus_exemption(gpus) ? 0 : gpu->latch_count;
-
 	for (size_t i = 0; i < gpu->instance_count; i++) {
 		struct gpu_instance *row = ARRAY_APPEND(report->instances, report->instance_count);
 
 		*row = gpu->instances[i];
 		row->health = standing_of(gpu);
-		for (size_t at = 0; at < latch_count; at++) {
+		for (size_t at = 0; at < shown_latches(gpus, gpu); at++) {
 			const struct gpu_latch *latch = &gpu->latches[at];
 			struct finding fault = gpu_describe_fault(gpu, latch);
 
@@ -44,7 +48,7 @@ static void report_gpu(const struct gpus *gpus, const struct watched_gpu *gpu,
 	row->last_xid = gpu->known.last_xid;
 	row->counts = gpu->counts;
 	row->health = standing_of(gpu);
-	for (size_t i = 0; i < gpu->latch_count && !gpus_exemption(gpus); i++) {
+	for (size_t i = 0; i < shown_latches(gpus, gpu); i++) {
 		const struct gpu_latch *latch = &gpu->latches[i];
 		struct finding fault = gpu_describe_fault(gpu, latch);
 		/* Without instance rows, only the GPU's own can show the fault. */
@@ -66,13 +70,13 @@ void gpus_report(const struct gpus *gpus, struct snapshot *snapshot)
 	char reason[TEXT_SIZE];
 
 	report->status = doubted ? GPU_FAILING : gpus->status;
-	TEXT_COPY(report->reason, !gpus->on ? exemption
-				  : doubted ? gpus->doubt_reason
-					    : gpus->reason);
+	TEXT_COPY(report->reason, doubted ? gpus->doubt_reason : gpus->reason);
 	health_worsen(&report->health, HEALTH_NOT_MONITORED,
 		      exemption ? exemption : "there is no GPU to monitor");
-	if (!gpus->on)
+	if (!gpus->on) {
+		TEXT_COPY(report->reason, exemption);
 		return;
+	}
 	for (size_t i = 0; i < gpus->count; i++)
 		if (gpus->all[i]->known.expected)
 			report_gpu(gpus, gpus->all[i], snapshot);

@@ -5,9 +5,11 @@
 #include "base/text.h"
 #include "health/gpu_watched.h"
 
+/* The variants of alarm keys; the state file holds them. */
 #define BLIND "blind"
 #define FAULT "fault"
 
+/* In the order of the notifications' objects. */
 enum fact {
 	FACT_XID,
 	FACT_GPU_INSTANCE,
@@ -33,10 +35,10 @@ static struct finding begin(const struct watched_gpu *gpu, const char *variant,
 	TEXT_COPY(key.variant, variant);
 	if (!gpu_part_is_whole(part))
 		TEXT_APPEND(key.variant, " %u %u", part.gpu_instance, part.compute_instance);
-	struct finding finding = finding_of(&key, severity, identity->uuid,
-					    *identity->pci_address ? "%s (%s)" : "%s%s",
-					    identity->uuid, identity->pci_address);
+	struct finding finding = finding_of(&key, severity, identity->uuid, "%s", identity->uuid);
 
+	if (*identity->pci_address)
+		TEXT_APPEND(finding.text, " (%s)", identity->pci_address);
 	if (!gpu_part_is_whole(part))
 		TEXT_APPEND(finding.text, ", GPU instance %u", part.gpu_instance);
 	if (part.compute_instance != NO_INSTANCE)
@@ -50,8 +52,9 @@ static void append_xid(struct finding *finding, const char *before, uint32_t xid
 {
 	const char *meaning = xid_meaning(xid);
 
-	TEXT_APPEND(finding->text, meaning ? "%sXid %u (%s)" : "%sXid %u%s", before, xid,
-		    meaning ? meaning : "");
+	TEXT_APPEND(finding->text, "%sXid %u", before, xid);
+	if (meaning)
+		TEXT_APPEND(finding->text, " (%s)", meaning);
 }
 
 struct finding gpu_describe_fault(const struct watched_gpu *gpu, const struct gpu_latch *latch)
@@ -60,16 +63,21 @@ struct finding gpu_describe_fault(const struct watched_gpu *gpu, const struct gp
 
 	if (latch->cause == GPU_XID)
 		append_xid(&finding, ": ", latch->xid);
+	else if (latch->cause == GPU_LOST)
+		TEXT_APPEND(finding.text, ": the GPU has fallen off the bus");
 	else
-		TEXT_APPEND(finding.text, ": %s",
-			    latch->cause == GPU_LOST ? "the GPU has fallen off the bus"
-						     : "double-bit ECC error");
+		TEXT_APPEND(finding.text, ": double-bit ECC error");
 	if (latch->later_xid)
 		append_xid(&finding, ", then ", latch->later_xid);
 	TEXT_APPEND(finding.text,
 		    "; drain it, then reboot, or reset it and run rdma-snmpctl clear");
 	finding.facts[FACT_XID] = latch->xid ? latch->xid : latch->later_xid;
 	return finding;
+}
+
+static bool is_fault(const struct alarm *alarm)
+{
+	return text_starts(alarm->finding.key.variant, FAULT);
 }
 
 static struct gpu_part part_of(const struct alarm *alarm)
@@ -88,11 +96,6 @@ static void end_alarm(struct gpus *gpus, const struct watched_gpu *gpu, const st
 	finding.facts[FACT_XID] = alarm->finding.facts[FACT_XID];
 	TEXT_APPEND(finding.text, ": %s", why);
 	alarms_clear(host_alarms(gpus->host), &finding, now);
-}
-
-static bool is_unlisted(const struct gpus *gpus, const struct watched_gpu *gpu)
-{
-	return gpus->status == GPU_WATCHING && !gpu->listed;
 }
 
 static struct health assess(const struct gpus *gpus, const struct watched_gpu *gpu)
@@ -134,17 +137,6 @@ static bool blindness_is_due(const struct gpus *gpus, const struct watched_gpu *
 	       now - gpu->blind_since >= gpus->settings->hold_down;
 }
 
-static const struct gpu_latch *latch_of(const struct watched_gpu *gpu, const struct alarm *alarm)
-{
-	struct gpu_part part = part_of(alarm);
-
-	for (size_t i = 0; i < gpu->latch_count; i++)
-		if (text_starts(alarm->finding.key.variant, FAULT) &&
-		    !gpu_part_compare(&gpu->latches[i].part, &part))
-			return &gpu->latches[i];
-	return NULL;
-}
-
 /* A fault's alarm that has no latch is from before a reboot. It stays until we know more. */
 static void check_old_faults(struct gpus *gpus, const struct watched_gpu *gpu, bool decided,
 			     struct moment now)
@@ -157,7 +149,7 @@ static void check_old_faults(struct gpus *gpus, const struct watched_gpu *gpu, b
 		const struct alarm_key *key = &alarm->finding.key;
 
 		if (key->scope != SCOPE_GPU || key->subject != gpu->known.index ||
-		    !text_starts(key->variant, FAULT) || latch_of(gpu, alarm))
+		    !is_fault(alarm) || gpu_find_latch(gpu, part_of(alarm)))
 			continue;
 		if (decided)
 			end_alarm(gpus, gpu, alarm, "the host has rebooted, which ends the fault",
@@ -166,6 +158,14 @@ static void check_old_faults(struct gpus *gpus, const struct watched_gpu *gpu, b
 			alarms_keep(alarms, key);
 	}
 	free(all);
+}
+
+static const char *why_no_longer_blind(const struct watched_gpu *gpu)
+{
+	if (gpu->standing.level != HEALTH_OK)
+		return gpu->standing.reason;
+	return gpu->latch_count ? "it is watched again, but still has a fault"
+				: "it is watched again";
 }
 
 static void apply_rules(struct gpus *gpus, struct watched_gpu *gpu, struct moment now)
@@ -178,15 +178,14 @@ static void apply_rules(struct gpus *gpus, struct watched_gpu *gpu, struct momen
 	bool condemned = false;
 
 	/* Clears come before raises, so that the last word on an unwell GPU isn't "healthy". */
-	if (gpu->from_last_boot)
-		check_old_faults(gpus, gpu, !is_blind || due, now);
-	gpu->from_last_boot &= is_blind && !due;
+	if (gpu->may_have_old_alarms) {
+		bool decided = !is_blind || due;
+
+		check_old_faults(gpus, gpu, decided, now);
+		gpu->may_have_old_alarms = !decided;
+	}
 	if (alarmed && !is_blind)
-		end_alarm(gpus, gpu, alarmed,
-			  gpu->standing.level != HEALTH_OK ? gpu->standing.reason
-			  : gpu->latch_count ? "it is watched again, but still has a fault"
-					     : "it is watched again",
-			  now);
+		end_alarm(gpus, gpu, alarmed, why_no_longer_blind(gpu), now);
 	for (size_t i = 0; i < gpu->latch_count; i++) {
 		struct finding fault = gpu_describe_fault(gpu, &gpu->latches[i]);
 
@@ -233,6 +232,11 @@ void gpus_check(struct gpus *gpus, struct moment now)
 	gpus->unchecked = false;
 }
 
+static bool is_gone(const struct gpus *gpus, const struct watched_gpu *gpu)
+{
+	return gpus->no_hardware || (gpus->status == GPU_WATCHING && !gpu->listed);
+}
+
 bool gpus_clear(struct gpus *gpus, const struct alarm *alarm, struct moment now,
 		struct error *error)
 {
@@ -240,18 +244,19 @@ bool gpus_clear(struct gpus *gpus, const struct alarm *alarm, struct moment now,
 
 	if (!gpu)
 		return fail(error, "there is no such GPU");
-	const struct gpu_latch *latch = latch_of(gpu, alarm);
-	bool is_fault = text_starts(alarm->finding.key.variant, FAULT);
+	if (is_fault(alarm)) {
+		const struct gpu_latch *latch = gpu_find_latch(gpu, part_of(alarm));
 
-	if (!is_fault && !is_unlisted(gpus, gpu) && !gpus->no_hardware)
-		return fail(error, "it does not latch; it ends when the GPU can be watched again");
-	end_alarm(gpus, gpu, alarm,
-		  is_fault ? "an operator has cleared the fault" : "an operator has retired it",
-		  now);
-	if (latch)
-		ARRAY_REMOVE(gpu->latches, gpu->latch_count, (size_t)(latch - gpu->latches));
-	if (!is_fault)
+		end_alarm(gpus, gpu, alarm, "an operator has cleared the fault", now);
+		if (latch)
+			ARRAY_REMOVE(gpu->latches, gpu->latch_count,
+				     (size_t)(latch - gpu->latches));
+	} else if (is_gone(gpus, gpu)) {
+		end_alarm(gpus, gpu, alarm, "an operator has retired it", now);
 		gpu_retire(gpus, gpu);
+	} else {
+		return fail(error, "it does not latch; it ends when the GPU can be watched again");
+	}
 	gpus->unchecked = true;
 	host_changed(gpus->host, true);
 	return true;

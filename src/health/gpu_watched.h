@@ -16,21 +16,24 @@ struct watched_gpu {
 	enum gpu_coverage coverage;
 	char problem[TEXT_SIZE];
 
-	struct health standing; /* its health but for faults: ok, unknown or notMonitored */
-	bool was_watched;	/* since `gpu on` */
-	bool from_last_boot;	/* it may have alarms whose latches a reboot has ended */
-	msec_t blind_since;
+	struct health standing;	  /* its health but for faults: ok, unknown or notMonitored */
+	bool was_watched;	  /* since `gpu on` */
+	bool may_have_old_alarms; /* whose latches a reboot has ended */
+	msec_t blind_since;	  /* 0 unless its standing is unknown */
 };
 
 struct gpus {
 	struct host *host;
 	const struct settings *settings;
 	const struct xid_policy *policy;
-	bool on, unchecked;
+	bool on;
+	bool unchecked; /* something has changed since the rules were applied */
 
+	/* From the last survey. */
 	enum gpu_status status;
 	char reason[TEXT_SIZE];
 	bool only_slow, no_hardware;
+
 	/* After an event that named no known GPU. */
 	bool in_doubt;
 	msec_t doubt_until, doubt_length;
@@ -48,6 +51,11 @@ struct gpus {
 struct watched_gpu *gpu_find(const struct gpus *gpus, const char *uuid);
 /* Its row and its faults go; its index is kept. */
 void gpu_retire(struct gpus *gpus, struct watched_gpu *gpu);
+
+/* gpu_events.c */
+
+/* The fault of just that part; NULL if there is none. */
+struct gpu_latch *gpu_find_latch(const struct watched_gpu *gpu, struct gpu_part part);
 
 /* gpu_rules.c */
 

@@ -53,6 +53,24 @@ def test_indexes_follow_uuids(host):
     nvml.expect_events_arrive(missing)
 
 
+def test_renumbered_bus_hides_no_missing_gpu(host):
+    nvml = Nvml(host).start("mlx4")
+    dead, moved = nvml.uuids
+    host.agent.stop()
+    nvml.remove(dead)
+    nvml.add(1, pci="0000:1b:00.0")
+    nvml.start()
+    assert "no longer lists it" in host.trapd.wait("rdmaGpuUnhealthy", dead)["rdmaEventText"]
+    nvml.expect(moved, Health="ok", PciAddress="0000:1b:00.0")
+
+    host.agent.stop()
+    nvml.add(1)
+    spare = nvml.add(9, pci="0000:1b:00.0")
+    nvml.start()
+    host.trapd.wait("rdmaGpuHealthy", dead)
+    assert host.column("rdmaGpuUuid") == {2: moved, 3: spare}
+
+
 def test_reload_and_gpu_off_release_nvml(host):
     nvml = Nvml(host).start("mlx4")
     gpu = nvml.uuids[0]

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "base/text.h"
 #include "gpu/backoff.h"
 #include "health/gpus.h"
 #include "simulation.h"
@@ -28,8 +27,15 @@ static size_t alarms_after(msec_t duration)
 
 static void observe(enum gpu_status status, bool only_slow)
 {
-	gpus_observe(gpus, &(struct gpu_survey){ status, "why", only_slow, .gpus = &sighting,
-						 .gpu_count = 1 });
+	struct gpu_survey survey = {
+		.status = status,
+		.reason = "why",
+		.only_slow = only_slow,
+		.gpus = &sighting,
+		.gpu_count = 1,
+	};
+
+	gpus_observe(gpus, &survey);
 }
 
 static void start(enum gpu_coverage coverage)
