@@ -69,3 +69,16 @@ def test_clear_retires_a_missing_gpu_but_not_a_blind_one(host):
     Ctl(host).run("clear", missing)
     wait_equal(lambda: host.column("rdmaGpuHealth"), {1: "unknown"})
     assert host.alarms() == [("gpu", blind)]
+
+
+def test_missing_gpu_with_a_fault_takes_two_clears(host):
+    nvml = Nvml(host).start("mlx4")
+    gpu = nvml.uuids[1]
+    nvml.xid(gpu, 79)
+    host.trapd.wait("rdmaGpuUnhealthy", gpu)
+    nvml.remove(gpu)
+    host.agent.wait_log("NVML lists 1 GPU")
+    Ctl(host).run("clear", gpu)
+    assert "no longer lists it" in host.trapd.wait("rdmaGpuUnhealthy", gpu)["rdmaEventText"]
+    Ctl(host).run("clear", gpu)
+    wait_equal(lambda: host.column("rdmaGpuHealth"), {1: "ok"})

@@ -65,6 +65,13 @@ def test_driver_that_comes_late_to_a_host_with_a_gpu(host):
     assert host.agent.log.count("driver is not loaded") == 1
 
 
+def test_too_many_gpus(host):
+    Nvml(host, gpus=65)
+    host.start("mlx4")
+    wait_equal(lambda: host.get("rdmaGpuStatus"), "failing")
+    assert "at most 64" in host.get("rdmaGpuStatusReason")
+
+
 @pytest.mark.parametrize("function, result", [
     (HANDLE, NO_PERMISSION), ("nvmlDeviceGetSupportedEventTypes", UNKNOWN),
     ("nvmlDeviceRegisterEvents", UNKNOWN)])

@@ -36,6 +36,16 @@ def test_latch_lasts_until_a_reboot(host):
     assert len(host.events()) == 2
 
 
+def test_fault_under_health_disable_shows_later(host):
+    nvml = Nvml(host).start("mlx4", health_disable="gpu")
+    gpu = nvml.uuids[0]
+    nvml.xid(gpu, 48)
+    nvml.expect(gpu, Health="notMonitored", CriticalXids=1)
+    assert host.events() == []
+    host.agent.reload(health_disable=None)
+    assert host.trapd.wait("rdmaGpuUnhealthy", gpu)["rdmaGpuEventXid"] == 48
+
+
 def test_indexes_follow_uuids(host):
     nvml = Nvml(host, gpus=4).start("mlx4")
     first, second, replaced, missing = nvml.uuids
