@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import checkout, run, wait_equal
+from harness import checked, checkout, wait_equal
 
 ROOTS = [os.environ.get("NVML_ROOT"), os.environ.get("CONDA_PREFIX"), "/usr/local/cuda", "/usr"]
 
@@ -19,9 +19,8 @@ def find(path):
 
 
 def test_declarations_agree_with_the_header():
-    done = run("cc", "-std=c11", "-fsyntax-only", "-xc", "-isystem", find("include/nvml.h").parent,
-               f"-I{checkout.SOURCE}/src", checkout.SOURCE / "tests/gpu/header_check.h")
-    assert done.returncode == 0, done.stderr
+    checked("cc", "-std=c11", "-fsyntax-only", "-xc", "-isystem", find("include/nvml.h").parent,
+            f"-I{checkout.SOURCE}/src", checkout.SOURCE / "tests/gpu/header_check.h")
 
 
 def test_link_stub_has_our_symbols(host):
