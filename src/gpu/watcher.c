@@ -58,8 +58,8 @@ bool watcher_take_orders(struct gpu_watcher *watcher, struct orders *orders)
 
 	if (on) {
 		*orders = watcher->orders;
-		orders->library = xstrdup(orders->library);
-		orders->sysfs = xstrdup(orders->sysfs);
+		orders->library = xstrdup(watcher->orders.library);
+		orders->sysfs = xstrdup(watcher->orders.sysfs);
 	}
 	watcher->running = on;
 	pthread_cond_broadcast(&watcher->changed);
