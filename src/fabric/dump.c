@@ -1,113 +1,100 @@
 #include "fabric/dump.h"
 
-#include <inttypes.h>
-
 #include "base/alloc.h"
+#include "fabric/formats.h"
 
-static const struct {
-	const char *pattern;
-	enum dump_format format;
-} signatures[] = {
-	{ "# rdma-fabric topology", DUMP_IBNETDISCOVER },
-	{ "Switch %d \"", DUMP_IBNETDISCOVER },
-	{ "Ca %d \"", DUMP_IBNETDISCOVER },
-	{ "Rt %d \"", DUMP_IBNETDISCOVER },
-	{ "{ %w Ports:%x", DUMP_SUBNET_LIST },
-	{ "Unicast lids [", DUMP_LFTS },
-	{ "SubnGet(LFT) failed", DUMP_LFTS },
-	{ "dump_ucast_routes:", DUMP_FDBS },
-	{ "osm_ucast_mgr_dump_ucast_routes:", DUMP_FDBS },
-	{ "__osm_ucast_mgr_dump_ucast_routes:", DUMP_FDBS },
-	{ "# rdma-fabric routes", DUMP_SAVED_ROUTES },
-	/* Rows whose header is damaged, which must not pass for a preamble. */
-	{ "0x%x %d", DUMP_LFTS },
-	{ "0x%x :", DUMP_FDBS },
+/* Exactly one of the two readers is set. */
+struct format {
+	const char *signature; /* for match(), with two numbers at most */
+	struct fabric *(*read_topology)(struct lines *lines, const char *line);
+	bool (*read_routes)(struct tables *tables, const char *line);
 };
 
-/* Skips what comes before the data: comments, a prompt, warnings. */
-static enum dump_format recognize(struct lines *lines, const char **line)
+static const struct format formats[] = {
+	{ "# rdma-fabric topology", .read_topology = ibnetdiscover_read },
+	{ "Switch %d \"", .read_topology = ibnetdiscover_read },
+	{ "Ca %d \"", .read_topology = ibnetdiscover_read },
+	{ "Rt %d \"", .read_topology = ibnetdiscover_read },
+	{ "{ %w Ports:%x", .read_topology = subnet_list_read },
+	{ "Unicast lids [", .read_routes = lfts_read },
+	{ "SubnGet(LFT) failed", .read_routes = lfts_read },
+	{ "dump_ucast_routes:", .read_routes = fdbs_read },
+	{ "osm_ucast_mgr_dump_ucast_routes:", .read_routes = fdbs_read },
+	{ "__osm_ucast_mgr_dump_ucast_routes:", .read_routes = fdbs_read },
+	{ "# rdma-fabric routes", .read_routes = saved_routes_read },
+	/* Rows whose header is damaged, which must not pass for a preamble. */
+	{ "0x%x %d", .read_routes = lfts_read },
+	{ "0x%x :", .read_routes = fdbs_read },
+};
+
+/* Skips what comes before the data: comments, a prompt, warnings. NULL if that is all. */
+static const struct format *recognize(struct lines *lines, const char **line)
 {
 	uint64_t ignored;
 
 	while ((*line = lines_next(lines)))
-		for (size_t i = 0; i < COUNT_OF(signatures); i++)
-			if (match(*line, signatures[i].pattern, &ignored, &ignored))
-				return signatures[i].format;
-	return DUMP_UNKNOWN;
+		for (size_t i = 0; i < COUNT_OF(formats); i++)
+			if (match(*line, formats[i].signature, &ignored, &ignored))
+				return &formats[i];
+	return NULL;
 }
 
-static bool is_topology(enum dump_format format)
+static struct fabric *read_topology(struct lines *lines)
 {
-	return format == DUMP_IBNETDISCOVER || format == DUMP_SUBNET_LIST;
-}
-
-bool dump_read_save_id(struct lines *lines, const char *line, uint64_t *id)
-{
-	uint64_t version;
-	const char *rest = match(line, "# rdma-fabric %w version %d", &version);
-
-	if (rest && version != SAVE_VERSION)
-		return lines_fail(lines,
-				  "saved in format version %" PRIu64
-				  ", but this program reads version %d; upgrade it, or save again",
-				  version, SAVE_VERSION);
-	return (match(rest, " id %x", id) && !lines->unterminated) ||
-	       lines_reject(lines, "a version and an id");
-}
-
-static struct fabric *open_topology(const char *path, progress_fn *progress, struct error *error)
-{
-	struct fabric *fabric = NULL;
-	struct lines lines;
 	const char *line;
+	const struct format *format = recognize(lines, &line);
 
-	if (!lines_open(&lines, path, progress, error))
-		return NULL;
-	enum dump_format format = recognize(&lines, &line);
-
-	if (is_topology(format))
-		fabric = topology_read(&lines, format, line);
-	else if (format != DUMP_UNKNOWN)
-		lines_fail(&lines,
-			   "this file holds routes, not a topology; are the files swapped?");
+	if (format && format->read_topology)
+		return format->read_topology(lines, line);
+	if (format)
+		lines_fail(lines, "this file holds routes, not a topology; are the files swapped?");
 	else
-		lines_fail(&lines, "%s; expected the output of ibnetdiscover, or opensm-subnet.lst",
-			   lines.number ? "no topology found" : "the file is empty");
-	lines_close(&lines);
-	return fabric;
+		lines_fail(lines, "%s; expected the output of ibnetdiscover, or opensm-subnet.lst",
+			   lines->number ? "no topology found" : "the file is empty");
+	return NULL;
 }
 
-static bool open_routes(struct fabric *fabric, const char *path, progress_fn *progress,
-			struct error *error)
+static bool read_routes(struct fabric *fabric, struct lines *lines)
 {
-	struct lines lines;
+	struct tables tables = { .fabric = fabric, .lines = lines };
 	const char *line;
+	const struct format *format = recognize(lines, &line);
 
-	if (!lines_open(&lines, path, progress, error))
+	/* Hosts that are cabled straight to each other need no routes. */
+	if (!format)
+		return !fabric->switch_count ||
+		       lines_fail(
+			       lines,
+			       "%s; expected the output of dump_fts, opensm-lfts.dump or opensm.fdbs",
+			       lines->number ? "no routes found" : "the file is empty");
+	if (!format->read_routes)
+		return lines_fail(lines,
+				  "this file holds a topology, not routes; are the files swapped?");
+	if (!format->read_routes(&tables, line))
 		return false;
-	enum dump_format format = recognize(&lines, &line);
-
-	if (is_topology(format))
-		lines_fail(&lines,
-			   "this file holds a topology, not routes; are the files swapped?");
-	else if (format != DUMP_UNKNOWN)
-		routes_read(fabric, &lines, format, line);
-	else if (fabric->switch_count)
-		lines_fail(&lines,
-			   "%s; expected the output of dump_fts, opensm-lfts.dump or opensm.fdbs",
-			   lines.number ? "no routes found" : "the file is empty");
-	return lines_close(&lines);
+	/* Saved routes have a last line, which shows that no table was cut off. */
+	if (format->read_routes != saved_routes_read)
+		fabric->tables_not_in_dump = fabric->switch_count - tables.known;
+	return tables_judge_strangers(&tables);
 }
 
 struct fabric *fabric_read(const char *topology, const char *routes, progress_fn *progress,
 			   struct error *error)
 {
-	struct fabric *fabric = open_topology(topology, progress, error);
+	struct lines lines;
 
-	if (!fabric || !open_routes(fabric, routes, progress, error)) {
-		fabric_free(fabric);
+	if (!lines_open(&lines, topology, progress, error))
 		return NULL;
+	struct fabric *fabric = read_topology(&lines);
+
+	lines_close(&lines);
+	if (fabric && lines_open(&lines, routes, progress, error)) {
+		read_routes(fabric, &lines);
+		if (lines_close(&lines)) {
+			fabric_note_gaps(fabric);
+			return fabric;
+		}
 	}
-	fabric_note_gaps(fabric);
-	return fabric;
+	fabric_free(fabric);
+	return NULL;
 }

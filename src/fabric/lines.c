@@ -7,13 +7,15 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/number.h"
 #include "base/text.h"
+#include "fabric/match.h"
 
 enum {
-	BUFFER_SIZE = 1 << 16
+	BUFFER_SIZE = 1 << 16,
+	MAX_FILE_GIB = 32,
 };
-#define MAX_FILE_GIB 32
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 bool lines_open(struct lines *lines, const char *path, progress_fn *progress, struct error *error)
 {
@@ -38,7 +40,7 @@ bool lines_close(struct lines *lines)
 	return !lines->failed;
 }
 
-bool lines_fail(struct lines *lines, const char *format, ...)
+bool lines_fail_at(struct lines *lines, unsigned number, const char *format, ...)
 {
 	va_list arguments;
 
@@ -48,7 +50,7 @@ bool lines_fail(struct lines *lines, const char *format, ...)
 	va_start(arguments, format);
 	text_vformat(lines->error->text, sizeof(lines->error->text), format, arguments);
 	va_end(arguments);
-	return fail_at(lines->error, "%s:%u", lines->path, lines->number ? lines->number : 1);
+	return fail_at(lines->error, "%s:%u", lines->path, number ? number : 1);
 }
 
 bool lines_reject(struct lines *lines, const char *what)
@@ -90,6 +92,12 @@ static bool refill(struct lines *lines)
 	       lines_fail(lines, "the file is larger than %d GiB", MAX_FILE_GIB);
 }
 
+static char *reject_long_line(struct lines *lines)
+{
+	lines_fail(lines, "the line is longer than %d bytes", MAX_LINE - 1);
+	return NULL;
+}
+
 static char *next_raw(struct lines *lines)
 {
 	char *end;
@@ -108,11 +116,11 @@ static char *next_raw(struct lines *lines)
 	*end = '\0';
 	lines->start = (size_t)(end + 1 - lines->buffer);
 	lines->number++;
-	if (end - line >= MAX_LINE) {
-		lines_fail(lines, "the line is longer than %d bytes", MAX_LINE - 1);
-		return NULL;
-	}
-	return lines->number == 1 && text_starts(line, "\xef\xbb\xbf") ? line + 3 : line;
+	if (end - line >= MAX_LINE)
+		return reject_long_line(lines);
+	if (lines->number == 1 && text_starts(line, BYTE_ORDER_MARK))
+		return line + strlen(BYTE_ORDER_MARK);
+	return line;
 }
 
 static char *find_warning(char *line)
@@ -139,37 +147,13 @@ char *lines_next(struct lines *lines)
 
 	if (!warning && !held)
 		return text_trim(line);
-	if (held + length >= MAX_LINE) {
-		lines_fail(lines, "the line is longer than %d bytes", MAX_LINE - 1);
-		return NULL;
-	}
+	if (held + length >= MAX_LINE)
+		return reject_long_line(lines);
 	memcpy(lines->torn + held, line, length);
 	lines->torn[held + length] = '\0';
 	if (warning)
 		return warning;
-	line = memcpy(lines->torn + MAX_LINE, lines->torn, held + length + 1);
+	memcpy(lines->mended, lines->torn, held + length + 1);
 	lines->torn[0] = '\0';
-	return text_trim(line);
-}
-
-const char *match(const char *text, const char *pattern, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, pattern);
-	for (; text && *pattern; pattern++) {
-		if (*pattern == ' ') {
-			while (*text == ' ' || *text == '\t')
-				text++;
-		} else if (*pattern != '%') {
-			text = *text == *pattern ? text + 1 : NULL;
-		} else if (*++pattern == 'w') {
-			text += strcspn(text, " \t");
-		} else {
-			text = scan_unsigned(text, *pattern == 'x' ? 16 : 10,
-					     va_arg(arguments, uint64_t *));
-		}
-	}
-	va_end(arguments);
-	return text;
+	return text_trim(lines->mended);
 }

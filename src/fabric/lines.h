@@ -24,7 +24,8 @@ struct lines {
 	uint64_t bytes_read, size;
 	char *buffer;
 	size_t start, end;
-	char torn[2 * MAX_LINE]; /* the start of a line that a warning interrupted */
+	char torn[MAX_LINE];   /* the start of a line that a warning interrupted */
+	char mended[MAX_LINE]; /* that line, once it is whole */
 };
 
 bool lines_open(struct lines *lines, const char *path, progress_fn *progress, struct error *error);
@@ -37,13 +38,9 @@ bool lines_close(struct lines *lines);
  */
 char *lines_next(struct lines *lines);
 
-/* Sets the error to "PATH:LINE: ...", ends the reading, and returns false. */
-__attribute__((format(printf, 2, 3))) bool lines_fail(struct lines *lines, const char *format, ...);
+/* Sets the error to "PATH:LINE: ...", unless it is set, ends the reading, and returns false. */
+__attribute__((format(printf, 3, 4))) bool lines_fail_at(struct lines *lines, unsigned number,
+							 const char *format, ...);
+#define lines_fail(lines, ...) lines_fail_at(lines, (lines)->number, __VA_ARGS__)
 /* The same for a line that should have been `what`. */
 bool lines_reject(struct lines *lines, const char *what);
-
-/*
- * Returns the rest of `text` if it starts like `pattern`, else NULL, as for a NULL `text`. A space
- * stands for any white space or none; %d and %x read a number into a uint64_t; %w skips a word.
- */
-const char *match(const char *text, const char *pattern, ...);

@@ -2,10 +2,11 @@
  * The topology formats. Neither quotes a node's name, in which anything may stand, so a name is
  * whatever lies between the fixed text on its two sides.
  */
+#include <string.h>
+
 #include "base/alloc.h"
-#include "base/text.h"
 #include "fabric/draft.h"
-#include "fabric/dump.h"
+#include "fabric/formats.h"
 
 struct reader {
 	struct lines *lines;
@@ -98,7 +99,7 @@ static bool read_cable(struct reader *reader, const char *line)
 	return add_port(reader, port);
 }
 
-static bool read_ibnetdiscover(struct reader *reader, const char *line)
+static bool read_ibnetdiscover_line(struct reader *reader, const char *line)
 {
 	static const char *const keywords[] = {
 		[NODE_ADAPTER] = "Ca", [NODE_SWITCH] = "Switch", [NODE_ROUTER] = "Rt"
@@ -112,12 +113,13 @@ static bool read_ibnetdiscover(struct reader *reader, const char *line)
 			return read_node(reader, (enum node_kind)kind, rest);
 	}
 	if (match(line, "# rdma-fabric topology"))
-		return dump_read_save_id(reader->lines, line, &reader->save_id);
+		return saved_id_read(reader->lines, line, &reader->save_id);
 	if (match(line, "# rdma-fabric: LMC is unknown"))
 		reader->lacks_lmc = true;
 	return !match(line, "[%d]", &number) || read_cable(reader, line);
 }
 
+/* A line of opensm-subnet.lst has the two ends of a cable, and then its rate. */
 struct list_end {
 	struct draft_node node;
 	struct draft_port port;
@@ -130,8 +132,9 @@ static const char *read_end_start(const char *text, struct list_end *end)
 	end->node.kind = match(text, "{ SW")   ? NODE_SWITCH
 			 : match(text, "{ CA") ? NODE_ADAPTER
 					       : NODE_ROUTER;
-	return end->name = match(text, "{ %w Ports:%x %w NodeGUID:%x PortGUID:%x %w %w %w {",
-				 &end->node.port_count, &end->node.guid, &end->port.guid);
+	end->name = match(text, "{ %w Ports:%x %w NodeGUID:%x PortGUID:%x %w %w %w {",
+			  &end->node.port_count, &end->node.guid, &end->port.guid);
+	return end->name;
 }
 
 /* leaf004} LID:000B PN:04 }, where what follows tells the name's end from a likeness inside it */
@@ -148,7 +151,7 @@ static const char *read_end(const char *text, struct list_end *end, const char *
 	return NULL;
 }
 
-static bool read_subnet_list(struct reader *reader, const char *line)
+static bool read_subnet_list_line(struct reader *reader, const char *line)
 {
 	struct list_end near = { 0 }, far = { 0 };
 	uint64_t width = 0;
@@ -168,6 +171,7 @@ static bool read_subnet_list(struct reader *reader, const char *line)
 		return true;
 	if (!add_node(reader, near.node, near.name, near.name_end))
 		return false;
+	/* Each of a switch's ports shows the address of its port 0. */
 	if (near.node.kind == NODE_SWITCH) {
 		add_port(reader, (struct draft_port){ .lid = near.port.lid });
 		near.port.lid = near.port.guid = 0;
@@ -175,23 +179,31 @@ static bool read_subnet_list(struct reader *reader, const char *line)
 	return add_port(reader, near.port);
 }
 
-struct fabric *topology_read(struct lines *lines, enum dump_format format, const char *line)
+static struct fabric *read_all(struct reader reader, const char *line,
+			       bool (*read_line)(struct reader *reader, const char *line))
 {
-	struct reader reader = { .lines = lines, .lacks_lmc = format == DUMP_SUBNET_LIST };
 	struct fabric *fabric = NULL;
 	struct error cause;
 
-	for (; line; line = lines_next(lines))
-		(format == DUMP_SUBNET_LIST ? read_subnet_list : read_ibnetdiscover)(&reader, line);
-	if (!lines->failed)
-		fabric = draft_finish(&reader.draft, &cause);
+	for (; line; line = lines_next(reader.lines))
+		read_line(&reader, line);
+	if (!reader.lines->failed && !(fabric = draft_finish(&reader.draft, &cause)))
+		lines_fail_at(reader.lines, reader.draft.bad_line, "%s", cause.text);
 	if (fabric) {
 		fabric->lacks_lmc = reader.lacks_lmc;
 		fabric->save_id = reader.save_id;
-	} else if (!lines->failed) {
-		lines->number = reader.draft.bad_line;
-		lines_fail(lines, "%s", cause.text);
 	}
 	draft_free(&reader.draft);
 	return fabric;
+}
+
+struct fabric *ibnetdiscover_read(struct lines *lines, const char *line)
+{
+	return read_all((struct reader){ .lines = lines }, line, read_ibnetdiscover_line);
+}
+
+struct fabric *subnet_list_read(struct lines *lines, const char *line)
+{
+	return read_all((struct reader){ .lines = lines, .lacks_lmc = true }, line,
+			read_subnet_list_line);
 }
