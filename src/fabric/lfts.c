@@ -183,6 +183,10 @@ static void finish_table(const struct reader *reader, uint32_t node)
 	/* A top of 0 is also what dump_fts shows for a switch that didn't answer. */
 	if (!top)
 		return;
+	/* Warnings go to another stream than rows, and may come after them, as through ssh. */
+	for (uint32_t lid = 0; reader->unread && lid < limit; lid++)
+		if (reader->unread[node][lid / BLOCK])
+			table[lid] = ENTRY_NO_DATA;
 	/* A switch drops what is above its top LID. Above every top, the dump is just too old. */
 	for (uint32_t lid = top + 1; lid <= reader->highest_top_lid && lid < limit; lid++)
 		table[lid] = ENTRY_NONE;
