@@ -84,7 +84,7 @@ static void stop_flow(struct fair *fair, const struct stage *stage, uint32_t flo
 static void fill_link(struct fair *fair, const struct stage *stage, uint32_t link, double level,
 		      double *rates)
 {
-	const uint32_t *users = &stage->users[stage->user_starts[link]];
+	const uint32_t *users = stage_users(stage, link);
 
 	for (uint32_t i = 0; i < stage->loads[link]; i++) {
 		uint32_t flow = users[i];

@@ -5,7 +5,7 @@
 #include "base/alloc.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "fabric/traffic.h"
+#include "fabric/hosts.h"
 
 #define SEPARATORS ", \t\r\n"
 

@@ -6,7 +6,8 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "fabric/traffic.h"
+#include "fabric/hosts.h"
+#include "fabric/path.h"
 
 struct leaf {
 	uint32_t node;

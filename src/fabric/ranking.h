@@ -6,7 +6,7 @@
 struct ranked_link {
 	uint32_t link;
 	double score;
-	double usual; /* for an unbalanced link: the mean routes of its siblings and itself */
+	double sibling_mean; /* of an unbalanced link: in routes, its own among them */
 };
 
 struct ranking {

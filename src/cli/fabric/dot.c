@@ -7,6 +7,8 @@
 #include "base/alloc.h"
 #include "cli/fabric/report.h"
 
+#define GREEN_HUE (1.0 / 3) /* red is 0 */
+
 static void print_escaped(const char *text)
 {
 	for (; *text; text++) {
@@ -54,19 +56,17 @@ static void print_cable(const struct report *report, uint32_t link, uint32_t lea
 	print_escaped(link_label(fabric, link).text);
 	printf(": %u, back: %u\", penwidth=%.1f, ", there, back, 1 + 3 * heat);
 	if (flows)
-		printf("color=\"%.3f 0.9 0.8\"];\n",
-		       (1 - heat) / 3); /* the hue, from green to red */
+		printf("color=\"%.3f 0.9 0.8\"];\n", (1 - heat) * GREEN_HUE);
 	else
 		puts("color=gray80];");
 }
 
-static void end(const struct report *report, bool with_dump)
+static void print_report(const struct report *report)
 {
 	const struct fabric *fabric = report->fabric;
 	const struct histogram *histogram = &report->load.link_histogram;
 	uint32_t least = 0;
 
-	(void)with_dump;
 	for (size_t i = 0; i < histogram->count && !least; i++)
 		least = histogram->bars[i].flows;
 	printf("graph fabric {\n\toverlap=false;\n\trankdir=BT;\n\tranksep=1.5;\n\tlabel=\"");
@@ -93,4 +93,4 @@ static void end(const struct report *report, bool with_dump)
 	puts("}");
 }
 
-const struct printer dot_printer = { .end = end };
+const struct printer dot_printer = { .report = print_report };

@@ -159,7 +159,7 @@ static void print_ranking(const struct report *report, const char *key,
 		json_object *object = new_loaded_link(report, ranking->links[i].link);
 
 		if (ranking == &report->unbalanced)
-			add_real(object, "sibling_mean", ranking->links[i].usual);
+			add_real(object, "sibling_mean", ranking->links[i].sibling_mean);
 		row(object);
 	}
 	close_list();
@@ -205,7 +205,7 @@ static void link_flows(const struct report *report, const struct stage *stage, u
 	json_object *object = new_link(report->fabric, link), *pairs = json_object_new_array();
 
 	for (uint32_t i = 0; i < stage->loads[link]; i++) {
-		struct pair pair = stage->flows[stage->users[stage->user_starts[link] + i]];
+		struct pair pair = stage->flows[stage_users(stage, link)[i]];
 		json_object *lids = json_object_new_array_ext(2);
 
 		json_object_array_add(lids, json_object_new_int(pair.source));
@@ -218,11 +218,11 @@ static void link_flows(const struct report *report, const struct stage *stage, u
 	row(object);
 }
 
-static void end(const struct report *report, bool with_dump)
+static void print_report(const struct report *report)
 {
 	const struct load *load = &report->load;
 
-	if (with_dump)
+	if (report->with_dump)
 		close_list();
 	else
 		open_document();
@@ -270,4 +270,4 @@ static void print_path(const struct fabric *fabric, struct pair pair, const stru
 	close_document(fabric);
 }
 
-const struct printer json_printer = { begin_dump, link_flows, end, print_path };
+const struct printer json_printer = { begin_dump, link_flows, print_report, print_path };

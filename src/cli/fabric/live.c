@@ -1,227 +1,14 @@
 #include "cli/fabric/live.h"
 
-#include <infiniband/ibnetdisc.h>
-#include <infiniband/mad.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/param.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
-#include "fabric/draft.h"
 #include "fabric/load.h"
 
 enum {
 	MAX_READINGS = 3,
 	PAUSE_S = 2
 };
-
-/* From PortInfo in the InfiniBand specification. */
-enum {
-	STATE_ACTIVE = 4,
-	HAS_EXTENDED_SPEEDS = 1 << 14,
-};
-
-static unsigned port_field(ibnd_port_t *port, enum MAD_FIELDS field)
-{
-	return mad_get_field(port->info, 0, field);
-}
-
-static bool is_switch(const ibnd_node_t *node)
-{
-	return node->type == IB_NODE_SWITCH;
-}
-
-/* These fields have one bit set, whose position picks a value. */
-static uint8_t by_bit(unsigned bits, const uint8_t *values, size_t count)
-{
-	for (size_t bit = 0; bit < count; bit++)
-		if (bits == 1U << bit)
-			return values[bit];
-	return 0;
-}
-
-static struct link_rate rate_of(ibnd_port_t *port)
-{
-	static const uint8_t widths[] = { 1, 4, 8, 12, 2 };
-	static const uint8_t lanes[] = { LANE_SDR, LANE_DDR, LANE_QDR };
-	static const uint8_t extended_lanes[] = { LANE_FDR, LANE_EDR, LANE_HDR, LANE_NDR };
-	ibnd_port_t *capable = is_switch(port->node) ? port->node->ports[0] : port;
-	unsigned extended = port_field(port, IB_PORT_LINK_SPEED_EXT_ACTIVE_F);
-	struct link_rate rate = { .width = by_bit(port_field(port, IB_PORT_LINK_WIDTH_ACTIVE_F),
-						  widths, COUNT_OF(widths)) };
-
-	if (extended && capable && port_field(capable, IB_PORT_CAPMASK_F) & HAS_EXTENDED_SPEEDS)
-		rate.lane = by_bit(extended, extended_lanes, COUNT_OF(extended_lanes));
-	else if (mad_get_field(port->ext_info, 0, IB_MLNX_EXT_PORT_LINK_SPEED_ACTIVE_F) & 1)
-		rate.lane = LANE_FDR10;
-	else
-		rate.lane = by_bit(port_field(port, IB_PORT_LINK_SPEED_ACTIVE_F), lanes,
-				   COUNT_OF(lanes));
-	return rate;
-}
-
-static bool is_active(ibnd_port_t *port)
-{
-	return port_field(port, IB_PORT_STATE_F) == STATE_ACTIVE &&
-	       port_field(port->remoteport, IB_PORT_STATE_F) == STATE_ACTIVE;
-}
-
-static bool add_cable(struct draft *draft, ibnd_port_t *port, struct error *error)
-{
-	ibnd_port_t *far = port->remoteport;
-	struct draft_port told = { .number = (uint64_t)port->portnum,
-				   .peer_guid = far->node->guid,
-				   .peer_number = (uint64_t)far->portnum,
-				   .rate = rate_of(port) };
-
-	/* Discovery passes a link that the subnet manager has yet to activate, but data doesn't. */
-	if (is_switch(port->node) && is_switch(far->node) && !is_active(port))
-		return true;
-	if (!is_switch(port->node)) {
-		told.guid = port->guid;
-		/* Until then a port may also have an old LID, to which nothing is routed. */
-		told.lid = is_active(port) ? port->base_lid : 0;
-		told.lmc = port->lmc;
-	}
-	return draft_add_port(draft, told, error);
-}
-
-static bool add_node(struct draft *draft, ibnd_node_t *node, struct error *error)
-{
-	struct draft_node told = { .guid = node->guid,
-				   .port_count = (uint64_t)node->numports,
-				   .kind = is_switch(node)	      ? NODE_SWITCH
-					   : node->type == IB_NODE_CA ? NODE_ADAPTER
-								      : NODE_ROUTER };
-
-	if (!draft_add_node(draft, told, node->nodedesc, strnlen(node->nodedesc, IB_SMP_DATA_SIZE),
-			    error))
-		return false;
-	if (is_switch(node) &&
-	    !draft_add_port(draft, (struct draft_port){ .lid = node->smalid, .lmc = node->smalmc },
-			    error))
-		return false;
-	for (int number = 1; number <= node->numports; number++) {
-		ibnd_port_t *port = node->ports[number];
-
-		if (port && port->remoteport && !add_cable(draft, port, error))
-			return false;
-	}
-	return true;
-}
-
-/* A port that is up, but whose peer didn't answer, is no dead end: we don't know where it leads. */
-static bool is_unexplored(const ibnd_node_t *node, int number)
-{
-	ibnd_port_t *port = node->ports[number];
-
-	return !port || (!port->remoteport && port_field(port, IB_PORT_STATE_F) == STATE_ACTIVE);
-}
-
-static uint8_t judge_entry(const ibnd_node_t *node, uint8_t entry)
-{
-	if (entry > node->numports)
-		return ENTRY_NONE;
-	return entry && is_unexplored(node, entry) ? ENTRY_NO_DATA : entry;
-}
-
-/* Gives up at the first block without an answer, since each costs seconds. */
-static bool read_table(struct fabric *fabric, ibnd_node_t *node, struct ibmad_port *mad)
-{
-	uint8_t *table = fabric_add_table(fabric, fabric_find_node(fabric, node->guid));
-	uint8_t block[IB_SMP_DATA_SIZE];
-
-	/* Asked again, since the library goes on with zeros if it got no answer. */
-	if (!table || !smp_query_via(block, &node->path_portid, IB_ATTR_SWITCH_INFO, 0, 0, mad))
-		return false;
-
-	uint32_t end = MIN(mad_get_field(block, 0, IB_SW_LINEAR_FDB_TOP_F) + 1, fabric->lid_limit);
-
-	for (uint32_t lid = 0; lid < end; lid++) {
-		if (lid % sizeof(block) == 0 &&
-		    !smp_query_via(block, &node->path_portid, IB_ATTR_LINEARFORWTBL,
-				   lid / (unsigned)sizeof(block), 0, mad))
-			return false;
-		table[lid] = judge_entry(node, block[lid % sizeof(block)]);
-	}
-	memset(table + end, ENTRY_NONE, fabric->lid_limit - end);
-	return true;
-}
-
-static void read_tables(struct fabric *fabric, ibnd_fabric_t *found, struct ibmad_port *mad,
-			progress_fn *progress)
-{
-	uint32_t done = 0, silent = 0, unexplored = 0;
-
-	for (ibnd_node_t *node = found->nodes; node; node = node->next) {
-		if (!is_switch(node))
-			continue;
-		silent += !read_table(fabric, node, mad);
-		for (int number = 1; number <= node->numports; number++)
-			unexplored += is_unexplored(node, number);
-		if (progress)
-			progress("reading the switches", ++done, fabric->switch_count);
-	}
-	if (silent)
-		fabric_note(
-			fabric,
-			"switches that did not give their whole table, whose rest is no_data: %u",
-			silent);
-	if (unexplored)
-		fabric_note(
-			fabric,
-			"ports whose peer did not answer, so that paths through them are no_data: %u",
-			unexplored);
-	fabric_note_gaps(fabric);
-}
-
-static struct fabric *convert(ibnd_fabric_t *found, struct error *error)
-{
-	struct draft draft = { 0 };
-	bool fine = true, cabled = false;
-
-	for (ibnd_node_t *node = found->nodes; fine && node; node = node->next)
-		fine = add_node(&draft, node, error);
-	for (size_t i = 0; i < draft.port_count; i++)
-		cabled |= draft.ports[i].number != 0;
-	if (fine && !cabled)
-		fine = fail(error, "the adapter's port has no link");
-
-	struct fabric *fabric = fine ? draft_finish(&draft, error) : NULL;
-
-	if (!fabric)
-		fail_at(error, "cannot read the fabric");
-	draft_free(&draft);
-	return fabric;
-}
-
-static struct fabric *read_once(const char *adapter, unsigned port, progress_fn *progress,
-				struct error *error)
-{
-	int classes[] = { IB_SMI_CLASS, IB_SMI_DIRECT_CLASS };
-	struct ibnd_config config = { .flags = IBND_CONFIG_MLX_EPI };
-	struct fabric *fabric = NULL;
-
-	if (progress)
-		progress("discovering the fabric", 0, 0);
-
-	ibnd_fabric_t *found = ibnd_discover_fabric((char *)adapter, (int)port, NULL, &config);
-	struct ibmad_port *mad =
-		found ? mad_rpc_open_port((char *)adapter, (int)port, classes, COUNT_OF(classes))
-		      : NULL;
-
-	if (!mad)
-		fail(error,
-		     "cannot read the fabric; --live needs an InfiniBand port that is up, the ib_umad module, and access to /dev/infiniband/umad*, which usually means root");
-	else if ((fabric = convert(found, error)))
-		read_tables(fabric, found, mad, progress);
-	if (mad)
-		mad_rpc_close_port(mad);
-	if (found)
-		ibnd_destroy_fabric(found);
-	return fabric;
-}
 
 struct reading {
 	struct fabric *fabric;
@@ -264,11 +51,6 @@ static size_t doubt_new_faults(struct reading *now, const struct reading *before
 	return count;
 }
 
-/*
- * A reading takes a while. A host that reboots meanwhile is in the topology but not in the tables,
- * which looks like a fault, and on a large fabric some host is always rebooting. So a fault counts
- * only if two readings in a row show it.
- */
 struct fabric *live_read(const char *adapter, unsigned port, progress_fn *progress,
 			 struct error *error)
 {
@@ -276,7 +58,7 @@ struct fabric *live_read(const char *adapter, unsigned port, progress_fn *progre
 	size_t doubted;
 
 	for (int number = 1;; number++) {
-		struct reading now = { .fabric = read_once(adapter, port, progress, error) };
+		struct reading now = { .fabric = scan_fabric(adapter, port, progress, error) };
 
 		if (now.fabric)
 			trace_reading(&now, progress);

@@ -1,4 +1,4 @@
-/* The three ways to print a result: text, JSON and DOT. All write to stdout. */
+/* The result of an analysis, and the three ways to print it on stdout: text, JSON and DOT. */
 #pragma once
 
 #include "fabric/ranking.h"
@@ -6,19 +6,25 @@
 struct report {
 	const struct fabric *fabric;
 	const char *traffic; /* in words */
-	bool all_pairs;
+	bool all_pairs, with_dump;
 	size_t top;
 	struct load load;
-	struct fair *fair;   /* or NULL */
+	struct fair *fair; /* or NULL */
+
+	/* Set by report_rank(). */
 	uint32_t worst_link; /* or NOWHERE */
 	struct ranking loaded, unbalanced, limiting;
 };
 
+void report_rank(struct report *report);
+void report_free(struct report *report);
+
+/* The options let DOT do without all but `report`. */
 struct printer {
 	/* For --dump, which is written as the work goes: each link with flows, in each stage. */
 	void (*begin_dump)(void);
 	void (*link_flows)(const struct report *report, const struct stage *stage, uint32_t link);
-	void (*end)(const struct report *report, bool with_dump);
+	void (*report)(const struct report *report);
 	void (*path)(const struct fabric *fabric, struct pair pair, const struct path *path);
 };
 

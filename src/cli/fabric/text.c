@@ -100,7 +100,8 @@ static void print_links(const struct report *report, const char *title,
 		const struct ranked_link *ranked = &ranking->links[i];
 
 		if (ranking == &report->unbalanced)
-			printf("  %8u %10.1f", report->load.routes[ranked->link], ranked->usual);
+			printf("  %8u %10.1f", report->load.routes[ranked->link],
+			       ranked->sibling_mean);
 		else
 			printf("  %8.0f", ranked->score);
 		print_link(report->fabric, ranked->link);
@@ -186,16 +187,16 @@ static void link_flows(const struct report *report, const struct stage *stage, u
 	printf("%zu %016" PRIx64 " %u %u %s:", stage->number, fabric_node_of(fabric, link)->guid,
 	       fabric->ports[link].number, stage->loads[link], link_label(fabric, link).text);
 	for (uint32_t i = 0; i < stage->loads[link]; i++) {
-		struct pair pair = stage->flows[stage->users[stage->user_starts[link] + i]];
+		struct pair pair = stage->flows[stage_users(stage, link)[i]];
 
 		printf(" %u>%u", pair.source, pair.destination);
 	}
 	putchar('\n');
 }
 
-static void end(const struct report *report, bool with_dump)
+static void print_report(const struct report *report)
 {
-	if (with_dump)
+	if (report->with_dump)
 		putchar('\n');
 	print_summary(report);
 	print_faults(report, "Undeliverable pairs, by switch and destination", false);
@@ -239,4 +240,4 @@ static void print_path(const struct fabric *fabric, struct pair pair, const stru
 		print_notes(fabric);
 }
 
-const struct printer text_printer = { begin_dump, link_flows, end, print_path };
+const struct printer text_printer = { begin_dump, link_flows, print_report, print_path };
