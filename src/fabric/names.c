@@ -28,16 +28,16 @@ struct names names_build(const struct fabric *fabric)
 
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
 		const char *name = fabric_node_of(fabric, port)->name;
-		int word = (int)strcspn(name, " "), label = (int)strcspn(name, " .");
+		int first_word = (int)strcspn(name, " "), without_domain = (int)strcspn(name, " .");
 
 		if (!fabric->ports[port].lid)
 			continue;
 		add(&names, port, xstrdup(name));
 		add(&names, port, xasprintf("%s/%u", name, fabric->ports[port].number));
-		if (name[word])
-			add(&names, port, xasprintf("%.*s", word, name));
-		if (label < word)
-			add(&names, port, xasprintf("%.*s", label, name));
+		if (name[first_word])
+			add(&names, port, xasprintf("%.*s", first_word, name));
+		if (without_domain < first_word)
+			add(&names, port, xasprintf("%.*s", without_domain, name));
 	}
 	if (names.count)
 		qsort(names.index, names.count, sizeof(*names.index), compare_names);
@@ -85,7 +85,10 @@ bool names_resolve(const struct names *names, const char *text, uint16_t *lid, s
 		return fail(error, "\"%s\" is neither a LID nor a name in the fabric", text);
 	*lid = fabric->ports[found[0].port].lid;
 	return count == 1 ||
-	       fail(error, "\"%s\" names %zu ports, such as %s and %s; give a whole name or a LID",
+	       fail(error,
+		    "\"%s\" names %zu ports, such as %s and %s; give a LID, or a whole name and a port, as in \"%s/%u\"",
 		    text, count, lid_label(fabric, *lid).text,
-		    lid_label(fabric, fabric->ports[found[1].port].lid).text);
+		    lid_label(fabric, fabric->ports[found[1].port].lid).text,
+		    fabric_node_of(fabric, found[0].port)->name,
+		    fabric->ports[found[0].port].number);
 }

@@ -12,7 +12,7 @@ import pytest
 from fabric_tool import (FIXTURES, HEALTHY, PROGRAM, ROUTES, STALE, TOPOLOGY, fabric, figures,
                          refusal, report, write)
 from fattree import FatTree
-from harness import run
+from harness import checkout, run
 
 
 def generated(folder, **shape):
@@ -99,6 +99,29 @@ def test_what_is_no_host(tmp_path):
     assert "no LID yet: 1, such as node0003" in result["notes"][0]
 
 
+def test_an_adapter_cabled_to_itself_needs_no_routes(tmp_path):
+    files = dict(routes=os.devnull, topology=write(tmp_path / "topology", """
+        Ca 2 "H-10" # "alone mlx4_0"
+        [1](11) "H-10"[2](12) # lid 1 lmc 0 "alone mlx4_0" lid 2 4xFDR
+        [2](12) "H-10"[1](11) # lid 2 lmc 0 "alone mlx4_0" lid 1 4xFDR
+    """))
+    assert report(**files)["outcomes"] == {"ok": 2}
+    assert 'as in "alone mlx4_0/1"' in refusal("--trace", "alone mlx4_0", "2", **files)
+    assert report("--trace", "alone mlx4_0/2", "1", **files)["hops"][0]["port"] == 2
+
+
+def test_all_pairs_of_too_many_hosts_are_not_traced_one_by_one(tmp_path):
+    files = generated(tmp_path, leaves=25, hosts=41, uplinks=1)
+    assert "need --pattern, --pairs or --hosts" in refusal("--fair", **files)
+
+
+def test_a_report_that_cannot_be_written_is_no_result():
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([PROGRAM, "--topology", TOPOLOGY, "--routes", ROUTES], stdout=full,
+                              stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 2 and "No space left" in done.stderr
+
+
 def test_lid_offset():
     case = FIXTURES / "16-hosts-lmc2"
     files = dict(topology=case / "ibnetdiscover.txt", routes=case / "dump_fts-n.txt")
@@ -173,6 +196,6 @@ def test_wrong_usage(options, cause):
 
 
 def test_help_and_the_man_page_have_the_same_options():
-    page = (FIXTURES.parents[1] / "docs" / "man" / "rdma-fabric.1").read_text().replace("\\-", "-")
+    page = (checkout.SOURCE / "docs" / "man" / "rdma-fabric.1").read_text().replace("\\-", "-")
     options = set(re.findall(r"--[a-z-]+", run(PROGRAM, "--help").stdout))
     assert len(options) > 15 and options == set(re.findall(r"--[a-z-]+", page))
