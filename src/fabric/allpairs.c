@@ -14,9 +14,9 @@ struct visit {
 	uint32_t delivered; /* for each of those: how many destinations it reaches */
 
 	/* For the current destination. */
-	uint32_t round;
-	uint32_t link, next; /* or NOWHERE */
-	uint32_t sources;
+	uint32_t round;	      /* the sweep's, once the rest is valid */
+	uint32_t link, next;  /* the way on and the switch there, or NOWHERE */
+	uint32_t sources;     /* the hosts whose paths come through here */
 	struct ending ending; /* OUTCOME_ONWARD while it is not known */
 };
 
@@ -27,8 +27,8 @@ struct sweep {
 	struct visit *visits; /* by node */
 	uint32_t *leaves, leaf_count;
 	uint32_t *order, order_count; /* every switch comes after its next */
-	uint32_t *trail;
-	uint32_t round;
+	uint32_t *trail;	      /* the switches that follow() has just passed */
+	uint32_t round;		      /* counts the destinations */
 };
 
 static struct ending loop_ending(const struct sweep *sweep, uint32_t on_loop, uint16_t lid)

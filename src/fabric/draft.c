@@ -14,6 +14,7 @@ enum {
 
 static char *clean_name(const char *name, size_t length, uint64_t guid)
 {
+	/* The four more bytes let TEXT_COPY() see the whole of a character at the cut. */
 	char raw[NODE_NAME_SIZE + 4] = "", clean[NODE_NAME_SIZE];
 
 	memcpy(raw, name, MIN(length, sizeof(raw) - 1));
@@ -26,6 +27,7 @@ bool draft_add_node(struct draft *draft, struct draft_node node, const char *nam
 {
 	if (node.port_count < 1 || node.port_count > MAX_NODE_PORTS)
 		return fail(error, "a node must have 1 to %d ports", MAX_NODE_PORTS);
+	/* opensm-subnet.lst repeats a node for each of its cables, in any order. */
 	if (draft->node_count == MAX_FABRIC_PORTS)
 		return fail(error, "more than %d nodes", MAX_NODES);
 	if (draft->node_count) {
@@ -57,6 +59,7 @@ bool draft_add_port(struct draft *draft, struct draft_port port, struct error *e
 	if (port.lid > MAX_LID || port.lmc > MAX_LMC || port.lid + (1U << port.lmc) - 1 > MAX_LID)
 		return fail(error, "LID %" PRIu64 " with LMC %" PRIu64 " is no unicast address",
 			    port.lid, port.lmc);
+	/* With each of a switch's cables, opensm-subnet.lst also repeats its port 0. */
 	if (draft->port_count == 2 * (size_t)MAX_FABRIC_PORTS)
 		return fail(error, "more than %d ports", MAX_FABRIC_PORTS);
 	port.node = (uint32_t)draft->node_count - 1;
@@ -129,6 +132,7 @@ static void make_room(struct fabric *fabric, const struct draft *draft)
 
 	for (size_t i = 0; i < draft->port_count; i++)
 		top_lid = MAX(top_lid, draft->ports[i].lid);
+	/* With room for further LIDs, also where the topology has no LMC. */
 	fabric->lid_limit = (uint32_t)MIN(top_lid + (1 << MAX_LMC), MAX_LID + 1);
 	fabric->lid_owners = xcalloc(fabric->lid_limit, sizeof(*fabric->lid_owners));
 	fabric->blank_table = xcalloc(fabric->lid_limit, 1);
@@ -249,8 +253,7 @@ static bool build(struct fabric *fabric, struct draft *draft, struct error *erro
 	}
 	if (!fabric->cable_count)
 		return fail(error, "the topology is truncated: it has no cables");
-	/* With no pairs, none could be undeliverable, and a dead fabric would pass for a sound one.
-	 */
+	/* With no pairs none is undeliverable, so a dead fabric would pass for a sound one. */
 	return fabric->host_count || fail(error, "no host has a LID; is a subnet manager running?");
 }
 

@@ -41,7 +41,7 @@ struct fabric_node {
 	uint8_t *table;	     /* a switch's, by LID up to lid_limit; NULL for any other node */
 	uint32_t first_port; /* its port 0, which holds a switch's LID */
 	uint8_t port_count;
-	uint8_t kind;
+	uint8_t kind; /* enum node_kind */
 };
 
 struct fabric_port {
@@ -60,10 +60,10 @@ struct fabric {
 	uint32_t node_count, port_count;
 	uint32_t switch_count, host_count, cable_count;
 
-	uint32_t *lid_owners; /* ports */
-	uint32_t lid_limit;
+	uint32_t *lid_owners; /* by LID: a port, or NOWHERE */
+	uint32_t lid_limit;   /* the length of that array and of every table */
 	uint8_t *blank_table; /* shared by the switches whose table is not known */
-	bool lacks_lmc;
+	bool lacks_lmc;	      /* the topology has only base LIDs */
 	uint64_t save_id; /* ties the two files of one save together; 0 for another tool's dump */
 	uint32_t tables_not_in_dump; /* as when the dump was cut between two tables */
 
@@ -75,6 +75,7 @@ void fabric_free(struct fabric *fabric);
 __attribute__((format(printf, 2, 3))) void fabric_note(struct fabric *fabric, const char *format,
 						       ...);
 
+/* NOWHERE if there is none. */
 uint32_t fabric_find_node(const struct fabric *fabric, uint64_t guid);
 
 /* Gives a switch a table of its own, without data; NULL if it already has one. */

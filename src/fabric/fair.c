@@ -109,9 +109,11 @@ void fair_add(struct fair *fair, const struct stage *stage)
 		link->left_mbps = link->capacity_mbps;
 		link->rising = stage->loads[stage->busy[i]];
 	}
-	for (double level; level = next_level(fair, &open_count), open_count;) {
+	while (open_count) {
+		double level = next_level(fair, &open_count);
 		uint32_t full_count = 0;
 
+		/* Filling one link changes the others, so all that are full are found first. */
 		for (uint32_t i = 0; i < open_count; i++) {
 			const struct fair_link *link = &fair->links[fair->open[i]];
 

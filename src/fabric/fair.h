@@ -17,7 +17,7 @@ struct fair {
 	uint64_t *limited;  /* by link: the flows that it held to a share below 1, in all stages */
 
 	struct fair_link *links;
-	uint32_t *open, *full;
+	uint32_t *open, *full; /* links that have rising flows, and that fill at the current rate */
 };
 
 struct fair *fair_new(const struct fabric *fabric);

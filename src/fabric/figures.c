@@ -78,6 +78,7 @@ static void list_faults(struct fabric_figures *figures, const struct fabric *fab
 {
 	size_t count = 0;
 
+	/* Pairs without data come last, and are no faults. */
 	while (count < faults->count && losses[faults->groups[count].ending.outcome])
 		count++;
 	if (count)

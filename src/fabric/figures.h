@@ -1,11 +1,12 @@
+/* From a fabric to the figures of RDMA-FABRIC-MIB. */
 #pragma once
 
 #include "fabric/fabric.h"
 #include "model/fabric.h"
 
 /*
- * What the daemon serves, held. The caller sets the two times. Without the shift pattern, which
- * takes nearly all the time, the worst flows are holes and the histograms are empty.
+ * The caller holds them, and sets their two times. Without the shift pattern, which takes nearly
+ * all the time, the worst flows are holes and the histograms are empty.
  */
 struct fabric_figures *figures_without_shift(const struct fabric *fabric);
 struct fabric_figures *figures_with_shift(const struct fabric *fabric);

@@ -17,6 +17,7 @@ struct expansion {
 	char name[NODE_NAME_SIZE];
 };
 
+/* "01-16" or "20", up to the comma or bracket after it. */
 static const char *scan_range(const char *text, uint64_t *low, uint64_t *high, int *width)
 {
 	const char *end = scan_unsigned(text, 10, low);
@@ -27,8 +28,9 @@ static const char *scan_range(const char *text, uint64_t *low, uint64_t *high, i
 	*high = *low;
 	if (*end == '-')
 		end = scan_unsigned(end + 1, 10, high);
-	return end && *low <= *high && *high <= UINT32_MAX && (*end == ',' || *end == ']') ? end
-											   : NULL;
+	if (!end || (*end != ',' && *end != ']'))
+		return NULL;
+	return *low <= *high && *high <= UINT32_MAX ? end : NULL;
 }
 
 /* Completes the first `length` bytes of a name in every way. Returns the end of the item. */
@@ -102,7 +104,8 @@ static void choose(const char *name, void *context)
 	bool any = false;
 
 	for (size_t i = 0; i < count; i++)
-		any |= selection->chosen[found[i].port] = selection->offered[found[i].port];
+		if (selection->offered[found[i].port])
+			any = selection->chosen[found[i].port] = true;
 	if (any)
 		return;
 	if (strlen(selection->missing) + strlen(name) + sizeof(", , ...") <

@@ -59,7 +59,7 @@ static char *take_field(char **line, const char *separators)
 /* Names may hold spaces, so a space separates only where nothing else does. */
 static const char *separators_of(char *line)
 {
-	scan_fields(line, "");
+	scan_fields(line, ""); /* cuts off the comment, so that a tab before it is trimmed */
 	return scan_fields(text_trim(line), ",;\t") ? ",;\t" : " ";
 }
 
@@ -170,10 +170,10 @@ static void read_place(struct order_reader *reader, char *line)
 		add_host(reader, reader->names->fabric->ports[found[i].port].lid);
 	if (found)
 		return;
+	/* OpenSM puts a name after the LID. */
 	char word[sizeof("0x00000000")];
 
 	TEXT_FORMAT(word, "%.*s", (int)strcspn(field, " "), field);
-
 	if (parse_number(word, &number) && number <= UINT16_MAX)
 		add_host(reader, (uint16_t)number);
 	else

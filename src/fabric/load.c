@@ -22,8 +22,9 @@ void load_free(struct load *load)
 
 void load_add_stage(struct load *load, const struct fabric *fabric, struct stage *stage)
 {
-	/* Nearly all samples are small, and these need no search. */
-	uint32_t small[32] = { 2 * fabric->cable_count - stage->busy_count };
+	uint32_t idle = 2 * fabric->cable_count - stage->busy_count;
+	/* Samples by flows. Nearly all are small, and these need no search in the histogram. */
+	uint32_t small[32] = { [0] = idle };
 	uint32_t worst = 0;
 
 	for (uint32_t i = 0; i < stage->busy_count; i++) {
@@ -45,6 +46,7 @@ void load_add_stage(struct load *load, const struct fabric *fabric, struct stage
 	stage->busy_count = stage->flow_count = 0;
 }
 
+/* Every link is written to `busy`, but stays only if it was idle, which saves a branch. */
 static void count_links(struct stage *stage, const struct path *path)
 {
 	uint32_t *loads = stage->loads, *busy = stage->busy, busy_count = stage->busy_count;

@@ -37,6 +37,6 @@ uint64_t load_undeliverable(const struct load *load);
 /* The most flows on one link in one stage. */
 uint32_t load_worst(const struct load *load);
 
-/* For the two functions above. Adding a stage empties it. */
+/* For load_traffic() and load_all_pairs(). Adding a stage empties it. */
 void load_init(struct load *load, const struct fabric *fabric);
 void load_add_stage(struct load *load, const struct fabric *fabric, struct stage *stage);

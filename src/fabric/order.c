@@ -13,7 +13,10 @@ struct leaf {
 	uint32_t node;
 	uint16_t first_host;
 	/* What it is sorted by. Switches stand as their rank in the walk. */
-	uint32_t pod, turn, core, rank;
+	uint32_t pod;
+	uint32_t turn; /* how many earlier leaves of the pod have the same core */
+	uint32_t core; /* 0 in a tree of two levels */
+	uint32_t rank;
 };
 
 struct walk {
@@ -86,6 +89,7 @@ static void find_cores(struct walk *walk)
 		struct pair pair = { (leaf->pod == first->pod ? last : first)->first_host,
 				     leaf->first_host };
 
+		/* From another pod, the last hops leave the core, a middle switch and the leaf. */
 		if (path_trace(fabric, pair, &path) == OUTCOME_OK && path.hops >= 6)
 			leaf->core = walk->ranks[fabric->ports[path.links[path.hops - 3]].node];
 		for (const struct leaf *earlier = first; earlier < leaf; earlier++)

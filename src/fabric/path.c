@@ -7,8 +7,14 @@
 const char *outcome_name(enum outcome outcome)
 {
 	static const char *const names[OUTCOME_COUNT] = {
-		"ok",	"unknown_lid", "no_entry",     "link_down",
-		"loop", "wrong_host",  "wrong_switch", "no_data",
+		[OUTCOME_OK] = "ok",
+		[OUTCOME_UNKNOWN_LID] = "unknown_lid",
+		[OUTCOME_NO_ENTRY] = "no_entry",
+		[OUTCOME_LINK_DOWN] = "link_down",
+		[OUTCOME_LOOP] = "loop",
+		[OUTCOME_WRONG_HOST] = "wrong_host",
+		[OUTCOME_WRONG_SWITCH] = "wrong_switch",
+		[OUTCOME_NO_DATA] = "no_data",
 	};
 
 	return names[outcome];
@@ -43,6 +49,24 @@ static enum outcome end_in_loop(const struct fabric *fabric, struct path *path, 
 	return end(fabric, path, OUTCOME_LOOP, lowest, lid);
 }
 
+static bool is_unknown(const struct fabric *fabric, uint16_t lid)
+{
+	return fabric_lid_owner(fabric, lid) == NOWHERE && !fabric_may_hide_lid(fabric, lid);
+}
+
+/* One end at least has no owner. A LID that is surely unknown counts before a hidden one. */
+static enum outcome end_at_unknown_lid(const struct fabric *fabric, struct pair pair,
+				       struct path *path)
+{
+	if (is_unknown(fabric, pair.source))
+		return end(fabric, path, OUTCOME_UNKNOWN_LID, NOWHERE, pair.source);
+	if (is_unknown(fabric, pair.destination))
+		return end(fabric, path, OUTCOME_UNKNOWN_LID, NOWHERE, pair.destination);
+	return end(fabric, path, OUTCOME_NO_DATA, NOWHERE,
+		   fabric_lid_owner(fabric, pair.destination) == NOWHERE ? pair.destination
+									 : pair.source);
+}
+
 enum outcome path_trace(const struct fabric *fabric, struct pair pair, struct path *path)
 {
 	uint32_t source = fabric_lid_owner(fabric, pair.source);
@@ -50,22 +74,15 @@ enum outcome path_trace(const struct fabric *fabric, struct pair pair, struct pa
 	uint16_t lid = pair.destination;
 
 	path->hops = 0;
-	if (source == NOWHERE || target == NOWHERE) {
-		bool source_is_worse =
-			source == NOWHERE &&
-			(target != NOWHERE || !fabric_may_hide_lid(fabric, pair.source));
-
-		lid = source_is_worse ? pair.source : lid;
-		return end(fabric, path,
-			   fabric_may_hide_lid(fabric, lid) ? OUTCOME_NO_DATA : OUTCOME_UNKNOWN_LID,
-			   NOWHERE, lid);
-	}
+	if (source == NOWHERE || target == NOWHERE)
+		return end_at_unknown_lid(fabric, pair, path);
 	if (source == target)
 		return end(fabric, path, OUTCOME_OK, NOWHERE, lid);
 
 	uint32_t *links = path->links, hops = 0, node = fabric->ports[source].node, mark = NOWHERE;
 	enum outcome outcome;
 
+	/* An adapter sends on its cable; a switch, from port 0, starts at its own table. */
 	if (fabric->ports[source].number) {
 		links[hops++] = source;
 		path->hops = hops;
@@ -74,6 +91,7 @@ enum outcome path_trace(const struct fabric *fabric, struct pair pair, struct pa
 			return end(fabric, path, outcome, NOWHERE, lid);
 		node = fabric->ports[source].peer_node;
 	}
+	/* Brent's method: `mark` moves up after 1, 2, 4... hops, and a loop comes back to it. */
 	for (uint32_t link;;) {
 		outcome = path_step(fabric, node, lid, target, &link);
 		links[hops] = link;

@@ -61,18 +61,23 @@ uint32_t *rank_levels(const struct fabric *fabric)
 		uint32_t node = fabric->ports[port].peer_node;
 
 		if (fabric_is_host(fabric, port) && fabric_leads_to_switch(fabric, port) &&
-		    !levels[node])
-			levels[queue[count++] = node] = 1;
+		    !levels[node]) {
+			levels[node] = 1;
+			queue[count++] = node;
+		}
 	}
 	for (uint32_t next = 0; next < count; next++) {
 		const struct fabric_node *node = &fabric->nodes[queue[next]];
 
 		for (uint32_t port = node->first_port + 1;
-		     port <= node->first_port + node->port_count; port++)
-			if (fabric_leads_to_switch(fabric, port) &&
-			    !levels[fabric->ports[port].peer_node])
-				levels[queue[count++] = fabric->ports[port].peer_node] =
-					levels[queue[next]] + 1;
+		     port <= node->first_port + node->port_count; port++) {
+			uint32_t peer = fabric->ports[port].peer_node;
+
+			if (fabric_leads_to_switch(fabric, port) && !levels[peer]) {
+				levels[peer] = levels[queue[next]] + 1;
+				queue[count++] = peer;
+			}
+		}
 	}
 	free(queue);
 	return levels;
@@ -103,8 +108,8 @@ struct ranking rank_unbalanced(const struct fabric *fabric, const struct load *l
 	for (uint32_t link = 0; link < fabric->port_count; link++) {
 		if (!fabric_is_switch_link(fabric, link))
 			continue;
-		double mean = sibling_mean(fabric, load, levels, link),
-		       excess = load->routes[link] - mean;
+		double mean = sibling_mean(fabric, load, levels, link);
+		double excess = load->routes[link] - mean;
 
 		add(&ranking, (struct ranked_link){ link, excess < 0 ? -excess : excess, mean });
 	}

@@ -50,8 +50,10 @@ void stage_index(struct stage *stage)
 {
 	size_t end = 0;
 
-	for (uint32_t i = 0; i < stage->busy_count; i++)
-		stage->user_starts[stage->busy[i]] = end += stage->loads[stage->busy[i]];
+	for (uint32_t i = 0; i < stage->busy_count; i++) {
+		end += stage->loads[stage->busy[i]];
+		stage->user_starts[stage->busy[i]] = end;
+	}
 	/* Filling each link's list from its end leaves the mark at its start. */
 	for (uint32_t flow = stage->flow_count; flow-- > 0;)
 		for (size_t hop = stage->path_starts[flow]; hop < stage->path_starts[flow + 1];

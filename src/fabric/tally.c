@@ -79,6 +79,7 @@ void faults_add(struct faults *faults, struct ending ending, uint64_t pairs)
 {
 	if (is_past_cut(faults, ending))
 		return;
+	/* Twice the limit, so that one sort makes room for as many again. */
 	if (!faults->groups)
 		faults->groups = xcalloc(2 * (size_t)MAX_FAULTS, sizeof(*faults->groups));
 	faults->groups[faults->count++] = (struct fault){ ending, pairs };

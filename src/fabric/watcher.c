@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
@@ -31,10 +32,11 @@ struct fabric_watcher {
 	struct fabric_news news; /* the thread, its only writer, may read it without the lock */
 
 	/* The thread's own. */
-	struct stat served[FILES];
+	struct stat served[FILES]; /* the files behind the figures in `news` */
 	uint32_t served_tables_missing;
 };
 
+/* A failure stands in the size, so that a change of its cause is a change too. */
 static void look(const struct fabric_watcher *watcher, struct stat *files)
 {
 	for (size_t i = 0; i < FILES; i++)
@@ -101,7 +103,7 @@ static void set_status(struct fabric_analysis *analysis, const struct fabric *fa
 static void publish_figures(struct fabric_watcher *watcher, const struct fabric *fabric,
 			    struct fabric_figures *figures, const struct stat *files, bool in_doubt)
 {
-	time_t written = files[files[ROUTES].st_mtime < files[TOPOLOGY].st_mtime].st_mtime;
+	time_t written = MIN(files[TOPOLOGY].st_mtime, files[ROUTES].st_mtime);
 	struct fabric_news news = {
 		.analysis = { .count = watcher->news.analysis.count,
 			      .figures = fabric_figures_hold(figures) },
@@ -129,11 +131,14 @@ static struct fabric *read_files(const struct fabric_watcher *watcher, const str
 }
 
 /* A dump that stops between two tables reads well. But a fault that it shows is real. */
-static bool is_half_written(const struct fabric_watcher *watcher, const struct fabric *fabric,
-			    const struct fabric_figures *figures)
+static bool is_whole(const struct fabric_watcher *watcher, const struct fabric *fabric,
+		     const struct fabric_figures *figures, struct error *error)
 {
-	return watcher->news.analysis.figures && !figures->undeliverable &&
-	       fabric->tables_not_in_dump > watcher->served_tables_missing;
+	if (!watcher->news.analysis.figures || figures->undeliverable ||
+	    fabric->tables_not_in_dump <= watcher->served_tables_missing)
+		return true;
+	return fail(error, "%s: the file seems truncated: it lacks the tables of %u of %u switches",
+		    watcher->paths[ROUTES], fabric->tables_not_in_dump, fabric->switch_count);
 }
 
 /* The shift pattern may take minutes. An alarm and its end must not wait for that. */
@@ -149,8 +154,7 @@ static void publish_in_two_steps(struct fabric_watcher *watcher, const struct fa
 	struct fabric_figures *whole = figures_with_shift(fabric);
 	struct stat after[FILES];
 
-	/* If the other file has followed meanwhile, the two that were read never belonged together.
-	 */
+	/* If the other file has followed by now, the two that were read never belonged together. */
 	look(watcher, after);
 	if (!in_doubt || count_changed(after, watcher->served) < FILES)
 		publish_figures(watcher, fabric, whole, files, in_doubt);
@@ -170,12 +174,7 @@ static bool analyse(struct fabric_watcher *watcher, const struct stat *files)
 		return false;
 	}
 	struct fabric_figures *quick = fabric ? figures_without_shift(fabric) : NULL;
-	bool good =
-		quick &&
-		(!is_half_written(watcher, fabric, quick) ||
-		 fail(&error,
-		      "%s: the file seems truncated: it lacks the tables of %u of %u switches",
-		      watcher->paths[ROUTES], fabric->tables_not_in_dump, fabric->switch_count));
+	bool good = quick && is_whole(watcher, fabric, quick, &error);
 
 	if (good)
 		publish_in_two_steps(watcher, fabric, quick, files);
@@ -224,6 +223,7 @@ static void *watch(void *argument)
 
 		bool due = count_changed(now, tried) || (retry_at && clock_now() >= retry_at);
 
+		/* Files that have changed since the last look may still be being written. */
 		if (due && !count_changed(now, before)) {
 			retry_at = analyse(watcher, now) ? 0 : clock_now() + RETRY_AFTER;
 			memcpy(tried, now, sizeof(tried));

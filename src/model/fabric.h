@@ -78,6 +78,6 @@ struct fabric_analysis {
 	enum fabric_status status;
 	char reason[TEXT_SIZE];
 	enum health_level health;
-	uint64_t count;
+	uint64_t count;			/* of the analyses that have ended */
 	struct fabric_figures *figures; /* held; the last good ones, or NULL */
 };
