@@ -76,8 +76,8 @@ class Simulator:
         self.run("opensm", "-o", "-D", "0x43", "-R", engine, "-f", self.folder / "opensm.log",
                  "--dump_files_dir", self.folder, *options).check_returncode()
 
-    def dump(self, *tools):
+    def dump(self):
         """Leave each tool's output, with its warnings, in the folder as TOOL.txt."""
-        for tool in tools or ("ibnetdiscover", "dump_fts"):
+        for tool in "ibnetdiscover", "dump_fts":
             with open(self.folder / f"{tool}.txt", "w") as out:
                 self.run(tool, stdout=out, stderr=out, check=True)

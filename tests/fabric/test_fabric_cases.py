@@ -4,6 +4,7 @@ import itertools
 import json
 import re
 import tarfile
+from pathlib import Path
 
 import pytest
 
@@ -133,6 +134,17 @@ def test_saved_files_read_back_the_same(case, tmp_path):
         again = report(*options, topology=tmp_path / "saved" / "topology",
                        routes=tmp_path / "saved" / "routes")
         assert {**again, "notes": None} == {**first, "notes": None}
+
+
+def test_the_released_format_is_read_and_written(tmp_path):
+    """The files in saved-format-1 stand for those that users have, so they must never change."""
+    released, case = Path(__file__).with_name("saved-format-1"), FIXTURES / "16-hosts-lmc2"
+    options = "--fair", "--pairs", case / "pairs" / "lmc-offsets.txt"
+    assert (report(*options, topology=released / "topology", routes=released / "routes")
+            == report(*options, "--save", tmp_path, topology=case / "opensm-subnet.lst",
+                      routes=case / "dump_fts-n.txt"))
+    for name in "topology", "routes":
+        assert (tmp_path / name).read_text() == (released / name).read_text()
 
 
 def test_no_mix_of_two_shared_fabrics_passes_for_one(shared_cases):

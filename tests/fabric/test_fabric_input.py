@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from fabric_tool import HEALTHY, ROUTES, TOPOLOGY, fabric, figures, parse, refusal, report, write
+from fabric_tool import (HEALTHY, ROUTES, STALE, TOPOLOGY, fabric, figures, parse, refusal, report,
+                         write)
 
 TOPOLOGIES = "ibnetdiscover.txt", "opensm-subnet.lst", "topology"
 DUMPS = *TOPOLOGIES, "dump_fts.txt", "opensm-lfts.dump", "opensm.fdbs", "routes"
@@ -55,6 +56,14 @@ def test_a_missing_table_is_no_data_and_is_named(edited):
     result = report(**edited("opensm-lfts.dump", lambda text: text[:text.rindex("Unicast")]))
     assert result["outcomes"] == {"ok": 192, "no_data": 48}
     assert "spine004" in result["notes"][0]
+
+
+def test_the_empty_table_of_a_silent_switch_is_no_data(edited):
+    def empty_the_first(text):
+        text = text.replace("[0x0-0x18]", "[0x0-0x0]", 1)
+        return re.sub(r"(?ms)^0x0001 .*?^24 valid", "0 valid", text, 1)
+    assert report(**edited("dump_fts.txt", empty_the_first))["outcomes"] == {
+        "ok": 12 * 11, "no_data": 240 - 12 * 11}
 
 
 def inside_lines(text):
@@ -151,8 +160,7 @@ def test_wrong_files(edited, tmp_path):
 
 def test_files_of_two_saves_are_not_mixed(tmp_path):
     report("--save", tmp_path / "old")
-    report("--save", tmp_path / "new",
-           topology=HEALTHY.with_name("16-hosts-stale-routes") / "ibnetdiscover.txt")
+    report("--save", tmp_path / "new", topology=STALE)
     assert "another topology" in refusal(topology=tmp_path / "new" / "topology",
                                          routes=tmp_path / "old" / "routes")
 
