@@ -3,7 +3,6 @@
 import os
 import pty
 import re
-import shutil
 import subprocess
 import time
 
@@ -12,7 +11,7 @@ import pytest
 from fabric_tool import (FIXTURES, HEALTHY, PROGRAM, ROUTES, STALE, TOPOLOGY, fabric, figures,
                          refusal, report, write)
 from fattree import FatTree
-from harness import checkout, run
+from harness import checkout, need, run
 
 
 def generated(folder, **shape):
@@ -162,8 +161,7 @@ def test_dot_colours_by_load(tmp_path):
 
 @pytest.mark.slow
 def test_graphviz_takes_the_drawing(tmp_path):
-    if not shutil.which("dot"):
-        pytest.skip("needs the Debian package graphviz")
+    need("dot")
     text = fabric("--dot", topology=renamed(tmp_path, ("leaf001", 'a"]; b -- c \\'))).stdout
     drawn = run("dot", "-Tplain", input=text)
     assert (drawn.stderr, drawn.stdout.count("\nnode "), drawn.stdout.count("\nedge ")) == (
