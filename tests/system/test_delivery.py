@@ -241,6 +241,12 @@ class TestThrottle:
         host.settle()
         assert follow(host) == set() and host.trapd.names().count("rdmaPortUp") == 4
 
+    def test_the_count_of_suppressed_events_survives_a_restart(self, host):
+        fail_all(host, 3, notify_limit="1/1h")
+        wait_equal(lambda: host.get("rdmaEventsSuppressed"), 2)
+        host.agent.stop()
+        assert host.start().get("rdmaEventsSuppressed") == 2
+
     def test_a_raise_that_was_held_back_comes_later(self, host):
         fail_all(host, 10, notify_limit="4/1s")
         wait_equal(lambda: len(follow(host)), 10)
