@@ -112,8 +112,9 @@ def test_help_lists_every_setting(host):
     for key in ("config check-config version sysfs agentx state-dir lifespan link-interval "
                 "sample-interval device-include device-exclude counter-include counter-exclude "
                 "threshold hold-down flap expect-up expect-speed expect-ports ignore-ports "
-                "notify-limit health-disable").split():
-        assert f"--{key}" in done.stdout
+                "notify-limit health-disable descriptor-budget gpu gpu-library gpu-ignore-xids "
+                "fabric-topology fabric-routes").split():
+        assert f"--{key}" in done.stdout.split()
 
 
 def test_device_filters(host):
