@@ -207,7 +207,8 @@ def test_last_event_before_a_release_makes_no_gpu_healthy(host):
 
 
 def test_hanging_wait_holds_up_nothing_else(host):
-    nvml = Nvml(host).start("mlx4")
+    """No sample wakes the monitor, so it must look for the hang by itself."""
+    nvml = Nvml(host).start("mlx4", sample_interval="1h")
     host.expect_port("mlx4_0/1", Health="ok")
     nvml.fail(WAIT, "hang")
     alarm_ids = expect_all_unknown(nvml, "has hung")
