@@ -1,6 +1,7 @@
 """Each kind of alarm, from the file in sysfs to the trap, and back to its clear."""
 
 import datetime
+import re
 import struct
 import time
 
@@ -23,7 +24,9 @@ def raised(host, name, kind, entity, severity):
     logged(host, trap, kind)
     assert host.get("rdmaHealth") in (severity, "critical") and host.get("rdmaHealthReason")
     if entity != "host":
-        assert host.device(entity.split("/")[0])["rdmaDeviceHealth"] in (severity, "critical")
+        row = host.device(entity.split("/")[0])
+        assert row["rdmaDeviceHealth"] in (severity, "critical")
+        assert re.match(rf"{entity}[ :]", row["rdmaDeviceHealthReason"])
     if "/" in entity:
         row = host.port(entity)
         assert row["rdmaPortHealth"] in (severity, "critical") and row["rdmaPortHealthReason"]
