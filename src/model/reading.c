@@ -11,7 +11,9 @@ static int compare_names(const char *a, const char *b)
 	return longer ? longer : strcmp(a, b);
 }
 
-int counter_file_compare(const struct counter_file *a, const struct counter_file *b)
+int counter_file_compare(const void *left, const void *right)
 {
+	const struct counter_file *a = left, *b = right;
+
 	return a->folder != b->folder ? a->folder - b->folder : compare_names(a->name, b->name);
 }

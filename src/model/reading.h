@@ -76,5 +76,5 @@ struct device_reading {
 	size_t port_count;
 };
 
-/* By folder, then as SNMP orders a string index: by length first. */
-int counter_file_compare(const struct counter_file *a, const struct counter_file *b);
+/* By folder, then as SNMP orders a string index: by length first. Fits qsort(). */
+int counter_file_compare(const void *left, const void *right);

@@ -90,11 +90,6 @@ static void add_files(struct counters *counters, struct probe *probe, enum count
 			NAME_SIZE - 1);
 }
 
-static int compare(const void *a, const void *b)
-{
-	return counter_file_compare(a, b);
-}
-
 static void list_files(struct counters *counters, struct probe *probe, const struct driver *driver,
 		       const struct filter *filter)
 {
@@ -130,7 +125,7 @@ static void list_files(struct counters *counters, struct probe *probe, const str
 		}
 		if (reading->file_count)
 			qsort(reading->files, reading->file_count, sizeof(*reading->files),
-			      compare);
+			      counter_file_compare);
 		counters->held = xcalloc(reading->file_count, sizeof(*counters->held));
 		for (size_t i = 0; i < reading->file_count; i++)
 			counters->held[i] = NOT_HELD;

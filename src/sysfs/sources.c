@@ -9,18 +9,13 @@
 #define OCTETS_IN_WORD 4
 #define OCTETS_IN_FLIT 8
 
-static int compare(const void *a, const void *b)
-{
-	return counter_file_compare(a, b);
-}
-
 uint16_t sources_find_file(const struct counter_reading *reading, enum counter_folder folder,
 			   const char *name)
 {
 	const struct counter_file wanted = { .name = name, .folder = (uint8_t)folder };
 	const struct counter_file *found =
 		reading->file_count ? bsearch(&wanted, reading->files, reading->file_count,
-					      sizeof(wanted), compare)
+					      sizeof(wanted), counter_file_compare)
 				    : NULL;
 
 	return found ? (uint16_t)(found - reading->files) : NO_FILE;
