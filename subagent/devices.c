@@ -18,19 +18,17 @@
 
 struct scan {
 	struct job job; /* first, so that a job leads to its scan */
-	char *root;
-	struct stamp stamp;
-	bool routine, skipped; /* a link check lists the devices only if there is reason to */
-	struct listing names;
-	int error;
-	bool running, owes_refresh, serves_refresh;
+	struct discovery discovery;
+	enum pass running, wanted; /* for PASS_LINK, a quick look will do */
+	bool changed;
+	bool owes_refresh, serves_refresh;
 };
 
 struct devices {
 	struct roster roster;
 	struct pool *pool;
 	struct scan scan;
-	bool scan_wanted, routine_scan_wanted, refilter;
+	bool refilter;
 	int last_scan_error;
 	bool warned_of_starving;
 	msec_t link_at, sample_at, identity_at, follow_at;
@@ -38,14 +36,20 @@ struct devices {
 	uint64_t read_errors;
 };
 
-static void run_scan(struct job *job)
+static bool run_scan(struct job *job)
 {
 	struct scan *scan = (struct scan *)job;
 
-	scan->skipped =
-		!discovery_changed(scan->root, &scan->stamp) && scan->routine && !scan->error;
-	if (!scan->skipped)
-		scan->error = discovery_list(scan->root, &scan->names);
+	scan->changed = discovery_update(&scan->discovery, scan->running == PASS_LINK);
+	return scan->changed;
+}
+
+static void end_patrol(struct devices *devices)
+{
+	msec_t next_round = pool_end_patrol(devices->pool);
+
+	if (next_round)
+		devices->link_at = next_round;
 }
 
 static void want(struct slot *slot, enum pass pass)
@@ -55,8 +59,7 @@ static void want(struct slot *slot, enum pass pass)
 
 static void want_all(struct devices *devices, enum pass pass)
 {
-	devices->scan_wanted |= pass > PASS_LINK;
-	devices->routine_scan_wanted = true;
+	devices->scan.wanted = MAX(devices->scan.wanted, pass);
 	for (size_t i = 0; i < devices->roster.count; i++)
 		want(devices->roster.slots[i], pass);
 }
@@ -68,7 +71,7 @@ struct devices *devices_create(struct host *host, struct settings *settings, int
 	devices->roster.host = host;
 	devices->pool = pool_create(bell);
 	devices->scan.job.run = run_scan;
-	devices->scan.root = xstrdup(settings->sysfs);
+	discovery_init(&devices->scan.discovery, settings->sysfs);
 	devices->identity_at = now + IDENTITY_INTERVAL;
 	devices->link_at = devices->sample_at = INT64_MAX;
 	devices_configure(devices, settings, now);
@@ -77,35 +80,36 @@ struct devices *devices_create(struct host *host, struct settings *settings, int
 
 void devices_configure(struct devices *devices, struct settings *settings, msec_t now)
 {
+	end_patrol(devices);
 	devices->roster.settings = settings;
 	budget_set(&devices->roster.budget, settings->descriptor_budget);
 	devices->link_at = MIN(devices->link_at, now + settings->link_interval);
 	devices->sample_at = MIN(devices->sample_at, now + settings->sample_interval);
 	devices->refilter = devices->roster.unsettled = true;
-	devices->scan_wanted = true;
+	devices->scan.wanted = PASS_IDENTITY;
 }
 
 static void take_scan(struct devices *devices)
 {
 	struct scan *scan = &devices->scan;
-	bool listed = !scan->error || scan->error == ENOENT;
+	const struct discovery *found = &scan->discovery;
+	bool listed = !found->error || found->error == ENOENT;
 
-	scan->running = false;
+	scan->running = PASS_NONE;
 	scan->owes_refresh &= !scan->serves_refresh;
-	if (scan->skipped)
+	if (!scan->changed && !devices->refilter)
 		return;
-	if (scan->error == ENOENT && devices->last_scan_error != ENOENT)
-		log_info("there is no %s/" CLASS_FOLDER
-			 "; devices will appear when their driver loads",
-			 scan->root);
-	else if (scan->error && scan->error != devices->last_scan_error)
-		log_warning("cannot list %s/" CLASS_FOLDER ": %s; the devices known so far stay",
-			    scan->root, strerror(scan->error));
-	devices->last_scan_error = scan->error;
+	if (found->error == ENOENT && devices->last_scan_error != ENOENT)
+		log_info("there is no %s; devices will appear when their driver loads",
+			 found->folder);
+	else if (found->error && found->error != devices->last_scan_error)
+		log_warning("cannot list %s: %s; the devices known so far stay", found->folder,
+			    strerror(found->error));
+	devices->last_scan_error = found->error;
 	host_set_discoverable(devices->roster.host, listed);
 	if (!listed)
 		return;
-	roster_update(&devices->roster, &scan->names, devices->refilter);
+	roster_update(&devices->roster, &found->names);
 	if (devices->refilter)
 		for (size_t i = 0; i < devices->roster.count; i++)
 			want(devices->roster.slots[i], PASS_IDENTITY);
@@ -153,7 +157,8 @@ static void take_reading(struct devices *devices, struct slot *slot, struct mome
 		devices->warned_of_starving = true;
 		slot->arriving = slot->guessed = false;
 	} else if (reading->status == DEVICE_GONE) {
-		devices->scan_wanted |= slot->index != 0;
+		if (slot->index)
+			devices->scan.wanted = PASS_IDENTITY;
 		roster_release(roster, slot);
 	} else {
 		slot->reading = reading;
@@ -168,23 +173,14 @@ static void take_reading(struct devices *devices, struct slot *slot, struct mome
 	}
 }
 
-/* Keeps to its rhythm, unless it has fallen a whole interval behind. */
-static bool is_due(msec_t *at, msec_t interval, msec_t now)
-{
-	if (now < *at)
-		return false;
-	*at = now - *at < interval ? *at + interval : now + interval;
-	return true;
-}
-
 static void want_what_is_due(struct devices *devices, msec_t now)
 {
 	const struct settings *settings = devices->roster.settings;
 
-	if (is_due(&devices->link_at, settings->link_interval, now))
+	if (clock_is_due(&devices->link_at, settings->link_interval, now))
 		want_all(devices, PASS_LINK);
-	if (is_due(&devices->sample_at, settings->sample_interval, now)) {
-		want_all(devices, is_due(&devices->identity_at, IDENTITY_INTERVAL, now)
+	if (clock_is_due(&devices->sample_at, settings->sample_interval, now)) {
+		want_all(devices, clock_is_due(&devices->identity_at, IDENTITY_INTERVAL, now)
 					  ? PASS_IDENTITY
 					  : PASS_SURVEY);
 		for (size_t i = 0; i < devices->roster.count; i++)
@@ -233,6 +229,33 @@ static bool tend_slot(struct devices *devices, struct slot *slot, struct moment 
 	return slot->running && !slot->stuck;
 }
 
+static void tend_scan(struct devices *devices)
+{
+	struct scan *scan = &devices->scan;
+
+	if (scan->running || !scan->wanted)
+		return;
+	scan->running = scan->wanted;
+	scan->wanted = PASS_NONE;
+	scan->serves_refresh = scan->owes_refresh;
+	pool_submit(devices->pool, &scan->job, true);
+}
+
+/* Whether all that is to be done is a link check, which nobody needs unless it finds a change. */
+static bool is_routine(const struct devices *devices)
+{
+	const struct roster *roster = &devices->roster;
+
+	for (size_t i = 0; i < roster->count; i++) {
+		const struct slot *slot = roster->slots[i];
+
+		if (slot->running || slot->wanted != PASS_LINK || slot->arriving)
+			return false;
+	}
+	return !devices->scan.running && devices->scan.wanted == PASS_LINK && !devices->follow_at &&
+	       !roster->unsettled && host_is_calm(roster->host);
+}
+
 msec_t devices_run(struct devices *devices, struct moment now)
 {
 	struct roster *roster = &devices->roster;
@@ -242,6 +265,7 @@ msec_t devices_run(struct devices *devices, struct moment now)
 	if (now.monotonic - devices->ran_at >= FROZEN_AFTER)
 		devices->thawed_at = now.monotonic;
 	devices->ran_at = now.monotonic;
+	end_patrol(devices);
 	for (struct job *job; (job = pool_collect(devices->pool));) {
 		if (job == &scan->job)
 			take_scan(devices);
@@ -249,7 +273,7 @@ msec_t devices_run(struct devices *devices, struct moment now)
 			take_reading(devices, (struct slot *)job, now);
 	}
 	/* A name that has left may come back as another, so all must be in before one is gone. */
-	bool scanned = !scan->running && !devices->scan_wanted && !devices->refilter;
+	bool scanned = !scan->running && scan->wanted <= PASS_LINK && !devices->refilter;
 
 	if (roster_admit(roster, now) && roster->unsettled && scanned &&
 	    !roster_is_guessing(roster)) {
@@ -258,15 +282,15 @@ msec_t devices_run(struct devices *devices, struct moment now)
 	}
 
 	want_what_is_due(devices, now.monotonic);
+	bool routine = is_routine(devices);
+	struct patrol patrol = { devices->link_at, roster->settings->link_interval,
+				 devices->sample_at };
+
 	for (size_t i = 0; i < roster->count; i++)
 		watching |= tend_slot(devices, roster->slots[i], now);
-	if ((devices->scan_wanted || devices->routine_scan_wanted) && !scan->running) {
-		scan->routine = !devices->scan_wanted;
-		devices->scan_wanted = devices->routine_scan_wanted = false;
-		scan->running = true;
-		scan->serves_refresh = scan->owes_refresh;
-		pool_submit(devices->pool, &scan->job, true);
-	}
+	tend_scan(devices);
+	if (routine && pool_begin_patrol(devices->pool, patrol, now.monotonic))
+		return patrol.until;
 
 	const msec_t times[] = { devices->sample_at, devices->follow_at,
 				 pool_tend(devices->pool, now.monotonic),
@@ -276,6 +300,11 @@ msec_t devices_run(struct devices *devices, struct moment now)
 	for (size_t i = 0; i < COUNT_OF(times); i++)
 		next = clock_earlier(next, times[i]);
 	return next;
+}
+
+int devices_timer(const struct devices *devices)
+{
+	return pool_patrol_timer(devices->pool);
 }
 
 static bool concerns(const struct kernel_news *news, const struct slot *slot)

@@ -11,6 +11,8 @@ void devices_configure(struct devices *devices, struct settings *settings, msec_
 
 /* Takes in what has been read, and starts what is due. Returns when to call again. */
 msec_t devices_run(struct devices *devices, struct moment now);
+/* A descriptor that becomes readable when devices_run() is due sooner than it said. */
+int devices_timer(const struct devices *devices);
 void devices_hear(struct devices *devices, const struct kernel_news *news, msec_t now);
 
 /* Asks for a sample of everything. It is done when only stuck or late devices are missing. */

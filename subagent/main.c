@@ -56,8 +56,7 @@ int main(int argc, char **argv)
 #ifdef M_ARENA_MAX
 	/* Reader threads come and go, and each would leave an arena behind. */
 	mallopt(M_ARENA_MAX, 1);
-	/* Left to itself the threshold rises, and the memory of old snapshots is never given back.
-	 */
+	/* Left to itself the threshold rises, and old snapshots' memory is never given back. */
 	mallopt(M_MMAP_THRESHOLD, 64 * 1024);
 #endif
 	return monitor_run(&source, settings);

@@ -24,7 +24,8 @@
 #define STOP_SESSION_WITHIN 500
 #define STOP_WITHIN 1500
 /* Time alone ends a hold-down or a throttle, however rarely links are checked. */
-#define LONGEST_SLEEP (1 * SECONDS)
+#define WAITING_SLEEP (1 * SECONDS)
+#define CALM_SLEEP (10 * SECONDS)
 /* By then the devices have been read, and a rule that fits none of them is likely a typo. */
 #define RULE_REVIEW_DELAY (2 * SECONDS)
 
@@ -34,6 +35,7 @@ enum input {
 	INPUT_UEVENTS,
 	INPUT_LINKS,
 	INPUT_CONTROL,
+	INPUT_DEVICES,
 	INPUT_COUNT,
 };
 
@@ -139,10 +141,10 @@ static void review_rules(const struct monitor *monitor)
 	for (size_t i = 0; i < settings->thresholds.count; i++) {
 		const struct threshold *rule = &settings->thresholds.rules[i];
 
-		if (rule->origin == FROM_DEFAULTS || !rule->limit.window)
+		if (rule->origin == FROM_DEFAULTS)
 			continue;
 		pattern_warn_of_unused(rule->ports, "threshold");
-		if (!host_has_counter(monitor->host, rule->counter))
+		if (rule->limit.window && !host_has_counter(monitor->host, rule->counter))
 			log_warning(
 				"no port has a counter named \"%s\", so its threshold watches nothing yet",
 				rule->counter);
@@ -212,7 +214,14 @@ static msec_t step(struct monitor *monitor, struct moment moment)
 		monitor->watchdog_at = now + systemd_watchdog_interval();
 		systemd_notify("WATCHDOG=1");
 	}
-	return clock_earlier(next, monitor->watchdog_at);
+	return clock_earlier(next, clock_earlier(monitor->watchdog_at, monitor->review_at));
+}
+
+/* Whether nothing waits for time to pass: no rule, no retry, and no NVML call that may hang. */
+static bool is_calm(const struct monitor *monitor)
+{
+	return host_is_calm(monitor->host) && !monitor->gpu.on && !monitor->fabric.alarm_at &&
+	       !outlet_is_unsaved(&monitor->outlet) && monitor->inputs[INPUT_CONTROL].fd >= 0;
 }
 
 static int open_signals(void)
@@ -255,6 +264,7 @@ static bool start(struct monitor *monitor, struct error *error)
 	monitor->host = host_create(settings, &memory, now);
 	host_alarms(monitor->host)->outbox.listener = log_event;
 	monitor->devices = devices_create(monitor->host, settings, bell, now.monotonic);
+	monitor->inputs[INPUT_DEVICES].fd = devices_timer(monitor->devices);
 	fabric_duty_configure(&monitor->fabric, settings, bell);
 	monitor->gpu.gpus = gpus_create(monitor->host, &memory, store_rebooted(store));
 	gpu_duty_configure(&monitor->gpu, settings, bell, now.monotonic);
@@ -329,8 +339,9 @@ int monitor_run(const struct settings_source *source, struct settings *settings)
 		msec_t next = step(&monitor, moment_now());
 
 		monitor.inputs[INPUT_CONTROL].fd = control_descriptor(monitor.control, clock_now());
-		poll(monitor.inputs, INPUT_COUNT,
-		     (int)MIN(MAX(next - clock_now(), 0), LONGEST_SLEEP));
+		msec_t longest = is_calm(&monitor) ? CALM_SLEEP : WAITING_SLEEP;
+
+		poll(monitor.inputs, INPUT_COUNT, (int)MIN(MAX(next - clock_now(), 0), longest));
 		take_inputs(&monitor, clock_now());
 	}
 	return stop(&monitor);

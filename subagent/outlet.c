@@ -42,7 +42,7 @@ void outlet_take_acceptance(struct outlet *outlet, msec_t now)
 	outlet->offer_at = now + OFFER_GAP;
 }
 
-static bool is_unsaved(const struct outlet *outlet)
+bool outlet_is_unsaved(const struct outlet *outlet)
 {
 	return store_progress(outlet->store).revision != host_memory_revision(outlet->host);
 }
@@ -89,7 +89,8 @@ static msec_t offer(struct outlet *outlet, msec_t now)
 msec_t outlet_run(struct outlet *outlet, msec_t now)
 {
 	outlet_take_acceptance(outlet, now);
-	if (is_unsaved(outlet) && store_is_ready(outlet->store, now) && !save_can_wait(outlet, now))
+	if (outlet_is_unsaved(outlet) && store_is_ready(outlet->store, now) &&
+	    !save_can_wait(outlet, now))
 		save(outlet);
 	if (now >= outlet->publish_at && is_outdated(outlet, now))
 		outlet_publish(outlet, false);
@@ -98,7 +99,7 @@ msec_t outlet_run(struct outlet *outlet, msec_t now)
 
 void outlet_flush(struct outlet *outlet, msec_t deadline)
 {
-	if (store_wait(outlet->store, deadline) && is_unsaved(outlet)) {
+	if (store_wait(outlet->store, deadline) && outlet_is_unsaved(outlet)) {
 		save(outlet);
 		store_wait(outlet->store, deadline);
 	}

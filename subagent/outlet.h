@@ -29,5 +29,6 @@ msec_t outlet_run(struct outlet *outlet, msec_t now);
 /* Takes the offered event off the queue if snmpd has accepted it. Part of outlet_run(). */
 void outlet_take_acceptance(struct outlet *outlet, msec_t now);
 
+bool outlet_is_unsaved(const struct outlet *outlet);
 /* Saves what is not saved, by the deadline. */
 void outlet_flush(struct outlet *outlet, msec_t deadline);

@@ -29,10 +29,71 @@ struct pool {
 	size_t finished; /* jobs, since the last review */
 	int bell;
 
+	struct patrol patrol;	   /* all zero while there is none */
+	TAILQ_HEAD(, job) resting; /* until its next round */
+	int patrol_timer;
+
 	msec_t waiting_since;
 	msec_t review_at; /* 0 while nothing waits */
 	bool warned;
 };
+
+/* These three are a worker's, and are called with the lock held. */
+
+static void wait_for_jobs(struct pool *pool)
+{
+	struct patrol *patrol = &pool->patrol;
+
+	pool->has_idle_worker = true;
+	if (patrol->next < patrol->until)
+		condition_wait(&pool->work, &pool->lock, patrol->next);
+	else
+		pthread_cond_wait(&pool->work, &pool->lock);
+	pool->has_idle_worker = false;
+	if (patrol->next >= patrol->until ||
+	    !clock_is_due(&patrol->next, patrol->interval, clock_now()))
+		return;
+	for (struct job *job; (job = TAILQ_FIRST(&pool->resting)); pool->waiting_count++) {
+		TAILQ_REMOVE(&pool->resting, job, link);
+		TAILQ_INSERT_TAIL(&pool->waiting, job, link);
+	}
+}
+
+static void run_next(struct pool *pool, pid_t self)
+{
+	struct job *job = TAILQ_FIRST(&pool->waiting);
+
+	TAILQ_REMOVE(&pool->waiting, job, link);
+	pool->waiting_count--;
+	pool->busy++;
+	pool->last_to_begin = self;
+	pthread_mutex_unlock(&pool->lock);
+
+	job->started = clock_now();
+	bool news = job->run(job);
+
+	pthread_mutex_lock(&pool->lock);
+	pool->busy--;
+	pool->finished++;
+	if (news || !pool->patrol.next) {
+		TAILQ_INSERT_TAIL(&pool->ended, job, link);
+	} else {
+		job->started = 0;
+		TAILQ_INSERT_TAIL(&pool->resting, job, link);
+	}
+}
+
+static void announce_end(struct pool *pool)
+{
+	if (TAILQ_EMPTY(&pool->ended)) {
+		/* A round without news: the monitor sleeps on, unless the next one fails to end. */
+		timer_set(pool->patrol_timer, pool->patrol.next + PATIENCE);
+		return;
+	}
+	pthread_mutex_unlock(&pool->lock);
+	bell_ring(pool->bell);
+	pthread_mutex_lock(&pool->lock);
+}
 
 static void *work(void *argument)
 {
@@ -42,31 +103,12 @@ static void *work(void *argument)
 	pthread_mutex_lock(&pool->lock);
 	while (pool->waiting_count || !pool->has_idle_worker) {
 		if (!pool->waiting_count) {
-			pool->has_idle_worker = true;
-			pthread_cond_wait(&pool->work, &pool->lock);
-			pool->has_idle_worker = false;
+			wait_for_jobs(pool);
 			continue;
 		}
-		struct job *job = TAILQ_FIRST(&pool->waiting);
-
-		TAILQ_REMOVE(&pool->waiting, job, link);
-		pool->waiting_count--;
-		pool->busy++;
-		pool->last_to_begin = self;
-		pthread_mutex_unlock(&pool->lock);
-
-		job->started = clock_now();
-		job->run(job);
-
-		pthread_mutex_lock(&pool->lock);
-		TAILQ_INSERT_TAIL(&pool->ended, job, link);
-		pool->busy--;
-		pool->finished++;
-		if (!pool->waiting_count) {
-			pthread_mutex_unlock(&pool->lock);
-			bell_ring(pool->bell);
-			pthread_mutex_lock(&pool->lock);
-		}
+		run_next(pool, self);
+		if (!pool->waiting_count)
+			announce_end(pool);
 	}
 	pool->workers--;
 	pthread_mutex_unlock(&pool->lock);
@@ -81,7 +123,9 @@ struct pool *pool_create(int bell)
 	condition_init(&pool->work);
 	TAILQ_INIT(&pool->waiting);
 	TAILQ_INIT(&pool->ended);
+	TAILQ_INIT(&pool->resting);
 	pool->bell = bell;
+	pool->patrol_timer = timer_open();
 	return pool;
 }
 
@@ -182,4 +226,38 @@ struct job *pool_collect(struct pool *pool)
 		TAILQ_REMOVE(&pool->ended, job, link);
 	pthread_mutex_unlock(&pool->lock);
 	return job;
+}
+
+bool pool_begin_patrol(struct pool *pool, struct patrol patrol, msec_t now)
+{
+	pthread_mutex_lock(&pool->lock);
+	bool ready = pool->workers == 1 && pool->has_idle_worker && pool->patrol_timer >= 0;
+
+	if (ready) {
+		pool->patrol = patrol;
+		pool->review_at = 0;
+		timer_set(pool->patrol_timer, now + PATIENCE);
+	}
+	pthread_mutex_unlock(&pool->lock);
+	if (ready)
+		pthread_cond_signal(&pool->work);
+	return ready;
+}
+
+msec_t pool_end_patrol(struct pool *pool)
+{
+	pthread_mutex_lock(&pool->lock);
+	msec_t next = pool->patrol.next;
+
+	pool->patrol = (struct patrol){ 0 };
+	TAILQ_CONCAT(&pool->ended, &pool->resting, link);
+	pthread_mutex_unlock(&pool->lock);
+	if (next)
+		timer_set(pool->patrol_timer, 0);
+	return next;
+}
+
+int pool_patrol_timer(const struct pool *pool)
+{
+	return pool->patrol_timer;
 }

@@ -10,7 +10,7 @@
 #include "base/clock.h"
 
 struct job {
-	void (*run)(struct job *job);
+	bool (*run)(struct job *job); /* returns whether it has news */
 	TAILQ_ENTRY(job) link;
 	_Atomic msec_t started; /* 0 while it waits */
 };
@@ -26,3 +26,19 @@ void pool_submit(struct pool *pool, struct job *job, bool urgent);
 msec_t pool_tend(struct pool *pool, msec_t now);
 /* A job that has ended, or NULL. */
 struct job *pool_collect(struct pool *pool);
+
+/*
+ * A patrol lets the monitor sleep: the one thread runs the same jobs round after round, on its own
+ * clock, and rings only when a job has news.
+ */
+struct patrol {
+	msec_t next, interval; /* of the rounds after the first */
+	msec_t until;	       /* no round begins from then on */
+};
+
+/* In place of pool_tend(), makes the waiting jobs the first round. False if the pool is busy. */
+bool pool_begin_patrol(struct pool *pool, struct patrol patrol, msec_t now);
+/* Makes its jobs ordinary ones again. Returns when the next round was due, or 0 with no patrol. */
+msec_t pool_end_patrol(struct pool *pool);
+/* A timer that rings when a round is overdue, since a job may hang. */
+int pool_patrol_timer(const struct pool *pool);

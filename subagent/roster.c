@@ -7,11 +7,11 @@
 #include "base/log.h"
 #include "base/text.h"
 
-static void read_slot(struct job *job)
+static bool read_slot(struct job *job)
 {
 	struct slot *slot = (struct slot *)job;
 
-	reader_run(slot->reader, slot->running);
+	return reader_run(slot->reader, slot->running);
 }
 
 bool slot_is_late(const struct slot *slot, msec_t now)
@@ -73,15 +73,14 @@ static void add_slot(struct roster *roster, const char *name)
 	*ARRAY_APPEND(roster->slots, roster->count) = slot;
 }
 
-void roster_update(struct roster *roster, struct listing *names, bool refilter)
+void roster_update(struct roster *roster, const struct listing *names)
 {
 	const struct filter *filter = &roster->settings->devices;
 
 	for (size_t i = roster->count; i--;) {
 		struct slot *slot = roster->slots[i];
 
-		if (listing_has(names, slot->name) &&
-		    (!refilter || filter_passes(filter, slot->name)))
+		if (listing_has(names, slot->name) && filter_passes(filter, slot->name))
 			continue;
 		roster_release(roster, slot);
 		slot->listed = false;
@@ -89,12 +88,8 @@ void roster_update(struct roster *roster, struct listing *names, bool refilter)
 			roster_drop(roster, slot);
 	}
 	for (size_t i = 0; i < names->count; i++)
-		if ((refilter || !listing_has(&roster->names, names->names[i])) &&
-		    filter_passes(filter, names->names[i]))
+		if (filter_passes(filter, names->names[i]))
 			add_slot(roster, names->names[i]);
-	listing_clear(&roster->names);
-	roster->names = *names;
-	*names = (struct listing){ 0 };
 }
 
 /* When two devices swap names, the one that is read first must wait for its index to be free. */

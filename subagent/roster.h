@@ -40,13 +40,12 @@ struct roster {
 	struct budget budget;
 	struct slot **slots;
 	size_t count;
-	struct listing names; /* that the slots were made from, excluded ones too */
-	bool unsettled;	      /* a device has left its name, and is not yet known to be gone */
+	bool unsettled; /* a device has left its name, and is not yet known to be gone */
 	bool warned_of_limit;
 };
 
-/* Makes and drops slots to match, and takes over the listing. `refilter` after new settings. */
-void roster_update(struct roster *roster, struct listing *names, bool refilter);
+/* Makes and drops slots to match the names that the settings let through. */
+void roster_update(struct roster *roster, const struct listing *names);
 /* Frees a slot that is no longer listed, once its pass has ended. */
 void roster_drop(struct roster *roster, struct slot *slot);
 /* Takes away the slot's index. */

@@ -44,6 +44,15 @@ bool listing_has(const struct listing *listing, const char *name)
 	       bsearch(&name, listing->names, listing->count, sizeof(name), compare);
 }
 
+bool listing_equal(const struct listing *a, const struct listing *b)
+{
+	bool equal = a->count == b->count;
+
+	for (size_t i = 0; i < a->count && equal; i++)
+		equal = text_equal(a->names[i], b->names[i]);
+	return equal;
+}
+
 void listing_clear(struct listing *listing)
 {
 	for (size_t i = 0; i < listing->count; i++)

@@ -12,4 +12,5 @@ struct listing {
 /* Replaces what `listing` holds, and returns 0; or leaves it, and returns an errno value. */
 int listing_read(struct listing *listing, const char *path);
 bool listing_has(const struct listing *listing, const char *name);
+bool listing_equal(const struct listing *a, const struct listing *b);
 void listing_clear(struct listing *listing);

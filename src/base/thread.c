@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <sys/timerfd.h>
 
 #include "base/alloc.h"
 
@@ -78,4 +79,16 @@ void bell_silence(int bell)
 	eventfd_t rings;
 
 	eventfd_read(bell, &rings);
+}
+
+int timer_open(void)
+{
+	return timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+}
+
+void timer_set(int timer, msec_t at)
+{
+	const struct itimerspec once = { .it_value = clock_timespec(at) };
+
+	timerfd_settime(timer, TFD_TIMER_ABSTIME, &once, NULL);
 }

@@ -1,4 +1,4 @@
-/* Threads, and the two ways in which they wait for each other. */
+/* Threads, and the ways in which they wait for each other. */
 #pragma once
 
 #include <pthread.h>
@@ -20,3 +20,7 @@ bool condition_wait(pthread_cond_t *condition, pthread_mutex_t *lock, msec_t dea
 int bell_open(void);
 void bell_ring(int bell);
 void bell_silence(int bell);
+
+/* A bell that rings by itself at a moment. Setting it silences it; 0 is never. */
+int timer_open(void);
+void timer_set(int timer, msec_t at);

@@ -8,7 +8,8 @@
 
 /* A read that lasts this long makes its device stuck. */
 #define STUCK_AFTER (5 * SECONDS)
-/* The monitor runs each second at least, so after such a gap the process has stood still. */
+/* While it waits on a call the monitor runs each second, so such a gap means that it stood still.
+ */
 #define FROZEN_AFTER (2 * SECONDS)
 
 /* Each pass includes the ones before it. */

@@ -1,32 +1,43 @@
 #include "sysfs/discovery.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <linux/magic.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <sys/vfs.h>
 
-int discovery_list(const char *root, struct listing *devices)
+#include "base/alloc.h"
+
+void discovery_init(struct discovery *discovery, const char *root)
 {
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s/" CLASS_FOLDER, root);
-	int error = listing_read(devices, path);
-
-	if (error == ENOENT)
-		listing_clear(devices);
-	return error;
+	*discovery = (struct discovery){
+		.folder = xasprintf("%s/" CLASS_FOLDER, root),
+		.live = discovery_is_live(root),
+	};
 }
 
-bool discovery_changed(const char *root, struct stamp *stamp)
+void discovery_free(struct discovery *discovery)
 {
-	char path[PATH_MAX];
+	listing_clear(&discovery->names);
+	free(discovery->folder);
+}
 
-	snprintf(path, sizeof(path), "%s/" CLASS_FOLDER, root);
-	bool changed = stamp_update(stamp, -1, path);
+bool discovery_update(struct discovery *discovery, bool quick)
+{
+	struct listing found = { 0 };
+	/* The kernel doesn't stamp its folder for a new device. */
+	bool suspect = discovery->live || stamp_update(&discovery->stamp, -1, discovery->folder);
 
-	if (changed && discovery_is_live(root))
-		stamp->trusted = false;
+	if (quick && !suspect && !discovery->error)
+		return false;
+	int error = listing_read(&found, discovery->folder);
+	bool changed = error != discovery->error;
+
+	discovery->error = error;
+	if (error && error != ENOENT)
+		return changed;
+	changed |= !listing_equal(&found, &discovery->names);
+	listing_clear(&discovery->names);
+	discovery->names = found;
 	return changed;
 }
 

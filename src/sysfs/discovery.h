@@ -6,14 +6,19 @@
 
 #define CLASS_FOLDER "class/infiniband"
 
-/*
- * Lists the class folder's entries, filters aside. Returns 0 or an errno value; with no such
- * folder that is ENOENT, and the listing is empty.
- */
-int discovery_list(const char *root, struct listing *devices);
+struct discovery {
+	char *folder;
+	struct listing names; /* filters aside */
+	int error; /* ENOENT leaves no names; any other errno value leaves the last ones */
+	bool live;
+	struct stamp stamp;
+};
 
-/* Whether the class folder may have changed since the stamp, which the kernel's always may. */
-bool discovery_changed(const char *root, struct stamp *stamp);
+void discovery_init(struct discovery *discovery, const char *root);
+void discovery_free(struct discovery *discovery);
+
+/* Whether the names or the error have changed. A `quick` look trusts a plain folder's stamp. */
+bool discovery_update(struct discovery *discovery, bool quick);
 
 /* Whether `root` is the running kernel's sysfs, so that uname and netlink speak of its devices. */
 bool discovery_is_live(const char *root);

@@ -76,8 +76,7 @@ static void locate(struct identity *identity, struct probe *probe, struct device
 	} else if (is_pci_address(above)) {
 		TEXT_COPY(info->pci_address, above);
 		identity->pci_folder = "device/..";
-		/* The number in the folder's name depends on the order of creation; sfnum doesn't.
-		 */
+		/* The number in the folder's name follows the order of creation; sfnum stays. */
 		READ_TEXT(probe, "device", "sfnum", sub_function);
 	} else {
 		/* A copy that followed links has a plain folder here. */

@@ -38,6 +38,7 @@ struct reader {
 	struct counters counters;
 	struct device_reading reading;
 	bool identified;
+	bool state_changed; /* in this pass */
 };
 
 static struct port_reader *port_at(const struct reader *reader, size_t position)
@@ -118,16 +119,24 @@ static int list_ports(struct reader *reader)
 	return error;
 }
 
+/* Walking the path would be most of a link check's cost. A port that leaves fails its read. */
+static bool seems_untouched(struct reader *reader, const struct port_reader *port)
+{
+	struct stamp stamp = port->stamp;
+
+	if (port->held_folder == NOT_HELD || port->reading.link.state == STATE_UNKNOWN)
+		return false;
+	/* The kernel replaces no file in a folder that stays. */
+	return reader->identity.live ||
+	       !probe_changed(&reader->probe, port->folder, port->held_folder, &stamp);
+}
+
 /* Lets go of files that may have been replaced. True if the port's folder itself was. */
 static bool check_port_folder(struct reader *reader, struct port_reader *port)
 {
 	ino_t before = port->stamp.inode;
-	struct stamp by_descriptor = port->stamp;
 
-	/* Walking the path is most of a link check's cost. A port that leaves fails its read. */
-	if (reader->reading.pass == PASS_LINK && port->held_folder != NOT_HELD &&
-	    port->reading.link.state != STATE_UNKNOWN &&
-	    !probe_changed(&reader->probe, port->folder, port->held_folder, &by_descriptor))
+	if (reader->reading.pass == PASS_LINK && seems_untouched(reader, port))
 		return false;
 	if (probe_changed(&reader->probe, port->folder, NOT_HELD, &port->stamp)) {
 		release_link_files(reader, port);
@@ -164,10 +173,12 @@ static void read_link(struct reader *reader, struct port_reader *port, enum pass
 
 	/* Each of these files is up to five firmware commands, so a check reads one. */
 	read_link_file(reader, port, FILE_STATE, &link);
-	if (link.state != old->state)
+	if (link.state != old->state) {
+		reader->state_changed = true;
 		probe_forgive(&reader->probe);
-	else if (pass == PASS_LINK)
+	} else if (pass == PASS_LINK) {
 		return;
+	}
 	read_link_file(reader, port, FILE_PHYS_STATE, &link);
 	/* A port that is down prints a made-up rate... */
 	if (link_is_active(&link) || link_is_waiting(&link))
@@ -300,12 +311,13 @@ static enum device_status read_device(struct reader *reader)
 	return reading->error ? DEVICE_UNREADABLE : read_sample(reader);
 }
 
-void reader_run(struct reader *reader, enum pass pass)
+bool reader_run(struct reader *reader, enum pass pass)
 {
 	struct device_reading *reading = &reader->reading;
 	bool was_unreadable = reading->status == DEVICE_UNREADABLE;
 
 	probe_begin(&reader->probe);
+	reader->state_changed = false;
 	reading->pass = pass;
 	reading->status = read_device(reader);
 	probe_end(&reader->probe);
@@ -315,6 +327,7 @@ void reader_run(struct reader *reader, enum pass pass)
 		reader->identified = false;
 	if (reading->pass == PASS_IDENTITY && reading->status == DEVICE_PRESENT)
 		explain_missing_counters(reader);
+	return reading->pass != PASS_LINK || reader->state_changed || reader->probe.errors;
 }
 
 const struct device_reading *reader_reading(const struct reader *reader)

@@ -12,7 +12,8 @@ struct reader *reader_create(struct settings *settings, const char *name, struct
 void reader_configure(struct reader *reader, struct settings *settings);
 void reader_destroy(struct reader *reader);
 
-void reader_run(struct reader *reader, enum pass pass);
+/* Returns false after a link check that found all as it was, without an error. */
+bool reader_run(struct reader *reader, enum pass pass);
 
 /*
  * Valid until the next pass. Its `pass` is deeper than the one asked for when the tree has

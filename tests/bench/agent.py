@@ -74,16 +74,21 @@ def watching(trees):
     """Two minutes unpolled, 8 ports, beside node_exporter scraped every 15 s"""
     with agent(trees[8]) as host, NodeExporter(trees[8]) as peer:
         time.sleep(5)
-        start, calls = time.monotonic(), rigs.reads(host.agent)
-        ours, theirs = cpu_s(host.agent), cpu_s(peer)
+
+        def totals():
+            return (cpu_s(host.agent), cpu_s(peer), rigs.wakeups(host.agent), rigs.wakeups(peer),
+                    rigs.reads(host.agent))
+
+        start, before = time.monotonic(), totals()
         for scrape in range(1, 9):
             peer.scrape()
             time.sleep(start + 15 * scrape - time.monotonic())
-        ours, theirs = cpu_s(host.agent) - ours, cpu_s(peer) - theirs
-        calls = rigs.reads(host.agent) - calls
-    print(f"  {ours / 2 * 1e3:.1f} ms of CPU a minute, node_exporter {theirs / 2 * 1e3:.1f}")
+        ours, theirs, our_wakeups, their_wakeups, calls = (
+            (now - then) / 2 for now, then in zip(totals(), before))
+    print(f"  {ours * 1e3:.1f} ms of CPU and {our_wakeups:.0f} wake-ups a minute, node_exporter "
+          f"{theirs * 1e3:.1f} and {their_wakeups:.0f}")
     goal("CPU over node_exporter's", ours / theirs, 1)
-    goal("read calls of any kind for a port and minute", calls / 2 / 8, 450)
+    goal("read calls of any kind for a port and minute", calls / 8, 450)
 
 
 def pinned_bytes():

@@ -38,6 +38,12 @@ def reads(process):
     return proc_number(f"/proc/{process.pid}/io", "syscr")
 
 
+def wakeups(process):
+    """Of the threads that it has now."""
+    return sum(proc_number(status, "voluntary_ctxt_switches")
+               for status in Path(f"/proc/{process.pid}/task").glob("*/status"))
+
+
 def resident_mb(process):
     return proc_number(f"/proc/{process.pid}/status", "VmRSS") * 1024 / 1e6
 

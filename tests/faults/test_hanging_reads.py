@@ -10,6 +10,7 @@ import pytest
 
 from fault_view import glob_of
 from harness import Agent, wait_for
+from harness.idle import wait_asleep
 
 STUCK_AFTER_S = 5
 FIRMWARE_TIMEOUT_S = 60
@@ -78,6 +79,22 @@ def test_hanging_devices_hold_up_nothing_and_recover(host, view, count, seconds)
     assert_fresh_and_alarming(host, "mlx5_0/1")
     assert host.column("rdmaDeviceName") == indexes
     wait_for(lambda: threads(host) <= threads_before, "the extra threads to end")
+
+
+@pytest.mark.parametrize("hung, healthy", [("irdma0", "mlx4_0/1"), ("mlx4_0", "irdma0/1")])
+def test_a_hang_wakes_a_sleeping_monitor(host, view, hung, healthy):
+    """Whether it is the first or the last that the patrol reads."""
+    host.start("mlx4", "irdma", sample_interval="1h", expect_up="no-such-port")
+    host.agent.wait_log("no-such-port")  # the monitor's last appointment
+    wait_asleep(host.agent)
+    view.hang(glob_of(hung))
+    began = time.monotonic()
+    # Counted in link checks, since the monitor would also wake by itself after some seconds.
+    wait_for(lambda: sum(read.seconds > began for read in view.reads(glob_of(healthy))) > 10,
+             "link checks of the healthy port")
+    times = [read.seconds for read in view.reads(glob_of(healthy))]
+    assert max(b - a for a, b in zip(times, times[1:])) < STUCK_AFTER_S
+    assert host.trapd.wait("rdmaDeviceFault", hung)["rdmaDeviceStatus"] == "stuck"
 
 
 @pytest.mark.slow

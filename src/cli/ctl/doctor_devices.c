@@ -12,35 +12,35 @@ static void explain_no_devices(struct doctor *doctor)
 {
 	const struct settings *settings = doctor->options->settings;
 	const char *root = doctor->daemon ? text_of(doctor->daemon, "sysfs") : settings->sysfs;
-	struct listing names = { 0 };
-	int error = discovery_list(root, &names);
+	struct discovery found;
+	const struct listing *names = &found.names;
 	size_t passing = 0;
 
-	for (size_t i = 0; i < names.count; i++)
-		passing += filter_passes(&settings->devices, names.names[i]);
-	if (error && error != ENOENT) {
-		find(doctor, VERDICT_PROBLEM, "devices", "cannot list %s/" CLASS_FOLDER ": %s",
-		     root, strerror(error));
-	} else if (names.count && !passing) {
+	discovery_init(&found, root);
+	discovery_update(&found, false);
+	for (size_t i = 0; i < names->count; i++)
+		passing += filter_passes(&settings->devices, names->names[i]);
+	if (found.error && found.error != ENOENT) {
+		find(doctor, VERDICT_PROBLEM, "devices", "cannot list %s: %s", found.folder,
+		     strerror(found.error));
+	} else if (names->count && !passing) {
 		find(doctor, VERDICT_PROBLEM, "device-filter",
 		     "device-include or device-exclude in %s leaves out every device, such as %s; change it",
-		     doctor->options->settings_file, names.names[0]);
+		     doctor->options->settings_file, names->names[0]);
 		mend(doctor, NULL, "systemctl reload rdma-snmpd");
-	} else if (names.count) {
+	} else if (names->count) {
 		find(doctor, VERDICT_PROBLEM, "devices",
-		     "%s/" CLASS_FOLDER
-		     " has %s, but rdma-snmpd sees no device: the link may dangle, or the daemon may have other settings or another network namespace",
-		     root, names.names[0]);
+		     "%s has %s, but rdma-snmpd sees no device: the link may dangle, or the daemon may have other settings or another network namespace",
+		     found.folder, names->names[0]);
 		mend(doctor, NULL, "journalctl -u rdma-snmpd -n 20");
 	} else {
 		find(doctor, VERDICT_PROBLEM, "devices",
-		     "there is no RDMA device in %s/" CLASS_FOLDER
-		     ", so the tables are empty. Find the card, and load its RDMA driver: mlx5_ib for NVIDIA, else mlx4_ib, hfi1, irdma, bnxt_re or efa",
-		     root);
+		     "there is no RDMA device in %s, so the tables are empty. Find the card, and load its RDMA driver: mlx5_ib for NVIDIA, else mlx4_ib, hfi1, irdma, bnxt_re or efa",
+		     found.folder);
 		mend(doctor, NULL, "lspci -k");
 		mend(doctor, NULL, "modprobe mlx5_ib");
 	}
-	listing_clear(&names);
+	discovery_free(&found);
 }
 
 static void check_faults(struct doctor *doctor)

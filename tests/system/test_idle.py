@@ -1,0 +1,59 @@
+"""While all is well and nobody polls, one reader checks the links and the monitor sleeps."""
+
+import pytest
+
+from harness import wait_for
+from harness.idle import wait_asleep
+
+PORT = "mlx4_0/1"
+
+
+@pytest.fixture
+def sleeping(host):
+    """With no sample to come, only a link check can wake it."""
+    host.start("mlx4", sample_interval="1h")
+    wait_asleep(host.agent)
+    return host
+
+
+def test_a_lost_link_wakes_it_and_it_sleeps_again(sleeping):
+    for _ in range(2):
+        sleeping.tree.link_down(PORT)
+        sleeping.trapd.wait("rdmaPortDown", PORT)
+        sleeping.tree.link_up(PORT)
+        sleeping.trapd.wait("rdmaPortUp", PORT)
+        wait_asleep(sleeping.agent)
+
+
+def test_a_device_that_leaves_wakes_it(sleeping):
+    sleeping.tree.unplug("mlx4_0")
+    assert sleeping.trapd.wait("rdmaDeviceFault", "mlx4_0")["rdmaDeviceStatus"] == "gone"
+
+
+def test_a_device_that_arrives_wakes_it(sleeping):
+    sleeping.tree.unpack("irdma")
+    wait_for(lambda: "irdma0" in (sleeping.agent.state_dir / "state").read_text(), "its index")
+
+
+def test_a_hold_down_ends_without_a_sample(sleeping):
+    sleeping.agent.reload(hold_down="500ms")
+    wait_asleep(sleeping.agent)
+    sleeping.tree.set_state(PORT, "init")
+    assert "subnet manager" in sleeping.trapd.wait("rdmaPortDown", PORT)["rdmaEventText"]
+
+
+def test_a_read_error_is_counted_once(sleeping):
+    before = sleeping.get("rdmaReadErrors")
+    sleeping.tree.write(PORT, "state", "nonsense")
+    sleeping.agent.wait_log("nonsense")
+    sleeping.tree.set_state(PORT, "active")
+    wait_asleep(sleeping.agent)
+    counted = sleeping.get("rdmaReadErrors")
+    wait_asleep(sleeping.agent)
+    assert before < counted == sleeping.get("rdmaReadErrors")
+
+
+def test_a_host_without_devices_sleeps(host):
+    host.start(sample_interval="1h")
+    wait_asleep(host.agent)
+    assert host.get("rdmaDeviceCount") == 0
