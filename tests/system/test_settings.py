@@ -132,6 +132,15 @@ def test_counter_filters(host):
     assert set(host.column("rdmaDriverCounterName").values()) == {"out_of_buffer"}
 
 
+def test_a_rule_that_fits_nothing_is_logged(host):
+    host.start("mlx4", ignore_ports="last_of_all", threshold=[
+        "port_xmit_wait off mlx4_0", "symbol_error off mlx9", "symbol_eror 1/1m"])
+    host.agent.wait_log('"last_of_all" matches no port')
+    log = host.agent.log
+    assert '"mlx9" matches no port' in log and 'a counter named "symbol_eror"' in log
+    assert '"mlx4_0" matches no port' not in log
+
+
 def test_a_pattern_that_explodes_is_given_up_on(host):
     host.tree.unpack("mlx4")
     host.tree.unpack("rxe")
