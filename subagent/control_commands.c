@@ -54,47 +54,6 @@ static void describe_daemon(const struct control_call *call)
 	put_flag(daemon, "connected", session_state(target->session) == SESSION_CONNECTED);
 }
 
-static void put_figure(json_object *out, const char *key, bool known, uint64_t figure)
-{
-	json_object_object_add(out, key, known ? json_object_new_uint64(figure) : NULL);
-}
-
-/* Like "daemon", it is null in a report that rdma-snmpctl makes by itself. */
-static void describe_fabric(const struct fabric_analysis *analysis, json_object *reply)
-{
-	static const char *const statuses[] = {
-		[FABRIC_PENDING] = "pending",	    [FABRIC_CURRENT] = "current",
-		[FABRIC_INCOMPLETE] = "incomplete", [FABRIC_STALE] = "stale",
-		[FABRIC_FAILED] = "failed",
-	};
-	static const struct fabric_figures none;
-	bool known = analysis->figures != NULL;
-	const struct fabric_figures *figures = known ? analysis->figures : &none;
-
-	if (analysis->status == FABRIC_OFF) {
-		json_object_object_add(reply, "fabric", NULL);
-		return;
-	}
-	json_object *out = put_object(reply, "fabric");
-
-	put_text(out, "status", statuses[analysis->status]);
-	put_text(out, "status_reason", analysis->reason);
-	put_text(out, "health", health_name(analysis->health));
-	put_figure(out, "switches", known, figures->switches);
-	put_figure(out, "hosts", known, figures->hosts);
-	put_figure(out, "pairs_ok", known, figures->delivered);
-	put_figure(out, "pairs_undeliverable", known, figures->undeliverable);
-	put_figure(out, "pairs_no_data", known, figures->no_data);
-	put_figure(out, "data_age_s", known,
-		   (uint64_t)(MAX(clock_now() - figures->written, 0) / SECONDS));
-}
-
-static void describe_status(const struct snapshot *snapshot, json_object *reply)
-{
-	snapshot_json_status(snapshot, reply);
-	describe_fabric(&snapshot->fabric, reply);
-}
-
 static bool report(struct control_call *call,
 		   void (*describe)(const struct snapshot *, json_object *))
 {
@@ -108,7 +67,7 @@ static bool report(struct control_call *call,
 
 static bool run_status(struct control_call *call)
 {
-	return report(call, describe_status);
+	return report(call, snapshot_json_status);
 }
 
 static bool run_alarms(struct control_call *call)

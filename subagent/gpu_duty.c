@@ -43,7 +43,7 @@ static void log_survey(struct gpu_duty *duty, const struct gpu_survey *survey)
 		return;
 	if (survey->status == GPU_WATCHING)
 		TEXT_FORMAT(state, "NVML lists %zu GPU%s", survey->gpu_count,
-			    survey->gpu_count == 1 ? "" : "s");
+			    plural(survey->gpu_count));
 	else
 		TEXT_COPY(state, survey->reason);
 	if (text_equal(state, duty->logged))

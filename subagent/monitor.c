@@ -56,11 +56,6 @@ struct monitor {
 	msec_t review_at, watchdog_at;
 };
 
-static struct moment moment_now(void)
-{
-	return (struct moment){ clock_now(), clock_wall_seconds() };
-}
-
 static void log_event(const struct event *event)
 {
 	static const char *const types[] = {

@@ -13,6 +13,11 @@ int64_t clock_wall_seconds(void)
 	return time(NULL);
 }
 
+struct moment moment_now(void)
+{
+	return (struct moment){ clock_now(), clock_wall_seconds() };
+}
+
 bool clock_is_due(msec_t *at, msec_t interval, msec_t now)
 {
 	if (now < *at)

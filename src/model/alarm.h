@@ -75,11 +75,6 @@ struct finding {
 	uint32_t facts[FACT_COUNT]; /* the numbers in its notification, in their order */
 };
 
-struct moment {
-	msec_t monotonic; /* 0 if it was before this boot */
-	int64_t wall;	  /* seconds since 1970 */
-};
-
 struct alarm {
 	uint32_t id;
 	struct finding finding;

@@ -8,8 +8,7 @@
 
 /* A read that lasts this long makes its device stuck. */
 #define STUCK_AFTER (5 * SECONDS)
-/* While it waits on a call the monitor runs each second, so such a gap means that it stood still.
- */
+/* While a call is out the monitor runs each second, so after such a gap we have stood still. */
 #define FROZEN_AFTER (2 * SECONDS)
 
 /* Each pass includes the ones before it. */

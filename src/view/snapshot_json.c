@@ -1,5 +1,7 @@
 #include "view/snapshot_json.h"
 
+#include <sys/param.h>
+
 #include "base/text.h"
 
 static void put_health(json_object *out, const struct health *health)
@@ -159,6 +161,36 @@ static void describe_host(const struct snapshot *snapshot, json_object *out)
 	put_number(out, "events_dropped", snapshot->events_dropped);
 }
 
+static void describe_fabric(const struct fabric_analysis *analysis, json_object *reply)
+{
+	static const char *const statuses[] = {
+		[FABRIC_PENDING] = "pending",	    [FABRIC_CURRENT] = "current",
+		[FABRIC_INCOMPLETE] = "incomplete", [FABRIC_STALE] = "stale",
+		[FABRIC_FAILED] = "failed",
+	};
+	static const struct fabric_figures none;
+	bool known = analysis->figures != NULL;
+	const struct fabric_figures *figures = known ? analysis->figures : &none;
+
+	if (analysis->status == FABRIC_OFF) {
+		json_object_object_add(reply, "fabric", NULL);
+		return;
+	}
+	json_object *out = put_object(reply, "fabric");
+
+	put_text(out, "status", statuses[analysis->status]);
+	put_text(out, "status_reason", analysis->reason);
+	put_text(out, "health", health_name(analysis->health));
+	put_tally(out, "switches", (struct tally){ figures->switches, known });
+	put_tally(out, "hosts", (struct tally){ figures->hosts, known });
+	put_tally(out, "pairs_ok", (struct tally){ figures->delivered, known });
+	put_tally(out, "pairs_undeliverable", (struct tally){ figures->undeliverable, known });
+	put_tally(out, "pairs_no_data", (struct tally){ figures->no_data, known });
+	put_tally(out, "data_age_s",
+		  (struct tally){ (uint64_t)(MAX(clock_now() - figures->written, 0) / SECONDS),
+				  known });
+}
+
 void snapshot_json_status(const struct snapshot *snapshot, json_object *out)
 {
 	describe_host(snapshot, out);
@@ -177,6 +209,7 @@ void snapshot_json_status(const struct snapshot *snapshot, json_object *out)
 		describe_port(&snapshot->ports[i], next - first, add_row(ports));
 	}
 	describe_gpus(&snapshot->gpu, out);
+	describe_fabric(&snapshot->fabric, out);
 }
 
 static void describe_finding(const struct finding *finding, struct moment time, json_object *out)

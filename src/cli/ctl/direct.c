@@ -24,11 +24,6 @@ static struct {
 	int bell;
 } sampler;
 
-static struct moment moment_now(void)
-{
-	return (struct moment){ clock_now(), clock_wall_seconds() };
-}
-
 static void start(void)
 {
 	const struct options *options = sampler.options;
@@ -109,7 +104,6 @@ static void answer(void *context, const char *request, json_object *reply)
 
 	json_object_object_add(reply, "daemon", NULL);
 	snapshot_json_status(snapshot, reply);
-	json_object_object_add(reply, "fabric", NULL);
 	snapshot_release(snapshot);
 }
 

@@ -1,5 +1,4 @@
-/* Why a walk doesn't get through snmpd: its views, its addresses, or settings that it hasn't read.
- */
+/* Why a walk doesn't get through snmpd: its views, its addresses, or settings not yet read. */
 #include <stdlib.h>
 #include <sys/stat.h>
 

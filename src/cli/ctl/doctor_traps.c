@@ -1,6 +1,7 @@
 /* Why traps don't come: snmpd has nowhere to send them, or the daemon holds them back. */
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "cli/ctl/doctor.h"
 
 /* The count outlives restarts, so it may tell of long ago. */

@@ -19,12 +19,6 @@ enum colour {
 /* For one of the MIB's health labels. */
 enum colour colour_of_health(const char *health);
 
-/* The ending of a noun that follows this number. */
-static inline const char *plural(uint64_t count)
-{
-	return count == 1 ? "" : "s";
-}
-
 /* Rounded down to a unit that shows how old it is at a glance: "90s", "17m", "50h". */
 struct number_text format_age(uint64_t seconds);
 

@@ -34,14 +34,14 @@ static void print_summary(const struct report *report)
 	       fabric->host_count, fabric->cable_count);
 	printf("Traffic: %s\n", report->traffic);
 	printf("Paths traced: %" PRIu64 " in %zu stage%s\n", load_paths(load), load->stages,
-	       load->stages == 1 ? "" : "s");
+	       plural(load->stages));
 	for (unsigned outcome = 0; outcome < OUTCOME_COUNT; outcome++)
 		if (load->outcomes[outcome] || outcome == OUTCOME_OK)
 			printf("  %-13s %" PRIu64 "\n", outcome_name(outcome),
 			       load->outcomes[outcome]);
 	if (report->worst_link != NOWHERE)
 		printf("Worst link: %u %s%s on %s\n", load_worst(load),
-		       report->all_pairs ? "route" : "flow", load_worst(load) == 1 ? "" : "s",
+		       report->all_pairs ? "route" : "flow", plural(load_worst(load)),
 		       link_label(fabric, report->worst_link).text);
 	print_notes(fabric);
 }
@@ -141,7 +141,7 @@ static void print_culprit(const struct report *report, const struct culprit *cul
 	else
 		printf("  %s (0x%016" PRIx64 ")", fabric->nodes[node].name,
 		       fabric->nodes[node].guid);
-	printf(": %" PRIu64 " pair%s\n", culprit->pairs, culprit->pairs == 1 ? "" : "s");
+	printf(": %" PRIu64 " pair%s\n", culprit->pairs, plural(culprit->pairs));
 	for (const struct fault *fault = culprit->faults; fault < culprit->faults + shown; fault++)
 		printf("  %8" PRIu64 "  %s to %s: %s\n", fault->pairs,
 		       outcome_name(fault->ending.outcome),
