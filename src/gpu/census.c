@@ -213,7 +213,7 @@ static bool retry_if_due(struct census *census, struct slot *slot)
 	return enrol(census, slot);
 }
 
-bool census_patrol(struct census *census, struct error *error)
+bool census_call_roll(struct census *census, struct error *error)
 {
 	bool any_lost = find_losses(census);
 	unsigned count;

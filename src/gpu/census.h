@@ -26,7 +26,7 @@ void census_describe(const struct census *census, struct gpu_survey *survey);
 enum wait_result {
 	WAIT_QUIET,
 	WAIT_EVENT,
-	WAIT_LOST_GPU, /* it can't go on before a patrol has taken that GPU out */
+	WAIT_LOST_GPU, /* it can't go on before a roll call has taken that GPU out */
 	WAIT_FAILED,
 };
 
@@ -38,6 +38,6 @@ bool census_has_listeners(const struct census *census);
  * Finds GPUs that have come or stopped answering, lists instances anew, and tries failed GPUs
  * again when they are due. After a failure it must be closed.
  */
-bool census_patrol(struct census *census, struct error *error);
+bool census_call_roll(struct census *census, struct error *error);
 /* When the first failed GPU is due; 0 if none has failed. */
 msec_t census_next_retry(const struct census *census);

@@ -1,4 +1,4 @@
-/* The watcher's thread: when it loads NVML, waits, patrols and tries again, and what it reports. */
+/* The watcher's thread: when it loads NVML, waits, calls the roll and tries again. */
 #include "gpu/shift.h"
 
 #include "base/text.h"
@@ -9,7 +9,7 @@
 #define WAIT_TIMEOUT 500
 /* A wait may time out early; one that always does so at once must not spin. */
 #define SHORTEST_ROUND 20
-#define LONGEST_PATROL_INTERVAL (1 * MINUTES)
+#define LONGEST_ROLL_CALL_INTERVAL (1 * MINUTES)
 #define PLACES_INTERVAL (1 * MINUTES)
 /* The set keeps its events while a wait fails, so NVML is loaded anew only after this many. */
 #define WAITS_BEFORE_RELOAD 3
@@ -22,8 +22,8 @@ struct shift {
 	char reason[TEXT_SIZE];
 	bool in_wait;
 	struct backoff backoff;
-	unsigned failed_waits;	     /* in a row */
-	msec_t patrol_at, places_at; /* 0 is at once */
+	unsigned failed_waits;		/* in a row */
+	msec_t roll_call_at, places_at; /* 0 is at once */
 };
 
 static void set_status(struct shift *shift, enum gpu_status status, const char *reason)
@@ -63,14 +63,14 @@ static void post_failure(struct shift *shift, enum gpu_status status, const stru
 	backoff_fail(&shift->backoff, clock_now());
 }
 
-/* If that ends a start, a failure or a hang, a patrol follows and tells the monitor. */
+/* If that ends a start, a failure or a hang, a roll call follows and tells the monitor. */
 static void note_working_wait(struct shift *shift)
 {
 	if (shift->status == GPU_WATCHING && !watcher_has_told_stuck(shift->watcher))
 		return;
 	set_status(shift, GPU_WATCHING, "");
 	shift->failed_waits = 0;
-	shift->patrol_at = 0;
+	shift->roll_call_at = 0;
 }
 
 static void post_event(void *context, const struct gpu_event *event)
@@ -84,26 +84,27 @@ static void post_event(void *context, const struct gpu_event *event)
 	watcher_post_event(shift->watcher, survey_of(shift), event);
 	/* An event of no known GPU may be that of a new one. */
 	if (!*event->uuid)
-		shift->patrol_at = 0;
+		shift->roll_call_at = 0;
 }
 
-static void plan_patrol(struct shift *shift)
+static void plan_roll_call(struct shift *shift)
 {
-	msec_t interval = MIN(shift->orders.sample_interval, LONGEST_PATROL_INTERVAL);
+	msec_t interval = MIN(shift->orders.sample_interval, LONGEST_ROLL_CALL_INTERVAL);
 
-	shift->patrol_at = clock_earlier(clock_now() + interval, census_next_retry(&shift->census));
+	shift->roll_call_at =
+		clock_earlier(clock_now() + interval, census_next_retry(&shift->census));
 }
 
-static bool patrol(struct shift *shift)
+static bool call_roll(struct shift *shift)
 {
 	struct error error;
 
 	watcher_mark_busy(shift->watcher, IN_OTHER_CALL);
-	if (!census_patrol(&shift->census, &error)) {
+	if (!census_call_roll(&shift->census, &error)) {
 		post_failure(shift, GPU_FAILING, &error);
 		return false;
 	}
-	plan_patrol(shift);
+	plan_roll_call(shift);
 	post_gpus(shift);
 	return true;
 }
@@ -137,13 +138,13 @@ static bool do_round(struct shift *shift)
 		       rest(shift, shift->backoff.retry_at);
 	}
 	if (result == WAIT_LOST_GPU)
-		shift->patrol_at = 0;
+		shift->roll_call_at = 0;
 	else
 		note_working_wait(shift);
-	if (clock_now() >= shift->patrol_at && !patrol(shift))
+	if (clock_now() >= shift->roll_call_at && !call_roll(shift))
 		return false;
 	if (!listening)
-		return rest(shift, shift->patrol_at);
+		return rest(shift, shift->roll_call_at);
 	return rest(shift, result == WAIT_EVENT ? 0 : began + SHORTEST_ROUND);
 }
 
@@ -154,7 +155,7 @@ static void watch(struct shift *shift)
 		set_status(shift, GPU_STARTING, "NVML is loaded, and is being tried");
 	shift->failed_waits = 0;
 	shift->places_at = 0;
-	plan_patrol(shift);
+	plan_roll_call(shift);
 	post_gpus(shift);
 	while (do_round(shift))
 		;
