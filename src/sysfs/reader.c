@@ -10,22 +10,14 @@
 #include "base/text.h"
 #include "sysfs/counters.h"
 #include "sysfs/discovery.h"
-#include "sysfs/identity.h"
-
-enum link_file {
-	FILE_STATE,
-	FILE_PHYS_STATE,
-	FILE_RATE,
-	FILE_LID,
-	FILE_SM_LID,
-	LINK_FILES,
-};
+#include "sysfs/link.h"
 
 struct port_reader {
 	struct port_reading reading; /* first, so that the device's list of readings leads here */
 	char folder[16];
 	struct stamp stamp;
-	int held_folder, held[LINK_FILES];
+	int held_folder;
+	struct link_files link_files;
 	struct counters counters;
 };
 
@@ -49,8 +41,7 @@ static struct port_reader *port_at(const struct reader *reader, size_t position)
 static void release_link_files(struct reader *reader, struct port_reader *port)
 {
 	budget_release(reader->probe.budget, &port->held_folder);
-	for (size_t file = 0; file < LINK_FILES; file++)
-		budget_release(reader->probe.budget, &port->held[file]);
+	link_files_release(&port->link_files, &reader->probe);
 }
 
 static void add_port(struct reader *reader, size_t position, uint32_t number)
@@ -60,8 +51,7 @@ static void add_port(struct reader *reader, size_t position, uint32_t number)
 	port->reading = (struct port_reading){ number, unknown_port, unknown_link, { 0 } };
 	TEXT_FORMAT(port->folder, "ports/%u", number);
 	port->held_folder = NOT_HELD;
-	for (size_t file = 0; file < LINK_FILES; file++)
-		port->held[file] = NOT_HELD;
+	link_files_init(&port->link_files, port->folder);
 	counters_init(&port->counters, port->folder, &port->reading.counters);
 	*ARRAY_INSERT(reader->reading.ports, reader->reading.port_count, position) = &port->reading;
 	reader->identified = false;
@@ -141,68 +131,16 @@ static bool check_port_folder(struct reader *reader, struct port_reader *port)
 	if (probe_changed(&reader->probe, port->folder, NOT_HELD, &port->stamp)) {
 		release_link_files(reader, port);
 		port->counters.listed = false;
-	} else if (port->held_folder == NOT_HELD && port->held[FILE_STATE] != NOT_HELD) {
+	} else if (port->held_folder == NOT_HELD && port->link_files.held[FILE_STATE] != NOT_HELD) {
 		port->held_folder = probe_hold_folder(&reader->probe, port->folder);
 	}
 	return port->stamp.inode != before;
 }
 
-static void read_link_file(struct reader *reader, struct port_reader *port, enum link_file file,
-			   struct link *link)
-{
-	static const struct {
-		const char *name;
-		attribute_parser *parse;
-		size_t field;
-	} files[LINK_FILES] = {
-		{ "state", parse_port_state, 0 },
-		{ "phys_state", parse_phys_state, 0 },
-		{ "rate", parse_port_rate, 0 },
-		{ "lid", parse_small, offsetof(struct link, lid) },
-		{ "sm_lid", parse_small, offsetof(struct link, sm_lid) },
-	};
-
-	probe_read(&reader->probe, port->folder, files[file].name, &port->held[file],
-		   files[file].parse, (char *)link + files[file].field);
-}
-
 static void read_link(struct reader *reader, struct port_reader *port, enum pass pass)
 {
-	const struct link *old = &port->reading.link;
-	struct link link = unknown_link;
-
-	/* Each of these files is up to five firmware commands, so a check reads one. */
-	read_link_file(reader, port, FILE_STATE, &link);
-	if (link.state != old->state) {
-		reader->state_changed = true;
-		probe_forgive(&reader->probe);
-	} else if (pass == PASS_LINK) {
-		return;
-	}
-	read_link_file(reader, port, FILE_PHYS_STATE, &link);
-	/* A port that is down prints a made-up rate... */
-	if (link_is_active(&link) || link_is_waiting(&link))
-		read_link_file(reader, port, FILE_RATE, &link);
-	/* ...and so does one that went down between our reads. */
-	if (link.speed && link.speed != old->speed) {
-		struct link again = unknown_link;
-
-		read_link_file(reader, port, FILE_STATE, &again);
-		if (again.state != link.state ||
-		    identity_speed_is_made_up(&reader->identity, &reader->probe,
-					      &port->reading.info, link.speed)) {
-			link.speed = 0;
-			link.width = ABSENT;
-		}
-	}
-	link.lid = old->lid;
-	link.sm_lid = old->sm_lid;
-	if (pass > PASS_LINK) {
-		link.lid = link.sm_lid = ABSENT;
-		read_link_file(reader, port, FILE_LID, &link);
-		read_link_file(reader, port, FILE_SM_LID, &link);
-	}
-	port->reading.link = link;
+	reader->state_changed |= link_files_read(&port->link_files, &reader->probe,
+						 &reader->identity, pass, &port->reading);
 }
 
 static void read_identity(struct reader *reader)
