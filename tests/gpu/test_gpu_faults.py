@@ -125,7 +125,7 @@ def test_new_gpu_loses_no_event_of_another(host):
 
 
 def test_gpu_that_has_just_told_its_uuid_keeps_its_fault(host):
-    """Its event comes during the patrol that found it, which the next GPUs hold up."""
+    """Its event comes during the roll call that found it, which the next GPUs hold up."""
     nvml = Nvml(host, gpus=3)
     first, second, third = nvml.uuids
     nvml.fail(HANDLE, NO_PERMISSION)
