@@ -130,6 +130,7 @@ static void update(struct gpus *gpus, struct watched_gpu *gpu, const struct gpu_
 	struct gpu_identity *identity = &gpu->known.identity;
 	bool changed = !gpu->known.expected;
 
+	gpu->newcomer = *sighting->identity.pci_address && (changed || !*identity->pci_address);
 	changed |= update_text(identity->name, sizeof(identity->name), sighting->identity.name);
 	changed |= update_text(identity->pci_address, sizeof(identity->pci_address),
 			       sighting->identity.pci_address);
@@ -144,50 +145,49 @@ static void update(struct gpus *gpus, struct watched_gpu *gpu, const struct gpu_
 
 static bool has_lost_its_address(const struct gpus *gpus, const struct watched_gpu *gpu)
 {
-	const char *address = gpu->known.identity.pci_address;
-
-	for (size_t i = 0; i < gpus->count && *address; i++)
-		if (gpus->all[i]->listed &&
-		    text_equal(gpus->all[i]->known.identity.pci_address, address))
+	for (size_t i = 0; i < gpus->count; i++)
+		if (gpus->all[i]->newcomer && text_equal(gpus->all[i]->known.identity.pci_address,
+							 gpu->known.identity.pci_address))
 			return true;
 	return false;
 }
 
 /*
- * Each new GPU may stand for one that is missing. The address alone doesn't show that, since the
- * bus may be numbered anew when a GPU dies, and its neighbour then has the address.
+ * Only a new GPU at its address replaces a missing one. A neighbour there doesn't, since the bus
+ * may be numbered anew when a GPU dies; nor does one that we had, and that only now tells its UUID.
  */
-static void retire_replaced(struct gpus *gpus, size_t newcomers)
+static void retire_replaced(struct gpus *gpus)
 {
+	int spares = 0;
+
 	for (size_t i = 0; i < gpus->count; i++) {
 		struct watched_gpu *gpu = gpus->all[i];
 
-		if (!is_missing(gpu))
-			continue;
-		if (is_unidentified(gpu)) {
+		spares += gpu->newcomer;
+		if (is_missing(gpu) && is_unidentified(gpu)) {
 			gpu_retire(gpus, gpu);
-		} else if (newcomers && has_lost_its_address(gpus, gpu)) {
-			gpu_retire(gpus, gpu);
-			newcomers--;
+			spares--;
+		}
+	}
+	for (size_t i = 0; i < gpus->count && spares > 0; i++) {
+		if (is_missing(gpus->all[i]) && has_lost_its_address(gpus, gpus->all[i])) {
+			gpu_retire(gpus, gpus->all[i]);
+			spares--;
 		}
 	}
 }
 
 static void take_list(struct gpus *gpus, const struct gpu_survey *survey)
 {
-	size_t newcomers = 0;
-
 	for (size_t i = 0; i < gpus->count; i++)
-		gpus->all[i]->listed = false;
+		gpus->all[i]->listed = gpus->all[i]->newcomer = false;
 	/* First those with a UUID, so that the guesses have only the rest to choose from. */
 	for (size_t i = 0; i < survey->gpu_count; i++) {
 		const char *uuid = survey->gpus[i].identity.uuid;
 		struct watched_gpu *gpu = *uuid ? find_or_add(gpus, uuid) : NULL;
 
-		if (!gpu)
-			continue;
-		newcomers += !gpu->known.expected;
-		update(gpus, gpu, &survey->gpus[i]);
+		if (gpu)
+			update(gpus, gpu, &survey->gpus[i]);
 	}
 	for (size_t i = 0; i < survey->gpu_count; i++) {
 		const struct gpu_sighting *sighting = &survey->gpus[i];
@@ -197,7 +197,7 @@ static void take_list(struct gpus *gpus, const struct gpu_survey *survey)
 		if (gpu)
 			update(gpus, gpu, sighting);
 	}
-	retire_replaced(gpus, newcomers);
+	retire_replaced(gpus);
 }
 
 void gpus_observe(struct gpus *gpus, const struct gpu_survey *survey)

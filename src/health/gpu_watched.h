@@ -13,6 +13,7 @@ struct watched_gpu {
 
 	/* From the last survey that had a list. */
 	bool listed;
+	bool newcomer; /* the last list was the first to give its address */
 	enum gpu_coverage coverage;
 	char problem[TEXT_SIZE];
 

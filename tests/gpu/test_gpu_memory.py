@@ -100,3 +100,46 @@ def test_reload_and_gpu_off_release_nvml(host):
 
     host.agent.reload(gpu="on")
     assert host.trapd.wait("rdmaGpuUnhealthy", gpu)["rdmaGpuEventXid"] == 62
+
+
+def test_a_spare_replaces_the_gpu_at_its_own_address(host):
+    nvml = Nvml(host, gpus=3).start("mlx4")
+    dead, moved, swapped = nvml.uuids
+    host.agent.stop()
+    nvml.remove(dead)
+    nvml.remove(swapped)
+    nvml.add(1, pci="0000:1b:00.0")
+    spare = nvml.add(9, pci="0000:1d:00.0")
+    nvml.start()
+    host.trapd.wait("rdmaGpuUnhealthy", dead)
+    assert host.column("rdmaGpuUuid") == {1: dead, 2: moved, 4: spare}
+
+
+def test_a_spare_that_tells_its_address_late_still_replaces(host):
+    nvml = Nvml(host).start("mlx4")
+    dead, other = nvml.uuids
+    host.agent.stop()
+    nvml.remove(dead)
+    spare = nvml.add(9, pci="0000:1b:00.0")
+    nvml.fail("nvmlDeviceGetPciInfo_v3", 999, spare)
+    host.start()
+    host.trapd.wait("rdmaGpuUnhealthy", dead)
+    nvml.mend()
+    host.agent.reload()
+    host.trapd.wait("rdmaGpuHealthy", dead)
+    assert host.column("rdmaGpuUuid") == {2: other, 3: spare}
+
+
+def test_a_gpu_that_at_last_tells_its_uuid_is_no_spare(host):
+    nvml = Nvml(host)
+    dead, shy = nvml.uuids
+    nvml.fail("nvmlDeviceGetHandleByIndex_v2", 999, shy)
+    host.start("mlx4")
+    wait_equal(lambda: host.column("rdmaGpuUuid"), {1: dead, 2: "unidentified-1"})
+    host.agent.stop()
+    nvml.remove(dead)
+    nvml.add(1, pci="0000:1b:00.0")
+    nvml.mend()
+    host.start()
+    host.trapd.wait("rdmaGpuUnhealthy", dead)
+    assert host.column("rdmaGpuUuid") == {1: dead, 3: shy}
