@@ -30,17 +30,16 @@ struct reader {
 	bool from_dump_fts;
 
 	bool *owner_checked;	/* by LID */
+	struct table *ended;	/* by node */
 	uint16_t *top_lids;	/* by node */
 	bool (*unread)[BLOCKS]; /* by node; NULL until dump_fts warns of one */
 	uint64_t highest_top_lid, omitted_lid;
 	uint32_t unread_blocks;
 };
 
-/* In the current table, by the warnings so far. */
-static bool is_unread(const struct reader *reader, uint64_t lid)
+/* By the warnings so far. */
+static bool is_unread(const struct reader *reader, const struct fabric_node *node, uint64_t lid)
 {
-	const struct fabric_node *node = reader->tables->current.node;
-
 	return reader->unread && node && lid <= MAX_LID &&
 	       reader->unread[node - reader->fabric->nodes][lid / BLOCK];
 }
@@ -95,8 +94,10 @@ static bool read_row(struct reader *reader, const char *line)
 
 	if (!comment || (*comment && !strchr(" \t", *comment)) || reader->lines->unterminated)
 		return lines_reject(reader->lines, "a LID and a port");
+	bool unread = is_unread(reader, reader->tables->current.node, lid);
+
 	return check_owner(reader, lid, comment) &&
-	       tables_set(reader->tables, lid, is_unread(reader, lid) ? ENTRY_NO_DATA : port);
+	       tables_set(reader->tables, lid, unread ? ENTRY_NO_DATA : port);
 }
 
 static void mark_dead_ends(struct reader *reader, const struct fabric_node *node)
@@ -106,7 +107,7 @@ static void mark_dead_ends(struct reader *reader, const struct fabric_node *node
 	reader->top_lids[node - reader->fabric->nodes] = (uint16_t)top;
 	for (uint64_t lid = reader->first_lid; lid <= top && lid < reader->fabric->lid_limit;
 	     lid++) {
-		if (node->table[lid] != ENTRY_NO_DATA || is_unread(reader, lid))
+		if (node->table[lid] != ENTRY_NO_DATA || is_unread(reader, node, lid))
 			continue;
 		/* dump_fts never fetches a block that holds only the top LID. */
 		if (reader->from_dump_fts && lid == top && lid % BLOCK == 0)
@@ -128,13 +129,13 @@ static bool read_trailer(struct reader *reader, uint64_t count)
 				  "the table above has %" PRIu64 " rows, not %" PRIu64
 				  "; lines are lost or repeated",
 				  table->rows, count);
-	if (table->node)
-		mark_dead_ends(reader, table->node);
+	table->open = false;
 	reader->highest_top_lid = MAX(reader->highest_top_lid, reader->top_lid);
-	/* Without its row, the switch's own LID can't be checked. */
-	if (is_unread(reader, table->own_lid))
-		table->own_lid = 0;
-	return tables_close(reader->tables);
+	if (table->node) {
+		mark_dead_ends(reader, table->node);
+		reader->ended[table->node - reader->fabric->nodes] = *table;
+	}
+	return true;
 }
 
 /* For a block that it can't read, dump_fts prints the rows of the block before, or zeros. */
@@ -200,8 +201,15 @@ static bool finish(const struct reader *reader)
 		return lines_fail(
 			reader->lines,
 			"the file is truncated: its last table lacks the \"lids dumped\" line");
-	for (uint32_t node = 0; node < fabric->node_count; node++)
+	for (uint32_t node = 0; node < fabric->node_count; node++) {
+		const struct table *table = &reader->ended[node];
+
+		/* Without its row, the switch's own LID can't be checked. */
+		if (!is_unread(reader, table->node, table->own_lid) &&
+		    !tables_judge_own_lid(reader->tables, table))
+			return false;
 		finish_table(reader, node);
+	}
 	if (reader->omitted_lid)
 		fabric_note(
 			fabric,
@@ -222,6 +230,7 @@ bool lfts_read(struct tables *tables, const char *line)
 		.fabric = tables->fabric,
 		.lines = tables->lines,
 		.owner_checked = xcalloc(tables->fabric->lid_limit, sizeof(bool)),
+		.ended = xcalloc(tables->fabric->node_count, sizeof(struct table)),
 		.top_lids = xcalloc(tables->fabric->node_count, sizeof(uint16_t)),
 	};
 
@@ -231,6 +240,7 @@ bool lfts_read(struct tables *tables, const char *line)
 	bool fine = !reader.lines->failed && finish(&reader);
 
 	free(reader.unread);
+	free(reader.ended);
 	free(reader.top_lids);
 	free(reader.owner_checked);
 	return fine;

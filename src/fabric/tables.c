@@ -23,17 +23,18 @@ bool tables_open(struct tables *tables, uint64_t guid)
 			  fabric->nodes[node].name);
 }
 
-static bool wrong_own_lid(struct tables *tables, uint64_t lid, unsigned line)
+static bool wrong_own_lid(struct tables *tables, const struct table *table, uint64_t lid,
+			  unsigned line)
 {
 	return lines_fail_at(tables->lines, line,
 			     "%s has LID %" PRIu64 " here, but %u in the topology; " OTHER_FABRIC,
-			     tables->current.node->name, lid, tables->current.own_lid);
+			     table->node->name, lid, table->own_lid);
 }
 
 bool tables_check_own_lid(struct tables *tables, uint64_t lid)
 {
 	return !tables->current.own_lid || lid == tables->current.own_lid ||
-	       wrong_own_lid(tables, lid, tables->lines->number);
+	       wrong_own_lid(tables, &tables->current, lid, tables->lines->number);
 }
 
 bool tables_set(struct tables *tables, uint64_t lid, uint64_t port)
@@ -66,17 +67,20 @@ bool tables_set(struct tables *tables, uint64_t lid, uint64_t port)
 	return true;
 }
 
-bool tables_close(struct tables *tables)
+bool tables_judge_own_lid(struct tables *tables, const struct table *table)
 {
-	struct table *table = &tables->current;
-
-	if (!table->open)
-		return true;
-	table->open = false;
 	/* To take a LID besides its own is a fault of the switch; in its place, of the files. */
 	if (table->own_lid && table->self_lid && table->node->table[table->own_lid] != 0)
-		return wrong_own_lid(tables, table->self_lid, table->self_line);
+		return wrong_own_lid(tables, table, table->self_lid, table->self_line);
 	return true;
+}
+
+bool tables_close(struct tables *tables)
+{
+	bool was_open = tables->current.open;
+
+	tables->current.open = false;
+	return !was_open || tables_judge_own_lid(tables, &tables->current);
 }
 
 bool tables_judge_strangers(struct tables *tables)

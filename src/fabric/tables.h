@@ -35,7 +35,9 @@ bool tables_open(struct tables *tables, uint64_t guid);
 bool tables_check_own_lid(struct tables *tables, uint64_t lid);
 /* LIDs must ascend. */
 bool tables_set(struct tables *tables, uint64_t lid, uint64_t port);
-/* Does nothing if no table is open. */
+/* Whether the switch keeps the LID that the topology gives it. */
+bool tables_judge_own_lid(struct tables *tables, const struct table *table);
+/* Does that for the open table, if there is one, and ends it. */
 bool tables_close(struct tables *tables);
 /* After the last table: a few strangers get a note, and a file of nothing else is refused. */
 bool tables_judge_strangers(struct tables *tables);

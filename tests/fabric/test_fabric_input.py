@@ -169,8 +169,12 @@ def test_files_of_two_saves_are_not_mixed(tmp_path):
 def test_a_block_that_dump_fts_failed_to_read_is_no_data(layout, edited):
     warning = ("SubnGet(LFT) failed on switch 'leaf004' DR path slid 0; dlid 0; 0,1,5,4 Node GUID "
                "0x2c90300200040 SMA LID 11; MAD status 0x0 AM 0x0\n")
-    result = report(**edited("dump_fts.txt", lambda text: layout.format(
-        warning=warning, rows=replace("0x0001 005", "0x0001 000")(text))))
+
+    def make_up_rows(text):
+        """They send a host to the switch itself, and the switch's own LID elsewhere."""
+        rows = replace("0x0001 005", "0x0001 000")(replace("0x000b 000", "0x000b 005")(text))
+        return layout.format(warning=warning, rows=rows)
+    result = report(**edited("dump_fts.txt", make_up_rows))
     assert set(result["outcomes"]) == {"ok", "no_data"}
     assert "failed to read" in result["notes"][0]
 
