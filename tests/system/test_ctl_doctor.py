@@ -213,6 +213,18 @@ def test_two_different_sockets(host, clinic):
     clinic.is_cured()
 
 
+def test_another_name_for_a_transport_is_the_same_socket(host):
+    port = Port()
+    config = host.folder / "snmpd-v6.conf"
+    config.write_text(f"master agentx\nagentXSocket tcpv6:[::1]:{port.number}\n")
+    host.agent.configure(agentx=f"tcp6:[::1]:{port.number}")
+    host.agent.start()
+    host.agent.wait_log("waiting for snmpd")
+    report = Ctl(host).json("doctor", "--snmpd-config", config, "--timeout", "1s", status=1)
+    assert "agentx-address" not in [finding["check"] for finding in report["findings"]]
+    port.release()
+
+
 def test_a_socket_that_lacks_its_transport_is_mended_on_snmpd_s_side(host, clinic, monkeypatch):
     monkeypatch.chdir(host.folder)  # snmpd makes a file of that name
     port = Port()

@@ -131,7 +131,7 @@ static bool is_same_address(const char *a, const char *b)
 /* snmpd takes any other, even "localhost:705", for a file in its working folder. */
 static bool is_full_address(const char *address)
 {
-	static const char *const starts[] = { "/", "unix:", "tcp:", "tcp6:" };
+	static const char *const starts[] = { "/", "unix:", "tcp:", "tcp6:", "tcpv6:", "tcpipv6:" };
 
 	for (size_t i = 0; i < COUNT_OF(starts); i++)
 		if (!strncasecmp(address, starts[i], strlen(starts[i])))
