@@ -54,8 +54,12 @@ def test_it_keeps_serving_a_given_tree(host):
     wait_for(lambda: not processes_in(stop.split()[-1]), "the demo's servers to end")
 
 
-@pytest.mark.parametrize("flags", [["--sysfs"], ["--sysfs", "/nonexistent"], ["--bogus"],
-                                   [f"--sysfs={checkout.SOURCE / 'fixtures'}"]])
+def test_a_tree_without_devices_gets_a_warning(tmp_path):
+    done = demo(f"--sysfs={tmp_path}")
+    assert done.returncode == 0 and "no class/infiniband" in done.stderr
+
+
+@pytest.mark.parametrize("flags", [["--sysfs"], ["--sysfs", "/nonexistent"], ["--bogus"]])
 def test_wrong_usage(flags):
     done = demo(*flags)
     assert done.returncode == 2 and "usage:" in done.stderr
