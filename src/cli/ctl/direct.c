@@ -41,7 +41,9 @@ static void start(void)
 /* One turn of the daemon's loop, and its sleep. Returns whether `fd` has become readable. */
 static bool step(int fd)
 {
-	struct pollfd inputs[] = { { fd, POLLIN, 0 }, { sampler.bell, POLLIN, 0 } };
+	struct pollfd inputs[] = { { fd, POLLIN, 0 },
+				   { sampler.bell, POLLIN, 0 },
+				   { devices_timer(sampler.devices), POLLIN, 0 } };
 	struct moment now = moment_now();
 
 	bell_silence(sampler.bell);
