@@ -58,6 +58,11 @@ static struct active_alarm *find(const struct alarms *alarms, const struct alarm
 	return alarms->active[position];
 }
 
+static bool ends_with_time(const struct alarm *alarm)
+{
+	return alarm->finding.key.kind == ALARM_FLAP || alarm->finding.key.kind == ALARM_THRESHOLD;
+}
+
 static struct active_alarm *add(struct alarms *alarms, const struct alarm *alarm)
 {
 	size_t position = seek(alarms, &alarm->finding.key);
@@ -65,6 +70,7 @@ static struct active_alarm *add(struct alarms *alarms, const struct alarm *alarm
 
 	active->alarm = *alarm;
 	alarms->told_count += alarm->told;
+	alarms->timed_count += ends_with_time(alarm);
 	return *ARRAY_INSERT(alarms->active, alarms->count, position) = active;
 }
 
@@ -174,6 +180,7 @@ void alarms_clear(struct alarms *alarms, const struct finding *finding, struct m
 	post(alarms, EVENT_CLEAR, active->alarm.told ? DELIVERY_QUEUED : DELIVERY_SUPPRESSED,
 	     active->alarm.id, &ended, now);
 	alarms->told_count -= active->alarm.told;
+	alarms->timed_count -= ends_with_time(&active->alarm);
 	ARRAY_REMOVE(alarms->active, alarms->count, seek(alarms, &ended.key));
 	free(active);
 }
@@ -262,6 +269,11 @@ void alarms_catch_up(struct alarms *alarms, struct moment now)
 	/* Critical alarms get the room first. */
 	tell_held_back(alarms, true, now);
 	tell_held_back(alarms, false, now);
+}
+
+bool alarms_await_time(const struct alarms *alarms)
+{
+	return alarms->timed_count || alarms->told_count < alarms->count || alarms->unannounced;
 }
 
 uint32_t alarms_send_test(struct alarms *alarms, struct moment now)

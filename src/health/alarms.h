@@ -17,6 +17,7 @@ struct alarms {
 	struct throttle throttle;
 	struct active_alarm **active; /* by key */
 	size_t count, told_count;
+	size_t timed_count; /* of those that end when a window has passed */
 	uint32_t last_id;
 	uint32_t unannounced; /* throttled since the last rdmaNotificationsSuppressed */
 	msec_t announce_at;
@@ -40,6 +41,8 @@ void alarms_sweep(struct alarms *alarms, enum alarm_scope scope, uint32_t subjec
 
 /* Sends what was held back, as far as there is room now. Call it after each round of checks. */
 void alarms_catch_up(struct alarms *alarms, struct moment now);
+/* Whether time alone could end an alarm, or send what was held back. */
+bool alarms_await_time(const struct alarms *alarms);
 /* Returns the event's sequence number, or 0 if the queue was full. */
 uint32_t alarms_send_test(struct alarms *alarms, struct moment now);
 

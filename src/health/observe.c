@@ -98,7 +98,7 @@ static void observe_missing_ports(struct host *host, struct watched_device *devi
 /* Whether the passing of time alone could change what a rule says of the device. */
 static bool is_waited_on(const struct host *host, const struct watched_device *device)
 {
-	bool waiting = host->alarms.count || device->standing.level == HEALTH_UNKNOWN;
+	bool waiting = alarms_await_time(&host->alarms) || device->standing.level == HEALTH_UNKNOWN;
 
 	for (size_t i = 0; i < device->port_count; i++) {
 		const struct watched_port *port = device->ports[i];
@@ -111,8 +111,7 @@ static bool is_waited_on(const struct host *host, const struct watched_device *d
 
 bool host_is_calm(const struct host *host)
 {
-	if (host->alarms.count || host->alarms.unannounced ||
-	    host->standing.level == HEALTH_UNKNOWN)
+	if (alarms_await_time(&host->alarms) || host->standing.level == HEALTH_UNKNOWN)
 		return false;
 	for (size_t i = 0; i < host->device_count; i++) {
 		const struct watched_device *device = host->devices[i];

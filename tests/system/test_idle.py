@@ -1,4 +1,4 @@
-"""While all is well and nobody polls, one reader checks the links and the monitor sleeps."""
+"""While nothing is awaited and nobody polls, one reader checks the links and the monitor sleeps."""
 
 import pytest
 
@@ -20,6 +20,7 @@ def test_a_lost_link_wakes_it_and_it_sleeps_again(sleeping):
     for _ in range(2):
         sleeping.tree.link_down(PORT)
         sleeping.trapd.wait("rdmaPortDown", PORT)
+        wait_asleep(sleeping.agent)
         sleeping.tree.link_up(PORT)
         sleeping.trapd.wait("rdmaPortUp", PORT)
         wait_asleep(sleeping.agent)
@@ -40,6 +41,14 @@ def test_a_hold_down_ends_without_a_sample(sleeping):
     wait_asleep(sleeping.agent)
     sleeping.tree.set_state(PORT, "init")
     assert "subnet manager" in sleeping.trapd.wait("rdmaPortDown", PORT)["rdmaEventText"]
+
+
+def test_flapping_ends_without_a_sample(sleeping):
+    sleeping.agent.reload(flap="1/1s")
+    sleeping.tree.link_down(PORT)
+    sleeping.trapd.wait("rdmaPortFlapping", PORT)
+    sleeping.tree.link_up(PORT)
+    sleeping.trapd.wait("rdmaPortStable", PORT)
 
 
 def test_a_read_error_is_counted_once(sleeping):

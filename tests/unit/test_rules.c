@@ -281,6 +281,16 @@ static bool is_calm_after(msec_t duration)
 	return host_is_calm(sim.host);
 }
 
+START_TEST(a_host_is_not_calm_while_it_holds_a_raise_back)
+{
+	sim_start(2, "notify-limit 1/1m");
+	sim_run(1 * MINUTES);
+	sim.devices[0].state = sim.devices[1].state = STATE_DOWN;
+	ck_assert(!is_calm_after(30 * SECONDS));
+	ck_assert(is_calm_after(1 * MINUTES));
+}
+END_TEST
+
 START_TEST(a_host_is_calm_unless_something_is_waited_for)
 {
 	start_healthy("");
@@ -294,6 +304,10 @@ START_TEST(a_host_is_calm_unless_something_is_waited_for)
 	ck_assert(!is_calm_after(1 * SECONDS));
 	device->state = STATE_ACTIVE;
 	ck_assert(is_calm_after(1 * SECONDS));
+
+	device->state = STATE_DOWN; /* an alarm that only a change ends */
+	ck_assert(is_calm_after(1 * SECONDS));
+	device->state = STATE_ACTIVE;
 
 	device->counters[SYMBOL_ERROR] += 200; /* an alarm that only time ends */
 	ck_assert(!is_calm_after(30 * MINUTES));
@@ -500,6 +514,7 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, too_few_ports_alarm_after_hold_down);
 	tcase_add_test(tests, expect_ports_from_a_reload_waits_for_hold_down_too);
 	tcase_add_test(tests, too_few_ports_wait_the_whole_hold_down_after_a_time_without_checks);
+	tcase_add_test(tests, a_host_is_not_calm_while_it_holds_a_raise_back);
 	tcase_add_test(tests, a_host_is_calm_unless_something_is_waited_for);
 	tcase_add_loop_test(tests, turning_a_rule_off_clears_its_alarm, 0, 2);
 	tcase_add_test(tests, a_throttled_raise_is_announced_and_follows_later);
