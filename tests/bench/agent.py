@@ -6,12 +6,14 @@ those. The exit status is 1 if a goal is missed. docs/performance.md explains th
 import contextlib
 import os
 import random
+import resource
 import socket
 import subprocess
 import sys
 import tempfile
 import threading
 import time
+from collections import namedtuple
 from pathlib import Path
 from statistics import median
 
@@ -23,6 +25,12 @@ from rigs import NodeExporter, agent, cpu_for, cpu_s  # noqa: E402
 
 SIZES = 8, 128, 1024
 LINK_FILES = 5
+ON_REQUEST = {"lifespan": "100ms", "link_interval": "1h", "sample_interval": "1h"}
+# Growth in proportion gives 1, and growth with the square 8. A large host also misses more caches.
+PROPORTIONAL = 1.5
+# As in /proc/slabinfo. Each open sysfs file keeps its own, but we measure many opens of one file.
+INODE_AND_DENTRY_BYTES = 576 + 192
+Cost = namedtuple("Cost", "cpu_s wakeups reads")
 missed = []
 
 
@@ -44,65 +52,99 @@ def walk(host):
                           capture_output=True).stdout.count(b"\n")
 
 
+def time_refresh(host, values):
+    """The CPU for each value of one refresh, and the seconds that a request waits for it."""
+    start, cpu, calls = time.monotonic(), cpu_s(host.agent), rigs.reads(host.agent)
+    host.get("rdmaHealth")
+    seconds = time.monotonic() - start
+    rigs.wait_idle(host.agent)  # what is read after the answer counts too
+    assert rigs.reads(host.agent) - calls >= values, "that was no whole refresh"
+    return (cpu_s(host.agent) - cpu) / values, seconds
+
+
+def count_values(tree):
+    files = tree.path(tree.ports()[0]).glob("*counters/*")
+    return len(tree.ports()) * (sum(file.name != "lifespan" for file in files) + LINK_FILES)
+
+
 def refresh(trees):
     """One refresh or scrape: CPU for each value read, and the time that it takes"""
     ratios = {}
     for ports, tree in trees.items():
-        files = tree.path(tree.ports()[0]).glob("*counters/*")
-        values = ports * (sum(file.name != "lifespan" for file in files) + LINK_FILES)
-        ours, theirs, seconds = [], [], []
-        with agent(tree, lifespan="100ms", link_interval="1h", sample_interval="1h") as host, \
-                NodeExporter(tree) as peer:
+        values, ours, theirs = count_values(tree), [], []
+        with agent(tree, **ON_REQUEST) as host, NodeExporter(tree) as peer:
             peer_values = peer.scrape()
             rigs.wait_idle(host.agent)
             for _ in range(41 if ports < 1024 else 7):
                 theirs.append(cpu_for(peer.scrape, peer) / peer_values)
-                start, cpu, calls = time.monotonic(), cpu_s(host.agent), rigs.reads(host.agent)
-                host.get("rdmaHealth")
-                seconds.append(time.monotonic() - start)
-                rigs.wait_idle(host.agent)  # what is read after the answer counts too
-                ours.append((cpu_s(host.agent) - cpu) / values)
-                assert rigs.reads(host.agent) - calls >= values, "that was no whole refresh"
-        ratios[ports] = median(theirs) / median(ours)
-        print(f"  {ports:5} ports: {median(ours) * 1e6:5.2f} us x {values} values, node_exporter "
+                ours.append(time_refresh(host, values))
+        cpu, seconds = map(median, zip(*ours))
+        ratios[ports] = median(theirs) / cpu
+        print(f"  {ports:5} ports: {cpu * 1e6:5.2f} us x {values} values, node_exporter "
               f"{median(theirs) * 1e6:5.2f} us x {peer_values}; "
-              f"snmpget takes {median(seconds) * 1e3:.0f} ms")
+              f"snmpget takes {seconds * 1e3:.0f} ms")
     goal("times less CPU at 128 ports", ratios[128], 8, at_least=True)
 
 
+def growth(trees):
+    """What a port costs on a large host over a small one, all with a descriptor budget of 0"""
+    cpu, megabytes = {}, {}
+    for ports, tree in trees.items():
+        with agent(tree, descriptor_budget=0, **ON_REQUEST) as host:
+            rigs.wait_idle(host.agent)
+            values = count_values(tree)
+            cpu[ports] = median(time_refresh(host, values)[0] for _ in range(11))
+            megabytes[ports] = rigs.resident_mb(host.agent)
+        print(f"  {ports:5} ports: {cpu[ports] * 1e6:5.2f} us a value, {megabytes[ports]:.1f} MB")
+    small, large = ((megabytes[b] - megabytes[a]) / (b - a) for a, b in zip(SIZES, SIZES[1:]))
+    goal("CPU for a value, 1024 ports over 128", cpu[1024] / cpu[128], PROPORTIONAL)
+    goal("memory for a further port, above 128 over below", large / small, PROPORTIONAL)
+
+
 def watching(trees):
-    """Two minutes unpolled, 8 ports, beside node_exporter scraped every 15 s"""
-    with agent(trees[8]) as host, NodeExporter(trees[8]) as peer:
+    """Five minutes unpolled, 8 ports, beside node_exporter scraped every 15 s"""
+    minutes = 5  # so that one reading of identities is among them
+    broken = rigs.make_tree(trees[8].root.parent / "broken", 8)
+    with agent(trees[8]) as host, agent(broken) as alarmed, NodeExporter(trees[8]) as peer:
+        broken.link_down(broken.ports()[0])
+        alarmed.trapd.wait("rdmaPortDown")
         time.sleep(5)
+        subjects = {"all well": host.agent, "a link down": alarmed.agent, "node_exporter": peer}
 
         def totals():
-            return (cpu_s(host.agent), cpu_s(peer), rigs.wakeups(host.agent), rigs.wakeups(peer),
-                    rigs.reads(host.agent))
+            return {name: (cpu_s(process), rigs.wakeups(process), rigs.reads(process))
+                    for name, process in subjects.items()}
 
         start, before = time.monotonic(), totals()
-        for scrape in range(1, 9):
+        for scrape in range(1, minutes * 4 + 1):
             peer.scrape()
             time.sleep(start + 15 * scrape - time.monotonic())
-        ours, theirs, our_wakeups, their_wakeups, calls = (
-            (now - then) / 2 for now, then in zip(totals(), before))
-    print(f"  {ours * 1e3:.1f} ms of CPU and {our_wakeups:.0f} wake-ups a minute, node_exporter "
-          f"{theirs * 1e3:.1f} and {their_wakeups:.0f}")
-    goal("CPU over node_exporter's", ours / theirs, 1)
-    goal("read calls of any kind for a port and minute", calls / 8, 450)
+        costs = {name: Cost(*((now - then) / minutes for now, then in zip(after, before[name])))
+                 for name, after in totals().items()}
+    for name, cost in costs.items():
+        print(f"  {name:>13}: {cost.cpu_s * 1e3:.1f} ms of CPU and {cost.wakeups:.0f} wake-ups "
+              "a minute")
+    for name in "all well", "a link down":
+        goal(f"CPU over node_exporter's, {name}",
+             costs[name].cpu_s / costs["node_exporter"].cpu_s, 1)
+    goal("read calls of any kind for a port and minute", costs["all well"].reads / 8, 450)
 
 
 def pinned_bytes():
     """Kernel memory behind one descriptor of the real sysfs, once it has been read."""
-    count = 900
+    _, limit = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit))
+    count = min(8000, limit - 100)  # a few would fit into slabs that are there already
     before = rigs.proc_number("/proc/meminfo", "Slab")
     with contextlib.ExitStack() as stack:
         for _ in range(count):
             stack.enter_context(open("/sys/class/net/lo/mtu", "rb", buffering=0)).read()
-        return (rigs.proc_number("/proc/meminfo", "Slab") - before) * 1024 / count
+        grown = (rigs.proc_number("/proc/meminfo", "Slab") - before) * 1024 / count
+    return grown + INODE_AND_DENTRY_BYTES
 
 
 def memory(trees):
-    """Resident memory after ten polls, and the CPU of agent plus snmpd for a whole poll"""
+    """Resident memory after some polls, and the CPU of agent plus snmpd for a whole poll"""
     each = pinned_bytes()
     for ports, tree in trees.items():
         with agent(tree) as host, NodeExporter(tree) as peer:
@@ -138,14 +180,17 @@ def varbinds(trees):
 def waiting(trees):
     """The share of a long walk that is spent waiting: every answer that took over 5 ms"""
     with agent(trees[1024]) as host:
+        count = walk(host)
         time.sleep(1.1)
         start = last = time.monotonic()
-        waited = 0
+        gaps = []
         with subprocess.Popen(["stdbuf", "-oL", *walk_command(host)], stdout=subprocess.PIPE,
                               env={**os.environ, **host.snmpd.env}) as walker:
             for _ in walker.stdout:
-                gap, last = time.monotonic() - last, time.monotonic()
-                waited += gap * (gap > 0.005)
+                gaps.append(time.monotonic() - last)
+                last += gaps[-1]
+    assert walker.returncode == 0 and len(gaps) >= count, "that was no whole walk"
+    waited = sum(gap for gap in gaps if gap > 0.005)
     print(f"   1024 ports: {waited:.2f} s of {last - start:.2f} s")
     goal("share of the walk", waited / (last - start), 0.2)
 
@@ -201,15 +246,18 @@ def traps(trees):
 
 
 def main():
-    measurements = refresh, watching, memory, varbinds, waiting, traps
+    known = {run.__name__: run for run in
+             (refresh, growth, watching, memory, varbinds, waiting, traps)}
+    if unknown := set(sys.argv[1:]) - set(known):
+        print(f"there is no {unknown.pop()}; choose from {', '.join(known)}", file=sys.stderr)
+        return 2
     sys.stdout.reconfigure(line_buffering=True)
     with tempfile.TemporaryDirectory(prefix="rdma-snmp-bench-") as folder:
         trees = {ports: rigs.make_tree(Path(folder), ports) for ports in SIZES}
         time.sleep(2)  # the agent lists a folder anew for as long as it has just been changed
-        for measurement in measurements:
-            if measurement.__name__ in sys.argv[1:] or not sys.argv[1:]:
-                print(measurement.__doc__)
-                measurement(trees)
+        for name in sys.argv[1:] or known:
+            print(known[name].__doc__)
+            known[name](trees)
     return bool(missed)
 
 
