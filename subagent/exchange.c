@@ -7,7 +7,7 @@
 /* Requests this close together belong to one walk. */
 #define WALK_GAP 20
 /* A walk that has waited goes on this many times as long before it waits again. */
-#define WALK_RUN_RATIO 5
+#define WALK_RUN_RATIO 7
 /* A shorter wait isn't worth answering anyone from an expired snapshot. */
 #define NOTICEABLE_WAIT 20
 
