@@ -122,7 +122,7 @@ static void read_driver(struct identity *identity, struct probe *probe, const ch
 	if (!*info->driver_version && driver->module)
 		read_module_version(probe, driver->module, info);
 	/* A driver in the kernel's tree has no version of its own. */
-	if (!*info->driver_version && identity->live && !uname(&system))
+	if (!*info->driver_version && probe->live && !uname(&system))
 		TEXT_COPY(info->driver_version, system.release);
 }
 

@@ -6,7 +6,6 @@
 
 struct identity {
 	const char *name; /* as in class/infiniband */
-	bool live;	  /* the tree is this kernel's own */
 	/* Set by identity_read(). */
 	const struct driver *driver;
 	const char *pci_folder;

@@ -99,7 +99,7 @@ static void read_interfaces(const struct identity *identity, struct probe *probe
 	}
 	listing_clear(&netdevs);
 
-	if (!*port->info.interfaces && identity->live && port->info.layer == LAYER_ETHERNET &&
+	if (!*port->info.interfaces && probe->live && port->info.layer == LAYER_ETHERNET &&
 	    netlink_port_interface(identity->name, port->number, name))
 		add_interface(probe, name, &port->info);
 }

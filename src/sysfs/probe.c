@@ -104,6 +104,16 @@ static int open_file(struct probe *probe, const char *folder, const char *name)
 	return open(path, flags);
 }
 
+static int hold_file(struct probe *probe, int fd)
+{
+	int held = budget_hold(probe->budget, fd);
+
+	/* Access times, which sysfs doesn't keep, are a tenth of a plain file's read. */
+	if (held != NOT_HELD && !probe->live)
+		fcntl(held, F_SETFL, O_NOATIME);
+	return held;
+}
+
 /* The number of bytes, a negative errno value, or NO_SUCH_FILE. */
 static ssize_t read_file(struct probe *probe, const char *folder, const char *name, int *held,
 			 char *content)
@@ -129,7 +139,7 @@ static ssize_t read_file(struct probe *probe, const char *folder, const char *na
 	if (size < 0)
 		size = -errno;
 	else if (held)
-		*held = budget_hold(probe->budget, fd);
+		*held = hold_file(probe, fd);
 	close(fd);
 	return size;
 }
@@ -300,6 +310,10 @@ int probe_list(struct probe *probe, const char *folder, struct listing *listing)
 bool probe_changed(struct probe *probe, const char *folder, int held, struct stamp *stamp)
 {
 	char path[PATH_MAX];
+
+	/* Once a folder of the kernel's is built, its stamp never moves. */
+	if (probe->live && held != NOT_HELD && stamp->trusted)
+		return false;
 	bool changed =
 		stamp_update(stamp, held, held == NOT_HELD ? full_path(probe, folder, path) : NULL);
 

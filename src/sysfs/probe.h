@@ -15,6 +15,7 @@
 
 struct probe {
 	char *root, *path;
+	bool live; /* the tree is this kernel's own */
 	struct budget *budget;
 	_Atomic msec_t last_progress; /* when a call last returned */
 

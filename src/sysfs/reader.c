@@ -114,10 +114,7 @@ static bool seems_untouched(struct reader *reader, const struct port_reader *por
 {
 	struct stamp stamp = port->stamp;
 
-	if (port->held_folder == NOT_HELD || port->reading.link.state == STATE_UNKNOWN)
-		return false;
-	/* The kernel replaces no file in a folder that stays. */
-	return reader->identity.live ||
+	return port->held_folder != NOT_HELD && port->reading.link.state != STATE_UNKNOWN &&
 	       !probe_changed(&reader->probe, port->folder, port->held_folder, &stamp);
 }
 
@@ -147,7 +144,7 @@ static void read_identity(struct reader *reader)
 {
 	struct device_reading *reading = &reader->reading;
 
-	reader->identity.live = discovery_is_live(reader->settings->sysfs);
+	reader->probe.live = discovery_is_live(reader->settings->sysfs);
 	identity_read(&reader->identity, &reader->probe,
 		      reading->port_count ? port_at(reader, 0)->folder : "ports/1", &reading->info);
 	/* Real sysfs doesn't stamp a folder for a new file, so list everything again now. */
