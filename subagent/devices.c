@@ -15,6 +15,8 @@
 #define FOLLOW_STEP 10
 /* How often a pass that hasn't ended is looked at. */
 #define WATCH_STEP 100
+/* Among more devices than this, a sample can wait its turn for longer than a link check should. */
+#define CROWD 32
 
 struct scan {
 	struct job job; /* first, so that a job leads to its scan */
@@ -143,6 +145,7 @@ static void take_reading(struct devices *devices, struct slot *slot, struct mome
 	devices->read_errors += reader_errors(slot->reader);
 	slot->owes_refresh &= !slot->serves_refresh;
 	slot->doubted &= slot->wanted == PASS_IDENTITY;
+	slot->overtaken &= slot->running == PASS_LINK;
 	slot->running = PASS_NONE;
 	slot->stuck = false;
 	if (!slot->listed) {
@@ -177,8 +180,11 @@ static void want_what_is_due(struct devices *devices, msec_t now)
 {
 	const struct settings *settings = devices->roster.settings;
 
-	if (clock_is_due(&devices->link_at, settings->link_interval, now))
+	if (clock_is_due(&devices->link_at, settings->link_interval, now)) {
 		want_all(devices, PASS_LINK);
+		for (size_t i = 0; i < devices->roster.count; i++)
+			devices->roster.slots[i]->link_due = true;
+	}
 	if (clock_is_due(&devices->sample_at, settings->sample_interval, now)) {
 		want_all(devices, clock_is_due(&devices->identity_at, IDENTITY_INTERVAL, now)
 					  ? PASS_IDENTITY
@@ -203,6 +209,41 @@ static void want_what_is_due(struct devices *devices, msec_t now)
 	}
 }
 
+/* Begins what is wanted, or a link check that leaves it wanted. */
+static void begin_pass(struct devices *devices, struct slot *slot, enum pass pass)
+{
+	bool overtakes = pass < slot->wanted;
+
+	reader_configure(slot->reader, devices->roster.settings);
+	slot->running = pass;
+	slot->reading = NULL;
+	slot->periodic = slot->wants_periodic && !overtakes;
+	slot->serves_refresh = slot->owes_refresh && !overtakes;
+	slot->link_due = false;
+	slot->overtaken |= overtakes;
+	if (!overtakes) {
+		slot->wanted = PASS_NONE;
+		slot->wants_periodic = false;
+	}
+	pool_submit(devices->pool, &slot->job, pass == PASS_LINK);
+}
+
+static void begin_what_is_wanted(struct devices *devices, struct slot *slot)
+{
+	/* Only once for each sample, or link checks that follow each other would starve it. */
+	bool link_first =
+		slot->link_due && !slot->overtaken && slot->index && devices->roster.count > CROWD;
+
+	if (link_first && slot->running > PASS_LINK && pool_withdraw(devices->pool, &slot->job)) {
+		want(slot, slot->running);
+		slot->wants_periodic |= slot->periodic;
+		slot->running = PASS_NONE;
+	}
+	/* The reading of one that waits for its index must stay as it is. */
+	if (!slot->running && slot->wanted && !(slot->arriving && slot->reading))
+		begin_pass(devices, slot, link_first ? PASS_LINK : slot->wanted);
+}
+
 /* Returns whether the slot has a pass to watch. */
 static bool tend_slot(struct devices *devices, struct slot *slot, struct moment now)
 {
@@ -215,17 +256,7 @@ static bool tend_slot(struct devices *devices, struct slot *slot, struct moment 
 		slot->stuck = true;
 		host_observe_stuck(devices->roster.host, slot->index, now);
 	}
-	/* The reading of one that waits for its index must stay as it is. */
-	if (!slot->running && slot->wanted && !(slot->arriving && slot->reading)) {
-		reader_configure(slot->reader, devices->roster.settings);
-		slot->running = slot->wanted;
-		slot->periodic = slot->wants_periodic;
-		slot->serves_refresh = slot->owes_refresh;
-		slot->wanted = PASS_NONE;
-		slot->wants_periodic = false;
-		slot->reading = NULL;
-		pool_submit(devices->pool, &slot->job, slot->running == PASS_LINK);
-	}
+	begin_what_is_wanted(devices, slot);
 	return slot->running && !slot->stuck;
 }
 

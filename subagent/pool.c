@@ -67,9 +67,9 @@ static void run_next(struct pool *pool, pid_t self)
 	pool->waiting_count--;
 	pool->busy++;
 	pool->last_to_begin = self;
+	job->started = clock_now();
 	pthread_mutex_unlock(&pool->lock);
 
-	job->started = clock_now();
 	bool news = job->run(job);
 
 	pthread_mutex_lock(&pool->lock);
@@ -139,6 +139,19 @@ void pool_submit(struct pool *pool, struct job *job, bool urgent)
 		TAILQ_INSERT_TAIL(&pool->waiting, job, link);
 	pool->waiting_count++;
 	pthread_mutex_unlock(&pool->lock);
+}
+
+bool pool_withdraw(struct pool *pool, struct job *job)
+{
+	pthread_mutex_lock(&pool->lock);
+	bool waits = !job->started;
+
+	if (waits) {
+		TAILQ_REMOVE(&pool->waiting, job, link);
+		pool->waiting_count--;
+	}
+	pthread_mutex_unlock(&pool->lock);
+	return waits;
 }
 
 static void start_workers(struct pool *pool, size_t count)

@@ -22,6 +22,8 @@ struct pool *pool_create(int bell);
 
 /* An urgent job goes before those that wait. Nothing need start before pool_tend(). */
 void pool_submit(struct pool *pool, struct job *job, bool urgent);
+/* Takes back a submitted job, unless it has begun. Not for one that has been on patrol. */
+bool pool_withdraw(struct pool *pool, struct job *job);
 /* Wakes or starts threads for the waiting jobs. Returns when to call again, or 0. */
 msec_t pool_tend(struct pool *pool, msec_t now);
 /* A job that has ended, or NULL. */

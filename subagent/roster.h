@@ -26,6 +26,8 @@ struct slot {
 
 	enum pass wanted;
 	bool wants_periodic;
+	bool link_due;
+	bool overtaken; /* a link check has gone before its deeper pass */
 	bool owes_refresh;
 	bool stuck;
 	uint64_t link_states;	/* a digest, to notice a change */
