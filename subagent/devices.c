@@ -54,16 +54,11 @@ static void end_patrol(struct devices *devices)
 		devices->link_at = next_round;
 }
 
-static void want(struct slot *slot, enum pass pass)
-{
-	slot->wanted = MAX(slot->wanted, pass);
-}
-
 static void want_all(struct devices *devices, enum pass pass)
 {
 	devices->scan.wanted = MAX(devices->scan.wanted, pass);
 	for (size_t i = 0; i < devices->roster.count; i++)
-		want(devices->roster.slots[i], pass);
+		slot_want(devices->roster.slots[i], pass);
 }
 
 struct devices *devices_create(struct host *host, struct settings *settings, int bell, msec_t now)
@@ -114,7 +109,7 @@ static void take_scan(struct devices *devices)
 	roster_update(&devices->roster, &found->names);
 	if (devices->refilter)
 		for (size_t i = 0; i < devices->roster.count; i++)
-			want(devices->roster.slots[i], PASS_IDENTITY);
+			slot_want(devices->roster.slots[i], PASS_IDENTITY);
 	devices->refilter = false;
 }
 
@@ -132,7 +127,7 @@ static void note_ports(struct slot *slot, const struct device_reading *reading)
 	}
 	/* With its state a port's counters, GID and netdev may have changed too. */
 	if (states != slot->link_states && reading->pass != PASS_IDENTITY)
-		want(slot, PASS_IDENTITY);
+		slot_want(slot, PASS_IDENTITY);
 	slot->link_states = states;
 }
 
@@ -152,7 +147,7 @@ static void take_reading(struct devices *devices, struct slot *slot, struct mome
 		roster_drop(roster, slot);
 	} else if (was_stuck) {
 		/* What it read before it hung is old. */
-		want(slot, PASS_IDENTITY);
+		slot_want(slot, PASS_IDENTITY);
 	} else if (!reading->pass) {
 		if (!devices->warned_of_starving)
 			log_warning(
@@ -201,47 +196,12 @@ static void want_what_is_due(struct devices *devices, msec_t now)
 		if (!slot->follow_until)
 			continue;
 		/* The news may also have been that the netdev has a new name. */
-		want(slot, now < slot->follow_until ? PASS_LINK : PASS_IDENTITY);
+		slot_want(slot, now < slot->follow_until ? PASS_LINK : PASS_IDENTITY);
 		if (now < slot->follow_until)
 			devices->follow_at = now + FOLLOW_STEP;
 		else
 			slot->follow_until = 0;
 	}
-}
-
-/* Begins what is wanted, or a link check that leaves it wanted. */
-static void begin_pass(struct devices *devices, struct slot *slot, enum pass pass)
-{
-	bool overtakes = pass < slot->wanted;
-
-	reader_configure(slot->reader, devices->roster.settings);
-	slot->running = pass;
-	slot->reading = NULL;
-	slot->periodic = slot->wants_periodic && !overtakes;
-	slot->serves_refresh = slot->owes_refresh && !overtakes;
-	slot->link_due = false;
-	slot->overtaken |= overtakes;
-	if (!overtakes) {
-		slot->wanted = PASS_NONE;
-		slot->wants_periodic = false;
-	}
-	pool_submit(devices->pool, &slot->job, pass == PASS_LINK);
-}
-
-static void begin_what_is_wanted(struct devices *devices, struct slot *slot)
-{
-	/* Only once for each sample, or link checks that follow each other would starve it. */
-	bool link_first =
-		slot->link_due && !slot->overtaken && slot->index && devices->roster.count > CROWD;
-
-	if (link_first && slot->running > PASS_LINK && pool_withdraw(devices->pool, &slot->job)) {
-		want(slot, slot->running);
-		slot->wants_periodic |= slot->periodic;
-		slot->running = PASS_NONE;
-	}
-	/* The reading of one that waits for its index must stay as it is. */
-	if (!slot->running && slot->wanted && !(slot->arriving && slot->reading))
-		begin_pass(devices, slot, link_first ? PASS_LINK : slot->wanted);
 }
 
 /* Returns whether the slot has a pass to watch. */
@@ -256,7 +216,7 @@ static bool tend_slot(struct devices *devices, struct slot *slot, struct moment 
 		slot->stuck = true;
 		host_observe_stuck(devices->roster.host, slot->index, now);
 	}
-	begin_what_is_wanted(devices, slot);
+	slot_begin(slot, devices->pool, devices->roster.settings, devices->roster.count > CROWD);
 	return slot->running && !slot->stuck;
 }
 

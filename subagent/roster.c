@@ -1,33 +1,10 @@
 #include "roster.h"
 
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/log.h"
 #include "base/text.h"
-
-static bool read_slot(struct job *job)
-{
-	struct slot *slot = (struct slot *)job;
-
-	return reader_run(slot->reader, slot->running);
-}
-
-bool slot_is_late(const struct slot *slot, msec_t now)
-{
-	msec_t started = slot->job.started;
-
-	return slot->running && started && now - started >= LATE_AFTER;
-}
-
-msec_t slot_blocked_for(const struct slot *slot, msec_t now)
-{
-	msec_t started = slot->job.started;
-
-	return slot->running && started ? now - MAX(started, reader_last_progress(slot->reader))
-					: 0;
-}
 
 void roster_release(struct roster *roster, struct slot *slot)
 {
@@ -45,9 +22,7 @@ void roster_drop(struct roster *roster, struct slot *slot)
 	while (roster->slots[position] != slot)
 		position++;
 	ARRAY_REMOVE(roster->slots, roster->count, position);
-	reader_destroy(slot->reader);
-	free(slot->name);
-	free(slot);
+	slot_destroy(slot);
 }
 
 static void add_slot(struct roster *roster, const char *name)
@@ -63,14 +38,8 @@ static void add_slot(struct roster *roster, const char *name)
 		roster->warned_of_limit = true;
 		return;
 	}
-	struct slot *slot = xcalloc(1, sizeof(*slot));
-
-	slot->job.run = read_slot;
-	slot->name = xstrdup(name);
-	slot->reader = reader_create(roster->settings, name, &roster->budget);
-	slot->listed = slot->arriving = slot->owes_refresh = true;
-	slot->wanted = PASS_IDENTITY;
-	*ARRAY_APPEND(roster->slots, roster->count) = slot;
+	*ARRAY_APPEND(roster->slots, roster->count) =
+		slot_create(name, roster->settings, &roster->budget);
 }
 
 void roster_update(struct roster *roster, const struct listing *names)

@@ -1,40 +1,9 @@
-/* The names in class/infiniband, each with its reader, and which of the host's devices it is. */
+/* The names in class/infiniband, each with its slot, and which of the host's devices it is. */
 #pragma once
 
 #include "base/listing.h"
 #include "health/host.h"
-#include "pool.h"
-#include "sysfs/reader.h"
-
-/* A pass that has lasted this long is not waited for. */
-#define LATE_AFTER 400
-
-struct slot {
-	struct job job; /* first, so that a job leads to its slot */
-	char *name;
-	struct reader *reader;
-	uint32_t index; /* the host's; 0 if it has none */
-	bool listed;	/* otherwise it only waits for its pass to end */
-	bool arriving;	/* it may be a device, and has no index yet */
-	bool guessed;	/* it was late, so it has its index by name alone */
-	bool doubted;	/* its device has turned up under another name; is it still here too? */
-
-	enum pass running; /* waiting in the pool, or being read */
-	bool periodic;
-	bool serves_refresh;		      /* it began after the refresh was asked for */
-	const struct device_reading *reading; /* NULL before and during a pass */
-
-	enum pass wanted;
-	bool wants_periodic;
-	bool link_due;
-	bool overtaken; /* a link check has gone before its deeper pass */
-	bool owes_refresh;
-	bool stuck;
-	uint64_t link_states;	/* a digest, to notice a change */
-	uint32_t interfaces[8]; /* the ifindexes of its first ports; polling covers any more */
-	size_t interface_count;
-	msec_t follow_until;
-};
+#include "slot.h"
 
 struct roster {
 	struct host *host;
@@ -60,7 +29,3 @@ bool roster_admit(struct roster *roster, struct moment now);
 
 /* Whether a device that seems gone may yet turn out to be one that is still being read. */
 bool roster_is_guessing(const struct roster *roster);
-
-bool slot_is_late(const struct slot *slot, msec_t now);
-/* How long the slot's pass has been in its present call; 0 if it isn't being read. */
-msec_t slot_blocked_for(const struct slot *slot, msec_t now);
