@@ -21,7 +21,7 @@
 struct scan {
 	struct job job; /* first, so that a job leads to its scan */
 	struct discovery discovery;
-	enum pass running, wanted; /* for PASS_LINK, a quick look will do */
+	enum pass running, wanted; /* up to PASS_SAMPLE, a quick look will do */
 	bool changed;
 	bool owes_refresh, serves_refresh;
 };
@@ -42,7 +42,7 @@ static bool run_scan(struct job *job)
 {
 	struct scan *scan = (struct scan *)job;
 
-	scan->changed = discovery_update(&scan->discovery, scan->running == PASS_LINK);
+	scan->changed = discovery_update(&scan->discovery, scan->running <= PASS_SAMPLE);
 	return scan->changed;
 }
 

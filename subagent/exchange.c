@@ -45,6 +45,16 @@ msec_t exchange_refresh_wanted(struct exchange *exchange)
 	return since;
 }
 
+void exchange_retire(struct exchange *exchange)
+{
+	pthread_mutex_lock(&exchange->lock);
+	struct snapshot *old = exchange->snapshot;
+
+	exchange->snapshot = NULL;
+	pthread_mutex_unlock(&exchange->lock);
+	snapshot_release(old);
+}
+
 void exchange_publish(struct exchange *exchange, struct snapshot *snapshot, bool refresh,
 		      msec_t now)
 {
@@ -113,6 +123,8 @@ struct snapshot *exchange_snapshot(struct exchange *exchange, void (*meanwhile)(
 		wait_for_refresh(exchange, now, meanwhile, context);
 		now = clock_now();
 	}
+	while (!exchange->snapshot)
+		pthread_cond_wait(&exchange->news, &exchange->lock);
 	exchange->last_request = now;
 	struct snapshot *snapshot = snapshot_hold(exchange->snapshot);
 

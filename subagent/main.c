@@ -56,8 +56,12 @@ int main(int argc, char **argv)
 #ifdef M_ARENA_MAX
 	/* Reader threads come and go, and each would leave an arena behind. */
 	mallopt(M_ARENA_MAX, 1);
-	/* Left to itself the threshold rises, and old snapshots' memory is never given back. */
-	mallopt(M_MMAP_THRESHOLD, 64 * 1024);
+	/*
+	 * A snapshot of a few hundred ports reuses the heap. Left to themselves these limits would
+	 * rise further, and the memory of larger ones would never be given back.
+	 */
+	mallopt(M_MMAP_THRESHOLD, 512 * 1024);
+	mallopt(M_TRIM_THRESHOLD, 1024 * 1024);
 #endif
 	return monitor_run(&source, settings);
 }

@@ -18,6 +18,9 @@
 
 void outlet_publish(struct outlet *outlet, bool refresh)
 {
+	/* The old one has expired, and its memory is cheaper than fresh pages. */
+	if (refresh)
+		exchange_retire(outlet->exchange);
 	struct snapshot *snapshot = outlet->report(outlet->context);
 
 	outlet->published_revision = host_report_revision(outlet->host);
