@@ -140,14 +140,16 @@ static void take_reading(struct devices *devices, struct slot *slot, struct mome
 	devices->read_errors += reader_errors(slot->reader);
 	slot->owes_refresh &= !slot->serves_refresh;
 	slot->doubted &= slot->wanted == PASS_IDENTITY;
-	slot->overtaken &= slot->running == PASS_LINK;
+	slot->may_be_overtaken |= slot->running > PASS_LINK;
 	slot->running = PASS_NONE;
 	slot->stuck = false;
 	if (!slot->listed) {
 		roster_drop(roster, slot);
 	} else if (was_stuck) {
-		/* What it read before it hung is old. */
+		/* What it read before it hung is old, and a link check can't show that it is well.
+		 */
 		slot_want(slot, PASS_IDENTITY);
+		slot->may_be_overtaken = false;
 	} else if (!reading->pass) {
 		if (!devices->warned_of_starving)
 			log_warning(

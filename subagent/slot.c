@@ -46,7 +46,7 @@ static void submit(struct slot *slot, struct pool *pool, enum pass pass)
 	slot->periodic = slot->wants_periodic && !overtakes;
 	slot->serves_refresh = slot->owes_refresh && !overtakes;
 	slot->link_due = false;
-	slot->overtaken |= overtakes;
+	slot->may_be_overtaken &= !overtakes;
 	if (!overtakes) {
 		slot->wanted = PASS_NONE;
 		slot->wants_periodic = false;
@@ -57,7 +57,7 @@ static void submit(struct slot *slot, struct pool *pool, enum pass pass)
 void slot_begin(struct slot *slot, struct pool *pool, struct settings *settings, bool crowded)
 {
 	/* Only once for each sample, or link checks that follow each other would starve it. */
-	bool link_first = crowded && slot->link_due && !slot->overtaken && slot->index;
+	bool link_first = crowded && slot->link_due && slot->may_be_overtaken && slot->index;
 
 	if (link_first && slot->running > PASS_LINK && pool_withdraw(pool, &slot->job)) {
 		slot_want(slot, slot->running);

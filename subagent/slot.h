@@ -25,7 +25,7 @@ struct slot {
 	enum pass wanted;
 	bool wants_periodic;
 	bool link_due;
-	bool overtaken; /* a link check has gone before its deeper pass */
+	bool may_be_overtaken; /* a link check may go before the deeper pass that is wanted */
 	bool owes_refresh;
 	bool stuck;
 	uint64_t link_states;	/* a digest, to notice a change */

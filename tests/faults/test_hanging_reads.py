@@ -98,6 +98,20 @@ def test_a_hang_wakes_a_sleeping_monitor(host, view, hung, healthy):
 
 
 @pytest.mark.slow
+def test_in_a_crowd_a_counter_that_keeps_hanging_is_one_fault(host, view):
+    """Its state answers between two hangs, which is no recovery."""
+    host.tree.unpack("mlx5", copies=40, counters=False)
+    host.start("mlx4", link_interval="500ms", sample_interval="2s")
+    counter = glob_of("mlx4_0/1", "counters/symbol_error")
+    view.delay(counter, STUCK_AFTER_S + 1)
+    host.trapd.wait("rdmaDeviceFault", "mlx4_0")
+    tries = len(view.reads(counter))
+    wait_for(lambda: len(view.reads(counter)) > tries, "the next hang")
+    host.settle()
+    assert host.trapd.names("mlx4_0") == ["rdmaDeviceFault"]
+
+
+@pytest.mark.slow
 def test_a_card_that_hangs_with_all_its_functions(host, view):
     host.tree.unpack("mlx5", copies=40, counters=False)
     host.start("mlx4", link_interval="500ms", sample_interval="5s", lifespan="1s")
