@@ -129,8 +129,10 @@ static void update(struct gpus *gpus, struct watched_gpu *gpu, const struct gpu_
 {
 	struct gpu_identity *identity = &gpu->known.identity;
 	bool changed = !gpu->known.expected;
+	bool is_new = changed || gpu->unplaced;
 
-	gpu->newcomer = *sighting->identity.pci_address && (changed || !*identity->pci_address);
+	gpu->newcomer = is_new && *sighting->identity.pci_address;
+	gpu->unplaced = is_new && !gpu->newcomer;
 	changed |= update_text(identity->name, sizeof(identity->name), sighting->identity.name);
 	changed |= update_text(identity->pci_address, sizeof(identity->pci_address),
 			       sighting->identity.pci_address);

@@ -13,7 +13,8 @@ struct watched_gpu {
 
 	/* From the last survey that had a list. */
 	bool listed;
-	bool newcomer; /* the last list was the first to give its address */
+	bool unplaced; /* it is new, and has not told its address yet */
+	bool newcomer; /* it is new, and the last list was the first to give its address */
 	enum gpu_coverage coverage;
 	char problem[TEXT_SIZE];
 

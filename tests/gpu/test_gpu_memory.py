@@ -143,3 +143,17 @@ def test_a_gpu_that_at_last_tells_its_uuid_is_no_spare(host):
     host.start()
     host.trapd.wait("rdmaGpuUnhealthy", dead)
     assert host.column("rdmaGpuUuid") == {1: dead, 3: shy}
+
+
+def test_a_gpu_that_at_last_tells_its_address_is_no_spare(host):
+    nvml = Nvml(host)
+    dead, shy = nvml.uuids
+    nvml.fail("nvmlDeviceGetPciInfo_v3", 999, shy)
+    host.start("mlx4")
+    wait_equal(lambda: host.column("rdmaGpuUuid"), {1: dead, 2: shy})
+    host.agent.stop()
+    nvml.remove(dead)
+    nvml.add(1, pci="0000:1b:00.0")
+    nvml.mend()
+    host.start()
+    host.trapd.wait("rdmaGpuUnhealthy", dead)
