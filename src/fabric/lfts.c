@@ -204,8 +204,9 @@ static bool finish(const struct reader *reader)
 	for (uint32_t node = 0; node < fabric->node_count; node++) {
 		const struct table *table = &reader->ended[node];
 
-		/* Without its row, the switch's own LID can't be checked. */
+		/* Made-up rows say nothing of the switch's own LID. */
 		if (!is_unread(reader, table->node, table->own_lid) &&
+		    !is_unread(reader, table->node, table->self_lid) &&
 		    !tables_judge_own_lid(reader->tables, table))
 			return false;
 		finish_table(reader, node);
