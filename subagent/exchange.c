@@ -48,9 +48,12 @@ msec_t exchange_refresh_wanted(struct exchange *exchange)
 void exchange_retire(struct exchange *exchange)
 {
 	pthread_mutex_lock(&exchange->lock);
-	struct snapshot *old = exchange->snapshot;
+	/* A request whose time is nearly up must still have something to answer from. */
+	bool early = clock_now() - exchange->wanted_since < REFRESH_DEADLINE / 2;
+	struct snapshot *old = early ? exchange->snapshot : NULL;
 
-	exchange->snapshot = NULL;
+	if (early)
+		exchange->snapshot = NULL;
 	pthread_mutex_unlock(&exchange->lock);
 	snapshot_release(old);
 }

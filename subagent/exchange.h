@@ -15,7 +15,7 @@ struct exchange *exchange_create(int monitor_bell, int snmp_bell);
 
 /* When a request first found the snapshot expired; 0 if none is waiting. */
 msec_t exchange_refresh_wanted(struct exchange *exchange);
-/* Lets go of the snapshot. Requests wait for the next, which must follow at once. */
+/* Lets go of the expired snapshot, if there is time. The refreshed one must follow at once. */
 void exchange_retire(struct exchange *exchange);
 /* Takes over the snapshot. A refresh starts a new lifespan, and ends the wait. */
 void exchange_publish(struct exchange *exchange, struct snapshot *snapshot, bool refresh,
