@@ -28,9 +28,11 @@ ENTITIES = {
 
 # A device's health includes that of its ports, which have problems of their own. A reason begins
 # with its entity, and only a port's name has a slash. The status alone won't do: a device whose
-# port's state can't be read has an alarm and is still present.
+# port's state can't be read has an alarm and is still present. The reason from before that
+# alarm is passed over, since it may be polled later than the health, and names the problem.
+OWN_REASON = "^(?!.*: can.t be read$)[^/ ]+[ :]"
 DEVICE_AT_FAULT = ('last({rdmaDeviceHealth})=3 and (last({rdmaDeviceStatus})<>1'
-                   ' or find({rdmaDeviceHealthReason},#1,"regexp","^[^/ ]+[ :]")=1)')
+                   ' or find({rdmaDeviceHealthReason},#1,"regexp","' + OWN_REASON + '")=1)')
 
 RULES = [
     Rule("devices", "device", FAST, optional=False, columns={
