@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/listing.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/thread.h"
@@ -17,14 +17,15 @@
 /* Up to this many work on devices that are merely slow. Past it, all must have stopped moving. */
 #define BUSY_WORKERS 8
 #define STAT_LIMIT 4096
+#define WORKER_NAME "reader"
 
 struct pool {
 	pthread_mutex_t lock;
 	pthread_cond_t work;
 	TAILQ_HEAD(, job) waiting, ended;
 	size_t waiting_count;
-	size_t workers, busy;
-	pid_t last_to_begin; /* the thread that last took a job */
+	size_t workers;
+	_Atomic size_t busy;
 	bool has_idle_worker;
 	size_t finished; /* jobs, since the last review */
 	int bell;
@@ -59,21 +60,22 @@ static void wait_for_jobs(struct pool *pool)
 	}
 }
 
-static void run_next(struct pool *pool, pid_t self)
+static void run_next(struct pool *pool)
 {
 	struct job *job = TAILQ_FIRST(&pool->waiting);
 
 	TAILQ_REMOVE(&pool->waiting, job, link);
 	pool->waiting_count--;
 	pool->busy++;
-	pool->last_to_begin = self;
 	job->started = clock_now();
 	pthread_mutex_unlock(&pool->lock);
 
 	bool news = job->run(job);
 
-	pthread_mutex_lock(&pool->lock);
+	/* Before the lock: on a starved CPU workers queue for it, asleep, and would seem to hang.
+	 */
 	pool->busy--;
+	pthread_mutex_lock(&pool->lock);
 	pool->finished++;
 	if (news || !pool->patrol.next) {
 		TAILQ_INSERT_TAIL(&pool->ended, job, link);
@@ -98,7 +100,6 @@ static void announce_end(struct pool *pool)
 static void *work(void *argument)
 {
 	struct pool *pool = argument;
-	const pid_t self = gettid();
 
 	pthread_mutex_lock(&pool->lock);
 	while (pool->waiting_count || !pool->has_idle_worker) {
@@ -106,7 +107,7 @@ static void *work(void *argument)
 			wait_for_jobs(pool);
 			continue;
 		}
-		run_next(pool, self);
+		run_next(pool);
 		if (!pool->waiting_count)
 			announce_end(pool);
 	}
@@ -157,7 +158,7 @@ bool pool_withdraw(struct pool *pool, struct job *job)
 static void start_workers(struct pool *pool, size_t count)
 {
 	for (; count; count--) {
-		int error = thread_start(NULL, "reader", work, pool);
+		int error = thread_start(NULL, WORKER_NAME, work, pool);
 
 		if (!error)
 			continue;
@@ -172,18 +173,27 @@ static void start_workers(struct pool *pool, size_t count)
 	}
 }
 
-/* Seen from here, a thread that waits for a CPU is like one that hangs. The kernel can tell. */
-static bool is_runnable(pid_t thread)
+/*
+ * Seen from here, a thread that waits for a CPU is like one that hangs. The kernel can tell. One
+ * is enough, since the others may be asleep on a lock that it holds.
+ */
+static bool a_worker_is_runnable(void)
 {
-	char path[64], *status;
-	size_t size;
+	struct listing threads = { 0 };
+	bool runnable = false;
 
-	TEXT_FORMAT(path, "/proc/self/task/%d/stat", thread);
-	if (file_read(path, STAT_LIMIT, &status, &size))
-		return false;
-	bool runnable = strstr(status, ") R ");
+	listing_read(&threads, "/proc/self/task");
+	for (size_t i = threads.count; i-- && !runnable;) {
+		char path[64], *status;
+		size_t size;
 
-	free(status);
+		TEXT_FORMAT(path, "/proc/self/task/%s/stat", threads.names[i]);
+		if (file_read(path, STAT_LIMIT, &status, &size))
+			continue;
+		runnable = strstr(status, "(" WORKER_NAME ") R ");
+		free(status);
+	}
+	listing_clear(&threads);
 	return runnable;
 }
 
@@ -195,9 +205,8 @@ static size_t workers_to_add(const struct pool *pool, bool overdue, msec_t now)
 	if (!overdue || pool->busy < pool->workers)
 		return 0;
 	bool few = pool->workers < BUSY_WORKERS;
-	bool grow = is_runnable(pool->last_to_begin)
-			    ? few && now - pool->waiting_since >= COMPUTING_PATIENCE
-			    : few || !pool->finished;
+	bool grow = a_worker_is_runnable() ? few && now - pool->waiting_since >= COMPUTING_PATIENCE
+					   : few || !pool->finished;
 
 	/* Doubling reaches the healthy devices behind any number of hung ones in a few steps. */
 	return grow ? MIN(pool->workers, pool->waiting_count) : 0;
