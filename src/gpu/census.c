@@ -11,16 +11,16 @@
 
 static void deliver(struct census *census, const struct nv_event *raw)
 {
-	struct slot *slot = slot_find(census->slots, census->count, &census->nvml, raw->device);
+	struct seat *seat = seat_find(census->seats, census->count, &census->nvml, raw->device);
 	struct gpu_event event = { .part = { raw->gpu_instance, raw->compute_instance } };
 	uint32_t kinds = library_event_kinds(raw->type);
 
-	if (slot)
-		TEXT_COPY(event.uuid, slot->sighting.identity.uuid);
+	if (seat)
+		TEXT_COPY(event.uuid, seat->sighting.identity.uuid);
 	if (gpu_part_is_whole(event.part))
 		event.part = WHOLE_GPU;
-	else if (slot)
-		instances_list(&census->nvml, raw->device, &slot->sighting);
+	else if (seat)
+		instances_list(&census->nvml, raw->device, &seat->sighting);
 	for (event.kind = GPU_XID; event.kind <= GPU_DOUBLE_BIT; event.kind++) {
 		event.xid = event.kind == GPU_XID ? (uint32_t)MIN(raw->data, UINT32_MAX) : 0;
 		if (kinds & GPU_KIND_BIT(event.kind))
@@ -41,7 +41,7 @@ static nv_result take_event(struct census *census, msec_t timeout)
 bool census_has_listeners(const struct census *census)
 {
 	for (unsigned i = 0; i < census->count; i++)
-		if (census->slots[i].in_set)
+		if (census->seats[i].in_set)
 			return true;
 	return false;
 }
@@ -63,18 +63,18 @@ enum wait_result census_wait(struct census *census, msec_t timeout, struct error
 	if (result == NV_TIMEOUT)
 		return WAIT_QUIET;
 	for (unsigned i = 0; i < census->count && result == NV_GPU_IS_LOST; i++)
-		if (census->slots[i].in_set && slot_is_lost(&census->slots[i], &census->nvml))
+		if (census->seats[i].in_set && seat_is_lost(&census->seats[i], &census->nvml))
 			return WAIT_LOST_GPU;
 	library_fail(error, "wait for events", result);
 	return WAIT_FAILED;
 }
 
 /* False if that has spoilt the set. */
-static bool enrol(struct census *census, struct slot *slot)
+static bool enrol(struct census *census, struct seat *seat)
 {
-	bool sound = slot_register(slot, &census->nvml, census->set);
+	bool sound = seat_register(seat, &census->nvml, census->set);
 
-	slot->in_set |= slot->sighting.coverage == COVERAGE_WATCHED;
+	seat->in_set |= seat->sighting.coverage == COVERAGE_WATCHED;
 	return sound;
 }
 
@@ -84,7 +84,7 @@ static void free_set(struct census *census)
 		census->nvml.free_set(census->set);
 	census->set = NULL;
 	for (unsigned i = 0; i < census->count; i++)
-		census->slots[i].in_set = false;
+		census->seats[i].in_set = false;
 }
 
 /* A new set with the GPUs that are watched. Each round that fails leaves one fewer of them. */
@@ -101,8 +101,8 @@ static bool renew_set(struct census *census, struct error *error)
 		census->set = set;
 		sound = true;
 		for (unsigned i = 0; i < census->count && sound; i++)
-			if (census->slots[i].sighting.coverage == COVERAGE_WATCHED)
-				sound = enrol(census, &census->slots[i]);
+			if (census->seats[i].sighting.coverage == COVERAGE_WATCHED)
+				sound = enrol(census, &census->seats[i]);
 	}
 	return true;
 }
@@ -120,16 +120,16 @@ static bool count_gpus(const struct census *census, unsigned *count, struct erro
 /* Getting a handle may start a GPU, which is slow, so the old set listens until all have one. */
 static bool list_gpus(struct census *census, unsigned count, struct error *error)
 {
-	struct slot *slots = xcalloc(count, sizeof(*slots));
+	struct seat *seats = xcalloc(count, sizeof(*seats));
 
 	for (unsigned i = 0; i < count; i++) {
-		slots[i].position = i;
-		if (slot_identify(&slots[i], &census->nvml))
-			slots[i].sighting.coverage = COVERAGE_WATCHED;
+		seats[i].position = i;
+		if (seat_identify(&seats[i], &census->nvml))
+			seats[i].sighting.coverage = COVERAGE_WATCHED;
 	}
 	drain(census);
-	free(census->slots);
-	census->slots = slots;
+	free(census->seats);
+	census->seats = seats;
 	census->count = count;
 	return renew_set(census, error);
 }
@@ -160,7 +160,7 @@ void census_close(struct census *census)
 		census->nvml.shutdown();
 	/* After an upgrade of the driver, only a library that is loaded anew matches it. */
 	library_unload(&census->nvml);
-	free(census->slots);
+	free(census->seats);
 	*census = (struct census){ .deliver = census->deliver, .context = census->context };
 }
 
@@ -169,7 +169,7 @@ void census_describe(const struct census *census, struct gpu_survey *survey)
 	survey->gpus = xcalloc(census->count, sizeof(*survey->gpus));
 	survey->gpu_count = census->count;
 	for (unsigned i = 0; i < census->count; i++)
-		survey->gpus[i] = census->slots[i].sighting;
+		survey->gpus[i] = census->seats[i].sighting;
 }
 
 /* Delivers an event for each GPU in the set that has fallen off the bus. True if there was any. */
@@ -178,14 +178,14 @@ static bool find_losses(struct census *census)
 	bool found = false;
 
 	for (unsigned i = 0; i < census->count; i++) {
-		struct slot *slot = &census->slots[i];
+		struct seat *seat = &census->seats[i];
 		struct gpu_event loss = { .kind = GPU_LOST, .part = WHOLE_GPU };
 
-		if (!slot->in_set || slot_check(slot, &census->nvml))
+		if (!seat->in_set || seat_check(seat, &census->nvml))
 			continue;
 		/* Its Xid may be waiting, and that makes the better alarm. */
 		drain(census);
-		TEXT_COPY(loss.uuid, slot->sighting.identity.uuid);
+		TEXT_COPY(loss.uuid, seat->sighting.identity.uuid);
 		census->deliver(census->context, &loss);
 		found = true;
 	}
@@ -197,20 +197,20 @@ msec_t census_next_retry(const struct census *census)
 	msec_t next = 0;
 
 	for (unsigned i = 0; i < census->count; i++)
-		if (census->slots[i].sighting.coverage == COVERAGE_FAILED)
-			next = clock_earlier(next, census->slots[i].backoff.retry_at);
+		if (census->seats[i].sighting.coverage == COVERAGE_FAILED)
+			next = clock_earlier(next, census->seats[i].backoff.retry_at);
 	return next;
 }
 
 /* False if that has spoilt the set. A trial comes first, so that it hardly ever does. */
-static bool retry_if_due(struct census *census, struct slot *slot)
+static bool retry_if_due(struct census *census, struct seat *seat)
 {
-	if (slot->sighting.coverage != COVERAGE_FAILED || clock_now() < slot->backoff.retry_at)
+	if (seat->sighting.coverage != COVERAGE_FAILED || clock_now() < seat->backoff.retry_at)
 		return true;
-	if (!slot_identify(slot, &census->nvml) || !slot_passes_trial(slot, &census->nvml))
+	if (!seat_identify(seat, &census->nvml) || !seat_passes_trial(seat, &census->nvml))
 		return true;
 	drain(census);
-	return enrol(census, slot);
+	return enrol(census, seat);
 }
 
 bool census_call_roll(struct census *census, struct error *error)
@@ -228,7 +228,7 @@ bool census_call_roll(struct census *census, struct error *error)
 		return renew_set(census, error);
 	}
 	for (unsigned i = 0; i < census->count; i++)
-		if (!retry_if_due(census, &census->slots[i]))
+		if (!retry_if_due(census, &census->seats[i]))
 			return renew_set(census, error);
 	return true;
 }

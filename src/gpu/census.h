@@ -1,7 +1,7 @@
 /* One use of NVML, from loading to release: its GPUs, and the event set that they are in. */
 #pragma once
 
-#include "gpu/slot.h"
+#include "gpu/seat.h"
 
 struct census {
 	/* Gets each event. An unlisted MIG instance has been looked for by then. */
@@ -11,7 +11,7 @@ struct census {
 	struct library nvml;
 	bool initialized;
 	nv_event_set set;
-	struct slot *slots;
+	struct seat *seats;
 	unsigned count;
 };
 
