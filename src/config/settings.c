@@ -134,7 +134,7 @@ static bool set_all(struct loader *loader, const struct flag *flags, size_t coun
 	return fine;
 }
 
-static const char *file_of(const struct settings_source *source)
+const char *settings_file(const struct settings_source *source)
 {
 	return source->file ? source->file : DEFAULT_SETTINGS_FILE;
 }
@@ -147,7 +147,7 @@ struct settings *settings_parse(const struct settings_source *source, char *cont
 	bool fine = set_all(&loader, defaults, COUNT_OF(defaults), error);
 
 	loader.origin = FROM_FILE;
-	fine = fine && syntax_read(file_of(source), content, size, set, &loader, error);
+	fine = fine && syntax_read(settings_file(source), content, size, set, &loader, error);
 	loader.origin = FROM_FLAG;
 	fine = fine && set_all(&loader, source->flags, source->flag_count, error);
 	if (fine && !settings->fabric_topology != !settings->fabric_routes)
@@ -160,7 +160,7 @@ struct settings *settings_parse(const struct settings_source *source, char *cont
 
 struct settings *settings_load(const struct settings_source *source, struct error *error)
 {
-	const char *file = file_of(source);
+	const char *file = settings_file(source);
 	char *content;
 	size_t size;
 	int problem = file_read(file, FILE_LIMIT, &content, &size);

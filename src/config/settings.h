@@ -91,6 +91,9 @@ bool settings_take_flag(struct settings_source *source, char **argv, int *next,
 			struct error *error);
 void settings_print_flags(FILE *out);
 
+/* The file that was named, or else the default one. */
+const char *settings_file(const struct settings_source *source);
+
 /* NULL on an error, which names the file and line or the flag. */
 struct settings *settings_load(const struct settings_source *source, struct error *error);
 /* The same with the file's content in hand: `size` bytes and a NUL, which this overwrites. */

@@ -187,7 +187,7 @@ static bool load_settings(const struct settings_source *source, struct options *
 	options->settings = settings_load(source, error);
 	if (!options->settings)
 		return false;
-	options->settings_file = source->file ? source->file : DEFAULT_SETTINGS_FILE;
+	options->settings_file = settings_file(source);
 	for (size_t i = 0; i < source->flag_count; i++)
 		options->sysfs_given |= text_equal(source->flags[i].key, "sysfs");
 	/* A misspelt capture would pass for a host without ports. */
