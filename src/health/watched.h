@@ -13,9 +13,6 @@ struct standing {
 
 #define NOT_CHECKED_YET ((struct standing){ HEALTH_UNKNOWN, "not checked yet" })
 
-/* How the key of a device that is known by its PCI address begins. */
-#define PCI_KEY "pci "
-
 /* One threshold rule on one port or device. */
 struct watch {
 	struct alarm_key key;

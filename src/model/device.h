@@ -13,6 +13,9 @@
 #define ENTITY_SIZE 96
 #define TEXT_SIZE 256 /* an SnmpAdminString */
 
+/* How the key of a device that is known by its PCI address begins. */
+#define PCI_KEY "pci "
+
 #define MAX_DEVICES 4096
 #define MAX_DEVICE_INDEX 2147482 /* so that its ports' indexes fit an Integer32 */
 #define PORTS_PER_INDEX 1000

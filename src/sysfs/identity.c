@@ -86,8 +86,8 @@ static void locate(struct identity *identity, struct probe *probe, struct device
 	/* A sub-function too comes and goes with its container, and has no cable. */
 	info->virtual_function = *sub_function;
 	if (*info->pci_address)
-		TEXT_FORMAT(info->key, "pci %s%s%s", info->pci_address, *sub_function ? " sf " : "",
-			    sub_function);
+		TEXT_FORMAT(info->key, PCI_KEY "%s%s%s", info->pci_address,
+			    *sub_function ? " sf " : "", sub_function);
 }
 
 static void read_module_version(struct probe *probe, const char *module, struct device_info *info)
