@@ -146,8 +146,7 @@ static void take_reading(struct devices *devices, struct slot *slot, struct mome
 	if (!slot->listed) {
 		roster_drop(roster, slot);
 	} else if (was_stuck) {
-		/* What it read before it hung is old, and a link check can't show that it is well.
-		 */
+		/* Its reading is old, and a link check can't show that it is well. */
 		slot_want(slot, PASS_IDENTITY);
 		slot->may_be_overtaken = false;
 	} else if (!reading->pass) {

@@ -72,8 +72,7 @@ static void run_next(struct pool *pool)
 
 	bool news = job->run(job);
 
-	/* Before the lock: on a starved CPU workers queue for it, asleep, and would seem to hang.
-	 */
+	/* Before the lock: on a starved CPU, workers asleep on it would seem to hang. */
 	pool->busy--;
 	pthread_mutex_lock(&pool->lock);
 	pool->finished++;
