@@ -11,7 +11,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "control_protocol.h"
+#include "control/protocol.h"
 #include "view/snapshot_json.h"
 
 /* Any more wait in the kernel's queue. */
@@ -24,7 +24,7 @@
 struct control {
 	struct control_target target;
 	char *path;
-	int listener, monitor_bell;
+	int listener, monitor_wakeup;
 	msec_t paused_until;
 	atomic_int client_count;
 
@@ -43,7 +43,7 @@ struct client {
 };
 
 struct control *control_open(const struct settings *settings, const struct control_target *target,
-			     int monitor_bell)
+			     int monitor_wakeup)
 {
 	struct control *control = xcalloc(1, sizeof(*control));
 	int error = control_listen(settings->state_dir, &control->listener);
@@ -52,7 +52,7 @@ struct control *control_open(const struct settings *settings, const struct contr
 	control->target.agentx = xstrdup(settings->agentx);
 	control->target.sysfs = xstrdup(settings->sysfs);
 	control->path = xasprintf("%s/" CONTROL_SOCKET, settings->state_dir);
-	control->monitor_bell = monitor_bell;
+	control->monitor_wakeup = monitor_wakeup;
 	pthread_mutex_init(&control->lock, NULL);
 	condition_init(&control->carried_out);
 	if (error)
@@ -88,7 +88,7 @@ static bool run_on_monitor(struct client *client)
 	pthread_mutex_lock(&control->lock);
 	client->next = control->waiting;
 	control->waiting = client;
-	bell_ring(control->monitor_bell);
+	wakeup_signal(control->monitor_wakeup);
 	while (!client->carried_out)
 		pthread_cond_wait(&control->carried_out, &control->lock);
 	pthread_mutex_unlock(&control->lock);
@@ -150,7 +150,7 @@ static void dismiss(struct client *client)
 	close(client->fd);
 	free(client);
 	if (control->client_count-- == CLIENT_LIMIT)
-		bell_ring(control->monitor_bell);
+		wakeup_signal(control->monitor_wakeup);
 }
 
 static void *serve(void *argument)

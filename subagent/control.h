@@ -10,7 +10,7 @@ struct control;
 
 /* If the socket can't be made, that is logged and the rest does nothing. Copies `target`. */
 struct control *control_open(const struct settings *settings, const struct control_target *target,
-			     int monitor_bell);
+			     int monitor_wakeup);
 
 /* What to poll for a new client; -1 while there is no room for one. */
 int control_descriptor(const struct control *control, msec_t now);

@@ -4,7 +4,7 @@
 #include <json.h>
 
 #include "exchange.h"
-#include "health/host.h"
+#include "health/ports/host.h"
 #include "session.h"
 
 /* The parts of the daemon that commands work on. */

@@ -21,7 +21,7 @@
 struct scan {
 	struct job job; /* first, so that a job leads to its scan */
 	struct discovery discovery;
-	enum pass running, wanted; /* up to PASS_SAMPLE, a quick look will do */
+	enum read_level running, wanted; /* up to READ_SAMPLE, a quick look will do */
 	bool changed;
 	bool owes_refresh, serves_refresh;
 };
@@ -42,7 +42,7 @@ static bool run_scan(struct job *job)
 {
 	struct scan *scan = (struct scan *)job;
 
-	scan->changed = discovery_update(&scan->discovery, scan->running <= PASS_SAMPLE);
+	scan->changed = discovery_update(&scan->discovery, scan->running <= READ_SAMPLE);
 	return scan->changed;
 }
 
@@ -54,19 +54,20 @@ static void end_patrol(struct devices *devices)
 		devices->link_at = next_round;
 }
 
-static void want_all(struct devices *devices, enum pass pass)
+static void want_all(struct devices *devices, enum read_level level)
 {
-	devices->scan.wanted = MAX(devices->scan.wanted, pass);
+	devices->scan.wanted = MAX(devices->scan.wanted, level);
 	for (size_t i = 0; i < devices->roster.count; i++)
-		slot_want(devices->roster.slots[i], pass);
+		slot_want(devices->roster.slots[i], level);
 }
 
-struct devices *devices_create(struct host *host, struct settings *settings, int bell, msec_t now)
+struct devices *devices_create(struct host *host, struct settings *settings, int wakeup_fd,
+			       msec_t now)
 {
 	struct devices *devices = xcalloc(1, sizeof(*devices));
 
 	devices->roster.host = host;
-	devices->pool = pool_create(bell);
+	devices->pool = pool_create(wakeup_fd);
 	devices->scan.job.run = run_scan;
 	discovery_init(&devices->scan.discovery, settings->sysfs);
 	devices->identity_at = now + IDENTITY_INTERVAL;
@@ -83,7 +84,7 @@ void devices_configure(struct devices *devices, struct settings *settings, msec_
 	devices->link_at = MIN(devices->link_at, now + settings->link_interval);
 	devices->sample_at = MIN(devices->sample_at, now + settings->sample_interval);
 	devices->refilter = devices->roster.unsettled = true;
-	devices->scan.wanted = PASS_IDENTITY;
+	devices->scan.wanted = READ_IDENTITY;
 }
 
 static void take_scan(struct devices *devices)
@@ -92,7 +93,7 @@ static void take_scan(struct devices *devices)
 	const struct discovery *found = &scan->discovery;
 	bool listed = !found->error || found->error == ENOENT;
 
-	scan->running = PASS_NONE;
+	scan->running = READ_NONE;
 	scan->owes_refresh &= !scan->serves_refresh;
 	if (!scan->changed && !devices->refilter)
 		return;
@@ -109,7 +110,7 @@ static void take_scan(struct devices *devices)
 	roster_update(&devices->roster, &found->names);
 	if (devices->refilter)
 		for (size_t i = 0; i < devices->roster.count; i++)
-			slot_want(devices->roster.slots[i], PASS_IDENTITY);
+			slot_want(devices->roster.slots[i], READ_IDENTITY);
 	devices->refilter = false;
 }
 
@@ -126,8 +127,8 @@ static void note_ports(struct slot *slot, const struct device_reading *reading)
 			slot->interfaces[slot->interface_count++] = port->info.if_index;
 	}
 	/* With its state a port's counters, GID and netdev may have changed too. */
-	if (states != slot->link_states && reading->pass != PASS_IDENTITY)
-		slot_want(slot, PASS_IDENTITY);
+	if (states != slot->link_states && reading->level != READ_IDENTITY)
+		slot_want(slot, READ_IDENTITY);
 	slot->link_states = states;
 }
 
@@ -139,17 +140,17 @@ static void take_reading(struct devices *devices, struct slot *slot, struct mome
 
 	devices->read_errors += reader_errors(slot->reader);
 	slot->owes_refresh &= !slot->serves_refresh;
-	slot->doubted &= slot->wanted == PASS_IDENTITY;
-	slot->may_be_overtaken |= slot->running > PASS_LINK;
-	slot->running = PASS_NONE;
+	slot->doubted &= slot->wanted == READ_IDENTITY;
+	slot->may_be_overtaken |= slot->running > READ_LINK;
+	slot->running = READ_NONE;
 	slot->stuck = false;
 	if (!slot->listed) {
 		roster_drop(roster, slot);
 	} else if (was_stuck) {
 		/* Its reading is old, and a link check can't show that it is well. */
-		slot_want(slot, PASS_IDENTITY);
+		slot_want(slot, READ_IDENTITY);
 		slot->may_be_overtaken = false;
-	} else if (!reading->pass) {
+	} else if (!reading->level) {
 		if (!devices->warned_of_starving)
 			log_warning(
 				"out of file descriptors; values are not fresh until there are some");
@@ -157,7 +158,7 @@ static void take_reading(struct devices *devices, struct slot *slot, struct mome
 		slot->arriving = slot->guessed = false;
 	} else if (reading->status == DEVICE_GONE) {
 		if (slot->index)
-			devices->scan.wanted = PASS_IDENTITY;
+			devices->scan.wanted = READ_IDENTITY;
 		roster_release(roster, slot);
 	} else {
 		slot->reading = reading;
@@ -177,14 +178,14 @@ static void want_what_is_due(struct devices *devices, msec_t now)
 	const struct settings *settings = devices->roster.settings;
 
 	if (clock_is_due(&devices->link_at, settings->link_interval, now)) {
-		want_all(devices, PASS_LINK);
+		want_all(devices, READ_LINK);
 		for (size_t i = 0; i < devices->roster.count; i++)
 			devices->roster.slots[i]->link_due = true;
 	}
 	if (clock_is_due(&devices->sample_at, settings->sample_interval, now)) {
 		want_all(devices, clock_is_due(&devices->identity_at, IDENTITY_INTERVAL, now)
-					  ? PASS_IDENTITY
-					  : PASS_SURVEY);
+					  ? READ_IDENTITY
+					  : READ_RESCAN);
 		for (size_t i = 0; i < devices->roster.count; i++)
 			devices->roster.slots[i]->wants_periodic = true;
 	}
@@ -197,7 +198,7 @@ static void want_what_is_due(struct devices *devices, msec_t now)
 		if (!slot->follow_until)
 			continue;
 		/* The news may also have been that the netdev has a new name. */
-		slot_want(slot, now < slot->follow_until ? PASS_LINK : PASS_IDENTITY);
+		slot_want(slot, now < slot->follow_until ? READ_LINK : READ_IDENTITY);
 		if (now < slot->follow_until)
 			devices->follow_at = now + FOLLOW_STEP;
 		else
@@ -228,7 +229,7 @@ static void tend_scan(struct devices *devices)
 	if (scan->running || !scan->wanted)
 		return;
 	scan->running = scan->wanted;
-	scan->wanted = PASS_NONE;
+	scan->wanted = READ_NONE;
 	scan->serves_refresh = scan->owes_refresh;
 	pool_submit(devices->pool, &scan->job, true);
 }
@@ -241,10 +242,10 @@ static bool is_routine(const struct devices *devices)
 	for (size_t i = 0; i < roster->count; i++) {
 		const struct slot *slot = roster->slots[i];
 
-		if (slot->running || slot->wanted != PASS_LINK || slot->arriving)
+		if (slot->running || slot->wanted != READ_LINK || slot->arriving)
 			return false;
 	}
-	return !devices->scan.running && devices->scan.wanted == PASS_LINK && !devices->follow_at &&
+	return !devices->scan.running && devices->scan.wanted == READ_LINK && !devices->follow_at &&
 	       !roster->unsettled && host_is_calm(roster->host);
 }
 
@@ -265,12 +266,12 @@ msec_t devices_run(struct devices *devices, struct moment now)
 			take_reading(devices, (struct slot *)job, now);
 	}
 	/* A name that has left may come back as another, so all must be in before one is gone. */
-	bool scanned = !scan->running && scan->wanted <= PASS_LINK && !devices->refilter;
+	bool scanned = !scan->running && scan->wanted <= READ_LINK && !devices->refilter;
 
 	if (roster_admit(roster, now) && roster->unsettled && scanned &&
 	    !roster_is_guessing(roster)) {
 		roster->unsettled = false;
-		host_settle(roster->host, now);
+		host_reconcile(roster->host, now);
 	}
 
 	want_what_is_due(devices, now.monotonic);
@@ -299,7 +300,7 @@ int devices_timer(const struct devices *devices)
 	return pool_patrol_timer(devices->pool);
 }
 
-static bool concerns(const struct kernel_news *news, const struct slot *slot)
+static bool concerns(const struct kernel_events *news, const struct slot *slot)
 {
 	for (size_t i = 0; i < news->interface_count; i++)
 		for (size_t at = 0; at < slot->interface_count; at++)
@@ -308,11 +309,11 @@ static bool concerns(const struct kernel_news *news, const struct slot *slot)
 	return news->overflowed;
 }
 
-void devices_hear(struct devices *devices, const struct kernel_news *news, msec_t now)
+void devices_hear(struct devices *devices, const struct kernel_events *news, msec_t now)
 {
 	/* A uevent can come for a name that polling has already found half built. */
 	if (news->devices || news->identities || news->overflowed)
-		want_all(devices, news->devices || news->identities ? PASS_IDENTITY : PASS_LINK);
+		want_all(devices, news->devices || news->identities ? READ_IDENTITY : READ_LINK);
 	for (size_t i = 0; i < devices->roster.count; i++) {
 		struct slot *slot = devices->roster.slots[i];
 
@@ -326,7 +327,7 @@ void devices_hear(struct devices *devices, const struct kernel_news *news, msec_
 
 void devices_refresh(struct devices *devices, msec_t now)
 {
-	want_all(devices, PASS_SAMPLE);
+	want_all(devices, READ_SAMPLE);
 	devices->scan.serves_refresh = false;
 	devices->scan.owes_refresh = !devices->scan.running || !devices->scan.job.started ||
 				     now - devices->scan.job.started < LATE_AFTER;

@@ -14,7 +14,7 @@
 struct exchange {
 	pthread_mutex_t lock;
 	pthread_cond_t news;
-	int monitor_bell, snmp_bell;
+	int monitor_wakeup, snmp_wakeup;
 
 	struct snapshot *snapshot;
 	msec_t expires, wanted_since;
@@ -25,14 +25,14 @@ struct exchange {
 	bool offered, accepted;
 };
 
-struct exchange *exchange_create(int monitor_bell, int snmp_bell)
+struct exchange *exchange_create(int monitor_wakeup, int snmp_wakeup)
 {
 	struct exchange *exchange = xcalloc(1, sizeof(*exchange));
 
 	pthread_mutex_init(&exchange->lock, NULL);
 	condition_init(&exchange->news);
-	exchange->monitor_bell = monitor_bell;
-	exchange->snmp_bell = snmp_bell;
+	exchange->monitor_wakeup = monitor_wakeup;
+	exchange->snmp_wakeup = snmp_wakeup;
 	return exchange;
 }
 
@@ -122,7 +122,7 @@ struct snapshot *exchange_snapshot(struct exchange *exchange, void (*meanwhile)(
 	if (now >= exchange->expires && !(walking && now < exchange->walk_waits_again)) {
 		if (!exchange->wanted_since)
 			exchange->wanted_since = now;
-		bell_ring(exchange->monitor_bell);
+		wakeup_signal(exchange->monitor_wakeup);
 		wait_for_refresh(exchange, now, meanwhile, context);
 		now = clock_now();
 	}
@@ -142,7 +142,7 @@ void exchange_offer(struct exchange *exchange, const struct event *event)
 	exchange->offered = true;
 	pthread_mutex_unlock(&exchange->lock);
 	pthread_cond_broadcast(&exchange->news);
-	bell_ring(exchange->snmp_bell);
+	wakeup_signal(exchange->snmp_wakeup);
 }
 
 bool exchange_offered(struct exchange *exchange, struct event *event)
@@ -162,7 +162,7 @@ void exchange_accept(struct exchange *exchange)
 	exchange->offered = false;
 	exchange->accepted = true;
 	pthread_mutex_unlock(&exchange->lock);
-	bell_ring(exchange->monitor_bell);
+	wakeup_signal(exchange->monitor_wakeup);
 }
 
 bool exchange_take_acceptance(struct exchange *exchange)

@@ -8,8 +8,8 @@
 
 struct exchange;
 
-/* `monitor_bell` rings for a wanted refresh and an accepted event. */
-struct exchange *exchange_create(int monitor_bell, int snmp_bell);
+/* `monitor_wakeup` rings for a wanted refresh and an accepted event. */
+struct exchange *exchange_create(int monitor_wakeup, int snmp_wakeup);
 
 /* For the monitor. */
 

@@ -22,13 +22,13 @@ static bool has_same_files(const struct settings *old, const struct settings *fr
 	       text_equal(old->fabric_routes, fresh->fabric_routes);
 }
 
-static void start(struct fabric_duty *duty, int bell)
+static void start(struct fabric_duty *duty, int wakeup_fd)
 {
 	const struct settings *settings = duty->settings;
 	struct fabric_analysis *analysis = &duty->news.analysis;
 
 	duty->watcher = fabric_watcher_start(settings->fabric_topology, settings->fabric_routes,
-					     settings->link_interval, bell);
+					     settings->link_interval, wakeup_fd);
 	analysis->status = duty->watcher ? FABRIC_PENDING : FABRIC_FAILED;
 	if (duty->watcher) {
 		TEXT_COPY(analysis->reason, "the first analysis is under way");
@@ -39,7 +39,7 @@ static void start(struct fabric_duty *duty, int bell)
 	log_error(ENTITY ": %s", analysis->reason);
 }
 
-void fabric_duty_configure(struct fabric_duty *duty, struct settings *settings, int bell)
+void fabric_duty_configure(struct fabric_duty *duty, struct settings *settings, int wakeup_fd)
 {
 	struct settings *old = duty->settings;
 
@@ -53,7 +53,7 @@ void fabric_duty_configure(struct fabric_duty *duty, struct settings *settings, 
 	}
 	duty->settings = settings->fabric_topology ? settings_hold(settings) : NULL;
 	if (duty->settings && !duty->watcher)
-		start(duty, bell);
+		start(duty, wakeup_fd);
 	if (old)
 		settings_release(old);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fabric/watcher.h"
-#include "health/host.h"
+#include "health/ports/host.h"
 
 /* All zero is one that watches nothing. */
 struct fabric_duty {
@@ -13,7 +13,7 @@ struct fabric_duty {
 	struct health health;
 };
 
-void fabric_duty_configure(struct fabric_duty *duty, struct settings *settings, int bell);
+void fabric_duty_configure(struct fabric_duty *duty, struct settings *settings, int wakeup_fd);
 /* To be called before each host_check(). */
 void fabric_duty_run(struct fabric_duty *duty, struct host *host, struct moment now);
 void fabric_duty_report(const struct fabric_duty *duty, struct snapshot *snapshot);

@@ -19,12 +19,12 @@ static void read_policy(struct gpu_duty *duty)
 		log_info(XID_POLICY_VARIABLE " turns the GPU checks off; events are only counted");
 }
 
-void gpu_duty_configure(struct gpu_duty *duty, const struct settings *settings, int bell,
+void gpu_duty_configure(struct gpu_duty *duty, const struct settings *settings, int wakeup_fd,
 			msec_t now)
 {
 	if (settings->gpu && !duty->watcher) {
 		read_policy(duty);
-		duty->watcher = gpu_watcher_create(bell);
+		duty->watcher = gpu_watcher_create(wakeup_fd);
 	}
 	duty->on = settings->gpu;
 	if (!duty->on)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/watcher.h"
-#include "health/gpus.h"
+#include "health/gpu/gpus.h"
 
 /* Set `gpus` and leave the rest zero, then configure it. */
 struct gpu_duty {
@@ -13,7 +13,7 @@ struct gpu_duty {
 	char logged[TEXT_SIZE]; /* the state that the log last told of */
 };
 
-void gpu_duty_configure(struct gpu_duty *duty, const struct settings *settings, int bell,
+void gpu_duty_configure(struct gpu_duty *duty, const struct settings *settings, int wakeup_fd,
 			msec_t now);
 /* To be called before each host_check(). */
 void gpu_duty_run(struct gpu_duty *duty, struct moment now);

@@ -83,12 +83,12 @@ static struct snapshot *report(void *context)
 	return snapshot;
 }
 
-static void remember(void *context, struct memory *memory)
+static void remember(void *context, struct saved_state *saved)
 {
 	const struct monitor *monitor = context;
 
-	host_remember(monitor->host, memory);
-	gpus_remember(monitor->gpu.gpus, memory);
+	host_save(monitor->host, saved);
+	gpus_save(monitor->gpu.gpus, saved);
 }
 
 static bool unlatch(void *gpus, const struct alarm *alarm, struct moment now, struct error *error)
@@ -153,11 +153,11 @@ static void review_rules(const struct monitor *monitor)
 static void take_inputs(struct monitor *monitor, msec_t now)
 {
 	const struct pollfd *inputs = monitor->inputs;
-	struct kernel_news news = { 0 };
+	struct kernel_events news = { 0 };
 	struct signalfd_siginfo signal;
 
 	if (inputs[INPUT_BELL].revents)
-		bell_silence(inputs[INPUT_BELL].fd);
+		wakeup_clear(inputs[INPUT_BELL].fd);
 	if (inputs[INPUT_SIGNALS].revents &&
 	    read(inputs[INPUT_SIGNALS].fd, &signal, sizeof(signal)) == sizeof(signal)) {
 		if (signal.ssi_signo == SIGHUP)
@@ -237,18 +237,18 @@ static int open_signals(void)
 static bool start(struct monitor *monitor, struct error *error)
 {
 	struct settings *settings = monitor->settings;
-	int signals = open_signals(), bell = bell_open(), snmp_bell = bell_open();
-	struct memory memory;
+	int signals = open_signals(), wakeup_fd = wakeup_open(), snmp_wakeup = wakeup_open();
+	struct saved_state saved;
 
-	if (signals < 0 || bell < 0 || snmp_bell < 0)
+	if (signals < 0 || wakeup_fd < 0 || snmp_wakeup < 0)
 		return fail(error, "cannot start: %s", strerror(errno));
-	struct store *store = store_open(settings->state_dir, bell, &memory, error);
+	struct store *store = store_open(settings->state_dir, wakeup_fd, &saved, error);
 
 	if (!store)
 		return false;
 	struct moment now = moment_now();
 	bool live = discovery_is_live(settings->sysfs);
-	const int fds[INPUT_COUNT] = { bell, signals, live ? netlink_open_uevents() : -1,
+	const int fds[INPUT_COUNT] = { wakeup_fd, signals, live ? netlink_open_uevents() : -1,
 				       live ? netlink_open_links() : -1 };
 
 	for (size_t i = 0; i < INPUT_COUNT; i++)
@@ -256,17 +256,17 @@ static bool start(struct monitor *monitor, struct error *error)
 	if (live && (fds[INPUT_UEVENTS] < 0 || fds[INPUT_LINKS] < 0))
 		log_info("netlink is not available; changes show within link-interval");
 
-	monitor->host = host_create(settings, &memory, now);
+	monitor->host = host_create(settings, &saved, now);
 	host_alarms(monitor->host)->outbox.listener = log_event;
-	monitor->devices = devices_create(monitor->host, settings, bell, now.monotonic);
+	monitor->devices = devices_create(monitor->host, settings, wakeup_fd, now.monotonic);
 	monitor->inputs[INPUT_DEVICES].fd = devices_timer(monitor->devices);
-	fabric_duty_configure(&monitor->fabric, settings, bell);
-	monitor->gpu.gpus = gpus_create(monitor->host, &memory, store_rebooted(store));
-	gpu_duty_configure(&monitor->gpu, settings, bell, now.monotonic);
-	memory_clear(&memory);
+	fabric_duty_configure(&monitor->fabric, settings, wakeup_fd);
+	monitor->gpu.gpus = gpus_create(monitor->host, &saved, store_rebooted(store));
+	gpu_duty_configure(&monitor->gpu, settings, wakeup_fd, now.monotonic);
+	saved_state_clear(&saved);
 	monitor->outlet = (struct outlet){
 		.host = monitor->host,
-		.exchange = exchange_create(bell, snmp_bell),
+		.exchange = exchange_create(wakeup_fd, snmp_wakeup),
 		.store = store,
 		.report = report,
 		.remember = remember,
@@ -275,7 +275,7 @@ static bool start(struct monitor *monitor, struct error *error)
 	gpu_duty_run(&monitor->gpu, now);
 	outlet_publish(&monitor->outlet, false);
 	monitor->session =
-		session_start(settings->agentx, monitor->outlet.exchange, snmp_bell, bell);
+		session_start(settings->agentx, monitor->outlet.exchange, snmp_wakeup, wakeup_fd);
 	const struct control_target target = {
 		.host = monitor->host,
 		.exchange = monitor->outlet.exchange,
@@ -284,7 +284,7 @@ static bool start(struct monitor *monitor, struct error *error)
 		.context = monitor->gpu.gpus,
 	};
 
-	monitor->control = control_open(settings, &target, bell);
+	monitor->control = control_open(settings, &target, wakeup_fd);
 	monitor->review_at = now.monotonic + RULE_REVIEW_DELAY;
 	monitor->watchdog_at = systemd_watchdog_interval() ? now.monotonic : 0;
 	return true;

@@ -47,16 +47,16 @@ void outlet_take_acceptance(struct outlet *outlet, msec_t now)
 
 bool outlet_is_unsaved(const struct outlet *outlet)
 {
-	return store_progress(outlet->store).revision != host_memory_revision(outlet->host);
+	return store_progress(outlet->store).revision != host_saved_revision(outlet->host);
 }
 
 static void save(struct outlet *outlet)
 {
-	struct memory memory = { 0 };
+	struct saved_state saved = { 0 };
 
-	outlet->remember(outlet->context, &memory);
-	store_save(outlet->store, &memory, host_memory_revision(outlet->host));
-	memory_clear(&memory);
+	outlet->remember(outlet->context, &saved);
+	store_save(outlet->store, &saved, host_saved_revision(outlet->host));
+	saved_state_clear(&saved);
 	outlet->saved_at = clock_now();
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "exchange.h"
-#include "health/host.h"
+#include "health/ports/host.h"
 #include "state/store.h"
 
 struct outlet {
@@ -11,7 +11,7 @@ struct outlet {
 	struct store *store;
 	/* The whole of what is served, and all that is remembered. */
 	struct snapshot *(*report)(void *context);
-	void (*remember)(void *context, struct memory *memory);
+	void (*remember)(void *context, struct saved_state *saved);
 	void *context;
 
 	uint64_t published_revision;

@@ -28,7 +28,7 @@ struct pool {
 	_Atomic size_t busy;
 	bool has_idle_worker;
 	size_t finished; /* jobs, since the last review */
-	int bell;
+	int wakeup_fd;
 
 	struct patrol patrol;	   /* all zero while there is none */
 	TAILQ_HEAD(, job) resting; /* until its next round */
@@ -92,7 +92,7 @@ static void announce_end(struct pool *pool)
 		return;
 	}
 	pthread_mutex_unlock(&pool->lock);
-	bell_ring(pool->bell);
+	wakeup_signal(pool->wakeup_fd);
 	pthread_mutex_lock(&pool->lock);
 }
 
@@ -115,7 +115,7 @@ static void *work(void *argument)
 	return NULL;
 }
 
-struct pool *pool_create(int bell)
+struct pool *pool_create(int wakeup_fd)
 {
 	struct pool *pool = xcalloc(1, sizeof(*pool));
 
@@ -124,7 +124,7 @@ struct pool *pool_create(int bell)
 	TAILQ_INIT(&pool->waiting);
 	TAILQ_INIT(&pool->ended);
 	TAILQ_INIT(&pool->resting);
-	pool->bell = bell;
+	pool->wakeup_fd = wakeup_fd;
 	pool->patrol_timer = timer_open();
 	return pool;
 }

@@ -18,7 +18,7 @@ struct job {
 struct pool;
 
 /* `bell` rings when a job ends and no other is waiting. */
-struct pool *pool_create(int bell);
+struct pool *pool_create(int wakeup_fd);
 
 /* An urgent job goes before those that wait. Nothing need start before pool_tend(). */
 void pool_submit(struct pool *pool, struct job *job, bool urgent);

@@ -9,7 +9,7 @@
 void roster_release(struct roster *roster, struct slot *slot)
 {
 	if (slot->index)
-		host_release(roster->host, slot->index);
+		host_detach(roster->host, slot->index);
 	roster->unsettled |= slot->index != 0;
 	slot->index = 0;
 	slot->arriving = slot->doubted = slot->guessed = false;
@@ -72,7 +72,7 @@ void roster_arrive(struct roster *roster, struct slot *slot)
 
 		if (other->index && host_recognizes(roster->host, other->index, info)) {
 			other->doubted = true;
-			other->wanted = PASS_IDENTITY;
+			other->wanted = READ_IDENTITY;
 		}
 	}
 }
@@ -92,28 +92,30 @@ bool roster_admit(struct roster *roster, struct moment now)
 	if (!count)
 		return true;
 
-	struct arrival *arrivals = xcalloc(count, sizeof(*arrivals)), *arrival = arrivals;
+	struct attachment *attachments = xcalloc(count, sizeof(*attachments)),
+			  *attachment = attachments;
 	struct device_info *names_only = xcalloc(count, sizeof(*names_only));
 
 	for (size_t i = 0; i < roster->count; i++) {
 		const struct slot *slot = roster->slots[i];
-		struct device_info *name_only = &names_only[arrival - arrivals];
+		struct device_info *name_only = &names_only[attachment - attachments];
 
 		if (!slot->arriving)
 			continue;
 		TEXT_COPY(name_only->name, slot->name);
-		*arrival++ = (struct arrival){ slot->reading ? &slot->reading->info : name_only,
-					       slot->reading != NULL, 0 };
+		*attachment++ =
+			(struct attachment){ slot->reading ? &slot->reading->info : name_only,
+					     slot->reading != NULL, 0 };
 	}
-	host_admit(roster->host, arrivals, count, now);
-	arrival = arrivals;
+	host_attach(roster->host, attachments, count, now);
+	attachment = attachments;
 	for (size_t i = 0; i < roster->count; i++) {
 		struct slot *slot = roster->slots[i];
 
 		if (!slot->arriving)
 			continue;
 		slot->arriving = false;
-		slot->index = arrival++->index;
+		slot->index = attachment++->index;
 		slot->guessed = slot->index && !slot->reading;
 		if (slot->index && slot->reading)
 			host_observe(roster->host, slot->index, slot->reading, false, now);
@@ -123,7 +125,7 @@ bool roster_admit(struct roster *roster, struct moment now)
 				slot->name, MAX_DEVICES);
 		roster->warned_of_limit |= !slot->index;
 	}
-	free(arrivals);
+	free(attachments);
 	free(names_only);
 	return true;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/listing.h"
-#include "health/host.h"
+#include "health/ports/host.h"
 #include "slot.h"
 
 struct roster {

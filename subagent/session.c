@@ -19,7 +19,7 @@
 struct session {
 	struct snmp snmp;
 	char *address;
-	int bell, monitor_bell;
+	int wakeup_fd, monitor_wakeup;
 	_Atomic enum session_state state;
 	atomic_bool stopping;
 	pthread_t thread;
@@ -33,7 +33,7 @@ static void set_state(struct session *session, enum session_state state)
 	if (session->state == SESSION_FAILED)
 		return;
 	session->state = state;
-	bell_ring(session->monitor_bell);
+	wakeup_signal(session->monitor_wakeup);
 }
 
 static int on_connect(int major, int minor, void *master, void *context)
@@ -130,10 +130,10 @@ static void explain_waiting(struct session *session)
 		log_info("waiting for snmpd at %s", path ? path : session->address);
 }
 
-static void on_bell(int bell, void *context)
+static void on_bell(int wakeup_fd, void *context)
 {
 	(void)context;
-	bell_silence(bell);
+	wakeup_clear(wakeup_fd);
 }
 
 static bool start_library(struct session *session)
@@ -167,7 +167,7 @@ static bool start_library(struct session *session)
 			   RECONNECT_SECONDS);
 	netsnmp_ds_set_int(NETSNMP_DS_LIBRARY_ID, NETSNMP_DS_LIB_RETRIES, 0);
 	init_snmp(APPLICATION);
-	return register_readfd(session->bell, on_bell, NULL) == FD_REGISTERED_OK;
+	return register_readfd(session->wakeup_fd, on_bell, NULL) == FD_REGISTERED_OK;
 }
 
 /* Exit alone closes no socket while a reader hangs in the kernel. */
@@ -214,15 +214,15 @@ void session_prepare(void)
 	setenv("SNMPCONFPATH", "/dev/null", 1);
 }
 
-struct session *session_start(const char *address, struct exchange *exchange, int snmp_bell,
-			      int monitor_bell)
+struct session *session_start(const char *address, struct exchange *exchange, int snmp_wakeup,
+			      int monitor_wakeup)
 {
 	struct session *session = xcalloc(1, sizeof(*session));
 
 	session->snmp = (struct snmp){ .exchange = exchange, .view = view_create() };
 	session->address = xstrdup(address);
-	session->bell = snmp_bell;
-	session->monitor_bell = monitor_bell;
+	session->wakeup_fd = snmp_wakeup;
+	session->monitor_wakeup = monitor_wakeup;
 	int error = thread_start(&session->thread, "snmp", serve, session);
 
 	if (error) {
@@ -241,7 +241,7 @@ enum session_state session_state(const struct session *session)
 bool session_stop(struct session *session, msec_t deadline)
 {
 	session->stopping = true;
-	bell_ring(session->bell);
+	wakeup_signal(session->wakeup_fd);
 	/* A flag would not do: OpenSSL cleans up after the thread returns, and again at exit. */
 	while (session->has_thread && pthread_tryjoin_np(session->thread, NULL)) {
 		if (clock_now() >= deadline)

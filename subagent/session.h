@@ -14,9 +14,9 @@ struct session;
 /* Call before any thread starts: it changes the environment. */
 void session_prepare(void);
 
-/* `monitor_bell` rings when the state changes. */
-struct session *session_start(const char *address, struct exchange *exchange, int snmp_bell,
-			      int monitor_bell);
+/* `monitor_wakeup` rings when the state changes. */
+struct session *session_start(const char *address, struct exchange *exchange, int snmp_wakeup,
+			      int monitor_wakeup);
 enum session_state session_state(const struct session *session);
 
 /* Tells whether the thread ended by the deadline. It may be blocked on a stopped snmpd. */

@@ -17,12 +17,12 @@ struct slot {
 	bool guessed;	/* it was late, so it has its index by name alone */
 	bool doubted;	/* its device has turned up under another name; is it still here too? */
 
-	enum pass running; /* waiting in the pool, or being read */
+	enum read_level running; /* waiting in the pool, or being read */
 	bool periodic;
 	bool serves_refresh;		      /* it began after the refresh was asked for */
 	const struct device_reading *reading; /* NULL before and during a pass */
 
-	enum pass wanted;
+	enum read_level wanted;
 	bool wants_periodic;
 	bool link_due;
 	bool may_be_overtaken; /* a link check may go before the deeper pass that is wanted */
@@ -38,7 +38,7 @@ struct slot {
 struct slot *slot_create(const char *name, struct settings *settings, struct budget *budget);
 void slot_destroy(struct slot *slot);
 
-void slot_want(struct slot *slot, enum pass pass);
+void slot_want(struct slot *slot, enum read_level level);
 /* Submits what is wanted, if it can. In a crowd, a link check that is due goes first. */
 void slot_begin(struct slot *slot, struct pool *pool, struct settings *settings, bool crowded);
 

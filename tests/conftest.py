@@ -1,4 +1,4 @@
-"""Fixtures for every folder of tests. The parts are in system/harness."""
+"""Fixtures for every folder of tests. The parts are in harness/."""
 
 import pytest
 

@@ -64,21 +64,21 @@ bool condition_wait(pthread_cond_t *condition, pthread_mutex_t *lock, msec_t dea
 	return pthread_cond_timedwait(condition, lock, &until) == 0;
 }
 
-int bell_open(void)
+int wakeup_open(void)
 {
 	return eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 }
 
-void bell_ring(int bell)
+void wakeup_signal(int wakeup_fd)
 {
-	eventfd_write(bell, 1);
+	eventfd_write(wakeup_fd, 1);
 }
 
-void bell_silence(int bell)
+void wakeup_clear(int wakeup_fd)
 {
 	eventfd_t rings;
 
-	eventfd_read(bell, &rings);
+	eventfd_read(wakeup_fd, &rings);
 }
 
 int timer_open(void)

@@ -17,9 +17,9 @@ void condition_init(pthread_cond_t *condition);
 bool condition_wait(pthread_cond_t *condition, pthread_mutex_t *lock, msec_t deadline);
 
 /* A descriptor that wakes a poll() loop from another thread; -1 if there are none left. */
-int bell_open(void);
-void bell_ring(int bell);
-void bell_silence(int bell);
+int wakeup_open(void);
+void wakeup_signal(int wakeup_fd);
+void wakeup_clear(int wakeup_fd);
 
 /* A bell that rings by itself at a moment. Setting it silences it; 0 is never. */
 int timer_open(void);

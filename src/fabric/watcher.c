@@ -23,7 +23,7 @@ enum {
 
 struct fabric_watcher {
 	char *paths[FILES];
-	int bell;
+	int wakeup_fd;
 
 	pthread_mutex_t lock;
 	pthread_cond_t wake;
@@ -68,7 +68,7 @@ static void publish(struct fabric_watcher *watcher, const struct fabric_news *ne
 	watcher->news = *news;
 	watcher->has_news = true;
 	pthread_mutex_unlock(&watcher->lock);
-	bell_ring(watcher->bell);
+	wakeup_signal(watcher->wakeup_fd);
 	if (old != news->analysis.figures)
 		fabric_figures_release(old);
 }
@@ -235,14 +235,14 @@ static void *watch(void *argument)
 }
 
 struct fabric_watcher *fabric_watcher_start(const char *topology, const char *routes,
-					    msec_t interval, int bell)
+					    msec_t interval, int wakeup_fd)
 {
 	struct fabric_watcher *watcher = xcalloc(1, sizeof(*watcher));
 
 	watcher->paths[TOPOLOGY] = xstrdup(topology);
 	watcher->paths[ROUTES] = xstrdup(routes);
 	watcher->interval = interval;
-	watcher->bell = bell;
+	watcher->wakeup_fd = wakeup_fd;
 	pthread_mutex_init(&watcher->lock, NULL);
 	condition_init(&watcher->wake);
 

@@ -15,7 +15,7 @@ struct fabric_news {
 
 /* Rings `bell` when it has news. NULL, with errno set, if there can be no thread. */
 struct fabric_watcher *fabric_watcher_start(const char *topology, const char *routes,
-					    msec_t interval, int bell);
+					    msec_t interval, int wakeup_fd);
 void fabric_watcher_set_interval(struct fabric_watcher *watcher, msec_t interval);
 /* Doesn't wait: the thread frees the watcher when it notices. */
 void fabric_watcher_stop(struct fabric_watcher *watcher);

@@ -13,7 +13,7 @@
 #define EVENT_LIMIT 4096
 
 struct gpu_watcher {
-	int bell;
+	int wakeup_fd;
 	pthread_mutex_t lock; /* for all that follows */
 	pthread_cond_t changed;
 	struct orders orders;
@@ -45,7 +45,7 @@ static void replace_survey(struct gpu_watcher *watcher, struct gpu_survey survey
 	gpu_survey_clear(old);
 	*old = survey;
 	watcher->told_stuck = false;
-	bell_ring(watcher->bell);
+	wakeup_signal(watcher->wakeup_fd);
 }
 
 /* The thread's side. */
@@ -90,10 +90,10 @@ void watcher_mark_busy(struct gpu_watcher *watcher, enum activity activity)
 bool watcher_has_told_stuck(struct gpu_watcher *watcher)
 {
 	pthread_mutex_lock(&watcher->lock);
-	bool told = watcher->told_stuck;
+	bool notified = watcher->told_stuck;
 
 	pthread_mutex_unlock(&watcher->lock);
-	return told;
+	return notified;
 }
 
 void watcher_post_survey(struct gpu_watcher *watcher, struct gpu_survey survey)
@@ -119,11 +119,11 @@ void watcher_post_event(struct gpu_watcher *watcher, struct gpu_survey survey,
 
 /* The monitor's side. */
 
-struct gpu_watcher *gpu_watcher_create(int bell)
+struct gpu_watcher *gpu_watcher_create(int wakeup_fd)
 {
 	struct gpu_watcher *watcher = xcalloc(1, sizeof(*watcher));
 
-	watcher->bell = bell;
+	watcher->wakeup_fd = wakeup_fd;
 	pthread_mutex_init(&watcher->lock, NULL);
 	condition_init(&watcher->changed);
 	return watcher;

@@ -14,7 +14,7 @@ struct gpu_news {
 };
 
 /* It lasts as long as the process, since its thread may never return. `bell` rings for news. */
-struct gpu_watcher *gpu_watcher_create(int bell);
+struct gpu_watcher *gpu_watcher_create(int wakeup_fd);
 
 /* Releases NVML, and loads it again if the settings have `gpu on`. NULL is `gpu off`. */
 void gpu_watcher_configure(struct gpu_watcher *watcher, const struct settings *settings);

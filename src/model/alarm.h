@@ -79,7 +79,7 @@ struct alarm {
 	uint32_t id;
 	struct finding finding;
 	struct moment raised;
-	bool told; /* its raise was queued for sending, so its clear must be too */
+	bool notified; /* its raise was queued for sending, so its clear must be too */
 };
 
 struct event {

@@ -5,9 +5,9 @@
 
 #include "model/alarm.h"
 
-#define MAX_GPUS 64		 /* at one time */
-#define MAX_REMEMBERED_GPUS 1024 /* with those that were replaced */
-#define MAX_INSTANCES 16	 /* of one GPU; today's have at most 7 */
+#define MAX_GPUS 64	    /* at one time */
+#define MAX_SAVED_GPUS 1024 /* with those that were replaced */
+#define MAX_INSTANCES 16    /* of one GPU; today's have at most 7 */
 #define NO_INSTANCE UINT32_MAX
 #define PCI_ADDRESS_SIZE 24
 
@@ -102,7 +102,7 @@ struct last_xid {
 	struct moment time;
 };
 
-struct remembered_gpu {
+struct saved_gpu {
 	uint32_t index;
 	struct gpu_identity identity;
 	bool expected; /* false if only its index is kept */

@@ -12,12 +12,12 @@
 #define FROZEN_AFTER (2 * SECONDS)
 
 /* Each pass includes the ones before it. */
-enum pass {
-	PASS_NONE,
-	PASS_LINK,
-	PASS_SAMPLE, /* every value of the ports that are known */
-	PASS_SURVEY, /* and whether the device and its list of ports are as they were */
-	PASS_IDENTITY,
+enum read_level {
+	READ_NONE,
+	READ_LINK,
+	READ_SAMPLE, /* every value of the ports that are known */
+	READ_RESCAN, /* and whether the device and its list of ports are as they were */
+	READ_IDENTITY,
 };
 
 enum counter_folder {
@@ -67,7 +67,7 @@ struct port_reading {
 };
 
 struct device_reading {
-	enum pass pass;
+	enum read_level level;
 	enum device_status status;
 	int error; /* the errno behind DEVICE_UNREADABLE */
 	struct device_info info;

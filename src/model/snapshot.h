@@ -9,7 +9,7 @@
 #include "model/gpu.h"
 
 /* A number that may be a hole. */
-struct tally {
+struct optional_u64 {
 	uint64_t value;
 	bool known;
 };
@@ -29,10 +29,10 @@ struct port {
 	msec_t last_change;
 	struct health health;
 
-	struct tally counters[CATALOGUE_CAPACITY]; /* by catalogue row */
-	struct tally total_octets, total_packets;
-	struct tally rates[TRAFFIC_ROWS];	      /* kb/s for octets, packets a second */
-	struct tally in_utilization, out_utilization; /* 0.01 % */
+	struct optional_u64 counters[CATALOGUE_CAPACITY]; /* by catalogue row */
+	struct optional_u64 total_octets, total_packets;
+	struct optional_u64 rates[TRAFFIC_ROWS];	     /* kb/s for octets, packets a second */
+	struct optional_u64 in_utilization, out_utilization; /* 0.01 % */
 	msec_t discontinuity;
 	bool has_standard_counters;
 	char saturated[TEXT_SIZE];

@@ -34,39 +34,39 @@ struct field {
 	ANY32(type, finding.facts[0]), ANY32(type, finding.facts[1]), ANY32(type, finding.facts[2])
 
 static const struct field host_fields[] = {
-	TEXT(memory, boot_id),
-	NUMBER(memory, last_device_index, 0, MAX_DEVICE_INDEX),
-	ANY32(memory, last_alarm_id),
-	ANY32(memory, last_sequence),
-	ANY63(memory, events_suppressed),
-	ANY63(memory, events_dropped),
-	ANY32(memory, unannounced),
+	TEXT(saved_state, boot_id),
+	NUMBER(saved_state, last_device_index, 0, MAX_DEVICE_INDEX),
+	ANY32(saved_state, last_alarm_id),
+	ANY32(saved_state, last_sequence),
+	ANY63(saved_state, events_suppressed),
+	ANY63(saved_state, events_dropped),
+	ANY32(saved_state, unannounced),
 };
 
 static const struct field device_fields[] = {
-	NUMBER(remembered_device, index, 1, MAX_DEVICE_INDEX),
-	TEXT(remembered_device, key),
-	TEXT(remembered_device, name),
-	FLAG(remembered_device, virtual_function),
-	FLAG(remembered_device, expected),
+	NUMBER(saved_device, index, 1, MAX_DEVICE_INDEX),
+	TEXT(saved_device, key),
+	TEXT(saved_device, name),
+	FLAG(saved_device, virtual_function),
+	FLAG(saved_device, expected),
 };
 
 static const struct field port_fields[] = {
-	NUMBER(remembered_port, index, PORTS_PER_INDEX, INT32_MAX),
-	FLAG(remembered_port, seen_active),
-	ANY32(remembered_port, best_speed),
+	NUMBER(saved_port, index, PORTS_PER_INDEX, INT32_MAX),
+	FLAG(saved_port, seen_active),
+	ANY32(saved_port, best_speed),
 };
 
 static const struct field gpu_fields[] = {
-	NUMBER(remembered_gpu, index, 1, INT32_MAX),
-	TEXT(remembered_gpu, identity.uuid),
-	TEXT(remembered_gpu, identity.name),
-	TEXT(remembered_gpu, identity.pci_address),
-	FLAG(remembered_gpu, expected),
-	FLAG(remembered_gpu, last_xid.known),
-	ANY32(remembered_gpu, last_xid.number),
-	ANY63(remembered_gpu, last_xid.time.monotonic),
-	ANY63(remembered_gpu, last_xid.time.wall),
+	NUMBER(saved_gpu, index, 1, INT32_MAX),
+	TEXT(saved_gpu, identity.uuid),
+	TEXT(saved_gpu, identity.name),
+	TEXT(saved_gpu, identity.pci_address),
+	FLAG(saved_gpu, expected),
+	FLAG(saved_gpu, last_xid.known),
+	ANY32(saved_gpu, last_xid.number),
+	ANY63(saved_gpu, last_xid.time.monotonic),
+	ANY63(saved_gpu, last_xid.time.wall),
 };
 
 static const struct field latch_fields[] = {
@@ -81,7 +81,7 @@ static const struct field latch_fields[] = {
 
 static const struct field alarm_fields[] = {
 	NUMBER(alarm, id, 1, UINT32_MAX),
-	FLAG(alarm, told),
+	FLAG(alarm, notified),
 	ANY63(alarm, raised.monotonic),
 	ANY63(alarm, raised.wall),
 	FINDING(alarm),
@@ -98,21 +98,21 @@ static const struct field event_fields[] = {
 };
 
 #define LIST(fields, array, count) \
-	fields, COUNT_OF(fields), offsetof(struct memory, array), offsetof(struct memory, count), \
-	sizeof(*((struct memory *)NULL)->array)
+	fields, COUNT_OF(fields), offsetof(struct saved_state, array), offsetof(struct saved_state, count), \
+	sizeof(*((struct saved_state *)NULL)->array)
 
 static const struct record_type {
 	const char *name;
 	const struct field *fields;
 	size_t field_count;
-	size_t array, count, size; /* where `struct memory` keeps them; size 0 for itself */
+	size_t array, count, size; /* where `struct saved_state` keeps them; size 0 for itself */
 	size_t limit;
 	bool ascending; /* by the first field */
 } record_types[] = {
 	{ "host",   host_fields, COUNT_OF(host_fields), 0, 0, 0, 1,           false },
 	{ "device", LIST(device_fields, devices, device_count),  MAX_DEVICES, true },
 	{ "port",   LIST(port_fields, ports, port_count),        SIZE_MAX,    true },
-	{ "gpu",    LIST(gpu_fields, gpus, gpu_count),           MAX_REMEMBERED_GPUS, true },
+	{ "gpu",    LIST(gpu_fields, gpus, gpu_count),           MAX_SAVED_GPUS, true },
 	{ "latch",  LIST(latch_fields, gpu_latches, gpu_latch_count), SIZE_MAX, false },
 	{ "alarm",  LIST(alarm_fields, alarms, alarm_count),     SIZE_MAX,    true },
 	{ "log",    LIST(event_fields, log, log_count),          LOG_SIZE,    true },
@@ -120,29 +120,31 @@ static const struct record_type {
 };
 /* clang-format on */
 
-/* The arrays in `struct memory` have different types, so their pointers are copied as bytes. */
-static char *get_array(const struct memory *memory, const struct record_type *type, size_t *count)
+/* The arrays in `struct saved_state` have different types, so their pointers are copied as bytes.
+ */
+static char *get_array(const struct saved_state *saved, const struct record_type *type,
+		       size_t *count)
 {
-	char *array = (char *)memory;
+	char *array = (char *)saved;
 
 	*count = 1;
 	if (type->size) {
-		memcpy(&array, (const char *)memory + type->array, sizeof(array));
-		memcpy(count, (const char *)memory + type->count, sizeof(*count));
+		memcpy(&array, (const char *)saved + type->array, sizeof(array));
+		memcpy(count, (const char *)saved + type->count, sizeof(*count));
 	}
 	return array;
 }
 
-static char *add_record(struct memory *memory, const struct record_type *type)
+static char *add_record(struct saved_state *saved, const struct record_type *type)
 {
 	size_t count;
-	char *array = get_array(memory, type, &count);
+	char *array = get_array(saved, type, &count);
 
 	if (!type->size)
 		return array;
 	array = xinsert(array, count, type->size, count);
-	memcpy((char *)memory + type->array, &array, sizeof(array));
-	memcpy((char *)memory + type->count, &(size_t){ count + 1 }, sizeof(count));
+	memcpy((char *)saved + type->array, &array, sizeof(array));
+	memcpy((char *)saved + type->count, &(size_t){ count + 1 }, sizeof(count));
 	return array + count * type->size;
 }
 
@@ -199,7 +201,7 @@ static void format_record(FILE *out, const struct record_type *type, const char 
 	fputc('\n', out);
 }
 
-char *state_format(const struct memory *memory, size_t *size)
+char *state_format(const struct saved_state *saved, size_t *size)
 {
 	char *text = NULL;
 	FILE *out = open_memstream(&text, size);
@@ -209,7 +211,7 @@ char *state_format(const struct memory *memory, size_t *size)
 	fprintf(out, MAGIC "%d\n", STATE_VERSION);
 	for (size_t i = 0; i < COUNT_OF(record_types); i++) {
 		size_t count;
-		const char *array = get_array(memory, &record_types[i], &count);
+		const char *array = get_array(saved, &record_types[i], &count);
 
 		for (size_t at = 0; at < count; at++)
 			format_record(out, &record_types[i], array + at * record_types[i].size);
@@ -219,7 +221,7 @@ char *state_format(const struct memory *memory, size_t *size)
 	return text;
 }
 
-static bool parse_record(char *line, struct memory *memory, struct error *error)
+static bool parse_record(char *line, struct saved_state *saved, struct error *error)
 {
 	const char *name = strsep(&line, "\t");
 	const struct record_type *type = record_types;
@@ -228,14 +230,14 @@ static bool parse_record(char *line, struct memory *memory, struct error *error)
 	while (!text_equal(type->name, name))
 		if (++type == record_types + COUNT_OF(record_types))
 			return fail(error, "unknown record \"%.40s\"", name);
-	char *record = add_record(memory, type);
+	char *record = add_record(saved, type);
 
 	for (size_t i = 0; i < type->field_count; i++)
 		if (!line || !set_field(record, &type->fields[i], strsep(&line, "\t")))
 			return fail(error, "field %zu of this %s is wrong", i + 1, name);
 	if (line)
 		return fail(error, "this %s has too many fields", name);
-	get_array(memory, type, &count);
+	get_array(saved, type, &count);
 	if (count > type->limit)
 		return fail(error, "more than %zu %s records", type->limit, name);
 	if (type->ascending && count > 1 &&
@@ -251,23 +253,23 @@ static bool event_is_possible(const struct event *event)
 }
 
 /* What the fields can't check one by one. */
-static bool check_whole(const struct memory *memory, struct error *error)
+static bool check_whole(const struct saved_state *saved, struct error *error)
 {
-	bool fine = !memory->device_count ||
-		    memory->devices[memory->device_count - 1].index <= memory->last_device_index;
+	bool fine = !saved->device_count ||
+		    saved->devices[saved->device_count - 1].index <= saved->last_device_index;
 
-	fine &= !memory->log_count ||
-		memory->log[memory->log_count - 1].sequence <= memory->last_sequence;
-	for (size_t i = 0; i < memory->alarm_count; i++)
-		fine &= memory->alarms[i].finding.key.kind != ALARM_NONE;
-	for (size_t i = 0; i < memory->log_count; i++)
-		fine &= event_is_possible(&memory->log[i]);
-	for (size_t i = 0; i < memory->queue_count; i++)
-		fine &= event_is_possible(&memory->queue[i]);
+	fine &= !saved->log_count ||
+		saved->log[saved->log_count - 1].sequence <= saved->last_sequence;
+	for (size_t i = 0; i < saved->alarm_count; i++)
+		fine &= saved->alarms[i].finding.key.kind != ALARM_NONE;
+	for (size_t i = 0; i < saved->log_count; i++)
+		fine &= event_is_possible(&saved->log[i]);
+	for (size_t i = 0; i < saved->queue_count; i++)
+		fine &= event_is_possible(&saved->queue[i]);
 	return fine || fail(error, "its records contradict each other");
 }
 
-static bool parse_lines(char *text, struct memory *memory, struct error *error)
+static bool parse_lines(char *text, struct saved_state *saved, struct error *error)
 {
 	const char *header = strsep(&text, "\n");
 	uint64_t version;
@@ -279,20 +281,20 @@ static bool parse_lines(char *text, struct memory *memory, struct error *error)
 			    version, STATE_VERSION);
 	for (size_t number = 2; text && *text; number++) {
 		if (text_equal(text, "end\n"))
-			return check_whole(memory, error);
-		if (!parse_record(strsep(&text, "\n"), memory, error))
+			return check_whole(saved, error);
+		if (!parse_record(strsep(&text, "\n"), saved, error))
 			return fail_at(error, "line %zu", number);
 	}
 	return fail(error, "it is cut short");
 }
 
-bool state_parse(char *text, size_t size, struct memory *memory, struct error *error)
+bool state_parse(char *text, size_t size, struct saved_state *saved, struct error *error)
 {
-	*memory = (struct memory){ 0 };
+	*saved = (struct saved_state){ 0 };
 	if (strlen(text) != size)
 		return fail(error, "it is not text");
-	if (parse_lines(text, memory, error))
+	if (parse_lines(text, saved, error))
 		return true;
-	memory_clear(memory);
+	saved_state_clear(saved);
 	return false;
 }

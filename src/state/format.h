@@ -8,12 +8,12 @@
 #pragma once
 
 #include "base/error.h"
-#include "model/memory.h"
+#include "model/saved_state.h"
 
 #define STATE_VERSION 1
 
 /* The caller frees the text. */
-char *state_format(const struct memory *memory, size_t *size);
+char *state_format(const struct saved_state *saved, size_t *size);
 
 /* Overwrites `text`, which has a NUL after `size` bytes. On an error `memory` is left empty. */
-bool state_parse(char *text, size_t size, struct memory *memory, struct error *error);
+bool state_parse(char *text, size_t size, struct saved_state *saved, struct error *error);

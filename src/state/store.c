@@ -25,7 +25,7 @@ struct store {
 	char boot_id[BOOT_ID_SIZE];
 	bool rebooted;
 	int folder_lock; /* a descriptor, or -1 */
-	int bell;
+	int wakeup_fd;
 
 	pthread_mutex_t lock;
 	pthread_cond_t written;
@@ -76,14 +76,14 @@ static void set_aside(const struct store *store, const char *reason)
 	free(aside);
 }
 
-static void load(const struct store *store, struct memory *memory)
+static void load(const struct store *store, struct saved_state *saved)
 {
 	struct error error;
 	char *text;
 	size_t size;
 	int problem = file_read(store->path, FILE_LIMIT, &text, &size);
 
-	*memory = (struct memory){ 0 };
+	*saved = (struct saved_state){ 0 };
 	if (problem == ENOENT || problem == ENOTDIR)
 		return;
 	/* In a folder that we can't write to, the file can't be set aside, nor overwritten. */
@@ -92,7 +92,7 @@ static void load(const struct store *store, struct memory *memory)
 	} else if (problem) {
 		set_aside(store, strerror(problem));
 	} else {
-		if (!state_parse(text, size, memory, &error))
+		if (!state_parse(text, size, saved, &error))
 			set_aside(store, error.text);
 		free(text);
 	}
@@ -109,17 +109,18 @@ static void read_boot_id(struct store *store)
 	free(text);
 }
 
-static void forget_monotonic_times(struct memory *memory)
+static void forget_monotonic_times(struct saved_state *saved)
 {
-	for (size_t i = 0; i < memory->alarm_count; i++)
-		memory->alarms[i].raised.monotonic = 0;
-	for (size_t i = 0; i < memory->log_count; i++)
-		memory->log[i].time.monotonic = 0;
-	for (size_t i = 0; i < memory->queue_count; i++)
-		memory->queue[i].time.monotonic = 0;
+	for (size_t i = 0; i < saved->alarm_count; i++)
+		saved->alarms[i].raised.monotonic = 0;
+	for (size_t i = 0; i < saved->log_count; i++)
+		saved->log[i].time.monotonic = 0;
+	for (size_t i = 0; i < saved->queue_count; i++)
+		saved->queue[i].time.monotonic = 0;
 }
 
-struct store *store_open(const char *folder, int bell, struct memory *memory, struct error *error)
+struct store *store_open(const char *folder, int wakeup_fd, struct saved_state *saved,
+			 struct error *error)
 {
 	int lock = -1;
 
@@ -130,15 +131,15 @@ struct store *store_open(const char *folder, int bell, struct memory *memory, st
 	store->folder = xstrdup(folder);
 	store->path = xasprintf("%s/state", folder);
 	store->folder_lock = lock;
-	store->bell = bell;
+	store->wakeup_fd = wakeup_fd;
 	pthread_mutex_init(&store->lock, NULL);
 	condition_init(&store->written);
 	read_boot_id(store);
-	load(store, memory);
-	store->rebooted = !text_equal(memory->boot_id, store->boot_id);
+	load(store, saved);
+	store->rebooted = !text_equal(saved->boot_id, store->boot_id);
 	if (store->rebooted)
-		forget_monotonic_times(memory);
-	store->progress.last_sequence = memory->last_sequence;
+		forget_monotonic_times(saved);
+	store->progress.last_sequence = saved->last_sequence;
 	return store;
 }
 
@@ -157,7 +158,7 @@ static void finish_write(struct store *store, int problem)
 	store->text = NULL;
 	pthread_cond_broadcast(&store->written);
 	pthread_mutex_unlock(&store->lock);
-	bell_ring(store->bell);
+	wakeup_signal(store->wakeup_fd);
 
 	if (problem && !was_failing)
 		log_warning(
@@ -185,11 +186,11 @@ bool store_is_ready(struct store *store, msec_t now)
 	return ready;
 }
 
-void store_save(struct store *store, struct memory *memory, uint64_t revision)
+void store_save(struct store *store, struct saved_state *saved, uint64_t revision)
 {
-	TEXT_COPY(memory->boot_id, store->boot_id);
-	store->text = state_format(memory, &store->size);
-	store->writing = (struct store_progress){ revision, memory->last_sequence, false };
+	TEXT_COPY(saved->boot_id, store->boot_id);
+	store->text = state_format(saved, &store->size);
+	store->writing = (struct store_progress){ revision, saved->last_sequence, false };
 	int problem = thread_start(NULL, "state", write_file, store);
 
 	if (problem)

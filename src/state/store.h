@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "model/memory.h"
+#include "model/saved_state.h"
 
 struct store;
 
@@ -10,12 +10,13 @@ struct store;
  * Locks the folder and fills `memory`. Whatever is wrong with the folder or the file is logged
  * and done without; it fails only if another instance has the lock. `bell` rings after each write.
  */
-struct store *store_open(const char *folder, int bell, struct memory *memory, struct error *error);
+struct store *store_open(const char *folder, int wakeup_fd, struct saved_state *saved,
+			 struct error *error);
 
 /* Whether the last write has ended, and after a failure whether it is time to try again. */
 bool store_is_ready(struct store *store, msec_t now);
 /* Starts a write, when ready. Sets the memory's boot id. */
-void store_save(struct store *store, struct memory *memory, uint64_t revision);
+void store_save(struct store *store, struct saved_state *saved, uint64_t revision);
 
 struct store_progress {
 	uint64_t revision;	/* of the memory that the file has */

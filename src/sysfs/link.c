@@ -33,7 +33,7 @@ static void read_file(struct link_files *files, struct probe *probe, enum link_f
 }
 
 bool link_files_read(struct link_files *files, struct probe *probe, const struct identity *identity,
-		     enum pass pass, struct port_reading *port)
+		     enum read_level level, struct port_reading *port)
 {
 	const struct link *old = &port->link;
 	struct link link = unknown_link;
@@ -44,7 +44,7 @@ bool link_files_read(struct link_files *files, struct probe *probe, const struct
 
 	if (changed)
 		probe_forgive(probe);
-	else if (pass == PASS_LINK)
+	else if (level == READ_LINK)
 		return false;
 	read_file(files, probe, FILE_PHYS_STATE, &link);
 	/* A port that is down prints a made-up rate... */
@@ -63,7 +63,7 @@ bool link_files_read(struct link_files *files, struct probe *probe, const struct
 	}
 	link.lid = old->lid;
 	link.sm_lid = old->sm_lid;
-	if (pass > PASS_LINK) {
+	if (level > READ_LINK) {
 		link.lid = link.sm_lid = ABSENT;
 		read_file(files, probe, FILE_LID, &link);
 		read_file(files, probe, FILE_SM_LID, &link);

@@ -22,4 +22,4 @@ void link_files_release(struct link_files *files, struct probe *probe);
 
 /* Renews `port->link`, and tells whether its state has changed. */
 bool link_files_read(struct link_files *files, struct probe *probe, const struct identity *identity,
-		     enum pass pass, struct port_reading *port);
+		     enum read_level level, struct port_reading *port);

@@ -37,8 +37,8 @@ int netlink_open_links(void)
 	return subscribe(NETLINK_ROUTE, RTMGRP_LINK);
 }
 
-static void drain(int socket, void (*take)(const char *, size_t, struct kernel_news *),
-		  struct kernel_news *news)
+static void drain(int socket, void (*take)(const char *, size_t, struct kernel_events *),
+		  struct kernel_events *news)
 {
 	alignas(struct nlmsghdr) char message[BUFFER_SIZE];
 
@@ -57,7 +57,7 @@ static void drain(int socket, void (*take)(const char *, size_t, struct kernel_n
 }
 
 /* "ACTION@DEVPATH", then "KEY=value" strings. */
-static void take_uevent(const char *message, size_t size, struct kernel_news *news)
+static void take_uevent(const char *message, size_t size, struct kernel_events *news)
 {
 	for (const char *field = message; field < message + size; field += strlen(field) + 1) {
 		news->devices |= text_equal(field, "SUBSYSTEM=infiniband");
@@ -67,7 +67,7 @@ static void take_uevent(const char *message, size_t size, struct kernel_news *ne
 	}
 }
 
-static void take_links(const char *message, size_t size, struct kernel_news *news)
+static void take_links(const char *message, size_t size, struct kernel_events *news)
 {
 	int left = (int)size;
 
@@ -77,19 +77,19 @@ static void take_links(const char *message, size_t size, struct kernel_news *new
 
 		if (mnl_nlmsg_get_payload_len(header) < sizeof(*link))
 			continue;
-		if (news->interface_count == NEWS_INTERFACES)
+		if (news->interface_count == MAX_CHANGED_INTERFACES)
 			news->overflowed = true;
 		else
 			news->interfaces[news->interface_count++] = (uint32_t)link->ifi_index;
 	}
 }
 
-void netlink_read_uevents(int socket, struct kernel_news *news)
+void netlink_read_uevents(int socket, struct kernel_events *news)
 {
 	drain(socket, take_uevent, news);
 }
 
-void netlink_read_links(int socket, struct kernel_news *news)
+void netlink_read_links(int socket, struct kernel_events *news)
 {
 	drain(socket, take_links, news);
 }

@@ -5,13 +5,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define NEWS_INTERFACES 32
+#define MAX_CHANGED_INTERFACES 32
 
-struct kernel_news {
-	bool devices;			      /* an RDMA device came, went or was renamed */
-	bool identities;		      /* so did a card's netdev */
-	bool overflowed;		      /* anything may have happened */
-	uint32_t interfaces[NEWS_INTERFACES]; /* the ifindexes of netdevs that changed */
+struct kernel_events {
+	bool devices;				     /* an RDMA device came, went or was renamed */
+	bool identities;			     /* so did a card's netdev */
+	bool overflowed;			     /* anything may have happened */
+	uint32_t interfaces[MAX_CHANGED_INTERFACES]; /* the ifindexes of netdevs that changed */
 	size_t interface_count;
 };
 
@@ -20,8 +20,8 @@ int netlink_open_uevents(void);
 int netlink_open_links(void);
 
 /* Each drains its socket into `news`. */
-void netlink_read_uevents(int socket, struct kernel_news *news);
-void netlink_read_links(int socket, struct kernel_news *news);
+void netlink_read_uevents(int socket, struct kernel_events *news);
+void netlink_read_links(int socket, struct kernel_events *news);
 
 /* siw names its netdev nowhere else. `interface` has NAME_SIZE bytes. Can block like a read. */
 bool netlink_port_interface(const char *device, uint32_t port, char *interface);

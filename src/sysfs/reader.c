@@ -123,7 +123,7 @@ static bool check_port_folder(struct reader *reader, struct port_reader *port)
 {
 	ino_t before = port->stamp.inode;
 
-	if (reader->reading.pass == PASS_LINK && seems_untouched(reader, port))
+	if (reader->reading.level == READ_LINK && seems_untouched(reader, port))
 		return false;
 	if (probe_changed(&reader->probe, port->folder, NOT_HELD, &port->stamp)) {
 		release_link_files(reader, port);
@@ -134,10 +134,10 @@ static bool check_port_folder(struct reader *reader, struct port_reader *port)
 	return port->stamp.inode != before;
 }
 
-static void read_link(struct reader *reader, struct port_reader *port, enum pass pass)
+static void read_link(struct reader *reader, struct port_reader *port, enum read_level level)
 {
 	reader->state_changed |= link_files_read(&port->link_files, &reader->probe,
-						 &reader->identity, pass, &port->reading);
+						 &reader->identity, level, &port->reading);
 }
 
 static void read_identity(struct reader *reader)
@@ -167,7 +167,7 @@ static enum device_status read_sample(struct reader *reader)
 
 	probe->answered = probe->refused = 0;
 	for (size_t i = 0; i < reading->port_count; i++) {
-		read_link(reader, port_at(reader, i), PASS_SAMPLE);
+		read_link(reader, port_at(reader, i), READ_SAMPLE);
 		counters_read(&port_at(reader, i)->counters, probe, reader->identity.driver,
 			      &reader->settings->counters);
 	}
@@ -216,53 +216,53 @@ static enum device_status read_device(struct reader *reader)
 			probe_forgive(&reader->probe);
 		}
 	}
-	if (reading->pass == PASS_LINK && reader->identified) {
+	if (reading->level == READ_LINK && reader->identified) {
 		for (size_t i = 0; i < reading->port_count; i++)
-			read_link(reader, port_at(reader, i), PASS_LINK);
+			read_link(reader, port_at(reader, i), READ_LINK);
 		/* One that refuses every read is left in peace until it answers this one. */
 		if (reading->status == DEVICE_PRESENT || !reader->probe.answered)
 			return reading->status;
 	}
 
-	if (reading->pass == PASS_SAMPLE && reader->identified)
+	if (reading->level == READ_SAMPLE && reader->identified)
 		return read_sample(reader);
 
 	reading->error = list_ports(reader);
-	reading->pass = MAX(reading->pass, PASS_SURVEY);
+	reading->level = MAX(reading->level, READ_RESCAN);
 	if (probe_changed(&reader->probe, ".", NOT_HELD, &reader->stamp) || !reader->identified)
-		reading->pass = PASS_IDENTITY;
+		reading->level = READ_IDENTITY;
 	if (!reader->stamp.inode)
 		return let_go(reader);
 	for (size_t i = 0; i < reading->port_count; i++)
 		if (!port_at(reader, i)->stamp.inode)
 			check_port_folder(reader, port_at(reader, i));
 	/* The key of an unreadable device is worth one try, not one at each check. */
-	if (reading->pass == PASS_IDENTITY && (!reading->error || !reader->identity.driver))
+	if (reading->level == READ_IDENTITY && (!reading->error || !reader->identity.driver))
 		read_identity(reader);
 	/* Files vanish one by one from a device that is being removed; that is no new identity. */
-	if (reading->pass == PASS_IDENTITY && is_gone(reader))
+	if (reading->level == READ_IDENTITY && is_gone(reader))
 		return let_go(reader);
 	reader->identified &= !reading->error;
 	return reading->error ? DEVICE_UNREADABLE : read_sample(reader);
 }
 
-bool reader_run(struct reader *reader, enum pass pass)
+bool reader_run(struct reader *reader, enum read_level level)
 {
 	struct device_reading *reading = &reader->reading;
 	bool was_unreadable = reading->status == DEVICE_UNREADABLE;
 
 	probe_begin(&reader->probe);
 	reader->state_changed = false;
-	reading->pass = pass;
+	reading->level = level;
 	reading->status = read_device(reader);
 	probe_end(&reader->probe);
 	if (reader->probe.starved)
-		reading->pass = PASS_NONE;
+		reading->level = READ_NONE;
 	if (reader->probe.starved || (was_unreadable && reading->status == DEVICE_PRESENT))
 		reader->identified = false;
-	if (reading->pass == PASS_IDENTITY && reading->status == DEVICE_PRESENT)
+	if (reading->level == READ_IDENTITY && reading->status == DEVICE_PRESENT)
 		explain_missing_counters(reader);
-	return reading->pass != PASS_LINK || reader->state_changed || reader->probe.errors;
+	return reading->level != READ_LINK || reader->state_changed || reader->probe.errors;
 }
 
 const struct device_reading *reader_reading(const struct reader *reader)

@@ -13,11 +13,11 @@ void reader_configure(struct reader *reader, struct settings *settings);
 void reader_destroy(struct reader *reader);
 
 /* Returns false after a link check that found all as it was, without an error. */
-bool reader_run(struct reader *reader, enum pass pass);
+bool reader_run(struct reader *reader, enum read_level level);
 
 /*
  * Valid until the next pass. Its `pass` is deeper than the one asked for when the tree has
- * changed, and PASS_NONE when we had no descriptors to read it with.
+ * changed, and READ_NONE when we had no descriptors to read it with.
  */
 const struct device_reading *reader_reading(const struct reader *reader);
 /* Failed or unparsable reads in the last pass. */

@@ -44,11 +44,11 @@ bool cell_count(const void *field, struct view_clock clock, struct varbind *out)
 	return true;
 }
 
-bool cell_tally(const void *field, struct view_clock clock, struct varbind *out)
+bool cell_optional_u64(const void *field, struct view_clock clock, struct varbind *out)
 {
-	const struct tally *tally = field;
+	const struct optional_u64 *number = field;
 
-	return tally->known && cell_uint64(&tally->value, clock, out);
+	return number->known && cell_uint64(&number->value, clock, out);
 }
 
 bool cell_truth(const void *field, struct view_clock clock, struct varbind *out)

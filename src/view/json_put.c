@@ -25,9 +25,9 @@ void put_number(json_object *object, const char *key, uint64_t number)
 	put(object, key, json_object_new_uint64(number));
 }
 
-void put_tally(json_object *object, const char *key, struct tally tally)
+void put_optional(json_object *object, const char *key, struct optional_u64 number)
 {
-	put(object, key, tally.known ? json_object_new_uint64(tally.value) : NULL);
+	put(object, key, number.known ? json_object_new_uint64(number.value) : NULL);
 }
 
 void put_flag(json_object *object, const char *key, bool flag)

@@ -8,7 +8,8 @@
 /* A key must outlive its object. Text is cleaned, and null if it is empty. */
 void put_text(json_object *object, const char *key, const char *text);
 void put_number(json_object *object, const char *key, uint64_t number);
-void put_tally(json_object *object, const char *key, struct tally tally); /* a hole is null */
+void put_optional(json_object *object, const char *key,
+		  struct optional_u64 number); /* a hole is null */
 void put_flag(json_object *object, const char *key, bool flag);
 /* These return the new, empty value. */
 json_object *put_object(json_object *object, const char *key);

@@ -222,10 +222,10 @@ void port_mib_add(struct view *view)
 	for (size_t i = 0; i < COUNT_OF(counter_tables); i++)
 		view_add_table(view, &counter_tables[i]);
 	for (size_t row = 0; row < catalogue_size; row++) {
-		size_t offset = offsetof(struct port, counters) + row * sizeof(struct tally);
+		size_t offset = offsetof(struct port, counters) + row * sizeof(struct optional_u64);
 
-		view_add_column(
-			view, &counter_tables[catalogue[row].table],
-			(struct column){ catalogue[row].column, SMI_COUNTER, cell_tally, offset });
+		view_add_column(view, &counter_tables[catalogue[row].table],
+				(struct column){ catalogue[row].column, SMI_COUNTER,
+						 cell_optional_u64, offset });
 	}
 }

@@ -57,10 +57,10 @@ static const char *counter_key(size_t row)
 static void describe_counters(const struct port *port, json_object *out)
 {
 	json_object *counters = put_object(out, "counters");
-	struct tally errors = { 0 };
+	struct optional_u64 errors = { 0 };
 
 	for (size_t row = 0; row < catalogue_size; row++) {
-		struct tally counter = port->counters[row];
+		struct optional_u64 counter = port->counters[row];
 
 		if (!counter.known)
 			continue;
@@ -71,7 +71,7 @@ static void describe_counters(const struct port *port, json_object *out)
 		if (__builtin_add_overflow(errors.value, counter.value, &errors.value))
 			errors.value = UINT64_MAX;
 	}
-	put_tally(out, "errors", errors);
+	put_optional(out, "errors", errors);
 	put_text(out, "saturated", port->saturated);
 }
 
@@ -88,12 +88,13 @@ static void describe_port(const struct port *port, size_t driver_counters, json_
 	put_text(out, "interfaces", port->info.interfaces);
 	put_text(out, "state", port_state_name(link->state));
 	put_text(out, "phys_state", phys_state_name(link->phys_state));
-	put_tally(out, "speed_mbps", (struct tally){ link->speed, link->speed != 0 });
-	put_tally(out, "width", (struct tally){ (uint64_t)link->width, link->width >= 0 });
-	put_tally(out, "lid", (struct tally){ (uint64_t)link->lid, link->lid >= 0 });
+	put_optional(out, "speed_mbps", (struct optional_u64){ link->speed, link->speed != 0 });
+	put_optional(out, "width",
+		     (struct optional_u64){ (uint64_t)link->width, link->width >= 0 });
+	put_optional(out, "lid", (struct optional_u64){ (uint64_t)link->lid, link->lid >= 0 });
 	put_health(out, &port->health);
 	for (size_t row = 0; row < TRAFFIC_ROWS; row++)
-		put_tally(out, rates[row], port->rates[row]);
+		put_optional(out, rates[row], port->rates[row]);
 	describe_counters(port, out);
 	put_number(out, "driver_counters", driver_counters);
 }
@@ -103,13 +104,15 @@ static void describe_gpu_events(const struct gpu_counts *counts, const struct la
 {
 	bool xids = counts->kinds & 1U << GPU_XID;
 
-	put_tally(out, "last_xid", (struct tally){ last->number, last->known });
-	put_tally(out, "critical_xids", (struct tally){ counts->critical_xids, xids });
-	put_tally(out, "ignored_xids", (struct tally){ counts->ignored_xids, xids });
-	put_tally(out, "single_bit_ecc_events",
-		  (struct tally){ counts->single_bit, counts->kinds & 1U << GPU_SINGLE_BIT });
-	put_tally(out, "double_bit_ecc_events",
-		  (struct tally){ counts->double_bit, counts->kinds & 1U << GPU_DOUBLE_BIT });
+	put_optional(out, "last_xid", (struct optional_u64){ last->number, last->known });
+	put_optional(out, "critical_xids", (struct optional_u64){ counts->critical_xids, xids });
+	put_optional(out, "ignored_xids", (struct optional_u64){ counts->ignored_xids, xids });
+	put_optional(
+		out, "single_bit_ecc_events",
+		(struct optional_u64){ counts->single_bit, counts->kinds & 1U << GPU_SINGLE_BIT });
+	put_optional(
+		out, "double_bit_ecc_events",
+		(struct optional_u64){ counts->double_bit, counts->kinds & 1U << GPU_DOUBLE_BIT });
 }
 
 static void describe_instance(const struct gpu_instance *instance, json_object *out)
@@ -181,14 +184,15 @@ static void describe_fabric(const struct fabric_analysis *analysis, json_object 
 	put_text(out, "status", statuses[analysis->status]);
 	put_text(out, "status_reason", analysis->reason);
 	put_text(out, "health", health_name(analysis->health));
-	put_tally(out, "switches", (struct tally){ figures->switches, known });
-	put_tally(out, "hosts", (struct tally){ figures->hosts, known });
-	put_tally(out, "pairs_ok", (struct tally){ figures->delivered, known });
-	put_tally(out, "pairs_undeliverable", (struct tally){ figures->undeliverable, known });
-	put_tally(out, "pairs_no_data", (struct tally){ figures->no_data, known });
-	put_tally(out, "data_age_s",
-		  (struct tally){ (uint64_t)(MAX(clock_now() - figures->written, 0) / SECONDS),
-				  known });
+	put_optional(out, "switches", (struct optional_u64){ figures->switches, known });
+	put_optional(out, "hosts", (struct optional_u64){ figures->hosts, known });
+	put_optional(out, "pairs_ok", (struct optional_u64){ figures->delivered, known });
+	put_optional(out, "pairs_undeliverable",
+		     (struct optional_u64){ figures->undeliverable, known });
+	put_optional(out, "pairs_no_data", (struct optional_u64){ figures->no_data, known });
+	put_optional(out, "data_age_s",
+		     (struct optional_u64){
+			     (uint64_t)(MAX(clock_now() - figures->written, 0) / SECONDS), known });
 }
 
 void snapshot_json_status(const struct snapshot *snapshot, json_object *out)
@@ -233,7 +237,8 @@ static void describe_event(const struct event *event, json_object *out)
 
 	put_number(out, "sequence", event->sequence);
 	put_text(out, "type", types[event->type]);
-	put_tally(out, "alarm_id", (struct tally){ event->alarm_id, event->alarm_id != 0 });
+	put_optional(out, "alarm_id",
+		     (struct optional_u64){ event->alarm_id, event->alarm_id != 0 });
 	put_text(out, "delivery", delivery_name(event->delivery));
 	describe_finding(&event->finding, event->time, out);
 }

@@ -47,7 +47,7 @@ cell_reader cell_optional_text; /* a hole when empty */
 cell_reader cell_uint32;	/* also an enum */
 cell_reader cell_int32;		/* a hole when negative */
 cell_reader cell_uint64;
-cell_reader cell_tally;
+cell_reader cell_optional_u64;
 cell_reader cell_truth;
 cell_reader cell_timestamp; /* msec_t */
 cell_reader cell_age;	    /* msec_t; ms since then */
@@ -64,7 +64,7 @@ cell_reader cell_count;	    /* size_t */
 		uint64_t: cell_uint64, \
 		bool: cell_truth, \
 		msec_t: cell_timestamp, \
-		struct tally: cell_tally, \
+		struct optional_u64: cell_optional_u64, \
 		struct moment: cell_date), offsetof(struct row, member) }
 /* clang-format on */
 #define FIELD_AS(number, type, read, row, member)                \

@@ -17,7 +17,7 @@ from collections import namedtuple
 from pathlib import Path
 from statistics import median
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "system"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import rigs  # noqa: E402
 from harness.mib import format_oid  # noqa: E402

@@ -1,7 +1,7 @@
 /* Whatever opens must be fit to run on, to serve, and to save again. */
 #include "base/text.h"
 #include "fuzz.h"
-#include "health/host.h"
+#include "health/ports/host.h"
 #include "state/format.h"
 #include "view/view.h"
 
@@ -20,24 +20,24 @@ static void serve(const struct host *host)
 	snapshot_release(snapshot);
 }
 
-static void run_on(struct memory *memory)
+static void run_on(struct saved_state *saved)
 {
 	struct error error;
 	struct settings *settings =
 		settings_parse(&(struct settings_source){ 0 }, (char[]){ "" }, 0, &error);
-	struct host *host = host_create(settings, memory, (struct moment){ 1, 1 });
+	struct host *host = host_create(settings, saved, (struct moment){ 1, 1 });
 	size_t size;
 
-	memory_clear(memory);
-	host_settle(host, (struct moment){ 1 * HOURS, 1 });
+	saved_state_clear(saved);
+	host_reconcile(host, (struct moment){ 1 * HOURS, 1 });
 	host_check(host, (struct moment){ 1 * HOURS, 1 });
 	serve(host);
-	host_remember(host, memory);
+	host_save(host, saved);
 
-	char *text = state_format(memory, &size);
+	char *text = state_format(saved, &size);
 
-	memory_clear(memory);
-	require(state_parse(text, size, memory, &error));
+	saved_state_clear(saved);
+	require(state_parse(text, size, saved, &error));
 	free(text);
 	host_destroy(host);
 	settings_release(settings);
@@ -46,14 +46,14 @@ static void run_on(struct memory *memory)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	char *text = terminated_copy(data, size);
-	struct memory memory;
+	struct saved_state saved;
 	struct error error;
 
-	if (state_parse(text, size, &memory, &error))
-		run_on(&memory);
+	if (state_parse(text, size, &saved, &error))
+		run_on(&saved);
 	else
 		require(text_is_clean(error.text));
-	memory_clear(&memory);
+	saved_state_clear(&saved);
 	free(text);
 	return 0;
 }

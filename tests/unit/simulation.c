@@ -57,7 +57,7 @@ void sim_start(size_t devices, const char *settings)
 	}
 	sources_choose(&counters, &(struct driver){ 0 }, false);
 	sim.settings = parse_settings(settings);
-	sim.host = host_create(sim.settings, &(struct memory){ 0 }, moment());
+	sim.host = host_create(sim.settings, &(struct saved_state){ 0 }, moment());
 }
 
 void sim_stop(void)
@@ -67,11 +67,11 @@ void sim_stop(void)
 	free(sim.received);
 }
 
-static void read_device(struct sim_device *device, enum pass pass, bool periodic)
+static void read_device(struct sim_device *device, enum read_level level, bool periodic)
 {
 	struct port_reading port = { 1, unknown_port, unknown_link, counters }, *ports = &port;
 	struct device_reading reading = {
-		.pass = pass,
+		.level = level,
 		.status = device->status,
 		.error = EIO,
 		.info = unknown_device,
@@ -90,11 +90,11 @@ static void read_device(struct sim_device *device, enum pass pass, bool periodic
 		files[i].read_at = device->counters_fail ? 0 : sim.now;
 	}
 	if (!device->index) {
-		struct arrival arrival = { &reading.info, true, 0 };
+		struct attachment attachment = { &reading.info, true, 0 };
 
-		host_admit(sim.host, &arrival, 1, moment());
-		device->index = arrival.index;
-		reading.pass = PASS_IDENTITY;
+		host_attach(sim.host, &attachment, 1, moment());
+		device->index = attachment.index;
+		reading.level = READ_IDENTITY;
 	}
 	if (device->status == DEVICE_STUCK)
 		host_observe_stuck(sim.host, device->index, moment());
@@ -110,13 +110,13 @@ static void tick(void)
 	for (struct sim_device *device = sim.devices; device < sim.devices + sim.device_count;
 	     device++) {
 		if (device->status != DEVICE_GONE) {
-			read_device(device, sample ? PASS_IDENTITY : PASS_LINK, sample);
+			read_device(device, sample ? READ_IDENTITY : READ_LINK, sample);
 		} else if (device->index) {
-			host_release(sim.host, device->index);
+			host_detach(sim.host, device->index);
 			device->index = 0;
 		}
 	}
-	host_settle(sim.host, moment());
+	host_reconcile(sim.host, moment());
 	host_check(sim.host, moment());
 	while (!sim.snmpd_away && outbox_next(outbox)) {
 		*ARRAY_APPEND(sim.received, sim.received_count) = *outbox_next(outbox);
@@ -141,18 +141,18 @@ void sim_reload(const char *text)
 
 void sim_restart(void)
 {
-	struct memory memory = { 0 };
+	struct saved_state saved = { 0 };
 	struct error error;
 	size_t size;
 
-	host_remember(sim.host, &memory);
-	char *text = state_format(&memory, &size);
+	host_save(sim.host, &saved);
+	char *text = state_format(&saved, &size);
 
-	memory_clear(&memory);
+	saved_state_clear(&saved);
 	host_destroy(sim.host);
-	ck_assert_msg(state_parse(text, size, &memory, &error), "%s", error.text);
-	sim.host = host_create(sim.settings, &memory, moment());
-	memory_clear(&memory);
+	ck_assert_msg(state_parse(text, size, &saved, &error), "%s", error.text);
+	sim.host = host_create(sim.settings, &saved, moment());
+	saved_state_clear(&saved);
 	free(text);
 	for (size_t i = 0; i < sim.device_count; i++)
 		sim.devices[i].index = 0;

@@ -1,7 +1,7 @@
 /* A host of one-port devices on simulated time, with the receiver of its notifications. */
 #pragma once
 
-#include "health/host.h"
+#include "health/ports/host.h"
 
 #define SIM_DEVICES 20
 

@@ -12,7 +12,7 @@ static void sample(void)
 	sim_run(10 * SECONDS);
 }
 
-static struct tally served(const char *file)
+static struct optional_u64 served(const char *file)
 {
 	return sim_port()->counters[catalogue_find(file) - catalogue];
 }

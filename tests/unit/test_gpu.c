@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 #include "gpu/backoff.h"
-#include "health/gpus.h"
+#include "health/gpu/gpus.h"
 #include "simulation.h"
 #include "unit.h"
 
@@ -41,7 +41,7 @@ static void observe(enum gpu_status status, bool only_slow)
 static void start(enum gpu_coverage coverage)
 {
 	sim_start(0, "gpu on\nhold-down 30s\n");
-	gpus = gpus_create(sim.host, &(struct memory){ 0 }, false);
+	gpus = gpus_create(sim.host, &(struct saved_state){ 0 }, false);
 	gpus_configure(gpus, sim.settings, &no_policy, sim.now);
 	sighting = (struct gpu_sighting){ .identity.uuid = "GPU-a", .coverage = coverage };
 	observe(GPU_WATCHING, false);

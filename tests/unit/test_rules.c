@@ -34,11 +34,11 @@ static void bounce(void)
 START_TEST(a_healthy_host_is_silent_and_writes_nothing)
 {
 	start_healthy("");
-	uint64_t revision = host_memory_revision(sim.host);
+	uint64_t revision = host_saved_revision(sim.host);
 
 	expect_after(2 * HOURS, "");
 	expect_health(HEALTH_OK);
-	ck_assert_uint_eq(host_memory_revision(sim.host), revision);
+	ck_assert_uint_eq(host_saved_revision(sim.host), revision);
 }
 END_TEST
 

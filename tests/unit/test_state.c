@@ -24,13 +24,13 @@ static const char format_1_gpus[] =
 	"latch\t2\t3\t0\t1\t1\t48\t79\n"
 	"end\n";
 
-static struct memory memory;
+static struct saved_state saved;
 static struct error error;
 
 static bool parse(const char *text, size_t size)
 {
 	char *copy = xcalloc(size + 1, 1);
-	bool fine = state_parse(memcpy(copy, text, size), size, &memory, &error);
+	bool fine = state_parse(memcpy(copy, text, size), size, &saved, &error);
 
 	free(copy);
 	return fine;
@@ -39,22 +39,22 @@ static bool parse(const char *text, size_t size)
 static void expect_to_be_written_as(const char *text)
 {
 	size_t size;
-	char *again = state_format(&memory, &size);
+	char *again = state_format(&saved, &size);
 
 	ck_assert_str_eq(again, text);
 	free(again);
-	memory_clear(&memory);
+	saved_state_clear(&saved);
 }
 
 START_TEST(format_1_opens_whole)
 {
 	ck_assert_msg(parse(format_1, strlen(format_1)), "%s", error.text);
-	ck_assert_uint_eq(memory.last_sequence, 12);
-	ck_assert_str_eq(memory.devices[0].key, "pci 0000:82:00.0");
-	ck_assert(memory.devices[1].virtual_function);
-	ck_assert_uint_eq(memory.ports[0].best_speed, 56000);
-	ck_assert_int_eq(memory.alarms[0].finding.key.kind, ALARM_THRESHOLD);
-	ck_assert_uint_eq(memory.queue[0].finding.facts[2], 3600000);
+	ck_assert_uint_eq(saved.last_sequence, 12);
+	ck_assert_str_eq(saved.devices[0].key, "pci 0000:82:00.0");
+	ck_assert(saved.devices[1].virtual_function);
+	ck_assert_uint_eq(saved.ports[0].best_speed, 56000);
+	ck_assert_int_eq(saved.alarms[0].finding.key.kind, ALARM_THRESHOLD);
+	ck_assert_uint_eq(saved.queue[0].finding.facts[2], 3600000);
 	expect_to_be_written_as(format_1);
 }
 END_TEST
@@ -62,13 +62,13 @@ END_TEST
 START_TEST(format_1_opens_whole_with_gpus)
 {
 	ck_assert_msg(parse(format_1_gpus, strlen(format_1_gpus)), "%s", error.text);
-	ck_assert_str_eq(memory.gpus[0].identity.uuid, "GPU-0b1e");
-	ck_assert_str_eq(memory.gpus[0].identity.pci_address, "0000:18:00.0");
-	ck_assert_uint_eq(memory.gpus[0].last_xid.number, 79);
-	ck_assert_int_eq(memory.gpus[0].last_xid.time.wall, 1798200750);
-	ck_assert_uint_eq(memory.gpu_latches[0].part.gpu_instance, 3);
-	ck_assert_int_eq(memory.gpu_latches[0].cause, GPU_XID);
-	ck_assert_uint_eq(memory.gpu_latches[0].xid, 48);
+	ck_assert_str_eq(saved.gpus[0].identity.uuid, "GPU-0b1e");
+	ck_assert_str_eq(saved.gpus[0].identity.pci_address, "0000:18:00.0");
+	ck_assert_uint_eq(saved.gpus[0].last_xid.number, 79);
+	ck_assert_int_eq(saved.gpus[0].last_xid.time.wall, 1798200750);
+	ck_assert_uint_eq(saved.gpu_latches[0].part.gpu_instance, 3);
+	ck_assert_int_eq(saved.gpu_latches[0].cause, GPU_XID);
+	ck_assert_uint_eq(saved.gpu_latches[0].xid, 48);
 	expect_to_be_written_as(format_1_gpus);
 }
 END_TEST
@@ -97,7 +97,7 @@ START_TEST(damage_is_named)
 {
 	ck_assert(!parse(damages[_i].text, strlen(damages[_i].text)));
 	ck_assert_msg(strstr(error.text, damages[_i].message), "%s", error.text);
-	ck_assert_uint_eq(memory.device_count + memory.port_count, 0);
+	ck_assert_uint_eq(saved.device_count + saved.port_count, 0);
 }
 END_TEST
 

@@ -21,7 +21,7 @@ static struct {
 	const struct options *options;
 	struct host *host;
 	struct devices *devices;
-	int bell;
+	int wakeup_fd;
 } sampler;
 
 static void start(void)
@@ -33,20 +33,20 @@ static void start(void)
 	settings->sample_interval = options->watch ? options->interval : SAMPLE_GAP;
 	/* What is wrong at the first look has most likely been so for long. */
 	settings->hold_down = 0;
-	sampler.bell = bell_open();
-	sampler.host = host_create(settings, &(struct memory){ 0 }, now);
-	sampler.devices = devices_create(sampler.host, settings, sampler.bell, now.monotonic);
+	sampler.wakeup_fd = wakeup_open();
+	sampler.host = host_create(settings, &(struct saved_state){ 0 }, now);
+	sampler.devices = devices_create(sampler.host, settings, sampler.wakeup_fd, now.monotonic);
 }
 
 /* One turn of the daemon's loop, and its sleep. Returns whether `fd` has become readable. */
 static bool step(int fd)
 {
 	struct pollfd inputs[] = { { fd, POLLIN, 0 },
-				   { sampler.bell, POLLIN, 0 },
+				   { sampler.wakeup_fd, POLLIN, 0 },
 				   { devices_timer(sampler.devices), POLLIN, 0 } };
 	struct moment now = moment_now();
 
-	bell_silence(sampler.bell);
+	wakeup_clear(sampler.wakeup_fd);
 	msec_t wait = devices_run(sampler.devices, now) - now.monotonic;
 
 	host_check(sampler.host, now);

@@ -4,10 +4,10 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "../subagent/control_protocol.h"
 #include "base/alloc.h"
 #include "base/text.h"
 #include "cli/ctl/direct.h"
+#include "control/protocol.h"
 #include "view/snapshot_json.h"
 
 #define INDENT 9

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "../subagent/control_protocol.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "control/protocol.h"
 
 #define REPLY_LIMIT ((size_t)256 << 20)
 

@@ -10,8 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "../subagent/control_protocol.h"
 #include "cli/ctl/reply.h"
+#include "control/protocol.h"
 #include "view/snapshot_json.h"
 
 #define NEVER INT64_MAX

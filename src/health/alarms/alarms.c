@@ -1,0 +1,344 @@
+#include "health/alarms/alarms.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+
+/* The summary waits this long, so that its count covers the burst that caused it. */
+#define ANNOUNCE_DELAY (1 * SECONDS)
+/* A flapping port that stays down this long has ended there. */
+#define MUTED_FOR (30 * SECONDS)
+
+struct active_alarm {
+	struct alarm alarm;
+	bool covered; /* since the last sweep */
+	bool muted;   /* its raise waits for MUTED_FOR */
+};
+
+static const struct alarm_key no_alarm = { .scope = SCOPE_HOST, .kind = ALARM_NONE };
+
+struct finding finding_of(const struct alarm_key *key, enum health_level severity,
+			  const char *entity, const char *format, ...)
+{
+	struct finding finding = { .key = *key, .severity = severity };
+	va_list arguments;
+
+	TEXT_COPY(finding.entity, entity);
+	va_start(arguments, format);
+	text_vformat(finding.text, sizeof(finding.text), format, arguments);
+	va_end(arguments);
+	return finding;
+}
+
+/* The position of the first alarm whose key is not below `key`. */
+static size_t seek(const struct alarms *alarms, const struct alarm_key *key)
+{
+	size_t low = 0, high = alarms->count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (alarm_key_compare(&alarms->active[middle]->alarm.finding.key, key) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static struct active_alarm *find(const struct alarms *alarms, const struct alarm_key *key)
+{
+	size_t position = seek(alarms, key);
+
+	if (position == alarms->count ||
+	    alarm_key_compare(&alarms->active[position]->alarm.finding.key, key))
+		return NULL;
+	return alarms->active[position];
+}
+
+static bool ends_with_time(const struct alarm *alarm)
+{
+	return alarm->finding.key.kind == ALARM_FLAP || alarm->finding.key.kind == ALARM_THRESHOLD;
+}
+
+static struct active_alarm *add(struct alarms *alarms, const struct alarm *alarm)
+{
+	size_t position = seek(alarms, &alarm->finding.key);
+	struct active_alarm *active = xcalloc(1, sizeof(*active));
+
+	active->alarm = *alarm;
+	alarms->notified_count += alarm->notified;
+	alarms->timed_count += ends_with_time(alarm);
+	return *ARRAY_INSERT(alarms->active, alarms->count, position) = active;
+}
+
+static uint32_t post(struct alarms *alarms, enum event_type type, enum delivery delivery,
+		     uint32_t alarm_id, const struct finding *finding, struct moment now)
+{
+	struct event event = { 0, alarm_id, type, delivery, *finding, now };
+
+	outbox_post(&alarms->outbox, &event);
+	if (delivery == DELIVERY_QUEUED && alarm_id)
+		throttle_count(&alarms->throttle, &event);
+	return event.sequence;
+}
+
+/* The queue always keeps a place for the clear of every raise that went into it. */
+static bool queue_has_room(const struct alarms *alarms)
+{
+	return alarms->outbox.queue_count + alarms->notified_count + 2 <= QUEUE_LIMIT;
+}
+
+static void tell(struct alarms *alarms, struct alarm *alarm, struct moment now)
+{
+	alarm->notified = true;
+	alarms->notified_count++;
+	post(alarms, EVENT_RAISE, DELIVERY_QUEUED, alarm->id, &alarm->finding, now);
+}
+
+static void post_raise(struct alarms *alarms, struct active_alarm *active, struct moment now)
+{
+	struct alarm *alarm = &active->alarm;
+	bool throttled = !active->muted &&
+			 !throttle_allows(&alarms->throttle, &alarm->finding.key, now.monotonic);
+
+	if (throttled && !alarms->unannounced++)
+		alarms->announce_at = MAX(alarms->announce_at, now.monotonic + ANNOUNCE_DELAY);
+	if (active->muted || throttled)
+		post(alarms, EVENT_RAISE, DELIVERY_SUPPRESSED, alarm->id, &alarm->finding, now);
+	else if (!queue_has_room(alarms))
+		post(alarms, EVENT_RAISE, DELIVERY_DROPPED, alarm->id, &alarm->finding, now);
+	else
+		tell(alarms, alarm, now);
+}
+
+/* Once the ids have wrapped, an old alarm may still have the next one. */
+static uint32_t next_id(struct alarms *alarms)
+{
+	bool taken;
+
+	do {
+		alarms->last_id = alarms->last_id % UINT32_MAX + 1;
+		taken = false;
+		for (size_t i = 0; i < alarms->count; i++)
+			taken |= alarms->active[i]->alarm.id == alarms->last_id;
+	} while (taken);
+	return alarms->last_id;
+}
+
+static void raise_alarm(struct alarms *alarms, const struct finding *finding, bool muted,
+			struct moment now)
+{
+	struct active_alarm *active = find(alarms, &finding->key);
+	bool is_new = !active;
+
+	if (is_new)
+		active = add(alarms, &(struct alarm){ next_id(alarms), *finding, now, false });
+	struct finding *known = &active->alarm.finding;
+
+	active->covered = true;
+	active->muted = muted;
+	if (is_new) {
+		post_raise(alarms, active, now);
+	} else if (!text_equal(known->text, finding->text) ||
+		   memcmp(known->facts, finding->facts, sizeof(known->facts)) != 0) {
+		*known = *finding;
+		alarms->outbox.revision++;
+	}
+}
+
+void alarms_raise(struct alarms *alarms, const struct finding *finding, struct moment now)
+{
+	raise_alarm(alarms, finding, false, now);
+}
+
+void alarms_raise_muted(struct alarms *alarms, const struct finding *finding, struct moment now)
+{
+	raise_alarm(alarms, finding, true, now);
+}
+
+const struct alarm *alarms_keep(struct alarms *alarms, const struct alarm_key *key)
+{
+	struct active_alarm *active = find(alarms, key);
+
+	if (!active)
+		return NULL;
+	active->covered = true;
+	return &active->alarm;
+}
+
+void alarms_clear(struct alarms *alarms, const struct finding *finding, struct moment now)
+{
+	struct active_alarm *active = find(alarms, &finding->key);
+	struct finding ended = *finding;
+
+	if (!active)
+		return;
+	ended.severity = HEALTH_OK;
+	post(alarms, EVENT_CLEAR, active->alarm.notified ? DELIVERY_QUEUED : DELIVERY_SUPPRESSED,
+	     active->alarm.id, &ended, now);
+	alarms->notified_count -= active->alarm.notified;
+	alarms->timed_count -= ends_with_time(&active->alarm);
+	ARRAY_REMOVE(alarms->active, alarms->count, seek(alarms, &ended.key));
+	free(active);
+}
+
+/* The alarm at `position` if it is that entity's, else NULL. */
+static struct active_alarm *of_entity(const struct alarms *alarms, size_t position,
+				      const struct alarm_key *entity)
+{
+	struct active_alarm *active = position < alarms->count ? alarms->active[position] : NULL;
+
+	if (!active || active->alarm.finding.key.scope != entity->scope ||
+	    active->alarm.finding.key.subject != entity->subject)
+		return NULL;
+	return active;
+}
+
+void alarms_sweep(struct alarms *alarms, enum alarm_scope scope, uint32_t subject,
+		  const char *entity, struct moment now)
+{
+	const struct alarm_key first = { .scope = scope, .subject = subject };
+	size_t position = seek(alarms, &first);
+
+	for (struct active_alarm *active; (active = of_entity(alarms, position, &first));) {
+		struct finding *finding = &active->alarm.finding;
+		const struct alarm_key *key = &finding->key;
+
+		if (!text_equal(finding->entity, entity)) {
+			TEXT_COPY(finding->entity, entity);
+			alarms->outbox.revision++;
+		}
+		if (active->covered) {
+			active->covered = false;
+			position++;
+			continue;
+		}
+		TEXT_FORMAT(finding->text,
+			    "%s: the %s alarm%s%s has ended because it is no longer monitored",
+			    entity, alarm_kind_name(key->kind), *key->counter ? " on " : "",
+			    key->counter);
+		alarms_clear(alarms, finding, now);
+	}
+}
+
+static void announce(struct alarms *alarms, struct moment now)
+{
+	struct finding summary = finding_of(
+		&no_alarm, HEALTH_WARNING, "host",
+		"%u %s held back by notify-limit; rdmaAlarmTable has what is wrong now, and alarms that last will follow",
+		alarms->unannounced,
+		alarms->unannounced == 1 ? "notification was" : "notifications were");
+
+	summary.facts[0] = alarms->unannounced;
+	post(alarms, EVENT_SUPPRESSED, DELIVERY_QUEUED, 0, &summary, now);
+	alarms->unannounced = 0;
+	alarms->announce_at = now.monotonic + alarms->throttle.limit.window;
+}
+
+static bool is_held_back(const struct active_alarm *active, msec_t now)
+{
+	bool muted = active->muted && now - active->alarm.raised.monotonic < MUTED_FOR;
+
+	return !active->alarm.notified && !muted;
+}
+
+static void tell_held_back(struct alarms *alarms, bool only_critical, struct moment now)
+{
+	struct throttle *throttle = &alarms->throttle;
+
+	for (size_t i = 0; i < alarms->count && alarms->notified_count < alarms->count; i++) {
+		struct active_alarm *active = alarms->active[i];
+		const struct finding *finding = &active->alarm.finding;
+
+		if (!queue_has_room(alarms) || !throttle_allows(throttle, NULL, now.monotonic))
+			return;
+		if (is_held_back(active, now.monotonic) &&
+		    (!only_critical || finding->severity == HEALTH_CRITICAL) &&
+		    throttle_allows(throttle, &finding->key, now.monotonic))
+			tell(alarms, &active->alarm, now);
+	}
+}
+
+void alarms_catch_up(struct alarms *alarms, struct moment now)
+{
+	if (alarms->unannounced && now.monotonic >= alarms->announce_at && queue_has_room(alarms))
+		announce(alarms, now);
+	/* Critical alarms get the room first. */
+	tell_held_back(alarms, true, now);
+	tell_held_back(alarms, false, now);
+}
+
+bool alarms_await_time(const struct alarms *alarms)
+{
+	return alarms->timed_count || alarms->notified_count < alarms->count || alarms->unannounced;
+}
+
+uint32_t alarms_send_test(struct alarms *alarms, struct moment now)
+{
+	struct finding test = finding_of(&no_alarm, HEALTH_OK, "host",
+					 "this is a test from rdma-snmpctl; nothing is wrong");
+	bool room = queue_has_room(alarms);
+	uint32_t sequence =
+		post(alarms, EVENT_TEST, room ? DELIVERY_QUEUED : DELIVERY_DROPPED, 0, &test, now);
+
+	return room ? sequence : 0;
+}
+
+void alarms_worsen(const struct alarms *alarms, enum alarm_scope scope, uint32_t subject,
+		   struct health *health)
+{
+	const struct alarm_key first = { .scope = scope, .subject = subject };
+	size_t position = seek(alarms, &first);
+
+	for (struct active_alarm *active; (active = of_entity(alarms, position, &first));
+	     position++)
+		health_worsen(health, active->alarm.finding.severity, active->alarm.finding.text);
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+	uint32_t left = ((const struct alarm *)a)->id, right = ((const struct alarm *)b)->id;
+
+	return (left > right) - (left < right);
+}
+
+struct alarm *alarms_copy(const struct alarms *alarms, size_t *count)
+{
+	struct alarm *copy = xcalloc(alarms->count, sizeof(*copy));
+
+	for (*count = 0; *count < alarms->count; ++*count)
+		copy[*count] = alarms->active[*count]->alarm;
+	qsort(copy, *count, sizeof(*copy), compare_ids);
+	return copy;
+}
+
+void alarms_init(struct alarms *alarms, const struct saved_state *saved)
+{
+	outbox_init(&alarms->outbox, saved);
+	alarms->last_id = saved->last_alarm_id;
+	alarms->unannounced = saved->unannounced;
+	/* One that was never sent may have been muted; its rule will say if it wasn't. */
+	for (size_t i = 0; i < saved->alarm_count; i++)
+		if (!find(alarms, &saved->alarms[i].finding.key))
+			add(alarms, &saved->alarms[i])->muted = true;
+}
+
+void alarms_save(const struct alarms *alarms, struct saved_state *saved)
+{
+	outbox_save(&alarms->outbox, saved);
+	saved->last_alarm_id = alarms->last_id;
+	saved->unannounced = alarms->unannounced;
+	saved->alarms = alarms_copy(alarms, &saved->alarm_count);
+}
+
+void alarms_free(struct alarms *alarms)
+{
+	for (size_t i = 0; i < alarms->count; i++)
+		free(alarms->active[i]);
+	free(alarms->active);
+	throttle_free(&alarms->throttle);
+	outbox_free(&alarms->outbox);
+}

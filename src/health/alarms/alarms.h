@@ -1,0 +1,59 @@
+/*
+ * The active alarms, and what the receiver has been told of them.
+ *
+ * A check of an entity calls alarms_raise(), alarms_keep() or alarms_clear() for each rule in
+ * force, then alarms_sweep(), which ends the alarms that no rule spoke for.
+ *
+ * A receiver who follows the notifications ends with this same set: a raise that was held back
+ * is sent when it can be, and a clear is sent exactly when its raise was.
+ */
+#pragma once
+
+#include "health/alarms/outbox.h"
+#include "health/alarms/throttle.h"
+
+struct alarms {
+	struct outbox outbox;
+	struct throttle throttle;
+	struct active_alarm **active; /* by key */
+	size_t count, notified_count;
+	size_t timed_count; /* of those that end when a window has passed */
+	uint32_t last_id;
+	uint32_t unannounced; /* throttled since the last rdmaNotificationsSuppressed */
+	msec_t announce_at;
+};
+
+void alarms_init(struct alarms *alarms, const struct saved_state *saved);
+void alarms_free(struct alarms *alarms);
+void alarms_save(const struct alarms *alarms, struct saved_state *saved);
+
+/* Raises the alarm; if it is active, only brings its text and facts up to date. */
+void alarms_raise(struct alarms *alarms, const struct finding *finding, struct moment now);
+/* The same, but the raise is sent only if the alarm lasts 30 s, or on a later alarms_raise(). */
+void alarms_raise_muted(struct alarms *alarms, const struct finding *finding, struct moment now);
+/* Leaves the alarm as it is. Returns it, or NULL if it isn't active. */
+const struct alarm *alarms_keep(struct alarms *alarms, const struct alarm_key *key);
+/* Ends the alarm, if it is active, with this finding's text and facts. */
+void alarms_clear(struct alarms *alarms, const struct finding *finding, struct moment now);
+/* Also gives the alarms that stay the entity's present name. */
+void alarms_sweep(struct alarms *alarms, enum alarm_scope scope, uint32_t subject,
+		  const char *entity, struct moment now);
+
+/* Sends what was held back, as far as there is room now. Call it after each round of checks. */
+void alarms_catch_up(struct alarms *alarms, struct moment now);
+/* Whether time alone could end an alarm, or send what was held back. */
+bool alarms_await_time(const struct alarms *alarms);
+/* Returns the event's sequence number, or 0 if the queue was full. */
+uint32_t alarms_send_test(struct alarms *alarms, struct moment now);
+
+/* Worsens `health` by each alarm of that entity. */
+void alarms_worsen(const struct alarms *alarms, enum alarm_scope scope, uint32_t subject,
+		   struct health *health);
+/* By id. The caller frees them. */
+struct alarm *alarms_copy(const struct alarms *alarms, size_t *count);
+
+/* A finding with a formatted text, and no facts yet. */
+__attribute__((format(printf, 4, 5))) struct finding finding_of(const struct alarm_key *key,
+								enum health_level severity,
+								const char *entity,
+								const char *format, ...);

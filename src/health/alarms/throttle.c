@@ -1,0 +1,63 @@
+#include "health/alarms/throttle.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+
+/* Enough for a port's link, speed and every default threshold at once. */
+#define LEAST_FOR_ENTITY 10
+#define ENTITY_SHARE 6
+
+struct recent_send {
+	msec_t at;
+	enum alarm_scope scope;
+	uint32_t subject;
+	bool raise;
+};
+
+static void expire(struct throttle *throttle, msec_t now)
+{
+	size_t old = 0;
+
+	while (old < throttle->count && throttle->sends[old].at <= now - throttle->limit.window)
+		old++;
+	throttle->count -= old;
+	if (old)
+		memmove(throttle->sends, throttle->sends + old,
+			throttle->count * sizeof(*throttle->sends));
+}
+
+bool throttle_allows(struct throttle *throttle, const struct alarm_key *key, msec_t now)
+{
+	uint64_t raises = 0;
+
+	if (!throttle->limit.window)
+		return true;
+	expire(throttle, now);
+	if (throttle->count >= throttle->limit.count)
+		return false;
+	for (size_t i = 0; key && i < throttle->count; i++) {
+		const struct recent_send *send = &throttle->sends[i];
+
+		raises += send->raise && send->scope == key->scope && send->subject == key->subject;
+	}
+	return raises < MAX(LEAST_FOR_ENTITY, throttle->limit.count / ENTITY_SHARE);
+}
+
+void throttle_count(struct throttle *throttle, const struct event *event)
+{
+	const struct alarm_key *key = &event->finding.key;
+
+	expire(throttle, event->time.monotonic);
+	if (throttle->limit.window)
+		*ARRAY_APPEND(throttle->sends, throttle->count) =
+			(struct recent_send){ event->time.monotonic, key->scope, key->subject,
+					      event->type == EVENT_RAISE };
+}
+
+void throttle_free(struct throttle *throttle)
+{
+	free(throttle->sends);
+}

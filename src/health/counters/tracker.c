@@ -1,0 +1,133 @@
+#include "health/counters/tracker.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+
+#define WRAP ((uint64_t)1 << 32)
+
+bool tracked_is_saturated(const struct tracked *tracked)
+{
+	const struct counter_file *file = &tracked->file;
+
+	return file->kind == COUNTER_STICKS && file->read_at &&
+	       file->value == UINT64_MAX >> (64 - file->bits);
+}
+
+static bool has_fallen(const struct tracked *old, const struct counter_file *file)
+{
+	return old->file.read_at && file->read_at && file->kind != COUNTER_GAUGE &&
+	       file->value < old->file.value;
+}
+
+/* By the size of the fall, not the old value: per-QP sets can lift a 32-bit file past 2^32. */
+static bool could_be_wrap(const struct tracked *old, const struct counter_file *file)
+{
+	uint64_t fall = old->file.value - file->value;
+
+	return file->kind == COUNTER_WRAPS && fall > WRAP / 2 && fall <= WRAP;
+}
+
+static void advance(struct tracked *tracked, const struct counter_file *file, bool restarted)
+{
+	uint64_t old = tracked->file.value, added = file->value - old;
+
+	tracked->rise_from = tracked->file.read_at;
+	if (!has_fallen(tracked, file)) {
+		tracked->rise = tracked->file.read_at ? added : 0;
+	} else if (could_be_wrap(tracked, file) && !restarted) {
+		added += WRAP;
+		/* It might still have been a reset, and only this much is true either way. */
+		tracked->rise = file->value < WRAP ? file->value : 0;
+	} else {
+		/* A small step back is a glitch: counted from zero, it would double the total. */
+		added = file->value <= old / 2 ? file->value : 0;
+		tracked->was_reset = true;
+	}
+	if (__builtin_add_overflow(tracked->total, added, &tracked->total))
+		tracked->total = UINT64_MAX;
+	tracked->file = *file;
+	tracked->fresh = true;
+	tracked->was_usable |= !tracked_is_saturated(tracked);
+}
+
+/* The position of `file` at or after `position`, where it is added if it is new. */
+static size_t locate(struct tracker *tracker, size_t position, const struct counter_file *file)
+{
+	int order = 1;
+
+	while (position < tracker->count &&
+	       (order = counter_file_compare(&tracker->files[position].file, file)) < 0)
+		position++;
+	if (order) {
+		struct tracked *added = ARRAY_INSERT(tracker->files, tracker->count, position);
+
+		added->file = *file;
+		added->file.value = 0;
+		added->file.read_at = 0;
+	}
+	return position;
+}
+
+void tracker_sample(struct tracker *tracker, const struct counter_reading *reading,
+		    size_t *positions)
+{
+	bool restarted = tracker->interrupted;
+
+	/* A driver's counters start again together, so one sure reset explains every other fall. */
+	for (size_t i = 0, next = 0; i < reading->file_count; i++) {
+		const struct counter_file *file = &reading->files[i];
+		size_t position = locate(tracker, next, file);
+		const struct tracked *old = &tracker->files[position];
+
+		restarted |= file->folder == FOLDER_DRIVER && has_fallen(old, file) &&
+			     !could_be_wrap(old, file);
+		next = position + 1;
+	}
+	tracker_suspend(tracker, false);
+	tracker->interrupted = false;
+	for (size_t position = 0, i = 0; position < tracker->count; position++) {
+		struct tracked *tracked = &tracker->files[position];
+		const struct counter_file *file =
+			i < reading->file_count ? &reading->files[i] : NULL;
+
+		tracked->listed = file && file->name == tracked->file.name &&
+				  file->folder == tracked->file.folder;
+		if (!tracked->listed)
+			continue;
+		if (file->read_at)
+			advance(tracked, file, restarted);
+		if (positions)
+			positions[i] = position;
+		i++;
+	}
+}
+
+void tracker_suspend(struct tracker *tracker, bool device_restarts)
+{
+	tracker->interrupted |= device_restarts;
+	for (size_t i = 0; i < tracker->count; i++) {
+		tracker->files[i].fresh = tracker->files[i].was_reset = false;
+		tracker->files[i].rise = 0;
+	}
+}
+
+void tracker_free(struct tracker *tracker)
+{
+	free(tracker->files);
+	*tracker = (struct tracker){ 0 };
+}
+
+const struct tracked *tracker_find(const struct tracker *tracker, const char *name)
+{
+	const struct tracked *found = NULL;
+
+	for (size_t i = 0; i < tracker->count && !(found && found->fresh); i++) {
+		const struct tracked *tracked = &tracker->files[i];
+
+		if (tracked->file.name == name && tracked->listed &&
+		    tracked->file.kind != COUNTER_GAUGE)
+			found = tracked;
+	}
+	return found;
+}

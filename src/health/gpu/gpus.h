@@ -1,0 +1,35 @@
+/*
+ * The host's GPUs as the agent knows them. The watcher's surveys and events go in; alarms, rows and
+ * what to remember come out. No I/O and no clock: the time is an argument.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "health/gpu/xids.h"
+#include "health/ports/host.h"
+
+struct gpus;
+
+/* After a reboot only the GPUs' identities are recalled. Configure it before any other call. */
+struct gpus *gpus_create(struct host *host, const struct saved_state *saved, bool rebooted);
+/* Both must outlive their use: until the next call, or the end. */
+void gpus_configure(struct gpus *gpus, const struct settings *settings,
+		    const struct xid_policy *policy, msec_t now);
+void gpus_destroy(struct gpus *gpus);
+
+void gpus_observe(struct gpus *gpus, const struct gpu_survey *survey);
+void gpus_hear(struct gpus *gpus, const struct gpu_event *event, struct moment now);
+
+/* Applies the rules. To be called before each host_check(), also with `gpu off`. */
+void gpus_check(struct gpus *gpus, struct moment now);
+
+/*
+ * Ends an alarm at an operator's word: a latched fault, or that of a GPU which is no longer there.
+ * For any other it fails, and says how that one ends.
+ */
+bool gpus_clear(struct gpus *gpus, const struct alarm *alarm, struct moment now,
+		struct error *error);
+
+/* Adds to a snapshot that already has its devices and ports. */
+void gpus_report(const struct gpus *gpus, struct snapshot *snapshot);
+void gpus_save(const struct gpus *gpus, struct saved_state *saved);

@@ -1,0 +1,279 @@
+/* Which GPUs the host has or should have, and under which indexes. */
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "health/gpu/internal.h"
+
+/* The key of a GPU that has never told its UUID, before its position in NVML's list. */
+#define UNIDENTIFIED "unidentified-"
+
+static bool is_unidentified(const struct watched_gpu *gpu)
+{
+	return text_starts(gpu->known.identity.uuid, UNIDENTIFIED);
+}
+
+struct watched_gpu *gpu_find(const struct gpus *gpus, const char *uuid)
+{
+	for (size_t i = 0; i < gpus->count; i++)
+		if (text_equal(gpus->all[i]->known.identity.uuid, uuid))
+			return gpus->all[i];
+	return NULL;
+}
+
+static struct watched_gpu *add(struct gpus *gpus, const struct saved_gpu *known)
+{
+	struct watched_gpu *gpu = xcalloc(1, sizeof(*gpu));
+
+	gpu->known = *known;
+	return *ARRAY_APPEND(gpus->all, gpus->count) = gpu;
+}
+
+static void free_gpu(struct watched_gpu *gpu)
+{
+	free(gpu->latches);
+	free(gpu);
+}
+
+/* Gives up the index of the oldest retired GPU. The newest stays, so no index is used twice. */
+static bool make_room(struct gpus *gpus)
+{
+	for (size_t i = 0; i + 1 < gpus->count && gpus->count >= MAX_SAVED_GPUS; i++) {
+		if (!gpus->all[i]->known.expected) {
+			free_gpu(gpus->all[i]);
+			ARRAY_REMOVE(gpus->all, gpus->count, i);
+		}
+	}
+	return gpus->count < MAX_SAVED_GPUS;
+}
+
+/* NULL only if the state file has used up every place or index. */
+static struct watched_gpu *find_or_add(struct gpus *gpus, const char *uuid)
+{
+	struct watched_gpu *gpu = gpu_find(gpus, uuid);
+	struct saved_gpu known = { .index = 1 };
+
+	if (gpu)
+		return gpu;
+	if (gpus->count)
+		known.index = gpus->all[gpus->count - 1]->known.index + 1;
+	TEXT_COPY(known.identity.uuid, uuid);
+	return known.index <= INT32_MAX && make_room(gpus) ? add(gpus, &known) : NULL;
+}
+
+void gpu_retire(struct gpus *gpus, struct watched_gpu *gpu)
+{
+	free(gpu->latches);
+	*gpu = (struct watched_gpu){ .known = gpu->known };
+	gpu->known.expected = false;
+	gpus->unchecked = true;
+	host_changed(gpus->host, true);
+}
+
+static bool is_missing(const struct watched_gpu *gpu)
+{
+	return gpu->known.expected && !gpu->listed;
+}
+
+/* A GPU that won't tell its UUID is most likely one that we know and that nothing else is. */
+static struct watched_gpu *guess(struct gpus *gpus, const struct gpu_sighting *sighting,
+				 size_t position)
+{
+	const char *address = sighting->identity.pci_address;
+	char key[ENTITY_SIZE];
+
+	for (size_t i = 0; i < gpus->count; i++) {
+		struct watched_gpu *gpu = gpus->all[i];
+		const char *known_address = gpu->known.identity.pci_address;
+
+		if (is_missing(gpu) && !is_unidentified(gpu) &&
+		    (!*address || !*known_address || text_equal(address, known_address)))
+			return gpu;
+	}
+	TEXT_FORMAT(key, UNIDENTIFIED "%zu", position);
+	return find_or_add(gpus, key);
+}
+
+/* An instance keeps its counts for as long as it is the same one. */
+static void update_instances(struct watched_gpu *gpu, const struct gpu_sighting *sighting)
+{
+	struct gpu_instance *old = xcopy(gpu->instances, gpu->instance_count, sizeof(*old));
+
+	for (size_t i = 0; i < sighting->instance_count; i++) {
+		const struct instance_sighting *seen = &sighting->instances[i];
+		struct gpu_instance *instance = &gpu->instances[i];
+
+		*instance =
+			(struct gpu_instance){ .gpu_index = gpu->known.index, .part = seen->part };
+		for (size_t at = 0; at < gpu->instance_count; at++)
+			if (!gpu_part_compare(&old[at].part, &seen->part) &&
+			    text_equal(old[at].uuid, seen->uuid))
+				*instance = old[at];
+		TEXT_COPY(instance->uuid, seen->uuid);
+		instance->counts.kinds = gpu->counts.kinds;
+	}
+	gpu->instance_count = sighting->instance_count;
+	free(old);
+}
+
+static bool update_text(char *known, size_t size, const char *seen)
+{
+	bool changed = *seen && !text_equal(known, seen);
+
+	if (changed)
+		text_copy(known, size, seen);
+	return changed;
+}
+
+static void update(struct gpus *gpus, struct watched_gpu *gpu, const struct gpu_sighting *sighting)
+{
+	struct gpu_identity *identity = &gpu->known.identity;
+	bool changed = !gpu->known.expected;
+	bool is_new = changed || gpu->unplaced;
+
+	gpu->newcomer = is_new && *sighting->identity.pci_address;
+	gpu->unplaced = is_new && !gpu->newcomer;
+	changed |= update_text(identity->name, sizeof(identity->name), sighting->identity.name);
+	changed |= update_text(identity->pci_address, sizeof(identity->pci_address),
+			       sighting->identity.pci_address);
+	gpu->known.expected = gpu->listed = true;
+	gpu->coverage = sighting->coverage;
+	gpu->counts.kinds |= sighting->kinds;
+	TEXT_COPY(gpu->problem, sighting->problem);
+	if (sighting->coverage != COVERAGE_FAILED)
+		update_instances(gpu, sighting);
+	host_changed(gpus->host, changed);
+}
+
+static bool has_lost_its_address(const struct gpus *gpus, const struct watched_gpu *gpu)
+{
+	for (size_t i = 0; i < gpus->count; i++)
+		if (gpus->all[i]->newcomer && text_equal(gpus->all[i]->known.identity.pci_address,
+							 gpu->known.identity.pci_address))
+			return true;
+	return false;
+}
+
+/*
+ * Only a new GPU at its address replaces a missing one. A neighbour there doesn't, since the bus
+ * may be numbered anew when a GPU dies; nor does one that we had, and that only now tells its UUID.
+ */
+static void retire_replaced(struct gpus *gpus)
+{
+	int spares = 0;
+
+	for (size_t i = 0; i < gpus->count; i++) {
+		struct watched_gpu *gpu = gpus->all[i];
+
+		spares += gpu->newcomer;
+		if (is_missing(gpu) && is_unidentified(gpu)) {
+			gpu_retire(gpus, gpu);
+			spares--;
+		}
+	}
+	for (size_t i = 0; i < gpus->count && spares > 0; i++) {
+		if (is_missing(gpus->all[i]) && has_lost_its_address(gpus, gpus->all[i])) {
+			gpu_retire(gpus, gpus->all[i]);
+			spares--;
+		}
+	}
+}
+
+static void take_list(struct gpus *gpus, const struct gpu_survey *survey)
+{
+	for (size_t i = 0; i < gpus->count; i++)
+		gpus->all[i]->listed = gpus->all[i]->newcomer = false;
+	/* First those with a UUID, so that the guesses have only the rest to choose from. */
+	for (size_t i = 0; i < survey->gpu_count; i++) {
+		const char *uuid = survey->gpus[i].identity.uuid;
+		struct watched_gpu *gpu = *uuid ? find_or_add(gpus, uuid) : NULL;
+
+		if (gpu)
+			update(gpus, gpu, &survey->gpus[i]);
+	}
+	for (size_t i = 0; i < survey->gpu_count; i++) {
+		const struct gpu_sighting *sighting = &survey->gpus[i];
+		struct watched_gpu *gpu =
+			*sighting->identity.uuid ? NULL : guess(gpus, sighting, i);
+
+		if (gpu)
+			update(gpus, gpu, sighting);
+	}
+	retire_replaced(gpus);
+}
+
+void gpus_observe(struct gpus *gpus, const struct gpu_survey *survey)
+{
+	if (!gpus->on)
+		return;
+	gpus->status = survey->status;
+	TEXT_COPY(gpus->reason, survey->reason);
+	gpus->only_slow = survey->only_slow;
+	gpus->no_hardware = survey->no_hardware;
+	gpus->unchecked = true;
+	gpus_learn_places(gpus, survey);
+	if (survey->status == GPU_WATCHING || survey->gpu_count)
+		take_list(gpus, survey);
+	host_changed(gpus->host, false);
+}
+
+struct gpus *gpus_create(struct host *host, const struct saved_state *saved, bool rebooted)
+{
+	struct gpus *gpus = xcalloc(1, sizeof(*gpus));
+
+	gpus->host = host;
+	gpus->status = GPU_OFF;
+	for (size_t i = 0; i < saved->gpu_count; i++) {
+		struct watched_gpu *gpu = add(gpus, &saved->gpus[i]);
+
+		/* Also without `rebooted`: this boot's first run may have ended too soon. */
+		gpu->may_have_old_alarms = true;
+		if (rebooted)
+			gpu->known.last_xid = (struct last_xid){ 0 };
+		for (size_t at = 0; at < saved->gpu_latch_count && !rebooted; at++)
+			if (saved->gpu_latches[at].gpu_index == gpu->known.index)
+				*ARRAY_APPEND(gpu->latches, gpu->latch_count) =
+					saved->gpu_latches[at];
+	}
+	return gpus;
+}
+
+void gpus_configure(struct gpus *gpus, const struct settings *settings,
+		    const struct xid_policy *policy, msec_t now)
+{
+	gpus->settings = settings;
+	gpus->policy = policy;
+	gpus->unchecked = true;
+	if (gpus->on == settings->gpu)
+		return;
+	gpus->on = settings->gpu;
+	gpus->status = gpus->on ? GPU_STARTING : GPU_OFF;
+	TEXT_COPY(gpus->reason, gpus->on ? "NVML is being loaded" : "");
+	gpus->no_hardware = gpus->only_slow = gpus->in_doubt = false;
+	for (size_t i = 0; i < gpus->count; i++) {
+		gpus->all[i]->was_watched = false;
+		gpus->all[i]->blind_since = now;
+	}
+	host_changed(gpus->host, false);
+}
+
+void gpus_save(const struct gpus *gpus, struct saved_state *saved)
+{
+	for (size_t i = 0; i < gpus->count; i++) {
+		const struct watched_gpu *gpu = gpus->all[i];
+
+		*ARRAY_APPEND(saved->gpus, saved->gpu_count) = gpu->known;
+		for (size_t at = 0; at < gpu->latch_count; at++)
+			*ARRAY_APPEND(saved->gpu_latches, saved->gpu_latch_count) =
+				gpu->latches[at];
+	}
+}
+
+void gpus_destroy(struct gpus *gpus)
+{
+	for (size_t i = 0; i < gpus->count; i++)
+		free_gpu(gpus->all[i]);
+	free(gpus->all);
+	free(gpus->places);
+	free(gpus);
+}

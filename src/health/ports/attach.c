@@ -1,0 +1,144 @@
+/* Devices come, go and are forgotten, and each keeps its index for life. */
+#include "base/alloc.h"
+#include "base/text.h"
+#include "health/ports/internal.h"
+
+static bool same_key(const struct watched_device *device, const struct device_info *info)
+{
+	return *info->key && text_equal(device->key, info->key);
+}
+
+/* A GUID may change under a name, as rxe's does with its netdev. Another slot is another card. */
+static bool same_name(const struct watched_device *device, const struct device_info *info)
+{
+	return text_equal(device->info.name, info->name) &&
+	       !(text_starts(device->key, PCI_KEY) && text_starts(info->key, PCI_KEY));
+}
+
+/* Two devices can share a key, such as two software devices on one MAC address. */
+static bool same_key_and_name(const struct watched_device *device, const struct device_info *info)
+{
+	return same_key(device, info) && text_equal(device->info.name, info->name);
+}
+
+static void admit(struct host *host, struct watched_device *device, struct attachment *attachment)
+{
+	const struct device_info *info = attachment->info;
+
+	host->saved_revision += !device->expected || !text_equal(device->info.name, info->name) ||
+				(*info->key && !same_key(device, info));
+	if (*info->key)
+		TEXT_COPY(device->key, info->key);
+	if (attachment->identified)
+		device->info = *info;
+	TEXT_COPY(device->info.name, info->name);
+	device->identified |= attachment->identified;
+	device->attached = device->expected = true;
+	attachment->index = device->index;
+	inventory_apply_settings(host, device);
+}
+
+void host_attach(struct host *host, struct attachment *attachments, size_t count, struct moment now)
+{
+	static bool (*const tests[])(const struct watched_device *, const struct device_info *) = {
+		same_key_and_name,
+		same_key,
+		same_name,
+	};
+
+	/* All arrivals take the surest test first, so that a weaker one can't steal an index. */
+	for (size_t test = 0; test < COUNT_OF(tests); test++)
+		for (struct attachment *attachment = attachments; attachment < attachments + count;
+		     attachment++)
+			for (size_t i = 0; i < host->device_count && !attachment->index; i++)
+				if (!host->devices[i]->attached &&
+				    tests[test](host->devices[i], attachment->info))
+					admit(host, host->devices[i], attachment);
+	for (struct attachment *attachment = attachments; attachment < attachments + count;
+	     attachment++)
+		if (!attachment->index && inventory_make_room(host))
+			admit(host,
+			      inventory_add_device(host, ++host->last_device_index, now.monotonic),
+			      attachment);
+}
+
+bool host_recognizes(const struct host *host, uint32_t index, const struct device_info *info)
+{
+	const struct watched_device *device = inventory_device(host, index);
+
+	return device->identified && (!*info->key || same_key(device, info));
+}
+
+void host_detach(struct host *host, uint32_t index)
+{
+	inventory_device(host, index)->attached = false;
+}
+
+/* At boot udev renames devices, perhaps to an excluded name, and a bond replaces its members. */
+static bool was_passing(const struct host *host, const struct watched_device *device, msec_t now)
+{
+	for (size_t i = 0; i < device->port_count; i++)
+		if (port_is_in_use(device->ports[i]))
+			return false;
+	return device->status == DEVICE_PRESENT && now - device->found < host->settings->hold_down;
+}
+
+void host_reconcile(struct host *host, struct moment now)
+{
+	host->settled = true;
+	for (size_t i = 0; i < host->device_count; i++) {
+		struct watched_device *device = host->devices[i];
+
+		if (device->attached || !device->expected)
+			continue;
+		/* Nobody misses these: they leave without an alarm, and keep their index. */
+		if (device->info.virtual_function || !device->identified ||
+		    was_passing(host, device, now.monotonic) ||
+		    !filter_passes(&host->settings->devices, device->info.name)) {
+			device->expected = false;
+			host->saved_revision++;
+		}
+		observe_status(host, device, DEVICE_GONE, now.monotonic);
+	}
+}
+
+static void forget_port(struct host *host, struct watched_device *device, size_t position,
+			struct moment now)
+{
+	struct watched_port *port = device->ports[position];
+
+	if (port->missing || device->status == DEVICE_GONE) {
+		inventory_drop_port(host, device, position, now);
+		return;
+	}
+	port->seen_active = link_is_active(&port->link);
+	port->best_speed = port->seen_active ? port->link.speed : 0;
+}
+
+bool host_forget(struct host *host, const char *name, struct moment now)
+{
+	bool found = false, retired_namesake = false;
+
+	/* When a card dies, the next one may get its name. Then the dead one is meant. */
+	for (size_t i = 0; i < host->device_count; i++)
+		retired_namesake |= host->devices[i]->expected && !host->devices[i]->attached &&
+				    text_equal(host->devices[i]->info.name, name);
+	for (size_t i = 0; i < host->device_count; i++) {
+		struct watched_device *device = host->devices[i];
+		bool whole = text_equal(device->info.name, name);
+
+		if (!device->expected || (retired_namesake && device->attached))
+			continue;
+		for (size_t position = device->port_count; position--;) {
+			if (whole || text_equal(device->ports[position]->name, name)) {
+				forget_port(host, device, position, now);
+				found = true;
+			}
+		}
+		device->expected = !whole || device->attached;
+		device->unchecked = true;
+		found |= whole;
+	}
+	host->saved_revision += found;
+	return found;
+}

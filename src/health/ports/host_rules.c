@@ -1,0 +1,135 @@
+/* The rules on a whole device and on the host: device and ports. */
+#include <sys/param.h>
+
+#include "base/text.h"
+#include "health/ports/internal.h"
+
+/* A device that is being added or removed is unreadable for a moment. */
+#define UNREADABLE_SETTLES 500
+
+/* A port in use whose state has gone dark, although its device answers; or NULL. */
+static const struct watched_port *find_blind_port(const struct check *check,
+						  const struct watched_device *device)
+{
+	if (device->status != DEVICE_PRESENT || !settings_enable(check->settings, ALARM_LINK))
+		return NULL;
+	for (size_t i = 0; i < device->port_count; i++) {
+		const struct watched_port *port = device->ports[i];
+
+		if (port->link.state == STATE_UNKNOWN && port->seen_active && !port->missing &&
+		    !port->ignored)
+			return port;
+	}
+	return NULL;
+}
+
+static struct finding describe_device(const struct alarm_key *key, const struct watched_port *blind,
+				      const struct watched_device *device)
+{
+	const char *name = device->info.name, *address = device->info.pci_address;
+	struct finding finding =
+		*address ? finding_of(key, HEALTH_CRITICAL, name, "%s (%s): ", name, address)
+			 : finding_of(key, HEALTH_CRITICAL, name, "%s: ", name);
+
+	if (blind)
+		TEXT_APPEND(
+			finding.text,
+			"the state of %s can't be read, so a lost link would go unseen; check the kernel log",
+			blind->name);
+	else if (device->status == DEVICE_PRESENT)
+		TEXT_APPEND(finding.text, "the device answers again");
+	else if (device->status == DEVICE_UNREADABLE)
+		TEXT_APPEND(
+			finding.text,
+			"the device can't be read (%s); its firmware may be recovering, check the kernel log",
+			strerror(device->error));
+	else if (device->status == DEVICE_STUCK)
+		TEXT_APPEND(
+			finding.text,
+			"a read of the device has hung for more than %ds; its firmware may have stopped, check the kernel log",
+			(int)(STUCK_AFTER / SECONDS));
+	else
+		TEXT_APPEND(
+			finding.text,
+			"the device is gone; check the kernel log and lspci, or run rdma-snmpctl forget %s if it is retired",
+			name);
+	finding.facts[0] = device->status;
+	return finding;
+}
+
+static bool may_be_passing(const struct check *check, const struct watched_device *device,
+			   const struct watched_port *blind)
+{
+	if (blind)
+		return device->observed - MAX(blind->last_change, blind->found) <
+		       MAX(check->settings->hold_down, STUCK_AFTER);
+	return device->status == DEVICE_UNREADABLE &&
+	       device->observed - device->status_since < UNREADABLE_SETTLES;
+}
+
+void device_rule_check(struct check *check, struct watched_device *device)
+{
+	const struct alarm_key key = { SCOPE_DEVICE, device->index, ALARM_DEVICE, "", "" };
+	bool alarmed = alarms_keep(check->alarms, &key);
+	const struct watched_port *blind = find_blind_port(check, device);
+	bool fine = device->status == DEVICE_PRESENT && !blind;
+	/* Until its first reading, or the first list of devices, "gone" is only our ignorance. */
+	bool awaited = device->status == DEVICE_GONE && (device->attached || !check->host->settled);
+
+	device->was_fine |= fine;
+	if (awaited || (!alarmed && may_be_passing(check, device, blind))) {
+		check_not_ok(check, HEALTH_UNKNOWN, awaited ? "not read yet" : "can't be read");
+		return;
+	}
+	if (!alarmed && (fine || !check_is_due(check, device->was_fine,
+					       "not working yet; waiting for hold-down")))
+		return;
+	struct finding finding = describe_device(&key, blind, device);
+
+	(fine ? alarms_clear : alarms_raise)(check->alarms, &finding, check->now);
+}
+
+void ports_rule_check(struct check *check)
+{
+	const struct alarm_key key = { .scope = SCOPE_HOST, .kind = ALARM_PORTS };
+	struct host *host = check->host;
+	bool alarmed = alarms_keep(check->alarms, &key);
+	uint32_t expected = check->settings->expect_ports, active = 0, unseen = 0;
+
+	for (size_t i = 0; i < host->device_count; i++) {
+		const struct watched_device *device = host->devices[i];
+
+		/* Virtual functions would stand in for a missing card. */
+		for (size_t at = 0; at < device->port_count && !device->info.virtual_function;
+		     at++) {
+			const struct watched_port *port = device->ports[at];
+
+			active += link_is_active(&port->link) && !port->info.representor;
+			unseen += port->link.state == STATE_UNKNOWN && device->attached &&
+				  !port->missing;
+		}
+	}
+	bool fine = active >= expected;
+
+	if (active + unseen >= expected)
+		host->ports_short_since = 0;
+	else if (!host->ports_short_since)
+		host->ports_short_since = check->now.monotonic;
+	if (!fine && (!host->settled || active + unseen >= expected)) {
+		check_not_ok(check, HEALTH_UNKNOWN, "not all ports can be counted");
+		return;
+	}
+	/* A lost link has its own alarm, at once. This one must not echo each blip and flap. */
+	check->found = host->ports_short_since;
+	if (!alarmed &&
+	    (fine || !check_is_due(check, false, "too few active ports; waiting for hold-down")))
+		return;
+	struct finding finding = finding_of(
+		&key, HEALTH_CRITICAL, check->entity, "%u of %u expected ports are active%s",
+		active, expected,
+		fine ? "" : "; look for a link that is down or a card that lspci doesn't show");
+
+	finding.facts[0] = active;
+	finding.facts[1] = expected;
+	(fine ? alarms_clear : alarms_raise)(check->alarms, &finding, check->now);
+}

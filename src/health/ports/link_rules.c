@@ -1,0 +1,243 @@
+/* The rules on a port's link: link, flap and speed. */
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "base/number.h"
+#include "base/text.h"
+#include "health/ports/internal.h"
+
+static void count_losses(const struct host *host, struct losses *losses, uint64_t count,
+			 msec_t from, msec_t to)
+{
+	if (!count || !host->settings->flap.window)
+		return;
+	window_add(&losses->window, host->settings->flap.window, from, to, count);
+	losses->last = MAX(losses->last, to);
+}
+
+static bool links_differ(const struct link *a, const struct link *b)
+{
+	return a->state != b->state || a->phys_state != b->phys_state || a->speed != b->speed ||
+	       a->width != b->width || a->lid != b->lid || a->sm_lid != b->sm_lid;
+}
+
+void link_observe(struct host *host, struct watched_port *port, const struct link *link, msec_t now)
+{
+	struct losses *losses = &port->losses;
+	bool active = link_is_active(link);
+
+	host->report_revision += links_differ(link, &port->link);
+	if (link->state != port->link.state && port->was_read)
+		port->last_change = now;
+	port->link = *link;
+	if (link->state == STATE_UNKNOWN)
+		return;
+
+	/* INIT may be a bounce or the subnet manager's doing. Only link_downed can tell which. */
+	if (port->was_active && !active && !(link_is_waiting(link) && losses->counter_works)) {
+		losses->only_seen += !losses->counted_ahead;
+		count_losses(host, losses, !losses->counted_ahead, now, now);
+	}
+	losses->counted_ahead = false;
+	losses->link_was_up |= active;
+	port->was_active = active;
+	if (!link_is_waiting(link))
+		port->waiting_since = 0;
+	else if (!port->waiting_since)
+		port->waiting_since = now;
+	/* A representor learns nothing: without its function it looks like any port. */
+	if (port->info.representor) {
+		host->saved_revision += port->seen_active;
+		port->seen_active = false;
+	}
+	if (!active || port->info.representor)
+		return;
+	port->link_was_fine = true;
+	host->saved_revision += !port->seen_active || link->speed > port->best_speed;
+	port->seen_active = true;
+	port->best_speed = MAX(port->best_speed, link->speed);
+}
+
+void link_observe_counter(struct host *host, struct watched_port *port)
+{
+	const struct tracked *downed = tracker_find(&port->columns.tracker, host->link_downed);
+	struct losses *losses = &port->losses;
+
+	losses->counter_works = downed && downed->fresh && !tracked_is_saturated(downed);
+	if (downed && downed->fresh && port->counting) {
+		uint64_t already = MIN(downed->rise, losses->only_seen);
+		/* Failed tries within one outage are that outage, and its alarm is up. */
+		uint64_t unseen = losses->link_was_up ? downed->rise - already : 0;
+
+		losses->only_seen -= already;
+		/* The state is read first, so a loss between the two reads shows here first. */
+		losses->counted_ahead = unseen && port->was_active;
+		count_losses(host, losses, unseen, downed->rise_from, downed->file.read_at);
+		/* Not every loss is counted by the port; an old one must not hide a new one. */
+		if (downed->file.read_at - losses->last > host->settings->flap.window &&
+		    port->was_active)
+			losses->only_seen = 0;
+	}
+	losses->link_was_up = port->was_active;
+}
+
+static struct alarm_key key_of(const struct watched_port *port, enum alarm_kind kind)
+{
+	return (struct alarm_key){ .scope = SCOPE_PORT, .subject = port->index, .kind = kind };
+}
+
+static struct finding describe_flap(const struct check *check, const struct watched_port *port,
+				    bool flapping, uint64_t losses)
+{
+	const struct alarm_key key = key_of(port, ALARM_FLAP);
+	msec_t window = check->settings->flap.window;
+	struct finding finding =
+		finding_of(&key, HEALTH_CRITICAL, check->entity, "%s: ", check->label);
+
+	if (flapping)
+		TEXT_APPEND(
+			finding.text,
+			"the link was lost %" PRIu64
+			" times in %s; reseat or replace the cable. Single losses are not sent until it is stable",
+			losses, format_duration(window).text);
+	else
+		TEXT_APPEND(finding.text,
+			    "no longer flapping, with no link loss for %s; the port is %s",
+			    format_duration(window).text, port_state_name(port->link.state));
+	finding.facts[0] = port->link.state;
+	finding.facts[1] = gauge_of(losses);
+	finding.facts[2] = gauge_of((uint64_t)window);
+	return finding;
+}
+
+/* Returns whether the port is flapping. */
+static bool check_flap(struct check *check, struct watched_port *port)
+{
+	const struct alarm_key key = key_of(port, ALARM_FLAP);
+	const struct rate *limit = &check->settings->flap;
+	msec_t now = check->now.monotonic;
+	uint64_t losses = window_sum(&port->losses.window, limit->window, now);
+	bool stable = now - port->losses.last >= limit->window && port->link.state != STATE_UNKNOWN;
+	bool alarmed = alarms_keep(check->alarms, &key);
+	bool flapping = alarmed ? !stable : losses >= limit->count;
+
+	saturation_check(check, port, check->host->link_downed);
+	if (flapping != alarmed) {
+		struct finding finding = describe_flap(check, port, flapping, losses);
+
+		(flapping ? alarms_raise : alarms_clear)(check->alarms, &finding, check->now);
+	}
+	return flapping;
+}
+
+static struct finding describe_link(const struct check *check, const struct watched_port *port)
+{
+	const struct alarm_key key = key_of(port, ALARM_LINK);
+	const struct link *link = &port->link;
+	struct finding finding =
+		finding_of(&key, HEALTH_CRITICAL, check->entity, "%s: ", check->label);
+	bool ethernet = port->info.layer == LAYER_ETHERNET;
+
+	if (port->missing)
+		TEXT_APPEND(
+			finding.text,
+			"the port is no longer in sysfs; check the kernel log, or run rdma-snmpctl forget %s if it is retired",
+			port->name);
+	else if (link_is_active(link) && link->speed)
+		TEXT_APPEND(finding.text, "link is up at %s", format_speed(link->speed).text);
+	else if (link_is_active(link))
+		TEXT_APPEND(finding.text, "link is up");
+	else if (ethernet && link->state == STATE_INIT)
+		TEXT_APPEND(
+			finding.text,
+			"the port is in INIT; check that its interface is up and has an IP address");
+	else if (link_is_waiting(link))
+		TEXT_APPEND(
+			finding.text,
+			"the physical link is up but the port is in %s; check the subnet manager",
+			link->state == STATE_INIT ? "INIT" : "ARMED");
+	else
+		TEXT_APPEND(finding.text,
+			    "link is down (%s); check the cable and the switch port%s",
+			    phys_state_name(link->phys_state),
+			    ethernet ? ", and that the interface is up" : "");
+	finding.facts[0] = link->state;
+	finding.facts[1] = link->phys_state;
+	return finding;
+}
+
+static bool link_is_due(struct check *check, const struct watched_port *port)
+{
+	if (!link_is_waiting(&port->link))
+		return check_is_due(check, port->link_was_fine,
+				    "not active yet; waiting for hold-down");
+	if (check->now.monotonic - port->waiting_since >= check->settings->hold_down)
+		return true;
+	check_not_ok(check, HEALTH_UNKNOWN,
+		     "the physical link is up; waiting for the port to become active");
+	return false;
+}
+
+static void check_link(struct check *check, struct watched_port *port, bool flapping)
+{
+	const struct alarm_key key = key_of(port, ALARM_LINK);
+	bool alarmed = alarms_keep(check->alarms, &key);
+	bool active = link_is_active(&port->link);
+
+	if ((port->link.state == STATE_UNKNOWN && !port->missing) ||
+	    (!alarmed && (active || !link_is_due(check, port))))
+		return;
+	struct finding finding = describe_link(check, port);
+
+	if (active)
+		alarms_clear(check->alarms, &finding, check->now);
+	else if (flapping)
+		alarms_raise_muted(check->alarms, &finding, check->now);
+	else
+		alarms_raise(check->alarms, &finding, check->now);
+}
+
+static void check_speed(struct check *check, struct watched_port *port)
+{
+	const struct alarm_key key = key_of(port, ALARM_SPEED);
+	bool alarmed = alarms_keep(check->alarms, &key);
+	uint32_t speed = port->link.speed;
+	uint32_t expected = port->expected_speed ? port->expected_speed : port->best_speed;
+	bool slow = speed < expected;
+
+	if (!link_is_active(&port->link) || !speed)
+		return;
+	port->speed_was_fine |= !slow;
+	if (!alarmed && (!slow || !check_is_due(check, port->speed_was_fine,
+						"below its speed; waiting for hold-down")))
+		return;
+	struct finding finding = finding_of(&key, HEALTH_WARNING, check->entity, "%s: runs at %s",
+					    check->label, format_speed(speed).text);
+
+	if (!slow)
+		TEXT_APPEND(finding.text, ", as expected");
+	else if (port->expected_speed)
+		TEXT_APPEND(finding.text,
+			    ", below the expected %s; check the cable and the switch port",
+			    format_speed(expected).text);
+	else
+		TEXT_APPEND(
+			finding.text,
+			", below the %s that it had; check the cable, or run rdma-snmpctl forget %s if this is intended",
+			format_speed(expected).text, port->name);
+	finding.facts[0] = speed;
+	finding.facts[1] = expected;
+	(slow ? alarms_raise : alarms_clear)(check->alarms, &finding, check->now);
+}
+
+void link_check(struct check *check, struct watched_port *port)
+{
+	const struct settings *settings = check->settings;
+	bool flapping = settings_enable(settings, ALARM_FLAP) && settings->flap.window &&
+			check_flap(check, port);
+
+	if (settings_enable(settings, ALARM_LINK))
+		check_link(check, port, flapping);
+	if (settings_enable(settings, ALARM_SPEED))
+		check_speed(check, port);
+}

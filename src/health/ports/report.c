@@ -1,0 +1,124 @@
+/* Makes a snapshot. Health is derived from the alarms here, so the two can't disagree. */
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "health/ports/internal.h"
+
+/* Appends to `rows`, or only counts if that is NULL. */
+static void report_named(const struct tracker *tracker, uint32_t owner, struct named_counter *rows,
+			 size_t *count)
+{
+	for (size_t i = 0; i < tracker->count; i++) {
+		const struct tracked *tracked = &tracker->files[i];
+		bool gauge = tracked->file.kind == COUNTER_GAUGE;
+
+		if (!tracked->listed || tracked->file.folder != FOLDER_DRIVER)
+			continue;
+		if (rows)
+			rows[*count] = (struct named_counter){
+				.owner = owner,
+				.gauge = gauge,
+				.known = tracked->fresh,
+				.name = tracked->file.name,
+				.value = gauge ? tracked->file.value : tracked->total,
+			};
+		++*count;
+	}
+}
+
+static void report_health(const struct host *host, enum alarm_scope scope, uint32_t subject,
+			  const char *entity, const struct standing *standing,
+			  struct health *health)
+{
+	health->level = standing->level;
+	if (*standing->reason)
+		TEXT_FORMAT(health->reason, "%s%s%s", entity, *entity ? ": " : "",
+			    standing->reason);
+	alarms_worsen(&host->alarms, scope, subject, health);
+}
+
+static void report_port(const struct host *host, const struct watched_port *watched,
+			struct port *port)
+{
+	port->index = watched->index;
+	port->device_index = watched->index / PORTS_PER_INDEX;
+	port->number = watched->index % PORTS_PER_INDEX;
+	memcpy(port->name, watched->name, sizeof(port->name));
+	port->info = watched->info;
+	port->link = watched->link;
+	port->last_change = watched->last_change;
+	columns_report(&watched->columns, port);
+	report_health(host, SCOPE_PORT, port->index, port->name, &watched->standing, &port->health);
+}
+
+static void report_device(const struct host *host, const struct watched_device *watched,
+			  struct snapshot *snapshot)
+{
+	struct device *device = &snapshot->devices[snapshot->device_count++];
+
+	device->index = watched->index;
+	device->status = watched->status;
+	device->info = watched->info;
+	report_health(host, SCOPE_DEVICE, device->index, device->info.name, &watched->standing,
+		      &device->health);
+	report_named(&watched->tracker, device->index, snapshot->device_counters,
+		     &snapshot->device_counter_count);
+	for (size_t i = 0; i < watched->port_count; i++) {
+		struct port *port = &snapshot->ports[snapshot->port_count++];
+
+		report_port(host, watched->ports[i], port);
+		report_named(&watched->ports[i]->columns.tracker, port->index,
+			     snapshot->port_counters, &snapshot->port_counter_count);
+		snapshot->ports_active += link_is_active(&port->link);
+		health_worsen(&device->health, port->health.level, port->health.reason);
+	}
+	health_worsen(&snapshot->health, device->health.level, device->health.reason);
+	if (watched->sampled)
+		snapshot->sampled = snapshot->sampled ? MIN(snapshot->sampled, watched->sampled)
+						      : watched->sampled;
+}
+
+static void allocate_rows(const struct host *host, struct snapshot *snapshot)
+{
+	size_t ports = 0, port_counters = 0, device_counters = 0;
+
+	for (size_t i = 0; i < host->device_count; i++) {
+		const struct watched_device *device = host->devices[i];
+
+		if (!device->expected)
+			continue;
+		ports += device->port_count;
+		report_named(&device->tracker, 0, NULL, &device_counters);
+		for (size_t at = 0; at < device->port_count; at++)
+			report_named(&device->ports[at]->columns.tracker, 0, NULL, &port_counters);
+	}
+	snapshot->devices = xcalloc(host->device_count, sizeof(*snapshot->devices));
+	snapshot->ports = xcalloc(ports, sizeof(*snapshot->ports));
+	snapshot->port_counters = xcalloc(port_counters, sizeof(*snapshot->port_counters));
+	snapshot->device_counters = xcalloc(device_counters, sizeof(*snapshot->device_counters));
+}
+
+struct snapshot *host_report(const struct host *host)
+{
+	struct snapshot *snapshot = snapshot_create();
+	const struct outbox *outbox = &host->alarms.outbox;
+
+	allocate_rows(host, snapshot);
+	for (size_t i = 0; i < host->device_count; i++)
+		if (host->devices[i]->expected)
+			report_device(host, host->devices[i], snapshot);
+	health_worsen(&snapshot->health, host->standing.level, host->standing.reason);
+
+	snapshot->alarms = alarms_copy(&host->alarms, &snapshot->alarm_count);
+	for (size_t i = 0; i < snapshot->alarm_count; i++)
+		health_worsen(&snapshot->health, snapshot->alarms[i].finding.severity,
+			      snapshot->alarms[i].finding.text);
+	snapshot->log = outbox_copy_log(outbox, &snapshot->log_count);
+	snapshot->last_sequence = outbox->last_sequence;
+	snapshot->events_queued = (uint32_t)outbox->queue_count;
+	snapshot->events_suppressed = outbox->suppressed;
+	snapshot->events_dropped = outbox->dropped;
+	snapshot->lifespan = (uint32_t)host->settings->lifespan;
+	return snapshot;
+}

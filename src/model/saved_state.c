@@ -1,0 +1,15 @@
+#include "model/saved_state.h"
+
+#include <stdlib.h>
+
+void saved_state_clear(struct saved_state *saved)
+{
+	free(saved->devices);
+	free(saved->ports);
+	free(saved->gpus);
+	free(saved->gpu_latches);
+	free(saved->alarms);
+	free(saved->log);
+	free(saved->queue);
+	*saved = (struct saved_state){ 0 };
+}

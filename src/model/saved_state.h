@@ -1,0 +1,46 @@
+/* What survives a restart, on its way between the health rules and the state file. */
+#pragma once
+
+#include <stddef.h>
+
+#include "model/alarm.h"
+#include "model/gpu.h"
+
+#define BOOT_ID_SIZE 40
+
+struct saved_device {
+	uint32_t index;
+	char key[ENTITY_SIZE];
+	char name[NAME_SIZE];
+	bool virtual_function;
+	bool expected; /* false if only its index is kept */
+};
+
+struct saved_port {
+	uint32_t index;
+	bool seen_active;
+	uint32_t best_speed;
+};
+
+/* Devices and ports are in the order of their indexes. */
+struct saved_state {
+	char boot_id[BOOT_ID_SIZE];
+	uint32_t last_device_index, last_alarm_id, last_sequence;
+	uint64_t events_suppressed, events_dropped;
+	uint32_t unannounced; /* suppressed since the last rdmaNotificationsSuppressed */
+
+	struct saved_device *devices;
+	size_t device_count;
+	struct saved_port *ports;
+	size_t port_count;
+	struct saved_gpu *gpus;
+	struct gpu_latch *gpu_latches;
+	size_t gpu_count, gpu_latch_count;
+	struct alarm *alarms;
+	size_t alarm_count;
+	struct event *log, *queue;
+	size_t log_count, queue_count;
+};
+
+/* Frees what it holds and leaves it empty. */
+void saved_state_clear(struct saved_state *saved);

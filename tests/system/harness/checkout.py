@@ -1,8 +1,0 @@
-"""Where things are."""
-
-import os
-from pathlib import Path
-
-SOURCE = Path(__file__).resolve().parents[3]
-BUILD = Path(os.environ.get("BUILD_DIR") or SOURCE / "build").resolve()
-SHARED = Path(os.environ.get("RDMA_SNMP_SHARED") or SOURCE.parent / "shared")
