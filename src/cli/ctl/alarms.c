@@ -1,13 +1,17 @@
-/* The commands on alarms: alarms, clear and forget. */
+/* The commands on alarms and their notifications: alarms, clear, forget and test-trap. */
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "base/number.h"
 #include "base/text.h"
 #include "cli/ctl/output.h"
 #include "cli/ctl/reply.h"
+#include "cli/ctl/snmpd_conf.h"
+#include "view/snapshot_json.h"
 
 #define RECENT_EVENTS 10
 #define INDENT 10
+#define POLL_INTERVAL_US 20000
 
 static struct number_text local_time(json_object *row)
 {
@@ -25,7 +29,7 @@ static struct number_text local_time(json_object *row)
 
 static void print_title(const char *title)
 {
-	output_piece(STRONG, title, 0);
+	output_field(BOLD, title, 0);
 	output_end_line();
 }
 
@@ -93,17 +97,17 @@ static int ask_and_print(const struct options *options, const char *command,
 			 void (*print)(const struct options *, json_object *))
 {
 	struct no_reply why;
-	json_object *reply = ask_daemon(options, command, options->argument, &why), *refusal;
+	json_object *reply = ask_daemon(options, command, options->argument, &why), *refused;
 	int status = EXIT_FINE;
 
 	if (!reply)
-		return complain("%s", why.error.text);
+		return print_error("%s", why.error.text);
 	if (options->json)
 		output_json(reply, false);
 	else
 		print(options, reply);
-	FOR_EACH_ROW (refusal, reply, "refused")
-		status = complain("%s", text_of(refusal, "reason"));
+	FOR_EACH_ROW (refused, reply, "refused")
+		status = print_error("%s", text_of(refused, "reason"));
 	json_object_put(reply);
 	return status;
 }
@@ -121,4 +125,74 @@ int run_clear(const struct options *options)
 int run_forget(const struct options *options)
 {
 	return ask_and_print(options, "forget", print_forgotten);
+}
+
+/* The daemon's last word on the test's delivery; NULL if it has none. */
+static json_object *send_and_wait(const struct options *options, struct no_reply *why)
+{
+	msec_t deadline = clock_now() + options->timeout;
+	json_object *reply = ask_daemon(options, "test-trap", NULL, why);
+	char sequence[24];
+
+	if (!reply)
+		return NULL;
+	TEXT_FORMAT(sequence, "%" PRIu64, number_of(reply, "sequence"));
+	do {
+		json_object_put(reply);
+		usleep(POLL_INTERVAL_US);
+		reply = ask_daemon(options, "delivery", sequence, why);
+	} while (reply && !flag_of(reply, "accepted") && clock_now() < deadline);
+	return reply;
+}
+
+/* snmpd accepts a notification also when it has nowhere to send it. */
+static bool lacks_sink(const struct options *options, json_object *reply)
+{
+	struct snmpd_conf conf;
+
+	snmpd_conf_read(&conf, "snmpd", options->snmpd_config);
+	bool has_sink = snmpd_conf_sink(&conf) != NULL, known = has_sink || conf.complete;
+
+	snmpd_conf_clear(&conf);
+	json_object_object_add(reply, "trap_sink",
+			       known ? json_object_new_boolean(has_sink) : NULL);
+	return known && !has_sink;
+}
+
+static void print_outcome(const struct options *options, json_object *reply, bool no_sink)
+{
+	uint64_t sequence = number_of(reply, "sequence");
+
+	if (!flag_of(reply, "accepted"))
+		output_text(
+			"snmpd has not accepted rdmaTestNotification within %s: %s. It stays queued, as event %" PRIu64
+			". Run rdma-snmpctl doctor.",
+			format_duration(options->timeout).text,
+			flag_of(member_of(reply, "daemon"), "connected")
+				? "it is connected, but doesn't answer"
+				: "rdma-snmpd is not connected to it",
+			sequence);
+	else
+		output_text(
+			"snmpd accepted rdmaTestNotification, with rdmaEventSeq %" PRIu64 ". %s",
+			sequence,
+			no_sink ? "But its configuration has no trap sink, so expect it nowhere. Run rdma-snmpctl doctor."
+				: "snmpd doesn't tell whether it arrived: look for it at the receiver.");
+}
+
+int run_test_trap(const struct options *options)
+{
+	struct no_reply why;
+	json_object *reply = send_and_wait(options, &why);
+
+	if (!reply)
+		return print_error("%s", why.error.text);
+	bool accepted = flag_of(reply, "accepted"), no_sink = lacks_sink(options, reply);
+
+	if (options->json)
+		output_json(reply, false);
+	else
+		print_outcome(options, reply, no_sink);
+	json_object_put(reply);
+	return accepted ? EXIT_FINE : EXIT_FAILED;
 }

@@ -14,17 +14,17 @@
 #define GUID_DIGITS 16
 #define DEFAULT_PREFIX "fe80000000000000"
 #define UUID_SHAPE "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"
-#define HOST_STAND_IN "anon"
+#define HOST_REPLACEMENT "anon"
 
 void anonymizer_init(struct anonymizer *anonymizer)
 {
-	*anonymizer = (struct anonymizer){ .stand_ins = json_object_new_object() };
+	*anonymizer = (struct anonymizer){ .replacements = json_object_new_object() };
 	gethostname(anonymizer->host_name, sizeof(anonymizer->host_name) - 1);
 }
 
 void anonymizer_clear(struct anonymizer *anonymizer)
 {
-	json_object_put(anonymizer->stand_ins);
+	json_object_put(anonymizer->replacements);
 }
 
 /* Up to a GUID's worth of digits, in place. Zero means "not set", and tells nothing. */
@@ -36,11 +36,12 @@ static void replace_digits(struct anonymizer *anonymizer, char **digits, size_t 
 		old[i] = (char)tolower((unsigned char)*digits[i]);
 	if (!old[strspn(old, "0")] || text_equal(old, DEFAULT_PREFIX))
 		return;
-	uint64_t number = number_of(anonymizer->stand_ins, old);
+	uint64_t number = number_of(anonymizer->replacements, old);
 
 	if (!number) {
-		number = (uint64_t)json_object_object_length(anonymizer->stand_ins) + 1;
-		json_object_object_add(anonymizer->stand_ins, old, json_object_new_uint64(number));
+		number = (uint64_t)json_object_object_length(anonymizer->replacements) + 1;
+		json_object_object_add(anonymizer->replacements, old,
+				       json_object_new_uint64(number));
 	}
 	/* 02 marks a locally administered address, which is no vendor's. */
 	TEXT_FORMAT(new, "02aa%0*jx", (int)MAX(count, MAC_DIGITS) - 4, (uintmax_t)number);
@@ -94,13 +95,13 @@ static size_t host_name_at(const char *name, const char *text, const char *at)
 
 char *anonymize_text(struct anonymizer *anonymizer, const char *text)
 {
-	char *out = xcalloc(strlen(text) + 1, sizeof(HOST_STAND_IN)), *end = out;
+	char *out = xcalloc(strlen(text) + 1, sizeof(HOST_REPLACEMENT)), *end = out;
 
 	for (const char *at = text; *at;) {
 		size_t length = host_name_at(anonymizer->host_name, text, at);
 
 		if (length)
-			end = stpcpy(end, HOST_STAND_IN);
+			end = stpcpy(end, HOST_REPLACEMENT);
 		else
 			*end++ = *at;
 		at += MAX(length, 1);

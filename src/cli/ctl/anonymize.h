@@ -4,7 +4,7 @@
 #include <json.h>
 
 struct anonymizer {
-	json_object *stand_ins; /* identifier -> its number */
+	json_object *replacements; /* identifier -> its number */
 	char host_name[256];
 };
 

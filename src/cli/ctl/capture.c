@@ -1,3 +1,4 @@
+/* The capture command: chooses the parts of sysfs that the daemon reads, and archives a copy. */
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -11,11 +12,12 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/number.h"
 #include "base/text.h"
-#include "cli/ctl/capture_tree.h"
 #include "cli/ctl/direct.h"
 #include "cli/ctl/output.h"
 #include "cli/ctl/reply.h"
+#include "cli/ctl/sysfs_copy.h"
 #include "sysfs/discovery.h"
 #include "view/snapshot_json.h"
 
@@ -24,12 +26,190 @@
 #define MANIFEST "capture.json"
 #define MANIFEST_VERSION 1
 
-static bool fill(const struct options *options, int folder, json_object *manifest,
-		 struct error *error)
+/* Of the tables of GIDs and partition keys, which can have a thousand entries, nearly all empty. */
+#define TABLE_ENTRIES 4
+#define DEPTH_LIMIT 6
+
+/*
+ * Of a PCI function only these are taken: its other files map the card's memory, or hold serial
+ * numbers.
+ */
+static const char *const function_files[] = {
+	"vendor",
+	"device",
+	"subsystem_vendor",
+	"subsystem_device",
+	"revision",
+	"numa_node",
+	"current_link_speed",
+	"current_link_width",
+	"max_link_speed",
+	"max_link_width",
+	"sfnum",
+	"uevent",
+	"driver",
+	"physfn",
+};
+static const char *const netdev_files[] = {
+	"ifindex", "dev_port", "dev_id", "phys_port_name", "speed", "operstate",
+};
+/* Some reads in mlx4's iov are commands to the subnet manager. */
+static const char *const skipped[] = { "device", "subsystem", "power", "iov" };
+
+static bool is_among(const char *name, const char *const *names, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (text_equal(name, names[i]))
+			return true;
+	return false;
+}
+
+static bool is_wanted(const struct sysfs_copy *copy, const char *folder, const char *name)
+{
+	static const char *const tables[] = { "gids", "pkeys", "ndevs", "types" };
+	static const char *const counters[] = { "counters", "counters_ext", "hw_counters" };
+	const char *parent = basename(folder);
+	uint64_t entry;
+
+	if (is_among(parent, tables, COUNT_OF(tables)))
+		return parse_decimal(name, &entry) && entry < TABLE_ENTRIES;
+	if (is_among(parent, counters, COUNT_OF(counters)))
+		return text_equal(name, "lifespan") ||
+		       filter_passes(&copy->options->settings->counters, name);
+	return !is_among(name, skipped, COUNT_OF(skipped));
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by DEPTH_LIMIT */
+static void copy_folder(struct sysfs_copy *copy, const char *folder, unsigned depth)
+{
+	json_object *listing = copy_list(copy, folder), *row;
+
+	FOR_EACH_ROW (row, listing, "names") {
+		const char *name = json_object_get_string(row);
+
+		if (is_wanted(copy, folder, name) && copy_entry(copy, folder, name) &&
+		    depth < DEPTH_LIMIT) {
+			char *below = xasprintf("%s/%s", folder, name);
+
+			copy_folder(copy, below, depth + 1);
+			free(below);
+		}
+	}
+	json_object_put(listing);
+}
+
+static void copy_files(struct sysfs_copy *copy, const char *base, const char *path,
+		       const char *const *names, size_t count)
+{
+	char *folder = copy_follow(copy, base, path);
+
+	for (size_t i = 0; folder && i < count; i++)
+		copy_entry(copy, folder, names[i]);
+	free(folder);
+}
+
+static void copy_netdevs(struct sysfs_copy *copy, const char *device)
+{
+	char *folder = copy_follow(copy, device, "device/net");
+	json_object *listing = folder ? copy_list(copy, folder) : NULL, *name;
+
+	FOR_EACH_ROW (name, listing, "names")
+		copy_files(copy, folder, json_object_get_string(name), netdev_files,
+			   COUNT_OF(netdev_files));
+	json_object_put(listing);
+	free(folder);
+}
+
+static bool copy_device(struct sysfs_copy *copy, const char *class, const char *name)
+{
+	char *folder = copy_follow(copy, class, name);
+
+	if (!folder)
+		return false;
+	copy->hangs = 0;
+	/* A sub-function's PCI function is the folder above it. */
+	char *function = copy_follow(copy, folder, "device");
+
+	if (function && strstr(basename(function), ".sf."))
+		copy_files(copy, function, "..", function_files, COUNT_OF(function_files));
+	free(function);
+	copy_files(copy, folder, "device", function_files, COUNT_OF(function_files));
+	copy_netdevs(copy, folder);
+	copy_folder(copy, folder, 0);
+	copy->hangs = 0;
+	free(folder);
+	return true;
+}
+
+static void add_line(struct sysfs_copy *copy, const char *path, const char *text)
+{
+	char *line = xasprintf("%s\n", text);
+
+	copy_add_file(copy, path, line);
+	free(line);
+}
+
+/* An in-tree driver's version is the kernel's release, which a replay can't ask for. */
+static void add_driver_version(struct sysfs_copy *copy, json_object *device)
+{
+	const char *driver = text_of(device, "driver");
+	char path[PATH_MAX];
+
+	TEXT_FORMAT(path, "module/%.*s/version", (int)strcspn(driver, "./"), driver);
+	if (*driver && member_of(device, "driver_version"))
+		add_line(copy, path, text_of(device, "driver_version"));
+}
+
+static void copy_interfaces(struct sysfs_copy *copy, json_object *port, json_object *device)
+{
+	const char *interfaces = text_of(port, "interfaces");
+	char *names = xstrdup(interfaces), *rest = names, path[PATH_MAX];
+
+	for (const char *name; (name = strsep(&rest, ",")) && *name;) {
+		TEXT_FORMAT(path, "class/net/%s", name);
+		copy_files(copy, "", path, netdev_files, COUNT_OF(netdev_files));
+	}
+	/* siw names its netdev only over netlink; a replay finds it where rxe has it. */
+	if (*interfaces && text_equal(text_of(device, "driver"), "siw")) {
+		char *folder = copy_follow(copy, CLASS_FOLDER, text_of(device, "name"));
+
+		if (folder) {
+			TEXT_FORMAT(path, "%s/parent", folder);
+			add_line(copy, path, names);
+		}
+		free(folder);
+	}
+	free(names);
+}
+
+/* `status` is a report on the same tree, or NULL. Returns the number of devices. */
+static size_t capture_tree(struct sysfs_copy *copy, json_object *status)
+{
+	char *class = copy_follow(copy, "", CLASS_FOLDER);
+	json_object *listing = class ? copy_list(copy, class) : NULL, *row;
+	size_t devices = 0;
+
+	FOR_EACH_ROW (row, listing, "names") {
+		const char *name = json_object_get_string(row);
+
+		if (filter_passes(&copy->options->settings->devices, name))
+			devices += copy_device(copy, class, name);
+	}
+	FOR_EACH_ROW (row, status, "devices")
+		add_driver_version(copy, row);
+	FOR_EACH_ROW (row, status, "ports")
+		copy_interfaces(copy, row, device_of(status, row));
+	json_object_put(listing);
+	free(class);
+	return devices;
+}
+
+static bool copy_with_manifest(const struct options *options, int folder, json_object *manifest,
+			       struct error *error)
 {
 	json_object *status = direct_status(options, error);
 	struct anonymizer anonymizer;
-	struct replica replica;
+	struct sysfs_copy copy;
 	struct utsname system;
 
 	direct_stop();
@@ -39,34 +219,34 @@ static bool fill(const struct options *options, int folder, json_object *manifes
 		 discovery_is_live(options->settings->sysfs) && !uname(&system) ? system.release
 										: "");
 	put_flag(manifest, "anonymized", options->anonymize);
-	replica_init(&replica, options, folder, put_list(manifest, "unreadable"));
+	copy_init(&copy, options, folder, put_list(manifest, "unreadable"));
 	anonymizer_init(&anonymizer);
-	replica.anonymizer = options->anonymize ? &anonymizer : NULL;
-	size_t devices = capture_tree(&replica, status);
+	copy.anonymizer = options->anonymize ? &anonymizer : NULL;
+	size_t devices = capture_tree(&copy, status);
 
-	worker_abandon(&replica.worker);
+	worker_abandon(&copy.worker);
 	put_number(manifest, "devices", devices);
-	put_number(manifest, "files", replica.files);
+	put_number(manifest, "files", copy.files);
 	/* Its paths have been anonymized once already. */
-	replica.anonymizer = NULL;
-	replica_add(&replica, MANIFEST,
-		    json_object_to_json_string_ext(
-			    manifest, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_NOSLASHESCAPE));
+	copy.anonymizer = NULL;
+	copy_add_file(&copy, MANIFEST,
+		      json_object_to_json_string_ext(
+			      manifest, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_NOSLASHESCAPE));
 	anonymizer_clear(&anonymizer);
 	json_object_put(status);
-	if (replica.write_error)
+	if (copy.write_error)
 		return fail(error, "cannot write the copy: %s; TMPDIR chooses where it is made",
-			    strerror(replica.write_error));
+			    strerror(copy.write_error));
 	return devices || fail(error, "there is no RDMA device in %s/" CLASS_FOLDER " to capture",
 			       options->settings->sysfs);
 }
 
 /* With no owner's name, and modes that let anyone replay it. */
-static bool run_tar(char *scratch, int out, struct error *error)
+static bool run_tar(char *temp_dir, int out, struct error *error)
 {
 	char *argv[] = {
-		"tar",		"-C",	scratch, "--owner=0", "--group=0", "--numeric-owner",
-		"--mode=go+rX", "-czf", "-",	 TOP,	      NULL
+		"tar",		"-C",	temp_dir, "--owner=0", "--group=0", "--numeric-owner",
+		"--mode=go+rX", "-czf", "-",	  TOP,	       NULL
 	};
 	posix_spawn_file_actions_t actions;
 	int status;
@@ -84,15 +264,15 @@ static bool run_tar(char *scratch, int out, struct error *error)
 	       fail(error, "tar could not write the archive");
 }
 
-static bool pack(char *scratch, const char *file, struct error *error)
+static bool write_archive(char *temp_dir, const char *file, struct error *error)
 {
 	if (text_equal(file, "-"))
-		return run_tar(scratch, STDOUT_FILENO, error);
+		return run_tar(temp_dir, STDOUT_FILENO, error);
 	int out = open(file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 
 	if (out < 0)
 		return fail(error, "cannot create %s: %s", file, strerror(errno));
-	bool done = run_tar(scratch, out, error);
+	bool done = run_tar(temp_dir, out, error);
 
 	if (close(out) && done)
 		done = fail(error, "cannot write %s: %s", file, strerror(errno));
@@ -112,24 +292,24 @@ static bool capture(const struct options *options, const char *file, json_object
 		    struct error *error)
 {
 	const char *chosen = getenv("TMPDIR"), *parent = chosen && *chosen ? chosen : "/tmp";
-	char *scratch = xasprintf("%s/" TOP "-XXXXXX", parent);
+	char *temp_dir = xasprintf("%s/" TOP "-XXXXXX", parent);
 
-	if (!mkdtemp(scratch)) {
+	if (!mkdtemp(temp_dir)) {
 		fail(error, "cannot make a folder in %s: %s", parent, strerror(errno));
-		free(scratch);
+		free(temp_dir);
 		return false;
 	}
-	char *top = xasprintf("%s/" TOP, scratch);
+	char *top = xasprintf("%s/" TOP, temp_dir);
 	int folder = mkdir(top, 0755) ? -1 : open(top, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	bool done = folder < 0
-			    ? fail(error, "cannot make %s: %s", top, strerror(errno))
-			    : fill(options, folder, manifest, error) && pack(scratch, file, error);
+	bool done = folder < 0 ? fail(error, "cannot make %s: %s", top, strerror(errno))
+			       : copy_with_manifest(options, folder, manifest, error) &&
+					 write_archive(temp_dir, file, error);
 
 	if (folder >= 0)
 		close(folder);
-	nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+	nftw(temp_dir, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 	free(top);
-	free(scratch);
+	free(temp_dir);
 	return done;
 }
 
@@ -155,7 +335,7 @@ int run_capture(const struct options *options)
 	struct error error;
 
 	if (to_stdout && (options->json || isatty(STDOUT_FILENO))) {
-		complain(
+		print_error(
 			"\"capture -\" needs a pipe or a file for its output, and takes no --json");
 		return EXIT_BAD_INPUT;
 	}
@@ -168,5 +348,5 @@ int run_capture(const struct options *options)
 	else if (done && !to_stdout)
 		print_summary(options, file, manifest);
 	json_object_put(manifest);
-	return done ? EXIT_FINE : complain("%s", error.text);
+	return done ? EXIT_FINE : print_error("%s", error.text);
 }

@@ -16,10 +16,10 @@ static const struct {
 	const char *name;
 	enum colour colour;
 } verdicts[] = {
-	[VERDICT_OK] = { "ok", GOOD },
+	[VERDICT_OK] = { "ok", GREEN },
 	[VERDICT_NOTE] = { "note", PLAIN },
-	[VERDICT_WARNING] = { "warning", DOUBTFUL },
-	[VERDICT_PROBLEM] = { "problem", BAD },
+	[VERDICT_WARNING] = { "warning", YELLOW },
+	[VERDICT_PROBLEM] = { "problem", RED },
 };
 
 __attribute__((format(printf, 3, 0))) static void
@@ -31,7 +31,8 @@ put_formatted(json_object *object, const char *key, const char *format, va_list 
 	put_text(object, key, text);
 }
 
-void find(struct doctor *doctor, enum verdict verdict, const char *check, const char *format, ...)
+void diagnose(struct doctor *doctor, enum verdict verdict, const char *check, const char *format,
+	      ...)
 {
 	va_list arguments;
 
@@ -45,7 +46,7 @@ void find(struct doctor *doctor, enum verdict verdict, const char *check, const 
 	put_list(doctor->last, "mend");
 }
 
-void mend(struct doctor *doctor, const char *file, const char *format, ...)
+void remedy(struct doctor *doctor, const char *file, const char *format, ...)
 {
 	json_object *step = add_row(member_of(doctor->last, "mend"));
 	va_list arguments;
@@ -69,27 +70,29 @@ static void check_daemon(struct doctor *doctor)
 	doctor->status = ask_daemon(doctor->options, "status", NULL, &why);
 	doctor->daemon = member_of(doctor->status, "daemon");
 	if (doctor->status) {
-		find(doctor, VERDICT_OK, "daemon", "rdma-snmpd %s is running, as process %" PRIu64,
-		     text_of(doctor->daemon, "version"), number_of(doctor->daemon, "pid"));
+		diagnose(doctor, VERDICT_OK, "daemon",
+			 "rdma-snmpd %s is running, as process %" PRIu64,
+			 text_of(doctor->daemon, "version"), number_of(doctor->daemon, "pid"));
 		return;
 	}
-	if (why.kind == SILENCE_NO_PERMISSION) {
-		find(doctor, VERDICT_WARNING, "daemon", "%s", why.error.text);
-		mend(doctor, NULL, "sudo rdma-snmpctl doctor");
-	} else if (why.kind == SILENCE_NOT_RUNNING) {
-		find(doctor, VERDICT_PROBLEM, "daemon",
-		     "%s. If it does run, give its --config or --state-dir here too; its log says why it stopped, or has no socket",
-		     why.error.text);
-		mend(doctor, NULL, "systemctl enable --now rdma-snmpd");
-		mend(doctor, NULL, "journalctl -u rdma-snmpd -n 20");
+	if (why.kind == DAEMON_NO_PERMISSION) {
+		diagnose(doctor, VERDICT_WARNING, "daemon", "%s", why.error.text);
+		remedy(doctor, NULL, "sudo rdma-snmpctl doctor");
+	} else if (why.kind == DAEMON_NOT_RUNNING) {
+		diagnose(
+			doctor, VERDICT_PROBLEM, "daemon",
+			"%s. If it does run, give its --config or --state-dir here too; its log says why it stopped, or has no socket",
+			why.error.text);
+		remedy(doctor, NULL, "systemctl enable --now rdma-snmpd");
+		remedy(doctor, NULL, "journalctl -u rdma-snmpd -n 20");
 	} else {
-		find(doctor, VERDICT_PROBLEM, "daemon", "%s", why.error.text);
-		mend(doctor, NULL, "systemctl restart rdma-snmpd");
+		diagnose(doctor, VERDICT_PROBLEM, "daemon", "%s", why.error.text);
+		remedy(doctor, NULL, "systemctl restart rdma-snmpd");
 	}
 	doctor->status = direct_status(doctor->options, &why.error);
 	direct_stop();
 	if (!doctor->status)
-		find(doctor, VERDICT_WARNING, "devices", "%s", why.error.text);
+		diagnose(doctor, VERDICT_WARNING, "devices", "%s", why.error.text);
 }
 
 static void read_snmpd_conf(struct doctor *doctor)
@@ -103,9 +106,53 @@ static void read_snmpd_conf(struct doctor *doctor)
 		xasprintf("%.*ssnmpd.conf.d/rdma-snmp.conf",
 			  slash ? (int)(slash + 1 - conf->main_file) : 0, conf->main_file);
 	if (!conf->complete)
-		find(doctor, VERDICT_WARNING, "snmpd-config",
-		     "%s; so views and trap sinks are not checked. Run this as root, with snmpd installed, and name its file with --snmpd-config if it is another",
-		     conf->why.text);
+		diagnose(
+			doctor, VERDICT_WARNING, "snmpd-config",
+			"%s; so views and trap sinks are not checked. Run this as root, with snmpd installed, and name its file with --snmpd-config if it is another",
+			conf->why.text);
+}
+
+/* The count outlives restarts, so it may tell of long ago. */
+static void check_limit(struct doctor *doctor)
+{
+	uint64_t held = number_of(doctor->status, "events_suppressed");
+
+	if (!doctor->daemon || !held)
+		return;
+	diagnose(doctor, VERDICT_NOTE, "notify-limit",
+		 "notify-limit has held back %" PRIu64
+		 " notification%s so far; the log marks each as suppressed",
+		 held, plural(held));
+	remedy(doctor, NULL, "rdma-snmpctl alarms --all");
+}
+
+static void check_sinks(struct doctor *doctor)
+{
+	const struct directive *sink = snmpd_conf_sink(&doctor->conf);
+
+	if (sink) {
+		diagnose(doctor, VERDICT_OK, "trap-sink", "traps go where the %s at %s:%u says",
+			 sink->words[0], sink->file, sink->line);
+	} else {
+		diagnose(
+			doctor, VERDICT_WARNING, "trap-sink",
+			"snmpd has no trap sink, so it drops every notification; polling works without one");
+		/* Not in our drop-in, which everyone can read. */
+		remedy(doctor, doctor->conf.main_file, "trap2sink RECEIVER-HOST COMMUNITY");
+		remedy(doctor, NULL, RESTART_SNMPD);
+	}
+}
+
+static void check_traps(struct doctor *doctor)
+{
+	if (doctor->conf.complete)
+		check_sinks(doctor);
+	check_limit(doctor);
+	if (doctor->options->settings->disabled_kinds == EVERY_ALARM_KIND)
+		diagnose(
+			doctor, VERDICT_WARNING, "health-disable",
+			"health-disable turns every alarm off, so there is no trap to send; take it out of %s, and reload rdma-snmpd",
+			doctor->options->settings_file);
 }
 
 /* A line to copy is never broken, however long. */
@@ -123,8 +170,8 @@ static void print_steps(json_object *finding)
 		else if (needs_heading)
 			output_item(PLAIN, "", INDENT, "Run:");
 		last_file = file;
-		output_piece(PLAIN, "", INDENT + 2);
-		output_piece(STRONG, text_of(step, "line"), 0);
+		output_field(PLAIN, "", INDENT + 2);
+		output_field(BOLD, text_of(step, "line"), 0);
 		output_end_line();
 	}
 }

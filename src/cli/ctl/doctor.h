@@ -26,11 +26,11 @@ struct doctor {
 };
 
 /* `check` names the cause, for scripts. */
-__attribute__((format(printf, 4, 5))) void find(struct doctor *doctor, enum verdict verdict,
-						const char *check, const char *format, ...);
+__attribute__((format(printf, 4, 5))) void diagnose(struct doctor *doctor, enum verdict verdict,
+						    const char *check, const char *format, ...);
 /* Adds to the last finding a line for that file; with a NULL file, a command to run. */
-__attribute__((format(printf, 3, 4))) void mend(struct doctor *doctor, const char *file,
-						const char *format, ...);
+__attribute__((format(printf, 3, 4))) void remedy(struct doctor *doctor, const char *file,
+						  const char *format, ...);
 #define RESTART_SNMPD "systemctl restart snmpd"
 
 /* The file that a new line for snmpd belongs in. */
@@ -38,7 +38,6 @@ const char *doctor_snmpd_file(const struct doctor *doctor);
 
 void check_agentx(struct doctor *doctor);
 void check_access(struct doctor *doctor);
-void check_traps(struct doctor *doctor);
 void check_mibs(struct doctor *doctor);
 void check_devices(struct doctor *doctor);
 void check_gpus(struct doctor *doctor);

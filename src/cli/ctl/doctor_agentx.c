@@ -70,10 +70,11 @@ static void check_folders(struct doctor *doctor, const struct account *account, 
 		TEXT_FORMAT(folder, "%.*s", (int)(slash - path), path);
 		if (!is_denied(account, folder, S_IXOTH))
 			continue;
-		find(doctor, VERDICT_PROBLEM, "agentx-folder",
-		     "rdma-snmpd's user may not enter %s, and agentXPerms doesn't change a folder that exists",
-		     folder);
-		mend(doctor, NULL, "chmod go+x %s", folder);
+		diagnose(
+			doctor, VERDICT_PROBLEM, "agentx-folder",
+			"rdma-snmpd's user may not enter %s, and agentXPerms doesn't change a folder that exists",
+			folder);
+		remedy(doctor, NULL, "chmod go+x %s", folder);
 	}
 }
 
@@ -89,16 +90,16 @@ static void check_socket_mode(struct doctor *doctor, const struct account *accou
 	TEXT_FORMAT(group, "%u", account->groups[0]);
 	if (entry)
 		TEXT_COPY(group, entry->gr_name);
-	find(doctor, VERDICT_PROBLEM, "agentx-permissions",
-	     "rdma-snmpd's user may not write to snmpd's socket %s", path);
+	diagnose(doctor, VERDICT_PROBLEM, "agentx-permissions",
+		 "rdma-snmpd's user may not write to snmpd's socket %s", path);
 	if (!access(doctor->drop_in, F_OK) && doctor->conf.complete &&
 	    !snmpd_conf_has_read(&doctor->conf, doctor->drop_in) && text_equal(group, SERVICE_USER))
-		mend(doctor, doctor->conf.main_file, "includeFile %s", doctor->drop_in);
+		remedy(doctor, doctor->conf.main_file, "includeFile %s", doctor->drop_in);
 	else if (!perms || !text_equal(perms->words[4], group) ||
 		 !(strtoul(perms->words[1], NULL, 8) & S_IWGRP))
-		mend(doctor, perms ? perms->file : doctor_snmpd_file(doctor),
-		     "agentXPerms 0660 0755 -1 %s", group);
-	mend(doctor, NULL, RESTART_SNMPD);
+		remedy(doctor, perms ? perms->file : doctor_snmpd_file(doctor),
+		       "agentXPerms 0660 0755 -1 %s", group);
+	remedy(doctor, NULL, RESTART_SNMPD);
 }
 
 /* NULL for an address on the network. */
@@ -158,17 +159,20 @@ static void check_address(struct doctor *doctor, const char *address)
 	if (lists_address(list, address))
 		return;
 	if (sockets && !is_full_address(list)) {
-		find(doctor, VERDICT_PROBLEM, "agentx-address",
-		     "rdma-snmpd looks for snmpd at %s, but snmpd's AgentX socket, %s, lacks a leading \"/\" or \"tcp:\"; replace line %u of %s",
-		     address, list, sockets->line, sockets->file);
-		mend(doctor, sockets->file, "agentXSocket %s", address);
-		mend(doctor, NULL, RESTART_SNMPD);
+		diagnose(
+			doctor, VERDICT_PROBLEM, "agentx-address",
+			"rdma-snmpd looks for snmpd at %s, but snmpd's AgentX socket, %s, lacks a leading \"/\" or \"tcp:\"; replace line %u of %s",
+			address, list, sockets->line, sockets->file);
+		remedy(doctor, sockets->file, "agentXSocket %s", address);
+		remedy(doctor, NULL, RESTART_SNMPD);
 		return;
 	}
-	find(doctor, VERDICT_PROBLEM, "agentx-address",
-	     "rdma-snmpd looks for snmpd at %s, but snmpd's AgentX socket is %s", address, list);
-	mend(doctor, doctor->options->settings_file, "agentx %.*s", (int)strcspn(list, ","), list);
-	mend(doctor, NULL, "systemctl restart rdma-snmpd");
+	diagnose(doctor, VERDICT_PROBLEM, "agentx-address",
+		 "rdma-snmpd looks for snmpd at %s, but snmpd's AgentX socket is %s", address,
+		 list);
+	remedy(doctor, doctor->options->settings_file, "agentx %.*s", (int)strcspn(list, ","),
+	       list);
+	remedy(doctor, NULL, "systemctl restart rdma-snmpd");
 }
 
 static void check_master(struct doctor *doctor)
@@ -179,13 +183,13 @@ static void check_master(struct doctor *doctor)
 	for (size_t i = 0; master && i < COUNT_OF(enabling); i++)
 		if (text_equal(master->words[1], enabling[i]))
 			return;
-	find(doctor, VERDICT_PROBLEM, "master", "snmpd is not set to take subagents");
-	mend(doctor, master ? master->file : doctor->conf.main_file, "master agentx");
-	mend(doctor, NULL, RESTART_SNMPD);
+	diagnose(doctor, VERDICT_PROBLEM, "master", "snmpd is not set to take subagents");
+	remedy(doctor, master ? master->file : doctor->conf.main_file, "master agentx");
+	remedy(doctor, NULL, RESTART_SNMPD);
 }
 
 /* 0 if something listens there, or an errno value. */
-static int knock(const char *path)
+static int try_connect(const char *path)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -199,10 +203,10 @@ static int knock(const char *path)
 	return error == EAGAIN ? 0 : error;
 }
 
-static void look_for_cause(struct doctor *doctor, const char *address)
+static void explain_no_connection(struct doctor *doctor, const char *address)
 {
 	const char *path = socket_path(address);
-	int error = path ? knock(path) : ENOTSUP;
+	int error = path ? try_connect(path) : ENOTSUP;
 	unsigned problems = doctor->counts[VERDICT_PROBLEM];
 	struct account account;
 
@@ -214,10 +218,11 @@ static void look_for_cause(struct doctor *doctor, const char *address)
 	bool misconfigured = doctor->counts[VERDICT_PROBLEM] > problems;
 
 	if (!misconfigured && (error == ENOENT || error == ECONNREFUSED)) {
-		find(doctor, VERDICT_PROBLEM, "snmpd",
-		     "nothing listens on %s: snmpd is not running, or was not restarted after a change",
-		     path);
-		mend(doctor, NULL, RESTART_SNMPD);
+		diagnose(
+			doctor, VERDICT_PROBLEM, "snmpd",
+			"nothing listens on %s: snmpd is not running, or was not restarted after a change",
+			path);
+		remedy(doctor, NULL, RESTART_SNMPD);
 	}
 	if (!path || !*path || !find_account(doctor, &account))
 		return;
@@ -251,16 +256,17 @@ void check_agentx(struct doctor *doctor)
 	bool connected = flag_of(doctor->daemon, "connected");
 
 	if (!connected)
-		look_for_cause(doctor, address);
+		explain_no_connection(doctor, address);
 	if (!doctor->daemon || doctor->counts[VERDICT_PROBLEM] > problems)
 		return;
 	if (connected || connects_soon(doctor)) {
-		find(doctor, VERDICT_OK, "agentx", "it is connected to snmpd at %s", address);
+		diagnose(doctor, VERDICT_OK, "agentx", "it is connected to snmpd at %s", address);
 		return;
 	}
-	find(doctor, VERDICT_PROBLEM, "agentx",
-	     "rdma-snmpd is not connected to snmpd at %s, though the settings look right; snmpd may be down or hung, or SELinux, AppArmor or the unit's sandbox may be in the way",
-	     address);
-	mend(doctor, NULL, RESTART_SNMPD);
-	mend(doctor, NULL, "journalctl -u snmpd -u rdma-snmpd -n 20");
+	diagnose(
+		doctor, VERDICT_PROBLEM, "agentx",
+		"rdma-snmpd is not connected to snmpd at %s, though the settings look right; snmpd may be down or hung, or SELinux, AppArmor or the unit's sandbox may be in the way",
+		address);
+	remedy(doctor, NULL, RESTART_SNMPD);
+	remedy(doctor, NULL, "journalctl -u snmpd -u rdma-snmpd -n 20");
 }

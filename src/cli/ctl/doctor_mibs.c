@@ -75,16 +75,17 @@ void check_mibs(struct doctor *doctor)
 			TEXT_APPEND(missing, "%s%s", *missing ? ", " : "", base[i]);
 	free(folders);
 	if (*missing) {
-		find(doctor, VERDICT_NOTE, "base-mibs",
-		     "snmpwalk on this host takes numbers but no names, for lack of %s. Debian has them in non-free, RHEL in net-snmp-libs",
-		     missing);
-		mend(doctor, NULL, "apt install snmp-mibs-downloader");
+		diagnose(
+			doctor, VERDICT_NOTE, "base-mibs",
+			"snmpwalk on this host takes numbers but no names, for lack of %s. Debian has them in non-free, RHEL in net-snmp-libs",
+			missing);
+		remedy(doctor, NULL, "apt install snmp-mibs-downloader");
 	}
 	if (!has_ours) {
-		find(doctor, VERDICT_NOTE, "mibs",
-		     "RDMA-PORT-MIB is in no folder that snmpwalk on this host searches");
-		mend(doctor, "/etc/snmp/snmp.conf", "mibdirs +" MIB_DIR);
+		diagnose(doctor, VERDICT_NOTE, "mibs",
+			 "RDMA-PORT-MIB is in no folder that snmpwalk on this host searches");
+		remedy(doctor, "/etc/snmp/snmp.conf", "mibdirs +" MIB_DIR);
 	}
 	if (has_ours && !*missing)
-		find(doctor, VERDICT_OK, "mibs", "snmpwalk -m RDMA-PORT-MIB finds its modules");
+		diagnose(doctor, VERDICT_OK, "mibs", "snmpwalk -m RDMA-PORT-MIB finds its modules");
 }

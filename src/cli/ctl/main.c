@@ -215,12 +215,12 @@ static int run(int argc, char **argv)
 		}
 	}
 	if (!parse(&arguments, argc, argv, &error)) {
-		complain("%s", error.text);
+		print_error("%s", error.text);
 		fputs("See rdma-snmpctl --help.\n", stderr);
 		return EXIT_BAD_INPUT;
 	}
 	if (!load_settings(&arguments.source, &arguments.options, &error)) {
-		complain("%s", error.text);
+		print_error("%s", error.text);
 		return EXIT_BAD_INPUT;
 	}
 	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): fail() returns false */
@@ -232,6 +232,6 @@ int main(int argc, char **argv)
 	int status = run(argc, argv);
 
 	if (fflush(stdout) || ferror(stdout))
-		return complain("cannot write the output: %s", strerror(errno));
+		return print_error("cannot write the output: %s", strerror(errno));
 	return status;
 }

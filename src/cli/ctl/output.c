@@ -6,6 +6,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -33,9 +34,9 @@ static bool is_terminal(void)
 
 static bool has_colour(void)
 {
-	const char *refusal = getenv("NO_COLOR");
+	const char *no_color = getenv("NO_COLOR");
 
-	return !(refusal && *refusal) && is_terminal();
+	return !(no_color && *no_color) && is_terminal();
 }
 
 /* Zeros if the output is no terminal. */
@@ -50,10 +51,10 @@ static struct winsize screen(void)
 enum colour colour_of_health(const char *health)
 {
 	if (text_equal(health, "ok"))
-		return GOOD;
+		return GREEN;
 	if (text_equal(health, "critical"))
-		return BAD;
-	return text_equal(health, "notMonitored") ? PLAIN : DOUBTFUL;
+		return RED;
+	return text_equal(health, "notMonitored") ? PLAIN : YELLOW;
 }
 
 struct number_text format_age(uint64_t seconds)
@@ -90,13 +91,13 @@ static bool is_below_screen(void)
 	return frame.on_screen && frame.lines >= frame.room;
 }
 
-void output_piece(enum colour colour, const char *text, size_t width)
+void output_field(enum colour colour, const char *text, size_t width)
 {
 	static const char *const codes[] = {
-		[GOOD] = "32",
-		[DOUBTFUL] = "33",
-		[BAD] = "1;31",
-		[STRONG] = "1",
+		[GREEN] = "32",
+		[YELLOW] = "33",
+		[RED] = "1;31",
+		[BOLD] = "1",
 	};
 	size_t length = output_length(text);
 
@@ -143,8 +144,8 @@ void output_item(enum colour colour, const char *label, size_t indent, const cha
 		size_t size = first_line(rest, output_width() - indent);
 
 		text_copy(line, size + 1, rest);
-		output_piece(colour, rest == text ? label : "", indent);
-		output_piece(PLAIN, line, 0);
+		output_field(colour, rest == text ? label : "", indent);
+		output_field(PLAIN, line, 0);
 		output_end_line();
 		rest += size + strspn(rest + size, " ");
 	} while (*rest);
@@ -184,7 +185,7 @@ void output_json(json_object *object, bool on_one_line)
 	puts(json_object_to_json_string_ext(object, layout | JSON_C_TO_STRING_NOSLASHESCAPE));
 }
 
-int complain(const char *format, ...)
+int print_error(const char *format, ...)
 {
 	char text[1024];
 	va_list arguments;
@@ -195,4 +196,96 @@ int complain(const char *format, ...)
 	fflush(stdout);
 	log_error("rdma-snmpctl: %s", text);
 	return EXIT_FAILED;
+}
+
+struct table_cell {
+	enum colour colour;
+	char text[80];
+};
+
+struct layout {
+	size_t widths[TABLE_MAX_COLUMNS]; /* 0 for a column that is left out */
+	size_t gap;
+};
+
+void table_add(struct text_table *table, enum colour colour, const char *format, ...)
+{
+	struct table_cell *cell = ARRAY_APPEND(table->cells, table->cell_count);
+	va_list arguments;
+
+	va_start(arguments, format);
+	text_vformat(cell->text, sizeof(cell->text), format, arguments);
+	va_end(arguments);
+	cell->colour = colour;
+	if (!*cell->text)
+		TEXT_COPY(cell->text, "-");
+}
+
+/* The columns by which the table is too wide. */
+static size_t excess_width(const struct layout *layout)
+{
+	size_t total = layout->widths[0];
+
+	for (size_t i = 1; i < TABLE_MAX_COLUMNS; i++)
+		total += layout->widths[i] ? layout->gap + layout->widths[i] : 0;
+	return total - MIN(total, output_width());
+}
+
+static struct layout lay_out(const struct text_table *table)
+{
+	struct layout layout = { .gap = 2 };
+	size_t *widths = layout.widths;
+
+	for (size_t column = 0; column < table->column_count; column++) {
+		widths[column] = strlen(table->columns[column].title);
+		for (size_t i = column; i < table->cell_count; i += table->column_count)
+			widths[column] = MAX(widths[column], output_length(table->cells[i].text));
+	}
+	for (size_t column = table->column_count; column-- && excess_width(&layout);)
+		if (table->columns[column].optional)
+			widths[column] = 0;
+	if (excess_width(&layout))
+		layout.gap = 1;
+	widths[0] -= MIN(excess_width(&layout), widths[0] - strlen(table->columns[0].title));
+	return layout;
+}
+
+static void print_row(const struct text_table *table, const struct layout *layout,
+		      const struct table_cell *cells)
+{
+	size_t spaces = 0;
+
+	for (size_t i = 0; i < table->column_count; i++) {
+		size_t width = layout->widths[i], length = output_length(cells[i].text);
+		size_t spare = width - MIN(length, width);
+		bool right = table->columns[i].align_right;
+
+		if (!width)
+			continue;
+		output_field(PLAIN, "", spaces + (right ? spare : 0));
+		output_field(cells[i].colour, cells[i].text, 0);
+		if (length > width) {
+			output_end_line();
+			spare = width;
+		}
+		spaces = layout->gap + (right ? 0 : spare);
+	}
+	output_end_line();
+}
+
+void table_print(struct text_table *table)
+{
+	struct layout layout = lay_out(table);
+	struct table_cell titles[TABLE_MAX_COLUMNS];
+
+	for (size_t i = 0; i < table->column_count; i++) {
+		titles[i].colour = BOLD;
+		TEXT_COPY(titles[i].text, table->columns[i].title);
+	}
+	print_row(table, &layout, titles);
+	for (size_t i = 0; i < table->cell_count; i += table->column_count)
+		print_row(table, &layout, &table->cells[i]);
+	free(table->cells);
+	table->cells = NULL;
+	table->cell_count = 0;
 }

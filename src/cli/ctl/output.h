@@ -10,10 +10,10 @@
 
 enum colour {
 	PLAIN,
-	GOOD,
-	DOUBTFUL,
-	BAD,
-	STRONG,
+	GREEN,
+	YELLOW,
+	RED,
+	BOLD,
 };
 
 /* For one of the MIB's health labels. */
@@ -28,13 +28,36 @@ size_t output_width(void);
 size_t output_length(const char *text);
 
 /* A line in pieces. The text must be clean; spaces follow it up to `width`. */
-void output_piece(enum colour colour, const char *text, size_t width);
+void output_field(enum colour colour, const char *text, size_t width);
 void output_end_line(void);
 
 /* A label, then the text, wrapped from column `indent` on. */
 __attribute__((format(printf, 4, 5))) void output_item(enum colour colour, const char *label,
 						       size_t indent, const char *format, ...);
 #define output_text(...) output_item(PLAIN, "", 0, __VA_ARGS__)
+
+#define TABLE_MAX_COLUMNS 12
+
+struct table_column {
+	const char *title;
+	bool align_right;
+	bool optional; /* left out if the table would be too wide */
+};
+
+/* A table whose columns are as wide as their cells. */
+struct text_table {
+	const struct table_column *columns;
+	size_t column_count;
+	struct table_cell *cells;
+	size_t cell_count;
+};
+
+/* Cells come row by row. An empty one shows as "-". */
+__attribute__((format(printf, 3, 4))) void table_add(struct text_table *table, enum colour colour,
+						     const char *format, ...);
+
+/* Prints and frees the cells. A first cell that leaves the others no room gets its own line. */
+void table_print(struct text_table *table);
 
 /* On a terminal, what lies between these replaces the last frame, and is cut to the screen. */
 void output_begin_frame(void);
@@ -43,4 +66,4 @@ void output_end_frame(void);
 void output_json(json_object *object, bool on_one_line);
 
 /* Prints to stderr, and returns EXIT_FAILED. */
-__attribute__((format(printf, 1, 2))) int complain(const char *format, ...);
+__attribute__((format(printf, 1, 2))) int print_error(const char *format, ...);

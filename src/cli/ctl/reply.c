@@ -30,16 +30,16 @@ static void explain(const struct options *options, int error, struct no_reply *w
 	const char *folder = options->settings->state_dir;
 
 	if (error == ENOENT || error == ECONNREFUSED || error == ENOTDIR) {
-		why->kind = SILENCE_NOT_RUNNING;
+		why->kind = DAEMON_NOT_RUNNING;
 		fail(&why->error,
 		     "rdma-snmpd is not running: nothing listens on %s/" CONTROL_SOCKET, folder);
 	} else if (error == EACCES || error == EPERM) {
-		why->kind = SILENCE_NO_PERMISSION;
+		why->kind = DAEMON_NO_PERMISSION;
 		fail(&why->error,
 		     "only root and rdma-snmpd's user may open %s/" CONTROL_SOCKET "; try sudo",
 		     folder);
 	} else {
-		why->kind = SILENCE_NO_ANSWER;
+		why->kind = DAEMON_NO_ANSWER;
 		fail(&why->error, "rdma-snmpd gives no answer on %s/" CONTROL_SOCKET, folder);
 		if (error == ETIMEDOUT)
 			TEXT_APPEND(why->error.text, " within %s",
@@ -61,7 +61,7 @@ json_object *ask_daemon(const struct options *options, const char *command, cons
 		error = ask_socket(fd, request, clock_now() + options->timeout, &reply);
 		close(fd);
 	}
-	why->kind = SILENCE_REFUSED;
+	why->kind = DAEMON_REFUSED;
 	if (error)
 		explain(options, error, why);
 	else if (member_of(reply, "error"))

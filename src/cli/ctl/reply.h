@@ -5,15 +5,15 @@
 
 #include "cli/ctl/commands.h"
 
-enum silence {
-	SILENCE_NOT_RUNNING,
-	SILENCE_NO_PERMISSION,
-	SILENCE_NO_ANSWER,
-	SILENCE_REFUSED, /* it did answer, with an error or in another version */
+enum no_reply_cause {
+	DAEMON_NOT_RUNNING,
+	DAEMON_NO_PERMISSION,
+	DAEMON_NO_ANSWER,
+	DAEMON_REFUSED, /* it did answer, with an error or in another version */
 };
 
 struct no_reply {
-	enum silence kind;
+	enum no_reply_cause kind;
 	struct error error;
 };
 

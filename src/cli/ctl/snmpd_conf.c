@@ -47,7 +47,7 @@ static void split(char *text, char **words)
 	}
 }
 
-static void note_failure(struct snmpd_conf *conf, const char *path, int error)
+static void record_failure(struct snmpd_conf *conf, const char *path, int error)
 {
 	if (conf->complete)
 		fail(&conf->why, "cannot read %s: %s", path, strerror(error));
@@ -88,7 +88,7 @@ static void include_folder(struct snmpd_conf *conf, const char *folder)
 	int error = listing_read(&listing, folder);
 
 	if (error && error != ENOENT)
-		note_failure(conf, folder, error);
+		record_failure(conf, folder, error);
 	for (size_t i = 0; i < listing.count; i++)
 		if (listing.names[i][0] != '.' && ends_in_conf(listing.names[i]))
 			read_in(conf, folder, listing.names[i], "");
@@ -116,30 +116,30 @@ static void include(struct snmpd_conf *conf, const struct directive *directive)
 }
 
 /* "[snmp]" hands the rest of its line to another program; alone, the lines that follow. */
-static bool is_ours(char **line, const char *type, bool *in_our_section)
+static bool applies_to_type(char **line, const char *type, bool *section_applies)
 {
 	char *end = **line == '[' ? strchr(*line, ']') : NULL;
 
 	if (!end)
-		return *in_our_section;
+		return *section_applies;
 	*end = '\0';
-	bool ours = !strcasecmp(*line + 1, type);
+	bool matches = !strcasecmp(*line + 1, type);
 
 	*line = text_trim(end + 1);
 	if (!**line)
-		*in_our_section = ours;
-	return ours;
+		*section_applies = matches;
+	return matches;
 }
 
 static void parse(struct snmpd_conf *conf, const char *file, char *content)
 {
-	bool in_our_section = true;
+	bool section_applies = true;
 	unsigned number = 0;
 
 	for (char *line; (line = strsep(&content, "\n"));) {
 		number++;
 		line = text_trim(line);
-		if (!is_ours(&line, conf->type, &in_our_section) || !*line || *line == '#')
+		if (!applies_to_type(&line, conf->type, &section_applies) || !*line || *line == '#')
 			continue;
 		struct directive directive = { file, number, .text = xstrdup(line) };
 
@@ -161,7 +161,7 @@ static void read_file(struct snmpd_conf *conf, const char *path)
 
 	if (error) {
 		if (error != ENOENT && error != ENOTDIR)
-			note_failure(conf, path, error);
+			record_failure(conf, path, error);
 		return;
 	}
 	char *file = xstrdup(path);
@@ -187,7 +187,7 @@ void snmpd_conf_read(struct snmpd_conf *conf, const char *type, const char *file
 		conf->main_file =
 			xasprintf("%.*s/%s.conf", (int)strcspn(folders, ":"), folders, type);
 	if (!conf->file_count)
-		note_failure(conf, conf->main_file, ENOENT);
+		record_failure(conf, conf->main_file, ENOENT);
 }
 
 void snmpd_conf_clear(struct snmpd_conf *conf)

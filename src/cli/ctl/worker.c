@@ -18,13 +18,13 @@
 
 static _Noreturn void serve(const struct worker *worker, int fd)
 {
-	int nowhere = open("/dev/null", O_RDWR);
+	int null_fd = open("/dev/null", O_RDWR);
 	char *request;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	/* Whoever reads our output from a pipe waits until every writer has gone. */
 	for (int standard = STDIN_FILENO; standard <= STDERR_FILENO; standard++)
-		dup2(nowhere, standard);
+		dup2(null_fd, standard);
 	while (!control_receive(fd, PATH_MAX + NAME_MAX, NEVER, &request)) {
 		json_object *reply = control_reply();
 

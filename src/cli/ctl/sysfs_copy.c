@@ -1,4 +1,4 @@
-#include "cli/ctl/replica.h"
+#include "cli/ctl/sysfs_copy.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,15 +22,15 @@
 #define HANG_LIMIT 3
 
 /* A request to the worker is one of these letters, and then a path. */
-enum question {
-	ASK_KIND = 'k',
-	ASK_CONTENT = 'c',
-	ASK_NAMES = 'n',
+enum operation {
+	READ_TYPE = 'k',
+	READ_CONTENT = 'c',
+	READ_NAMES = 'n',
 };
 
 /* In the worker. Each returns 0 or an errno value. */
 
-static int tell_kind(const char *path, json_object *reply)
+static int read_type(const char *path, json_object *reply)
 {
 	char target[PATH_MAX] = "";
 	struct stat status;
@@ -43,7 +43,7 @@ static int tell_kind(const char *path, json_object *reply)
 	return 0;
 }
 
-static int tell_content(const char *path, json_object *reply)
+static int read_content(const char *path, json_object *reply)
 {
 	char *content;
 	size_t size;
@@ -56,7 +56,7 @@ static int tell_content(const char *path, json_object *reply)
 	return 0;
 }
 
-static int tell_names(const char *path, json_object *reply)
+static int read_names(const char *path, json_object *reply)
 {
 	json_object *names = put_list(reply, "names");
 	struct listing listing = { 0 };
@@ -74,22 +74,22 @@ static void answer(void *root, const char *request, json_object *reply)
 	char *path = xasprintf("%s/%s", (const char *)root, request + 1);
 	int error;
 
-	if (*request == ASK_KIND)
-		error = tell_kind(path, reply);
-	else if (*request == ASK_CONTENT)
-		error = tell_content(path, reply);
+	if (*request == READ_TYPE)
+		error = read_type(path, reply);
+	else if (*request == READ_CONTENT)
+		error = read_content(path, reply);
 	else
-		error = tell_names(path, reply);
+		error = read_names(path, reply);
 	put_number(reply, "errno", (uint64_t)error);
 	free(path);
 }
 
 /* In the command. */
 
-void replica_init(struct replica *replica, const struct options *options, int folder,
-		  json_object *failures)
+void copy_init(struct sysfs_copy *copy, const struct options *options, int folder,
+	       json_object *failures)
 {
-	*replica = (struct replica){
+	*copy = (struct sysfs_copy){
 		.options = options,
 		.folder = folder,
 		.worker = { .answer = answer, .context = options->settings->sysfs },
@@ -97,15 +97,15 @@ void replica_init(struct replica *replica, const struct options *options, int fo
 	};
 }
 
-static char *public_path(struct replica *replica, const char *path)
+static char *archived_path(struct sysfs_copy *copy, const char *path)
 {
-	return replica->anonymizer ? anonymize_path(replica->anonymizer, path) : xstrdup(path);
+	return copy->anonymizer ? anonymize_path(copy->anonymizer, path) : xstrdup(path);
 }
 
-static void note_failure(struct replica *replica, const char *path, const char *reason)
+static void record_failure(struct sysfs_copy *copy, const char *path, const char *reason)
 {
-	json_object *failure = add_row(replica->failures);
-	char *name = public_path(replica, path);
+	json_object *failure = add_row(copy->failures);
+	char *name = archived_path(copy, path);
 
 	put_text(failure, "path", name);
 	put_text(failure, "reason", reason);
@@ -113,16 +113,16 @@ static void note_failure(struct replica *replica, const char *path, const char *
 }
 
 /* NULL on a failure, which is noted unless there is just no such file. */
-static json_object *ask(struct replica *replica, enum question question, const char *path)
+static json_object *ask(struct sysfs_copy *copy, enum operation operation, const char *path)
 {
-	if (replica->hangs >= HANG_LIMIT && question == ASK_CONTENT) {
-		note_failure(replica, path, "not tried, since its device hangs");
+	if (copy->hangs >= HANG_LIMIT && operation == READ_CONTENT) {
+		record_failure(copy, path, "not tried, since its device hangs");
 		return NULL;
 	}
-	char *request = xasprintf("%c%s", question, path);
-	msec_t deadline = clock_now() + MIN(replica->options->timeout, STUCK_AFTER);
+	char *request = xasprintf("%c%s", operation, path);
+	msec_t deadline = clock_now() + MIN(copy->options->timeout, STUCK_AFTER);
 	json_object *reply;
-	int error = worker_ask(&replica->worker, request, deadline, &reply);
+	int error = worker_ask(&copy->worker, request, deadline, &reply);
 	bool hangs = error == ETIMEDOUT;
 
 	free(request);
@@ -130,58 +130,58 @@ static json_object *ask(struct replica *replica, enum question question, const c
 		error = (int)number_of(reply, "errno");
 	if (!error)
 		return reply;
-	replica->hangs += hangs;
+	copy->hangs += hangs;
 	if (error != ENOENT)
-		note_failure(replica, path, hangs ? "the read hangs" : strerror(error));
+		record_failure(copy, path, hangs ? "the read hangs" : strerror(error));
 	json_object_put(reply);
 	return NULL;
 }
 
-static void note_write(struct replica *replica, bool failed)
+static void check_write(struct sysfs_copy *copy, bool failed)
 {
-	if (failed && errno != EEXIST && !replica->write_error)
-		replica->write_error = errno;
+	if (failed && errno != EEXIST && !copy->write_error)
+		copy->write_error = errno;
 }
 
-static void write_folder(struct replica *replica, const char *path)
+static void write_folder(struct sysfs_copy *copy, const char *path)
 {
-	char *name = public_path(replica, path);
+	char *name = archived_path(copy, path);
 
-	note_write(replica, mkdirat(replica->folder, name, 0755));
+	check_write(copy, mkdirat(copy->folder, name, 0755));
 	free(name);
 }
 
-static void write_link(struct replica *replica, const char *path, const char *target)
+static void write_link(struct sysfs_copy *copy, const char *path, const char *target)
 {
-	char *name = public_path(replica, path), *public_target = public_path(replica, target);
+	char *name = archived_path(copy, path), *archived_target = archived_path(copy, target);
 
-	note_write(replica, symlinkat(public_target, replica->folder, name));
-	free(public_target);
+	check_write(copy, symlinkat(archived_target, copy->folder, name));
+	free(archived_target);
 	free(name);
 }
 
-static void write_file(struct replica *replica, const char *path, const char *content, size_t size)
+static void write_file(struct sysfs_copy *copy, const char *path, const char *content, size_t size)
 {
-	char *name = public_path(replica, path);
-	int fd = openat(replica->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+	char *name = archived_path(copy, path);
+	int fd = openat(copy->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
 
-	note_write(replica, fd < 0);
+	check_write(copy, fd < 0);
 	free(name);
 	if (fd < 0)
 		return;
 	errno = ENOSPC; /* for a short write, which sets none */
-	note_write(replica, write(fd, content, size) != (ssize_t)size);
-	note_write(replica, close(fd));
-	replica->files++;
+	check_write(copy, write(fd, content, size) != (ssize_t)size);
+	check_write(copy, close(fd));
+	copy->files++;
 }
 
 /* NULL if the content may stay as it is. */
-static char *disguise(struct replica *replica, const char *path, const char *content)
+static char *anonymize_content(struct sysfs_copy *copy, const char *path, const char *content)
 {
 	const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
 	const char *counters = strstr(path, "counters");
 
-	if (!replica->anonymizer)
+	if (!copy->anonymizer)
 		return NULL;
 	/* Anything may have been written there. MLNX_OFED's traffic class rules name addresses. */
 	if (text_equal(name, "node_desc") || strstr(name, "serial") || strstr(content, "_ip="))
@@ -192,115 +192,115 @@ static char *disguise(struct replica *replica, const char *path, const char *con
 	/* A long count looks like a MAC address. */
 	if (counters && counters < name && !content[strspn(content, "0123456789\n")])
 		return xstrdup(content);
-	return anonymize_text(replica->anonymizer, content);
+	return anonymize_text(copy->anonymizer, content);
 }
 
-static void write_content(struct replica *replica, const char *path, const char *content,
+static void write_content(struct sysfs_copy *copy, const char *path, const char *content,
 			  size_t size)
 {
 	/* There is no telling what binary data hold. */
-	char *disguised = disguise(replica, path, strlen(content) == size ? content : "");
+	char *anonymized = anonymize_content(copy, path, strlen(content) == size ? content : "");
 
-	write_file(replica, path, disguised ? disguised : content,
-		   disguised ? strlen(disguised) : size);
-	free(disguised);
+	write_file(copy, path, anonymized ? anonymized : content,
+		   anonymized ? strlen(anonymized) : size);
+	free(anonymized);
 }
 
 /* A file that fails becomes an empty one, which the agent also serves as a hole. */
-static void copy_file(struct replica *replica, const char *path)
+static void copy_file(struct sysfs_copy *copy, const char *path)
 {
-	json_object *reply = ask(replica, ASK_CONTENT, path);
+	json_object *reply = ask(copy, READ_CONTENT, path);
 
-	write_content(replica, path, text_of(reply, "content"),
+	write_content(copy, path, text_of(reply, "content"),
 		      (size_t)json_object_get_string_len(member_of(reply, "content")));
 	json_object_put(reply);
 }
 
 /* Returns the kind of file, as in st_mode, and a link's target for the caller to free. */
-static mode_t copy_entry(struct replica *replica, const char *path, char **target)
+static mode_t copy_path(struct sysfs_copy *copy, const char *path, char **target)
 {
-	json_object *reply = ask(replica, ASK_KIND, path);
+	json_object *reply = ask(copy, READ_TYPE, path);
 	mode_t mode = (mode_t)number_of(reply, "mode");
 
 	*target = xstrdup(text_of(reply, "target"));
 	json_object_put(reply);
 	if (S_ISLNK(mode) && **target == '/') {
-		note_failure(replica, path, "the link leads out of the tree");
+		record_failure(copy, path, "the link leads out of the tree");
 		return 0;
 	}
 	if (S_ISLNK(mode))
-		write_link(replica, path, *target);
+		write_link(copy, path, *target);
 	else if (S_ISDIR(mode))
-		write_folder(replica, path);
+		write_folder(copy, path);
 	else if (mode & (S_IRUSR | S_IRGRP | S_IROTH))
-		copy_file(replica, path);
+		copy_file(copy, path);
 	return mode;
 }
 
-bool replica_copy(struct replica *replica, const char *folder, const char *name)
+bool copy_entry(struct sysfs_copy *copy, const char *folder, const char *name)
 {
 	char *path = xasprintf("%s/%s", folder, name), *target;
-	mode_t mode = copy_entry(replica, path, &target);
+	mode_t mode = copy_path(copy, path, &target);
 
 	free(target);
 	free(path);
 	return S_ISDIR(mode);
 }
 
-char *replica_follow(struct replica *replica, const char *base, const char *path)
+char *copy_follow(struct sysfs_copy *copy, const char *base, const char *path)
 {
-	char here[PATH_MAX], ahead[PATH_MAX], *target;
+	char resolved[PATH_MAX], remaining[PATH_MAX], *target;
 	unsigned links = 0;
 
-	TEXT_COPY(here, base);
-	TEXT_COPY(ahead, path);
-	for (char *rest = ahead, *name; (name = strsep(&rest, "/"));) {
-		size_t length = strlen(here);
+	TEXT_COPY(resolved, base);
+	TEXT_COPY(remaining, path);
+	for (char *rest = remaining, *name; (name = strsep(&rest, "/"));) {
+		size_t length = strlen(resolved);
 
 		if (!*name || text_equal(name, "."))
 			continue;
 		if (text_equal(name, "..")) {
-			char *slash = strrchr(here, '/');
+			char *slash = strrchr(resolved, '/');
 
 			if (!length)
 				return NULL;
-			*(slash ? slash : here) = '\0';
+			*(slash ? slash : resolved) = '\0';
 			continue;
 		}
-		TEXT_APPEND(here, "%s%s", length ? "/" : "", name);
-		mode_t mode = copy_entry(replica, here, &target);
+		TEXT_APPEND(resolved, "%s%s", length ? "/" : "", name);
+		mode_t mode = copy_path(copy, resolved, &target);
 
 		if (S_ISLNK(mode)) {
 			char *joined = xasprintf("%s/%s", target, rest ? rest : "");
 
-			TEXT_COPY(ahead, joined);
+			TEXT_COPY(remaining, joined);
 			free(joined);
-			rest = ahead;
-			here[length] = '\0';
+			rest = remaining;
+			resolved[length] = '\0';
 		}
 		free(target);
 		if (S_ISLNK(mode) ? ++links > LINK_LIMIT : !S_ISDIR(mode))
 			return NULL;
 	}
-	return *here ? xstrdup(here) : NULL;
+	return *resolved ? xstrdup(resolved) : NULL;
 }
 
-json_object *replica_list(struct replica *replica, const char *folder)
+json_object *copy_list(struct sysfs_copy *copy, const char *folder)
 {
-	return ask(replica, ASK_NAMES, folder);
+	return ask(copy, READ_NAMES, folder);
 }
 
-void replica_add(struct replica *replica, const char *path, const char *text)
+void copy_add_file(struct sysfs_copy *copy, const char *path, const char *text)
 {
 	char folder[PATH_MAX];
 	struct stat status;
 
 	for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
 		TEXT_FORMAT(folder, "%.*s", (int)(slash - path), path);
-		write_folder(replica, folder);
-		if (!fstatat(replica->folder, folder, &status, AT_SYMLINK_NOFOLLOW) &&
+		write_folder(copy, folder);
+		if (!fstatat(copy->folder, folder, &status, AT_SYMLINK_NOFOLLOW) &&
 		    !S_ISDIR(status.st_mode))
 			return;
 	}
-	write_content(replica, path, text, strlen(text));
+	write_content(copy, path, text, strlen(text));
 }

@@ -8,7 +8,7 @@
 #include "cli/ctl/commands.h"
 #include "cli/ctl/worker.h"
 
-struct replica {
+struct sysfs_copy {
 	const struct options *options;
 	int folder;
 	struct anonymizer *anonymizer; /* NULL to copy as it is */
@@ -20,19 +20,19 @@ struct replica {
 	int write_error;       /* the first */
 };
 
-void replica_init(struct replica *replica, const struct options *options, int folder,
-		  json_object *failures);
+void copy_init(struct sysfs_copy *copy, const struct options *options, int folder,
+	       json_object *failures);
 
 /*
  * Copies the folders and links on the way from `base`, which has no link in it, to `path`.
  * Returns where that leads, for the caller to free; or NULL if that is no folder.
  */
-char *replica_follow(struct replica *replica, const char *base, const char *path);
+char *copy_follow(struct sysfs_copy *copy, const char *base, const char *path);
 
 /* Copies a file or a link, or makes a folder; only then does it return true. */
-bool replica_copy(struct replica *replica, const char *folder, const char *name);
+bool copy_entry(struct sysfs_copy *copy, const char *folder, const char *name);
 /* An object with the list "names", for the caller to put. */
-json_object *replica_list(struct replica *replica, const char *folder);
+json_object *copy_list(struct sysfs_copy *copy, const char *folder);
 
 /* A file that sysfs doesn't have. One that is there already stays. */
-void replica_add(struct replica *replica, const char *path, const char *text);
+void copy_add_file(struct sysfs_copy *copy, const char *path, const char *text);
