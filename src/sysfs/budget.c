@@ -24,20 +24,34 @@ void budget_set(struct budget *budget, uint32_t wanted)
 	budget->limit = (int)MIN(limit.rlim_cur, needed) - RESERVED;
 }
 
-int budget_hold(struct budget *budget, int fd)
+static int room_for(const struct budget *budget, const struct held_file *file)
 {
-	int held = budget->used++ < budget->limit ? fcntl(fd, F_DUPFD_CLOEXEC, RESERVED) : NOT_HELD;
-
-	if (held == NOT_HELD)
-		budget->used--;
-	return held;
+	return budget->limit - (file->priority ? budget->held : budget->claimed);
 }
 
-void budget_release(struct budget *budget, int *held)
+/* Two threads may both take the last place. The next read of a held file then gives one back. */
+void budget_hold(struct budget *budget, struct held_file *file, int fd)
 {
-	if (*held == NOT_HELD)
+	int copy = room_for(budget, file) > 0 ? fcntl(fd, F_DUPFD_CLOEXEC, RESERVED) : -1;
+
+	if (copy < 0)
 		return;
-	close(*held);
-	*held = NOT_HELD;
-	budget->used--;
+	file->fd = copy;
+	budget->held++;
+	budget->claimed += !file->priority;
+}
+
+void budget_release(struct budget *budget, struct held_file *file)
+{
+	if (!file->fd)
+		return;
+	close(file->fd);
+	file->fd = 0;
+	budget->held--;
+	budget->claimed -= !file->priority;
+}
+
+bool budget_is_exceeded(const struct budget *budget, const struct held_file *file)
+{
+	return room_for(budget, file) < 0;
 }

@@ -8,25 +8,24 @@
 #include "base/intern.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "sysfs/sources.h"
+
+/* The factor doesn't depend on the link's width. hfi1 passes on its flits unscaled. */
+#define OCTETS_IN_WORD 4
+#define OCTETS_IN_FLIT 8
 
 static const char *const folder_names[FOLDER_COUNT] = { "counters", "counters_ext", "hw_counters" };
 
 void counters_init(struct counters *counters, const char *parent, struct counter_reading *reading)
 {
-	*counters = (struct counters){ .reading = reading, .arming_file = NO_FILE };
-	for (size_t folder = 0; folder < FOLDER_COUNT; folder++) {
+	*counters = (struct counters){ .reading = reading, .cache_filler = NO_FILE };
+	for (size_t folder = 0; folder < FOLDER_COUNT; folder++)
 		TEXT_FORMAT(counters->folders[folder], "%s/%s", parent, folder_names[folder]);
-		counters->held_folders[folder] = NOT_HELD;
-	}
 }
 
 void counters_free(struct counters *counters, struct probe *probe)
 {
 	for (size_t i = 0; i < counters->reading->file_count; i++)
 		budget_release(probe->budget, &counters->held[i]);
-	for (size_t folder = 0; folder < FOLDER_COUNT; folder++)
-		budget_release(probe->budget, &counters->held_folders[folder]);
 	free(counters->held);
 	free(counters->reading->files);
 	free(counters->reading->sources);
@@ -40,6 +39,70 @@ bool counters_exist(const struct counters *counters)
 		if (counters->stamps[folder].inode)
 			return true;
 	return false;
+}
+
+static uint16_t find_file(const struct counter_reading *reading, enum counter_folder folder,
+			  const char *name)
+{
+	const struct counter_file wanted = { .name = name, .folder = (uint8_t)folder };
+	const struct counter_file *found =
+		reading->file_count ? bsearch(&wanted, reading->files, reading->file_count,
+					      sizeof(wanted), counter_file_compare)
+				    : NULL;
+
+	return found ? (uint16_t)(found - reading->files) : NO_FILE;
+}
+
+static void map_row(struct counter_reading *reading, size_t row, enum counter_folder folder,
+		    const char *name, const char *addend, uint16_t factor)
+{
+	struct counter_source mapping = {
+		.row = (uint16_t)row,
+		.file = find_file(reading, folder, name),
+		.addend = addend ? find_file(reading, folder, addend) : NO_FILE,
+		.factor = factor,
+	};
+
+	/* Half of a sum would be a wrong number. */
+	if (mapping.file != NO_FILE && (!addend || mapping.addend != NO_FILE))
+		*ARRAY_APPEND(reading->sources, reading->source_count) = mapping;
+}
+
+/* Old vendor stacks have port_rcv_data_64 and port_unicast_rcv_packets, in counters_ext/. */
+static void map_traffic(struct counter_reading *reading, size_t row, uint16_t factor, bool wide)
+{
+	const char *file = catalogue[row].file;
+	char other[NAME_SIZE];
+
+	TEXT_FORMAT(other, row < TRAFFIC_ROWS ? "%s_64" : "port_%s", file);
+	if (wide)
+		map_row(reading, row, FOLDER_STANDARD, file, NULL, factor);
+	map_row(reading, row, FOLDER_STANDARD, other, NULL, factor);
+	map_row(reading, row, FOLDER_EXTENDED, other, NULL, factor);
+	if (!wide)
+		map_row(reading, row, FOLDER_STANDARD, file, NULL, factor);
+}
+
+void counters_map_rows(struct counter_reading *reading, const struct driver *driver, bool wide)
+{
+	uint16_t data_factor = driver->omni_path ? OCTETS_IN_FLIT : OCTETS_IN_WORD;
+
+	reading->source_count = 0;
+	for (size_t row = 0; row < catalogue_size; row++) {
+		enum counter_table table = catalogue[row].table;
+
+		if (table == TABLE_TRAFFIC)
+			map_traffic(reading, row, row <= OUT_OCTETS ? data_factor : 1, wide);
+		else
+			map_row(reading, row,
+				table == TABLE_ERROR ? FOLDER_STANDARD : FOLDER_DRIVER,
+				catalogue[row].file, NULL, 1);
+	}
+	for (size_t i = 0; i < driver_count; i++)
+		for (const struct spelling *other = drivers[i].spellings; other && other->counter;
+		     other++)
+			map_row(reading, (size_t)(catalogue_find(other->counter) - catalogue),
+				FOLDER_DRIVER, other->file, other->addend, 1);
 }
 
 static struct counter_file describe(const char *name, enum counter_folder folder,
@@ -83,7 +146,7 @@ static void add_files(struct counters *counters, struct probe *probe, enum count
 		taken += name != NULL;
 		skipped += name == NULL;
 	}
-	if (skipped && probe_first_complaint(probe, path, ""))
+	if (skipped && probe_log_once(probe, path, ""))
 		log_warning(
 			"%s/%s: skipping %zu counters; the limit is %d in a folder and %d names on a host, each up to %d bytes of plain text",
 			probe->path, path, skipped, MAX_COUNTERS_IN_FOLDER, INTERN_LIMIT,
@@ -100,7 +163,7 @@ static void list_files(struct counters *counters, struct probe *probe, const str
 	for (size_t folder = 0; folder < FOLDER_COUNT; folder++) {
 		const char *path = counters->folders[folder];
 
-		probe_changed(probe, path, NOT_HELD, &counters->stamps[folder]);
+		probe_changed(probe, path, &counters->stamps[folder]);
 		int error = counters->stamps[folder].inode
 				    ? probe_list(probe, path, &listings[folder])
 				    : 0;
@@ -108,7 +171,7 @@ static void list_files(struct counters *counters, struct probe *probe, const str
 		if (!error || error == ENOENT || error == ENOTDIR)
 			continue;
 		counters->listed = false;
-		if (!probe->starved && probe_first_complaint(probe, path, "."))
+		if (!probe->out_of_descriptors && probe_log_once(probe, path, "."))
 			log_warning("cannot list %s/%s: %s", probe->path, path, strerror(error));
 	}
 	/* A folder that can't be listed for now may still have the files that it had. */
@@ -117,21 +180,14 @@ static void list_files(struct counters *counters, struct probe *probe, const str
 			    listing_has(&listings[FOLDER_STANDARD], "port_unicast_rcv_packets");
 
 		counters_free(counters, probe);
-		for (enum counter_folder folder = 0; folder < FOLDER_COUNT; folder++) {
+		for (enum counter_folder folder = 0; folder < FOLDER_COUNT; folder++)
 			add_files(counters, probe, folder, &listings[folder], driver, filter, wide);
-			if (counters->stamps[folder].inode)
-				counters->held_folders[folder] =
-					probe_hold_folder(probe, counters->folders[folder]);
-		}
 		if (reading->file_count)
 			qsort(reading->files, reading->file_count, sizeof(*reading->files),
 			      counter_file_compare);
 		counters->held = xcalloc(reading->file_count, sizeof(*counters->held));
-		for (size_t i = 0; i < reading->file_count; i++)
-			counters->held[i] = NOT_HELD;
-		counters->arming_file =
-			sources_find_file(reading, FOLDER_DRIVER, "rx_write_requests");
-		sources_choose(reading, driver, wide);
+		counters->cache_filler = find_file(reading, FOLDER_DRIVER, "rx_write_requests");
+		counters_map_rows(reading, driver, wide);
 	}
 	for (size_t folder = 0; folder < FOLDER_COUNT; folder++)
 		listing_clear(&listings[folder]);
@@ -147,27 +203,35 @@ static void read_file(struct counters *counters, struct probe *probe, size_t pos
 		read ? atomic_load_explicit(&probe->last_progress, memory_order_relaxed) : 0;
 }
 
+/* A new or replaced folder changes its parent's stamp; the caller then clears `listed`. */
+static bool folders_changed(struct counters *counters, struct probe *probe)
+{
+	for (size_t folder = 0; folder < FOLDER_COUNT; folder++) {
+		struct stamp *stamp = &counters->stamps[folder];
+
+		/* Once the kernel has filled a folder, its stamp never changes. */
+		if (stamp->inode && !(probe->live && stamp->trusted) &&
+		    probe_changed(probe, counters->folders[folder], stamp))
+			return true;
+	}
+	return false;
+}
+
 void counters_read(struct counters *counters, struct probe *probe, const struct driver *driver,
 		   const struct filter *filter)
 {
 	const struct counter_reading *reading = counters->reading;
 	size_t next = 0;
 
-	/* A new or replaced folder changes its parent's stamp; the caller then clears `listed`. */
-	for (size_t folder = 0; folder < FOLDER_COUNT && counters->listed; folder++)
-		if (counters->stamps[folder].inode &&
-		    probe_changed(probe, counters->folders[folder], counters->held_folders[folder],
-				  &counters->stamps[folder]))
-			counters->listed = false;
-	if (!counters->listed)
+	if (!counters->listed || folders_changed(counters, probe))
 		list_files(counters, probe, driver, filter);
 
 	for (; next < reading->file_count && reading->files[next].folder != FOLDER_DRIVER; next++)
 		read_file(counters, probe, next);
 	/* mlx5 fills the kernel's cache only on this file; without it each read is a command. */
-	if (counters->arming_file != NO_FILE)
-		read_file(counters, probe, counters->arming_file);
+	if (counters->cache_filler != NO_FILE)
+		read_file(counters, probe, counters->cache_filler);
 	for (; next < reading->file_count; next++)
-		if (next != counters->arming_file)
+		if (next != counters->cache_filler)
 			read_file(counters, probe, next);
 }

@@ -11,9 +11,8 @@ struct counters {
 	struct counter_reading *reading;
 	char folders[FOLDER_COUNT][32];
 	struct stamp stamps[FOLDER_COUNT];
-	int held_folders[FOLDER_COUNT];
-	int *held;	      /* for each file */
-	uint16_t arming_file; /* see counters_read() */
+	struct held_file *held; /* for each file */
+	uint16_t cache_filler;	/* the file of hw_counters to read first, or NO_FILE */
 	bool listed;
 };
 
@@ -26,3 +25,9 @@ bool counters_exist(const struct counters *counters);
 /* Reads every file that the filter passes, after listing the folders if they have changed. */
 void counters_read(struct counters *counters, struct probe *probe, const struct driver *driver,
 		   const struct filter *filter);
+
+/*
+ * Finds the files that can fill each row of the catalogue, best first.
+ * `wide`: the traffic counters in counters/ have 64 bits.
+ */
+void counters_map_rows(struct counter_reading *reading, const struct driver *driver, bool wide);

@@ -9,10 +9,7 @@
 
 void discovery_init(struct discovery *discovery, const char *root)
 {
-	*discovery = (struct discovery){
-		.folder = xasprintf("%s/" CLASS_FOLDER, root),
-		.live = discovery_is_live(root),
-	};
+	*discovery = (struct discovery){ .folder = xasprintf("%s/" CLASS_FOLDER, root) };
 }
 
 void discovery_free(struct discovery *discovery)
@@ -24,14 +21,10 @@ void discovery_free(struct discovery *discovery)
 bool discovery_update(struct discovery *discovery, bool quick)
 {
 	struct listing found = { 0 };
-	/* The kernel doesn't stamp its folder for a new device. */
-	bool suspect = discovery->live || stamp_update(&discovery->stamp, -1, discovery->folder);
-
-	if (quick && !suspect && !discovery->error)
-		return false;
 	int error = listing_read(&found, discovery->folder);
 	bool changed = error != discovery->error;
 
+	(void)quick;
 	discovery->error = error;
 	if (error && error != ENOENT)
 		return changed;

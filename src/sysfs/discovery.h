@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/listing.h"
-#include "sysfs/stamp.h"
 
 #define CLASS_FOLDER "class/infiniband"
 
@@ -10,14 +9,12 @@ struct discovery {
 	char *folder;
 	struct listing names; /* filters aside */
 	int error; /* ENOENT leaves no names; any other errno value leaves the last ones */
-	bool live;
-	struct stamp stamp;
 };
 
 void discovery_init(struct discovery *discovery, const char *root);
 void discovery_free(struct discovery *discovery);
 
-/* Whether the names or the error have changed. A `quick` look trusts a plain folder's stamp. */
+/* Whether the names or the error have changed. `quick` has no effect. */
 bool discovery_update(struct discovery *discovery, bool quick);
 
 /* Whether `root` is the running kernel's sysfs, so that uname and netlink speak of its devices. */

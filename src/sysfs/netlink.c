@@ -38,7 +38,7 @@ int netlink_open_links(void)
 }
 
 static void drain(int socket, void (*take)(const char *, size_t, struct kernel_events *),
-		  struct kernel_events *news)
+		  struct kernel_events *events)
 {
 	alignas(struct nlmsghdr) char message[BUFFER_SIZE];
 
@@ -47,9 +47,9 @@ static void drain(int socket, void (*take)(const char *, size_t, struct kernel_e
 
 		if (size >= 0) {
 			message[size] = '\0';
-			take(message, (size_t)size, news);
+			take(message, (size_t)size, events);
 		} else if (errno == ENOBUFS) {
-			news->overflowed = true;
+			events->overflowed = true;
 		} else {
 			return;
 		}
@@ -57,41 +57,41 @@ static void drain(int socket, void (*take)(const char *, size_t, struct kernel_e
 }
 
 /* "ACTION@DEVPATH", then "KEY=value" strings. */
-static void take_uevent(const char *message, size_t size, struct kernel_events *news)
+static void take_uevent(const char *message, size_t size, struct kernel_events *events)
 {
 	for (const char *field = message; field < message + size; field += strlen(field) + 1) {
-		news->devices |= text_equal(field, "SUBSYSTEM=infiniband");
+		events->devices |= text_equal(field, "SUBSYSTEM=infiniband");
 		/* A container host makes virtual netdevs all day, and they are no card's. */
-		news->identities |= text_equal(field, "SUBSYSTEM=net") &&
-				    !strstr(message, "@/devices/virtual/");
+		events->identities |= text_equal(field, "SUBSYSTEM=net") &&
+				      !strstr(message, "@/devices/virtual/");
 	}
 }
 
-static void take_links(const char *message, size_t size, struct kernel_events *news)
+static int take_link(const struct nlmsghdr *header, void *context)
 {
-	int left = (int)size;
+	struct kernel_events *events = context;
+	const struct ifinfomsg *link = mnl_nlmsg_get_payload(header);
 
-	for (const struct nlmsghdr *header = (const void *)message; mnl_nlmsg_ok(header, left);
-	     header = mnl_nlmsg_next(header, &left)) {
-		const struct ifinfomsg *link = mnl_nlmsg_get_payload(header);
-
-		if (mnl_nlmsg_get_payload_len(header) < sizeof(*link))
-			continue;
-		if (news->interface_count == MAX_CHANGED_INTERFACES)
-			news->overflowed = true;
-		else
-			news->interfaces[news->interface_count++] = (uint32_t)link->ifi_index;
-	}
+	if (events->interface_count == MAX_CHANGED_INTERFACES)
+		events->overflowed = true;
+	else if (mnl_nlmsg_get_payload_len(header) >= sizeof(*link))
+		events->interfaces[events->interface_count++] = (uint32_t)link->ifi_index;
+	return MNL_CB_OK;
 }
 
-void netlink_read_uevents(int socket, struct kernel_events *news)
+static void take_links(const char *message, size_t size, struct kernel_events *events)
 {
-	drain(socket, take_uevent, news);
+	mnl_cb_run(message, size, 0, 0, take_link, events);
 }
 
-void netlink_read_links(int socket, struct kernel_events *news)
+void netlink_read_uevents(int socket, struct kernel_events *events)
 {
-	drain(socket, take_links, news);
+	drain(socket, take_uevent, events);
+}
+
+void netlink_read_links(int socket, struct kernel_events *events)
+{
+	drain(socket, take_links, events);
 }
 
 struct query {
@@ -101,33 +101,26 @@ struct query {
 	char *interface;
 };
 
-static int take_answer(const struct nlmsghdr *header, void *context)
+static int take_attribute(const struct nlattr *attribute, void *context)
 {
 	struct query *query = context;
-	const struct nlattr *attribute;
-	bool named = false;
-	uint32_t index = 0;
+	uint16_t type = mnl_attr_get_type(attribute);
+	bool is_text = !mnl_attr_validate(attribute, MNL_TYPE_NUL_STRING);
 
-	for (attribute = mnl_nlmsg_get_payload(header);
-	     mnl_attr_ok(attribute, (int)((const char *)mnl_nlmsg_get_payload_tail(header) -
-					  (const char *)attribute));
-	     attribute = mnl_attr_next(attribute)) {
-		uint16_t type = mnl_attr_get_type(attribute);
-		bool is_text = !mnl_attr_validate(attribute, MNL_TYPE_NUL_STRING);
-
-		if (type == RDMA_NLDEV_ATTR_DEV_INDEX &&
-		    !mnl_attr_validate(attribute, MNL_TYPE_U32))
-			index = mnl_attr_get_u32(attribute);
-		else if (type == RDMA_NLDEV_ATTR_DEV_NAME && is_text)
-			named = text_equal(mnl_attr_get_str(attribute), query->device);
-		else if (type == RDMA_NLDEV_ATTR_NDEV_NAME && is_text)
-			text_copy(query->interface, NAME_SIZE, mnl_attr_get_str(attribute));
-	}
-	if (named) {
-		query->found = true;
-		query->device_index = index;
-	}
+	/* The kernel gives each device's index before its name. */
+	if (type == RDMA_NLDEV_ATTR_DEV_INDEX && !query->found &&
+	    !mnl_attr_validate(attribute, MNL_TYPE_U32))
+		query->device_index = mnl_attr_get_u32(attribute);
+	else if (type == RDMA_NLDEV_ATTR_DEV_NAME && is_text)
+		query->found |= text_equal(mnl_attr_get_str(attribute), query->device);
+	else if (type == RDMA_NLDEV_ATTR_NDEV_NAME && is_text)
+		text_copy(query->interface, NAME_SIZE, mnl_attr_get_str(attribute));
 	return MNL_CB_OK;
+}
+
+static int take_answer(const struct nlmsghdr *header, void *query)
+{
+	return mnl_attr_parse(header, 0, take_attribute, query);
 }
 
 /* Lists the devices until ours is found; after that, asks about its port. */

@@ -1,4 +1,4 @@
-/* What the kernel tells over netlink. It only makes us quicker: polling sysfs is the truth. */
+/* What the kernel tells over netlink. It only prompts an earlier read of sysfs. */
 #pragma once
 
 #include <stdbool.h>
@@ -19,9 +19,9 @@ struct kernel_events {
 int netlink_open_uevents(void);
 int netlink_open_links(void);
 
-/* Each drains its socket into `news`. */
-void netlink_read_uevents(int socket, struct kernel_events *news);
-void netlink_read_links(int socket, struct kernel_events *news);
+/* Each drains its socket into `events`. */
+void netlink_read_uevents(int socket, struct kernel_events *events);
+void netlink_read_links(int socket, struct kernel_events *events);
 
 /* siw names its netdev nowhere else. `interface` has NAME_SIZE bytes. Can block like a read. */
 bool netlink_port_interface(const char *device, uint32_t port, char *interface);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -15,9 +16,11 @@
 
 #define ATTRIBUTE_SIZE 4096 /* the kernel gives at most a page */
 #define LONGEST_BACKOFF (10 * MINUTES)
-/* Link alarms are blind while this one file rests. */
+/* A lost link goes unnoticed for as long as `state` is not read. */
 #define LONGEST_STATE_BACKOFF (10 * SECONDS)
 #define FAILURE_LIMIT 8192
+/* Some file systems keep times to the second, so a later change could get the same stamp. */
+#define STAMP_TRUSTED_AFTER_SECONDS 2
 /* Not an errno value, since a driver can fail the read of a file that is there with any of them. */
 #define NO_SUCH_FILE INT_MIN
 
@@ -52,13 +55,13 @@ static void note_progress(struct probe *probe, int error)
 {
 	atomic_store_explicit(&probe->last_progress, clock_now(), memory_order_relaxed);
 	/* Not ENOMEM: that is also how mlx5 passes on its firmware's "limits exceeded". */
-	probe->starved |= error == EMFILE || error == ENFILE;
+	probe->out_of_descriptors |= error == EMFILE || error == ENFILE;
 }
 
 void probe_begin(struct probe *probe)
 {
 	probe->answered = probe->refused = probe->errors = 0;
-	probe->starved = false;
+	probe->out_of_descriptors = false;
 	note_progress(probe, 0);
 }
 
@@ -96,7 +99,8 @@ static int open_file(struct probe *probe, const char *folder, const char *name)
 
 	if (fd >= 0 || (errno != EMFILE && errno != ENFILE))
 		return fd;
-	/* The folder has taken the last descriptor. */
+	/* The folder may have taken the last descriptor, and one must be enough to keep watching.
+	 */
 	size_t used = strlen(full_path(probe, folder, path));
 
 	probe_end(probe);
@@ -104,22 +108,14 @@ static int open_file(struct probe *probe, const char *folder, const char *name)
 	return open(path, flags);
 }
 
-static int hold_file(struct probe *probe, int fd)
-{
-	int held = budget_hold(probe->budget, fd);
-
-	/* Access times, which sysfs doesn't keep, are a tenth of a plain file's read. */
-	if (held != NOT_HELD && !probe->live)
-		fcntl(held, F_SETFL, O_NOATIME);
-	return held;
-}
-
 /* The number of bytes, a negative errno value, or NO_SUCH_FILE. */
-static ssize_t read_file(struct probe *probe, const char *folder, const char *name, int *held,
-			 char *content)
+static ssize_t read_file(struct probe *probe, const char *folder, const char *name,
+			 struct held_file *held, char *content)
 {
-	if (held && *held != NOT_HELD) {
-		ssize_t size = pread(*held, content, ATTRIBUTE_SIZE, 0);
+	if (held && held->fd && budget_is_exceeded(probe->budget, held))
+		budget_release(probe->budget, held);
+	if (held && held->fd) {
+		ssize_t size = pread(held->fd, content, ATTRIBUTE_SIZE, 0);
 
 		if (size >= 0)
 			return size;
@@ -139,7 +135,7 @@ static ssize_t read_file(struct probe *probe, const char *folder, const char *na
 	if (size < 0)
 		size = -errno;
 	else if (held)
-		*held = hold_file(probe, fd);
+		budget_hold(probe->budget, held, fd);
 	close(fd);
 	return size;
 }
@@ -158,7 +154,7 @@ static struct failure *find_failure(struct probe *probe, const char *folder, con
 	return NULL;
 }
 
-bool probe_first_complaint(struct probe *probe, const char *folder, const char *name)
+bool probe_log_once(struct probe *probe, const char *folder, const char *name)
 {
 	if (probe->failure_count == FAILURE_LIMIT || find_failure(probe, folder, name))
 		return false;
@@ -167,7 +163,7 @@ bool probe_first_complaint(struct probe *probe, const char *folder, const char *
 	return true;
 }
 
-void probe_forgive(struct probe *probe)
+void probe_reset_backoff(struct probe *probe)
 {
 	for (size_t i = 0; i < probe->failure_count; i++)
 		probe->failures[i].retry_at = 0;
@@ -179,7 +175,7 @@ void probe_forgive(struct probe *probe)
  */
 static bool back_off(struct probe *probe, const char *folder, const char *name, msec_t began)
 {
-	bool first = probe_first_complaint(probe, folder, name);
+	bool first = probe_log_once(probe, folder, name);
 	struct failure *failure = find_failure(probe, folder, name);
 	msec_t now = probe->last_progress;
 
@@ -188,12 +184,13 @@ static bool back_off(struct probe *probe, const char *folder, const char *name, 
 	msec_t pause = MIN(MAX((SECONDS / 2) << MIN(failure->streak, 20), (now - began) * 10),
 			   text_equal(name, "state") ? LONGEST_STATE_BACKOFF : LONGEST_BACKOFF);
 
-	/* One is free: the read that was under way when the firmware stopped always fails. */
+	/* No pause after one failure: a read that is under way when firmware restarts always fails.
+	 */
 	failure->retry_at = failure->streak++ ? now + pause : 0;
 	return first;
 }
 
-static void note_refusal(struct probe *probe, const char *folder, const char *name, int error,
+static void note_failure(struct probe *probe, const char *folder, const char *name, int error,
 			 msec_t began)
 {
 	char path[PATH_MAX];
@@ -206,7 +203,7 @@ static void note_refusal(struct probe *probe, const char *folder, const char *na
 			    full_path(probe, folder, path), name, strerror(error));
 }
 
-bool probe_read(struct probe *probe, const char *folder, const char *name, int *held,
+bool probe_read(struct probe *probe, const char *folder, const char *name, struct held_file *held,
 		attribute_parser *parse, void *out)
 {
 	struct failure *failure = find_failure(probe, folder, name);
@@ -220,8 +217,8 @@ bool probe_read(struct probe *probe, const char *folder, const char *name, int *
 	ssize_t size = read_file(probe, folder, name, held, content);
 
 	note_progress(probe, error_of(size));
-	if (error_of(size) && !probe->starved)
-		note_refusal(probe, folder, name, error_of(size), began);
+	if (error_of(size) && !probe->out_of_descriptors)
+		note_failure(probe, folder, name, error_of(size), began);
 	if (size < 0)
 		return false;
 	content[size] = '\0';
@@ -230,7 +227,7 @@ bool probe_read(struct probe *probe, const char *folder, const char *name, int *
 	const char *text = text_trim(content);
 	bool parsed = whole && parse(text, out);
 
-	/* Older kernels say this for any query that failed. It is normal, but no cheaper. */
+	/* Older kernels say this for any query that failed. It is no error, but as slow as one. */
 	if (!parsed && text_starts(text, "N/A")) {
 		probe->refused++;
 		back_off(probe, folder, name, began);
@@ -242,7 +239,7 @@ bool probe_read(struct probe *probe, const char *folder, const char *name, int *
 	if (parsed)
 		return true;
 	probe->errors++;
-	if (probe_first_complaint(probe, folder, name)) {
+	if (probe_log_once(probe, folder, name)) {
 		char path[PATH_MAX];
 
 		log_warning("%s/%s holds \"%.40s\", which is not its format; it is a hole",
@@ -307,31 +304,33 @@ int probe_list(struct probe *probe, const char *folder, struct listing *listing)
 	return error;
 }
 
-bool probe_changed(struct probe *probe, const char *folder, int held, struct stamp *stamp)
+bool probe_changed(struct probe *probe, const char *folder, struct stamp *stamp)
 {
+	const struct stamp old = *stamp;
 	char path[PATH_MAX];
+	struct stat status;
 
-	/* Once a folder of the kernel's is built, its stamp never moves. */
-	if (probe->live && held != NOT_HELD && stamp->trusted)
-		return false;
-	bool changed =
-		stamp_update(stamp, held, held == NOT_HELD ? full_path(probe, folder, path) : NULL);
-
+	if (!stat(full_path(probe, folder, path), &status))
+		*stamp = (struct stamp){
+			.inode = status.st_ino,
+			.changed = status.st_ctim,
+			.trusted = llabs(clock_wall_seconds() - status.st_ctime) >=
+				   STAMP_TRUSTED_AFTER_SECONDS,
+		};
+	else if (errno == ENOENT || errno == ENOTDIR)
+		*stamp = (struct stamp){ .trusted = true };
+	else
+		*stamp = (struct stamp){ .inode = MAX(old.inode, 1) };
 	note_progress(probe, 0);
-	return changed;
+	return !old.trusted || old.inode != stamp->inode ||
+	       old.changed.tv_sec != stamp->changed.tv_sec ||
+	       old.changed.tv_nsec != stamp->changed.tv_nsec;
 }
 
-int probe_hold_folder(struct probe *probe, const char *folder)
+bool probe_is_current(struct probe *probe, const struct held_file *held)
 {
-	char path[PATH_MAX];
+	struct stat status;
 
-	if (probe->budget->used >= probe->budget->limit)
-		return NOT_HELD;
-	int fd = open(full_path(probe, folder, path), O_PATH | O_DIRECTORY | O_CLOEXEC);
-	int held = fd < 0 ? NOT_HELD : budget_hold(probe->budget, fd);
-
-	if (fd >= 0)
-		close(fd);
-	note_progress(probe, 0);
-	return held;
+	/* The kernel fails the read of a removed file. A plain one would give its last content. */
+	return held->fd && (probe->live || (!fstat(held->fd, &status) && status.st_nlink));
 }

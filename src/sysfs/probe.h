@@ -5,25 +5,37 @@
  */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/clock.h"
 #include "base/listing.h"
 #include "sysfs/budget.h"
 #include "sysfs/parse.h"
-#include "sysfs/stamp.h"
 
 #define FOLDER_SIZE 320
 
+/*
+ * What stat() last said of a folder. In a tree of plain files it changes when a name is added,
+ * removed or replaced; in the kernel's sysfs, only when the folder itself is replaced.
+ */
+struct stamp {
+	ino_t inode; /* 0 if there is no such folder */
+	struct timespec changed;
+	bool trusted; /* old enough that a further change would give another stamp */
+};
+
 struct probe {
 	char *root, *path;
-	bool live; /* the tree is this kernel's own */
+	bool live; /* the tree is the running kernel's sysfs */
 	struct budget *budget;
 	_Atomic msec_t last_progress; /* when a call last returned */
 
 	/* Since probe_begin(). */
-	unsigned answered, refused; /* reads that gave text; that failed, said N/A or rest */
-	unsigned errors;	    /* for rdmaReadErrors */
+	unsigned answered; /* reads that gave text */
+	unsigned refused;  /* reads that failed, said N/A, or were skipped during a backoff */
+	unsigned errors;   /* for rdmaReadErrors */
 	int last_error;
-	bool starved; /* we ran out of descriptors, which says nothing about the device */
+	bool out_of_descriptors; /* which says nothing about the device */
 
 	struct failure *failures;
 	size_t failure_count;
@@ -40,7 +52,7 @@ void probe_end(struct probe *probe);
  * False if the file is absent, fails, or doesn't parse. With `held`, the file stays open there
  * while the budget allows; the caller releases it when the folder's stamp changes.
  */
-bool probe_read(struct probe *probe, const char *folder, const char *name, int *held,
+bool probe_read(struct probe *probe, const char *folder, const char *name, struct held_file *held,
 		attribute_parser *parse, void *out);
 /* Clean text, cut to fit; empty if there is none. */
 void probe_text(struct probe *probe, const char *folder, const char *name, char *out, size_t size);
@@ -52,11 +64,11 @@ char *probe_link(struct probe *probe, const char *name);
 /* Returns 0 or an errno value. */
 int probe_list(struct probe *probe, const char *folder, struct listing *listing);
 /* Updates the stamp, and tells whether the folder may have changed since the last time. */
-bool probe_changed(struct probe *probe, const char *folder, int held, struct stamp *stamp);
-/* A descriptor that spares probe_changed() the path, or NOT_HELD. It won't show a replacement. */
-int probe_hold_folder(struct probe *probe, const char *folder);
+bool probe_changed(struct probe *probe, const char *folder, struct stamp *stamp);
+/* Whether the file is held and has not been replaced, or else would fail its next read. */
+bool probe_is_current(struct probe *probe, const struct held_file *held);
 
-/* Tries every failing file again at its next turn, when there is reason to hope. */
-void probe_forgive(struct probe *probe);
-/* Whether nothing has been said about this name yet; for a warning that is given once. */
-bool probe_first_complaint(struct probe *probe, const char *folder, const char *name);
+/* Tries every failing file again at its next read. */
+void probe_reset_backoff(struct probe *probe);
+/* True only at the first call for this name; for a message that is logged once. */
+bool probe_log_once(struct probe *probe, const char *folder, const char *name);

@@ -10,14 +10,34 @@
 #include "base/text.h"
 #include "sysfs/counters.h"
 #include "sysfs/discovery.h"
-#include "sysfs/link.h"
+#include "sysfs/identity.h"
+
+enum link_file {
+	FILE_STATE,
+	FILE_PHYS_STATE,
+	FILE_RATE,
+	FILE_LID,
+	FILE_SM_LID,
+	LINK_FILES,
+};
+
+static const struct {
+	const char *name;
+	attribute_parser *parse;
+	size_t field;
+} link_files[LINK_FILES] = {
+	[FILE_STATE] = { "state", parse_port_state, 0 },
+	[FILE_PHYS_STATE] = { "phys_state", parse_phys_state, 0 },
+	[FILE_RATE] = { "rate", parse_port_rate, 0 },
+	[FILE_LID] = { "lid", parse_small, offsetof(struct link, lid) },
+	[FILE_SM_LID] = { "sm_lid", parse_small, offsetof(struct link, sm_lid) },
+};
 
 struct port_reader {
 	struct port_reading reading; /* first, so that the device's list of readings leads here */
 	char folder[16];
 	struct stamp stamp;
-	int held_folder;
-	struct link_files link_files;
+	struct held_file held[LINK_FILES];
 	struct counters counters;
 };
 
@@ -30,7 +50,7 @@ struct reader {
 	struct counters counters;
 	struct device_reading reading;
 	bool identified;
-	bool state_changed; /* in this pass */
+	bool state_changed; /* in this run */
 };
 
 static struct port_reader *port_at(const struct reader *reader, size_t position)
@@ -40,8 +60,8 @@ static struct port_reader *port_at(const struct reader *reader, size_t position)
 
 static void release_link_files(struct reader *reader, struct port_reader *port)
 {
-	budget_release(reader->probe.budget, &port->held_folder);
-	link_files_release(&port->link_files, &reader->probe);
+	for (size_t file = 0; file < LINK_FILES; file++)
+		budget_release(reader->probe.budget, &port->held[file]);
 }
 
 static void add_port(struct reader *reader, size_t position, uint32_t number)
@@ -50,8 +70,8 @@ static void add_port(struct reader *reader, size_t position, uint32_t number)
 
 	port->reading = (struct port_reading){ number, unknown_port, unknown_link, { 0 } };
 	TEXT_FORMAT(port->folder, "ports/%u", number);
-	port->held_folder = NOT_HELD;
-	link_files_init(&port->link_files, port->folder);
+	port->held[FILE_STATE].priority = true;
+	reader->probe.budget->claimed++;
 	counters_init(&port->counters, port->folder, &port->reading.counters);
 	*ARRAY_INSERT(reader->reading.ports, reader->reading.port_count, position) = &port->reading;
 	reader->identified = false;
@@ -62,6 +82,7 @@ static void remove_port(struct reader *reader, size_t position)
 	struct port_reader *port = port_at(reader, position);
 
 	release_link_files(reader, port);
+	reader->probe.budget->claimed--;
 	counters_free(&port->counters, &reader->probe);
 	free(port);
 	ARRAY_REMOVE(reader->reading.ports, reader->reading.port_count, position);
@@ -86,7 +107,7 @@ static int list_ports(struct reader *reader)
 
 		if (!parse_decimal(name, &number) || number >= PORTS_PER_INDEX ||
 		    (name[0] == '0' && name[1])) {
-			if (probe_first_complaint(&reader->probe, "ports", name))
+			if (probe_log_once(&reader->probe, "ports", name))
 				log_warning(
 					"%s/ports/%s: skipped, since a port's number is from 0 to %d",
 					reader->probe.path, name, PORTS_PER_INDEX - 1);
@@ -109,45 +130,77 @@ static int list_ports(struct reader *reader)
 	return error;
 }
 
-/* Walking the path would be most of a link check's cost. A port that leaves fails its read. */
-static bool seems_untouched(struct reader *reader, const struct port_reader *port)
-{
-	struct stamp stamp = port->stamp;
-
-	return port->held_folder != NOT_HELD && port->reading.link.state != STATE_UNKNOWN &&
-	       !probe_changed(&reader->probe, port->folder, port->held_folder, &stamp);
-}
-
-/* Lets go of files that may have been replaced. True if the port's folder itself was. */
+/* Releases files that may have been replaced. True if the port's folder itself was. */
 static bool check_port_folder(struct reader *reader, struct port_reader *port)
 {
 	ino_t before = port->stamp.inode;
 
-	if (reader->reading.level == READ_LINK && seems_untouched(reader, port))
+	/* Looking up the path would be most of a link check's cost. */
+	if (reader->reading.level == READ_LINK && port->reading.link.state != STATE_UNKNOWN &&
+	    probe_is_current(&reader->probe, &port->held[FILE_STATE]))
 		return false;
-	if (probe_changed(&reader->probe, port->folder, NOT_HELD, &port->stamp)) {
+	if (probe_changed(&reader->probe, port->folder, &port->stamp)) {
 		release_link_files(reader, port);
 		port->counters.listed = false;
-	} else if (port->held_folder == NOT_HELD && port->link_files.held[FILE_STATE] != NOT_HELD) {
-		port->held_folder = probe_hold_folder(&reader->probe, port->folder);
 	}
 	return port->stamp.inode != before;
 }
 
+static void read_link_file(struct probe *probe, struct port_reader *port, enum link_file file,
+			   struct link *link)
+{
+	probe_read(probe, port->folder, link_files[file].name, &port->held[file],
+		   link_files[file].parse, (char *)link + link_files[file].field);
+}
+
 static void read_link(struct reader *reader, struct port_reader *port, enum read_level level)
 {
-	reader->state_changed |= link_files_read(&port->link_files, &reader->probe,
-						 &reader->identity, level, &port->reading);
+	struct probe *probe = &reader->probe;
+	const struct link *old = &port->reading.link;
+	struct link link = unknown_link;
+
+	/* Each of these files is up to five firmware commands, so a check reads one. */
+	read_link_file(probe, port, FILE_STATE, &link);
+	bool changed = link.state != old->state;
+
+	reader->state_changed |= changed;
+	if (changed)
+		probe_reset_backoff(probe);
+	else if (level == READ_LINK)
+		return;
+	read_link_file(probe, port, FILE_PHYS_STATE, &link);
+	/* A port that is down prints a made-up rate... */
+	if (link_is_active(&link) || link_is_waiting(&link))
+		read_link_file(probe, port, FILE_RATE, &link);
+	/* ...and so does one that went down between our reads. */
+	if (link.speed && link.speed != old->speed) {
+		struct link again = unknown_link;
+
+		read_link_file(probe, port, FILE_STATE, &again);
+		if (again.state != link.state ||
+		    identity_speed_is_made_up(&reader->identity, probe, &port->reading.info,
+					      link.speed)) {
+			link.speed = 0;
+			link.width = ABSENT;
+		}
+	}
+	link.lid = old->lid;
+	link.sm_lid = old->sm_lid;
+	if (level > READ_LINK) {
+		link.lid = link.sm_lid = ABSENT;
+		read_link_file(probe, port, FILE_LID, &link);
+		read_link_file(probe, port, FILE_SM_LID, &link);
+	}
+	port->reading.link = link;
 }
 
 static void read_identity(struct reader *reader)
 {
 	struct device_reading *reading = &reader->reading;
 
-	reader->probe.live = discovery_is_live(reader->settings->sysfs);
 	identity_read(&reader->identity, &reader->probe,
 		      reading->port_count ? port_at(reader, 0)->folder : "ports/1", &reading->info);
-	/* Real sysfs doesn't stamp a folder for a new file, so list everything again now. */
+	/* In the kernel's sysfs a new file changes no stamp, so list everything again now. */
 	reader->counters.listed = false;
 	for (size_t i = 0; i < reading->port_count; i++) {
 		struct port_reader *port = port_at(reader, i);
@@ -184,7 +237,7 @@ static void explain_missing_counters(struct reader *reader)
 	for (size_t i = 0; i < reader->reading.port_count; i++)
 		if (counters_exist(&port_at(reader, i)->counters))
 			return;
-	if (reader->reading.port_count && probe_first_complaint(&reader->probe, "ports", "."))
+	if (reader->reading.port_count && probe_log_once(&reader->probe, "ports", "."))
 		log_info(
 			"%s has no counter folders; either its driver keeps none, as siw, or the agent runs outside the host's network namespace",
 			reader->name);
@@ -194,11 +247,11 @@ static bool is_gone(struct reader *reader)
 {
 	struct stamp stamp = reader->stamp;
 
-	probe_changed(&reader->probe, ".", NOT_HELD, &stamp);
+	probe_changed(&reader->probe, ".", &stamp);
 	return !stamp.inode;
 }
 
-static enum device_status let_go(struct reader *reader)
+static enum device_status mark_gone(struct reader *reader)
 {
 	reader->identified = false;
 	remove_ports_from(reader, 0);
@@ -213,13 +266,13 @@ static enum device_status read_device(struct reader *reader)
 	for (size_t i = 0; i < reading->port_count; i++) {
 		if (check_port_folder(reader, port_at(reader, i))) {
 			reader->identified = false;
-			probe_forgive(&reader->probe);
+			probe_reset_backoff(&reader->probe);
 		}
 	}
 	if (reading->level == READ_LINK && reader->identified) {
 		for (size_t i = 0; i < reading->port_count; i++)
 			read_link(reader, port_at(reader, i), READ_LINK);
-		/* One that refuses every read is left in peace until it answers this one. */
+		/* An unreadable device gets no further reads until `state` answers again. */
 		if (reading->status == DEVICE_PRESENT || !reader->probe.answered)
 			return reading->status;
 	}
@@ -229,21 +282,29 @@ static enum device_status read_device(struct reader *reader)
 
 	reading->error = list_ports(reader);
 	reading->level = MAX(reading->level, READ_RESCAN);
-	if (probe_changed(&reader->probe, ".", NOT_HELD, &reader->stamp) || !reader->identified)
+	if (probe_changed(&reader->probe, ".", &reader->stamp) || !reader->identified)
 		reading->level = READ_IDENTITY;
 	if (!reader->stamp.inode)
-		return let_go(reader);
+		return mark_gone(reader);
 	for (size_t i = 0; i < reading->port_count; i++)
 		if (!port_at(reader, i)->stamp.inode)
 			check_port_folder(reader, port_at(reader, i));
-	/* The key of an unreadable device is worth one try, not one at each check. */
+	/* Try once to identify an unreadable device, but not again at each check. */
 	if (reading->level == READ_IDENTITY && (!reading->error || !reader->identity.driver))
 		read_identity(reader);
 	/* Files vanish one by one from a device that is being removed; that is no new identity. */
 	if (reading->level == READ_IDENTITY && is_gone(reader))
-		return let_go(reader);
+		return mark_gone(reader);
 	reader->identified &= !reading->error;
 	return reading->error ? DEVICE_UNREADABLE : read_sample(reader);
+}
+
+static bool all_states_known(const struct device_reading *reading)
+{
+	for (size_t i = 0; i < reading->port_count; i++)
+		if (reading->ports[i]->link.state == STATE_UNKNOWN)
+			return false;
+	return reading->status == DEVICE_PRESENT;
 }
 
 bool reader_run(struct reader *reader, enum read_level level)
@@ -252,17 +313,22 @@ bool reader_run(struct reader *reader, enum read_level level)
 	bool was_unreadable = reading->status == DEVICE_UNREADABLE;
 
 	probe_begin(&reader->probe);
+	/* Not in reader_create(), since this too can hang. */
+	if (!reader->identity.driver)
+		reader->probe.live = discovery_is_live(reader->probe.root);
 	reader->state_changed = false;
 	reading->level = level;
 	reading->status = read_device(reader);
 	probe_end(&reader->probe);
-	if (reader->probe.starved)
+	if (reader->probe.out_of_descriptors)
 		reading->level = READ_NONE;
-	if (reader->probe.starved || (was_unreadable && reading->status == DEVICE_PRESENT))
+	if (reader->probe.out_of_descriptors ||
+	    (was_unreadable && reading->status == DEVICE_PRESENT))
 		reader->identified = false;
 	if (reading->level == READ_IDENTITY && reading->status == DEVICE_PRESENT)
 		explain_missing_counters(reader);
-	return reading->level != READ_LINK || reader->state_changed || reader->probe.errors;
+	return reading->level != READ_LINK || reader->state_changed || reader->probe.errors ||
+	       !all_states_known(reading);
 }
 
 const struct device_reading *reader_reading(const struct reader *reader)

@@ -1,4 +1,4 @@
-/* Reads one device. A pass can hang, so it runs on a thread that nothing else needs. */
+/* Reads one device. reader_run() can hang, so it belongs on a thread that nothing else needs. */
 #pragma once
 
 #include "config/settings.h"
@@ -7,21 +7,21 @@
 
 struct reader;
 
-/* These touch no file, and belong to the thread that owns the settings. No pass may be running. */
+/* These touch no file, and belong to the thread that owns the settings. Never during a run. */
 struct reader *reader_create(struct settings *settings, const char *name, struct budget *budget);
 void reader_configure(struct reader *reader, struct settings *settings);
 void reader_destroy(struct reader *reader);
 
-/* Returns false after a link check that found all as it was, without an error. */
+/* False only after a link check that found every port's state known and as it was. */
 bool reader_run(struct reader *reader, enum read_level level);
 
 /*
- * Valid until the next pass. Its `pass` is deeper than the one asked for when the tree has
+ * Valid until the next run. Its `level` is deeper than the one asked for when the tree has
  * changed, and READ_NONE when we had no descriptors to read it with.
  */
 const struct device_reading *reader_reading(const struct reader *reader);
-/* Failed or unparsable reads in the last pass. */
+/* Failed or unparsable reads in the last run. */
 unsigned reader_errors(const struct reader *reader);
 
-/* When a call of the running pass last returned. Any thread may ask. */
+/* When a call of the present run last returned. Any thread may ask. */
 msec_t reader_last_progress(const struct reader *reader);

@@ -7,7 +7,7 @@
 #include "base/intern.h"
 #include "base/text.h"
 #include "state/format.h"
-#include "sysfs/sources.h"
+#include "sysfs/counters.h"
 #include "unit.h"
 
 #define PHYS_POLLING 2
@@ -55,7 +55,7 @@ void sim_start(size_t devices, const char *settings)
 		files[i] = counter_files[i];
 		files[i].name = intern(files[i].name);
 	}
-	sources_choose(&counters, &(struct driver){ 0 }, false);
+	counters_map_rows(&counters, &(struct driver){ 0 }, false);
 	sim.settings = parse_settings(settings);
 	sim.host = host_create(sim.settings, &(struct saved_state){ 0 }, moment());
 }
