@@ -1,13 +1,16 @@
 """What the agent reads, and in which order. On mlx5 a read is a command to the firmware."""
 
+import contextlib
 import errno
 import itertools
+import os
 import time
+from pathlib import Path
 
 import pytest
 
 from fault_view import glob_of
-from harness import wait_for
+from harness import wait_equal, wait_for
 
 READS_A_MINUTE = 450
 CROWD = 40
@@ -110,3 +113,30 @@ def test_in_a_crowd_link_checks_do_not_starve_the_samples(host, view):
     port = host.tree.ports()[-1]
     host.tree.write(port, "lid", "0x77")
     host.expect_port(port, Lid=0x77)
+
+
+def held_files(host):
+    """Those that stay open from one look to the next, unlike a file that is being read."""
+    def look():
+        host.settle()
+        found = set()
+        for fd in Path(f"/proc/{host.agent.pid}/fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                if "/infiniband/" in (target := os.readlink(fd)):
+                    found.add((fd.name, target))
+        return found
+    return [Path(target).name for _, target in look() & look() & look()]
+
+
+@pytest.mark.parametrize("budget, states", [(60, 12), (5, 5)])
+def test_states_are_held_before_other_files(host, budget, states):
+    """Also those of ports that appear when the first device has taken the whole budget."""
+    host.tree.unpack("mlx5", copies=12)
+    late = [port.split("/")[0] for port in host.tree.ports()[2:]]
+    for device in late:
+        host.tree.unplug(device)
+    host.start(descriptor_budget=budget)
+    wait_equal(lambda: len(held_files(host)), budget)
+    for device in late:
+        host.tree.plug(device)
+    wait_equal(lambda: (len(held := held_files(host)), held.count("state")), (budget, states))
