@@ -1,8 +1,9 @@
 #include <malloc.h>
-#include <stdlib.h>
+#include <signal.h>
 
+#include "base/alloc.h"
 #include "base/log.h"
-#include "base/text.h"
+#include "config/flags.h"
 #include "monitor.h"
 
 static void print_help(void)
@@ -18,31 +19,51 @@ static void print_help(void)
 	settings_print_flags(stdout);
 }
 
+/*
+ * SIGHUP asks for a reload, but its default action ends the process. Blocked, it waits until the
+ * monitor's signalfd takes it. SIGTERM is left alone, so that it can still end a start that hangs.
+ */
+static void block_sighup(void)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGHUP);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+}
+
 int main(int argc, char **argv)
 {
-	static struct settings_source source;
+	static bool help, version, check_only;
+	static struct command_line line;
+	static struct program_flag flags[] = {
+		{ "config", .file = &line.source.file },
+		{ "check-config", .on = &check_only },
+		{ "help", .on = &help },
+		{ "version", .on = &version },
+	};
 	struct error error;
-	bool check_only = false;
 
-	for (int next = 1; next < argc;) {
-		if (text_equal(argv[next], "--help") || text_equal(argv[next], "-h")) {
-			print_help();
-			return EXIT_FINE;
-		}
-		if (text_equal(argv[next], "--version")) {
-			puts("rdma-snmpd " PACKAGE_VERSION);
-			return EXIT_FINE;
-		}
-		if (text_equal(argv[next], "--check-config")) {
-			check_only = true;
-			next++;
-		} else if (!settings_take_flag(&source, argv, &next, &error)) {
-			log_error("rdma-snmpd: %s", error.text);
-			log_error("See rdma-snmpd --help.");
-			return EXIT_BAD_INPUT;
-		}
+	block_sighup();
+	line = (struct command_line){ .flags = flags, .flag_count = COUNT_OF(flags) };
+	bool ok = flags_parse(&line, argc, argv, &error);
+
+	if (help) {
+		print_help();
+		return EXIT_FINE;
 	}
-	struct settings *settings = settings_load(&source, &error);
+	if (version) {
+		puts("rdma-snmpd " PACKAGE_VERSION);
+		return EXIT_FINE;
+	}
+	if (line.word_count)
+		ok = fail(&error, "unexpected argument \"%.200s\"", line.words[0]);
+	if (!ok) {
+		log_error("rdma-snmpd: %s", error.text);
+		log_error("See rdma-snmpd --help.");
+		return EXIT_BAD_INPUT;
+	}
+	struct settings *settings = settings_load(&line.source, &error);
 
 	if (!settings) {
 		log_error("%s", error.text);
@@ -54,14 +75,9 @@ int main(int argc, char **argv)
 		return EXIT_FINE;
 	}
 #ifdef M_ARENA_MAX
-	/* Reader threads come and go, and each would leave an arena behind. */
-	mallopt(M_ARENA_MAX, 1);
-	/*
-	 * A snapshot of a few hundred ports reuses the heap. Left to themselves these limits would
-	 * rise further, and the memory of larger ones would never be given back.
+	/* glibc gives threads their own heaps and keeps them after the threads end. One is enough.
 	 */
-	mallopt(M_MMAP_THRESHOLD, 512 * 1024);
-	mallopt(M_TRIM_THRESHOLD, 1024 * 1024);
+	mallopt(M_ARENA_MAX, 1);
 #endif
-	return monitor_run(&source, settings);
+	return monitor_run(&line.source, settings);
 }

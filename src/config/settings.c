@@ -79,32 +79,46 @@ struct loader {
 	enum origin last_set[COUNT_OF(keys)];
 };
 
-/* The first `length` bytes of `typed` name the key, in any letter case and with _ for -. */
-static const struct key *find_key(const char *typed, size_t length, struct error *error)
+const char *settings_key(size_t position)
+{
+	return position < COUNT_OF(keys) ? keys[position].name : NULL;
+}
+
+void settings_normalize_key(char *key, size_t length)
+{
+	for (char *c = key; c < key + length; c++)
+		*c = (char)(*c == '_' ? '-' : tolower((unsigned char)*c));
+}
+
+/* NULL if there is none; the error then suggests the nearest. */
+static const struct key *find_key(const char *typed, struct error *error)
 {
 	const struct key *nearest = keys;
-	char shown[NAME_SIZE], name[NAME_SIZE];
+	char name[NAME_SIZE];
 
-	TEXT_FORMAT(shown, "%.*s", (int)length, typed);
-	TEXT_COPY(name, shown);
-	for (char *c = name; *c; c++)
-		*c = (char)(*c == '_' ? '-' : tolower((unsigned char)*c));
+	TEXT_COPY(name, typed);
+	settings_normalize_key(name, strlen(name));
 	for (const struct key *key = keys; key < keys + COUNT_OF(keys); key++) {
 		if (text_equal(name, key->name))
 			return key;
 		if (text_distance(name, key->name) < text_distance(name, nearest->name))
 			nearest = key;
 	}
-	fail(error, "unknown setting \"%s\"", shown);
+	fail(error, "unknown setting \"%.*s\"", NAME_SIZE - 1, typed);
 	if (text_distance(name, nearest->name) <= 1 + strlen(name) / 4)
 		TEXT_APPEND(error->text, "; did you mean \"%s\"?", nearest->name);
 	return NULL;
 }
 
+bool settings_has_key(const char *key, struct error *error)
+{
+	return find_key(key, error) != NULL;
+}
+
 static bool set(void *context, const char *name, char *value, struct error *error)
 {
 	struct loader *loader = context;
-	const struct key *key = find_key(name, strlen(name), error);
+	const struct key *key = find_key(name, error);
 
 	if (!key)
 		return false;
@@ -192,31 +206,6 @@ void settings_release(struct settings *settings)
 		if (key->type->clear)
 			key->type->clear((char *)settings + key->field);
 	free(settings);
-}
-
-bool settings_take_flag(struct settings_source *source, char **argv, int *next, struct error *error)
-{
-	const char *argument = argv[*next];
-
-	if (!text_starts(argument, "--"))
-		return fail(error, "unexpected argument \"%.200s\"", argument);
-	const char *name = argument + 2;
-	size_t length = strcspn(name, "=");
-	bool is_file = length == strlen("config") && text_starts(name, "config");
-	const struct key *key = is_file ? NULL : find_key(name, length, error);
-	const char *value = name[length] ? name + length + 1 : argv[*next + 1];
-
-	if (!key && !is_file)
-		return false;
-	if (!value)
-		return fail(error, "%.200s needs a value", argument);
-	if (is_file)
-		source->file = value;
-	else
-		*ARRAY_APPEND(source->flags, source->flag_count) =
-			(struct flag){ key->name, value };
-	*next += name[length] ? 1 : 2;
-	return true;
 }
 
 void settings_print_flags(FILE *out)

@@ -83,12 +83,12 @@ struct settings_source {
 	size_t flag_count;
 };
 
-/*
- * If `argv[*next]` is --config or a setting's flag, as "--key value" or "--key=value", adds it to
- * `source` and steps past it. Otherwise fails with a message for the user.
- */
-bool settings_take_flag(struct settings_source *source, char **argv, int *next,
-			struct error *error);
+/* The name of each setting in turn; NULL past the last. */
+const char *settings_key(size_t position);
+/* A key may be typed in any letter case, and with _ for -. */
+void settings_normalize_key(char *key, size_t length);
+/* If it is no setting, the error suggests the nearest. */
+bool settings_has_key(const char *key, struct error *error);
 void settings_print_flags(FILE *out);
 
 /* The file that was named, or else the default one. */

@@ -270,7 +270,11 @@ def test_test_trap_tells_where_it_got_stuck(host, ctl):
     ([], 2, "a command is needed"),
     (["stauts"], 2, 'did you mean "status"'),
     (["status", "--jsno"], 2, 'did you mean "--json"'),
+    (["status", "-json"], 2, 'did you mean "--json"'),
+    (["status", "--time", "1s"], 2, 'unknown setting "time"'),
     (["status", "mlx5_0"], 2, "unexpected argument"),
+    (["forget", "a", "b"], 2, 'unexpected argument "b"'),
+    (["forget", ""], 2, "unexpected argument"),
     (["status", "--json=yes"], 2, "takes no value"),
     (["status", "--interval"], 2, "needs a value"),
     (["status", "--interval", "0"], 2, "not a duration"),
@@ -280,6 +284,7 @@ def test_test_trap_tells_where_it_got_stuck(host, ctl):
     (["doctor", "--snmpd-config", "/nonexistent"], 2, "No such file"),
     (["status", "--sysfs", "/nonexistent"], 2, "No such file"),
     (["alarms"], 1, "not running"),
+    (["--timeout=1s", "--Hold_Down", "1s", "alarms", "--all"], 1, "not running"),
     (["test-trap"], 1, "not running"),
 ])
 def test_what_cannot_be_done_gets_a_reason(ctl, words, status, message):

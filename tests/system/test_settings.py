@@ -1,6 +1,11 @@
 """The settings file, the flags and the filters."""
 
+import os
+import signal
+
 import pytest
+
+from harness import wait_for
 
 TYPED = {
     "CRLF": b"lifespan 1500ms\r\ndevice-exclude rxe\r\n",
@@ -64,6 +69,42 @@ def test_a_flag_wins_over_the_file(host):
     assert host.get("rdmaSnapshotLifespan") == 120000
 
 
+def test_a_flag_s_name_is_spelt_as_freely_as_a_key_but_its_value_is_kept(host):
+    host.tree.unpack("mlx4")
+    host.tree.unpack("rxe")
+    host.tree.rename("rxe0", "Soft_0")
+    start_with_file(host, b"", "--LifeSpan=1500ms", "--DEVICE_EXCLUDE", "--|Soft_0", ports=2)
+    assert host.get("rdmaSnapshotLifespan") == 1500
+    assert list(host.column("rdmaDeviceName").values()) == ["mlx4_0"]
+
+
+def test_sighup_while_the_settings_are_read_is_a_reload(host):
+    """A FIFO holds the daemon inside its first read of the file."""
+    path, fifo = host.agent.config_path, host.folder / "fifo"
+    settings = path.read_bytes()
+    path.rename(host.folder / "plain")
+    os.mkfifo(fifo)
+    path.symlink_to(fifo)
+    host.agent.start()
+
+    def open_fifo():
+        try:
+            return open(os.open(fifo, os.O_WRONLY | os.O_NONBLOCK), "wb")
+        except OSError:  # the daemon has not opened it yet
+            return None
+    with wait_for(open_fifo, "the daemon to open its settings") as writer:
+        (host.folder / "plain").rename(path)
+        host.agent.signal(signal.SIGHUP)
+        writer.write(settings)
+    host.agent.wait_log("reloaded")
+
+
+@pytest.mark.parametrize("flag, start", [("-h", "Usage: "), ("--version", "rdma-snmpd ")])
+def test_help_and_version_need_no_valid_settings(host, flag, start):
+    done = host.agent.run("--lifespan", "soon", flag)
+    assert done.returncode == 0 and done.stdout.startswith(start)
+
+
 def test_an_empty_file_gives_the_defaults(host):
     start_with_file(host, b"")
     assert host.get("rdmaSnapshotLifespan") == 1000
@@ -88,7 +129,12 @@ def test_check_config_starts_nothing(host):
 
 @pytest.mark.parametrize("flags, word", [
     (["--lifespan", "soon"], "soon"), (["--lifespan"], "lifespan"), (["--bogus", "1"], "bogus"),
-    (["stray"], "stray"), (["--device-include", "("], "device-include"),
+    (["stray"], "stray"), (["--device-include", "("], "device-include"), (["-x"], '"-x"'),
+    (["--Treshold=x"], '"Treshold"; did you mean "threshold"'), (["--confg", "x"], '"--config"'),
+    (["--check-config=1"], "takes no value"), (["--"], "unknown"),
+    # Abbreviations, unique or not, and with or without their value.
+    (["--life", "1s"], 'unknown setting "life"'), (["--life"], 'unknown setting "life"'),
+    (["--expect=1"], 'unknown setting "expect"'), (["--check"], 'unknown setting "check"'),
 ])
 def test_a_wrong_flag_is_named(host, flags, word):
     done = host.agent.run(*flags)

@@ -97,7 +97,7 @@ static int ask_and_print(const struct options *options, const char *command,
 			 void (*print)(const struct options *, json_object *))
 {
 	struct no_reply why;
-	json_object *reply = ask_daemon(options, command, options->argument, &why), *refused;
+	json_object *reply = ask_daemon(options, command, options->arguments[0], &why), *refused;
 	int status = EXIT_FINE;
 
 	if (!reply)

@@ -330,7 +330,7 @@ static void print_summary(const struct options *options, const char *file, json_
 
 int run_capture(const struct options *options)
 {
-	const char *file = options->argument ? options->argument : DEFAULT_FILE;
+	const char *file = options->arguments[0] ? options->arguments[0] : DEFAULT_FILE;
 	bool to_stdout = text_equal(file, "-");
 	struct error error;
 

@@ -3,14 +3,16 @@
 
 #include "config/settings.h"
 
+#define MAX_ARGUMENTS 2 /* no command in main.c may take more */
+
 struct options {
 	struct settings *settings;
 	const char *settings_file;
-	const char *argument;	  /* NULL if there is none */
-	const char *snmpd_config; /* NULL for the files that snmpd reads by default */
+	const char *arguments[MAX_ARGUMENTS]; /* the command's; NULL for one that is not given */
+	const char *snmpd_config;	      /* NULL for the files that snmpd reads by default */
 	msec_t timeout, interval;
 	bool json, watch, all, anonymize;
-	bool sysfs_given; /* as a flag */
+	bool sysfs_given; /* as a flag, and not just in the settings file */
 };
 
 int run_status(const struct options *options);
