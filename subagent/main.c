@@ -75,8 +75,7 @@ int main(int argc, char **argv)
 		return EXIT_FINE;
 	}
 #ifdef M_ARENA_MAX
-	/* glibc gives threads their own heaps and keeps them after the threads end. One is enough.
-	 */
+	/* Reader threads come and go, and glibc would keep a heap of its own for each. */
 	mallopt(M_ARENA_MAX, 1);
 #endif
 	return monitor_run(&line.source, settings);

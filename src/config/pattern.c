@@ -8,7 +8,7 @@
 #include "base/alloc.h"
 #include "base/log.h"
 
-/* Names are short: an honest pattern needs a few hundred steps. */
+/* Names are short: a reasonable pattern needs a few hundred steps. */
 #define MATCH_LIMIT 100000
 #define HEAP_LIMIT_KIB 1024
 
@@ -17,7 +17,7 @@ struct pattern {
 	char *source;
 	pcre2_code *code;
 	pcre2_match_context *limits;
-	atomic_bool gave_up, has_matched;
+	atomic_bool hit_limit, has_matched;
 };
 
 bool pattern_add(struct pattern **list, const char *source, struct error *error)
@@ -88,7 +88,7 @@ static bool matches(struct pattern *pattern, const char *text)
 				 pattern->limits);
 
 	pcre2_match_data_free(data);
-	if (result < PCRE2_ERROR_NOMATCH && !atomic_exchange(&pattern->gave_up, true))
+	if (result < PCRE2_ERROR_NOMATCH && !atomic_exchange(&pattern->hit_limit, true))
 		log_warning(
 			"the pattern \"%.200s\" passes the limit on matching effort for \"%s\", and counts as no match; simplify it",
 			pattern->source, text);

@@ -7,11 +7,11 @@
 struct pattern;
 
 bool pattern_add(struct pattern **list, const char *source, struct error *error);
-/* The same for the names of devices or ports, which refuses what is meant as a list. */
+/* The same, but refuses "a,b" and "a b": the name of a device or a port has no such character. */
 bool pattern_add_names(struct pattern **list, const char *source, struct error *error);
 void pattern_clear(struct pattern **list);
 
-/* Whether any alternative matches. One that runs out of effort doesn't. Thread-safe. */
+/* Whether any alternative matches. One that hits the match limit doesn't. Thread-safe. */
 bool pattern_matches(struct pattern *list, const char *text);
 
 /* Logs each alternative that has matched nothing so far. */

@@ -20,7 +20,7 @@ static char *skip_blanks(const char *text)
 
 /*
  * Takes a quantity off `*rest`, with its unit joined on or as the next word: "10m" or "10 m".
- * The longer reading comes first, or the unit would be taken for a pattern.
+ * Two words are tried first, or the unit would be taken for a pattern.
  */
 static bool take_quantity(char **rest, bool (*parse)(const char *, int64_t *), int64_t *quantity)
 {
@@ -72,7 +72,7 @@ static bool take_rate(char **rest, struct rate *rate, struct error *error)
 	return true;
 }
 
-/* Taken as a port pattern, it would change the window and turn the rule off. */
+/* In "10/5 min", "min" would pass for a port pattern, and the rule would match no port. */
 static bool is_unit_word(const char *word)
 {
 	static const char *const units[] = { "msec", "sec",  "second", "min", "minute",
@@ -106,8 +106,8 @@ static bool parse_rate(void *field, char *text, const struct value_context *cont
 		return false;
 	if (*text)
 		return fail(error, "unexpected \"%.200s\" after the window", text);
-	if (rate->window && (rate->count < 1 || rate->count > (uint64_t)context->most))
-		return fail(error, "the count is not between 1 and %" PRId64, context->most);
+	if (rate->window && (rate->count < 1 || rate->count > (uint64_t)context->max))
+		return fail(error, "the count is not between 1 and %" PRId64, context->max);
 	return true;
 }
 
@@ -126,7 +126,7 @@ static bool take_severity(char **rest, enum health_level *severity, struct error
 			*severity = level;
 			return true;
 		}
-		/* Taken as a port pattern, a typo would turn the rule off without a word. */
+		/* A misspelt severity would pass for a port pattern, and match no port. */
 		if (text_distance(word, name) <= 2 || !strncmp(word, name, 4))
 			return fail(error, "unknown severity \"%s\"; did you mean \"%s\"?", word,
 				    name);
@@ -141,8 +141,8 @@ static bool parse_threshold(void *field, char *text, const struct value_context 
 	struct threshold *rule = ARRAY_APPEND(all->rules, all->count);
 	const char *counter = syntax_word(&text);
 
-	if (all->count > (size_t)context->most)
-		return fail(error, "more than %" PRId64 " rules", context->most);
+	if (all->count > (size_t)context->max)
+		return fail(error, "more than %" PRId64 " rules", context->max);
 	if (!*counter || !*text)
 		return fail(
 			error,
@@ -217,8 +217,8 @@ static bool parse_expected_speed(void *field, char *text, const struct value_con
 	struct expected_speed *rule = ARRAY_APPEND(all->rules, all->count);
 	int64_t speed;
 
-	if (all->count > (size_t)context->most)
-		return fail(error, "more than %" PRId64 " rules", context->most);
+	if (all->count > (size_t)context->max)
+		return fail(error, "more than %" PRId64 " rules", context->max);
 	if (!take_quantity(&text, parse_speed, &speed))
 		return fail(error, "\"%.200s\" is not a speed; write it like 400G or 2500M", text);
 	rule->speed = (uint32_t)speed;

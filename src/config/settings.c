@@ -18,7 +18,7 @@ static const struct key {
 	const char *name;
 	const struct value_type *type;
 	size_t field;
-	int64_t least, most;
+	int64_t min, max;
 	const char *help;
 } keys[] = {
 	/* clang-format off */
@@ -76,7 +76,7 @@ static const struct flag defaults[] = {
 struct loader {
 	struct settings *settings;
 	enum origin origin;
-	enum origin last_set[COUNT_OF(keys)];
+	enum origin last_origin[COUNT_OF(keys)];
 };
 
 const char *settings_key(size_t position)
@@ -125,11 +125,11 @@ static bool set(void *context, const char *name, char *value, struct error *erro
 	if (!value)
 		return fail(error, "%s needs a value", key->name);
 	void *field = (char *)loader->settings + key->field;
-	struct value_context bounds = { key->least, key->most, loader->origin };
+	struct value_context bounds = { key->min, key->max, loader->origin };
 
-	if (key->type->is_list && loader->last_set[key - keys] != loader->origin)
+	if (key->type->is_list && loader->last_origin[key - keys] != loader->origin)
 		key->type->clear(field);
-	loader->last_set[key - keys] = loader->origin;
+	loader->last_origin[key - keys] = loader->origin;
 	return key->type->parse(field, value, &bounds, error) ||
 	       fail_at(error, "%s%s", loader->origin == FROM_FLAG ? "--" : "", key->name);
 }
@@ -137,15 +137,15 @@ static bool set(void *context, const char *name, char *value, struct error *erro
 static bool set_all(struct loader *loader, const struct flag *flags, size_t count,
 		    struct error *error)
 {
-	bool fine = true;
+	bool ok = true;
 
-	for (size_t i = 0; i < count && fine; i++) {
+	for (size_t i = 0; i < count && ok; i++) {
 		char *value = xstrdup(flags[i].value);
 
-		fine = set(loader, flags[i].key, text_trim(value), error);
+		ok = set(loader, flags[i].key, text_trim(value), error);
 		free(value);
 	}
-	return fine;
+	return ok;
 }
 
 const char *settings_file(const struct settings_source *source)
@@ -158,15 +158,15 @@ struct settings *settings_parse(const struct settings_source *source, char *cont
 {
 	struct settings *settings = settings_hold(xcalloc(1, sizeof(*settings)));
 	struct loader loader = { .settings = settings, .origin = FROM_DEFAULTS };
-	bool fine = set_all(&loader, defaults, COUNT_OF(defaults), error);
+	bool ok = set_all(&loader, defaults, COUNT_OF(defaults), error);
 
 	loader.origin = FROM_FILE;
-	fine = fine && syntax_read(settings_file(source), content, size, set, &loader, error);
+	ok = ok && syntax_read(settings_file(source), content, size, set, &loader, error);
 	loader.origin = FROM_FLAG;
-	fine = fine && set_all(&loader, source->flags, source->flag_count, error);
-	if (fine && !settings->fabric_topology != !settings->fabric_routes)
-		fine = fail(error, "fabric-topology and fabric-routes go together; set both");
-	if (fine)
+	ok = ok && set_all(&loader, source->flags, source->flag_count, error);
+	if (ok && !settings->fabric_topology != !settings->fabric_routes)
+		ok = fail(error, "fabric-topology and fabric-routes go together; set both");
+	if (ok)
 		return settings;
 	settings_release(settings);
 	return NULL;

@@ -16,7 +16,7 @@ enum origin {
 	FROM_FLAG,
 };
 
-/* So many in so long. A window of 0 is "off". */
+/* A count within a window of time. A window of 0 is "off". */
 struct rate {
 	uint64_t count;
 	msec_t window;
@@ -100,7 +100,7 @@ struct settings *settings_load(const struct settings_source *source, struct erro
 struct settings *settings_parse(const struct settings_source *source, char *content, size_t size,
 				struct error *error);
 
-/* The count is not atomic: only one thread holds and releases. */
+/* Reference counting. It is not atomic, so only one thread may call these. */
 struct settings *settings_hold(struct settings *settings);
 void settings_release(struct settings *settings);
 

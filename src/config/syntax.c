@@ -11,7 +11,7 @@
 
 /* What editors and web pages put in place of plain characters. */
 static const struct {
-	const char *fancy;
+	const char *typographic;
 	char plain;
 } lookalikes[] = {
 	/* clang-format off */
@@ -28,20 +28,20 @@ static bool is_one_of(char c, const char *set)
 	return c && strchr(set, c);
 }
 
-static void make_plain(char *line)
+static void replace_lookalikes(char *line)
 {
 	char *out = line;
 
 	while (*line) {
 		size_t i = 0;
 
-		while (i < COUNT_OF(lookalikes) && !text_starts(line, lookalikes[i].fancy))
+		while (i < COUNT_OF(lookalikes) && !text_starts(line, lookalikes[i].typographic))
 			i++;
 		if (i == COUNT_OF(lookalikes)) {
 			*out++ = *line++;
 			continue;
 		}
-		line += strlen(lookalikes[i].fancy);
+		line += strlen(lookalikes[i].typographic);
 		*out++ = lookalikes[i].plain;
 	}
 	*out = '\0';
@@ -96,7 +96,7 @@ char *syntax_word(char **rest)
 
 static bool read_line(char *line, setting_handler *handle, void *context, struct error *error)
 {
-	make_plain(line);
+	replace_lookalikes(line);
 	if (!cut_comment(line, error))
 		return false;
 	char *key = text_trim(line);
@@ -142,21 +142,21 @@ bool syntax_read(const char *file, char *content, size_t size, setting_handler *
 	char *line = converted ? converted : content;
 	const char *last = line + size;
 	unsigned number = 0;
-	bool fine = true;
+	bool ok = true;
 
-	while (fine && line < last) {
+	while (ok && line < last) {
 		char *end = line + strcspn(line, "\r\n");
 		char *next = end + (text_starts(end, "\r\n") ? 2 : 1);
 
 		number++;
 		if (!*end && end < last) {
-			fine = fail(error, "a NUL byte: this is not a text file; save it as UTF-8");
+			ok = fail(error, "a NUL byte: this is not a text file; save it as UTF-8");
 		} else {
 			*end = '\0';
-			fine = read_line(line, handle, context, error);
+			ok = read_line(line, handle, context, error);
 		}
 		line = next;
 	}
 	free(converted);
-	return fine || fail_at(error, "%s:%u", file, number);
+	return ok || fail_at(error, "%s:%u", file, number);
 }

@@ -63,10 +63,9 @@ static bool parse_bounded_duration(void *field, char *text, const struct value_c
 		return fail(error,
 			    "\"%.200s\" is not a duration; write it like 500ms, 1.5s, 10m or 1h",
 			    text);
-	if (*duration < context->least || *duration > context->most)
+	if (*duration < context->min || *duration > context->max)
 		return fail(error, "%.200s is not between %s and %s", text,
-			    format_duration(context->least).text,
-			    format_duration(context->most).text);
+			    format_duration(context->min).text, format_duration(context->max).text);
 	return true;
 }
 
@@ -75,9 +74,9 @@ static bool parse_count(void *field, char *text, const struct value_context *con
 {
 	uint64_t count;
 
-	if (!parse_decimal(text, &count) || count > (uint64_t)context->most)
+	if (!parse_decimal(text, &count) || count > (uint64_t)context->max)
 		return fail(error, "\"%.200s\" is not a whole number from 0 to %" PRId64, text,
-			    context->most);
+			    context->max);
 	*(uint32_t *)field = (uint32_t)count;
 	return true;
 }

@@ -4,7 +4,7 @@
 #include "config/settings.h"
 
 struct value_context {
-	int64_t least, most; /* for a duration or a count */
+	int64_t min, max; /* for a duration or a count */
 	enum origin origin;
 };
 
@@ -14,7 +14,7 @@ struct value_type {
 		      struct error *error);
 	/* Frees the field and leaves it empty; NULL if it holds no memory. */
 	void (*clear)(void *field);
-	/* Lines add up, and flags replace them. Otherwise `parse` decides. */
+	/* A list's lines in the file add up, and its first flag clears them. */
 	bool is_list;
 };
 

@@ -142,9 +142,9 @@ def test_anonymize_finds_addresses_in_uuids_and_traffic_class_rules(host, ctl):
     tree.write("rxe0", "parent", "eth7")
     tree.path("rxe0", "tc/1").mkdir(parents=True)
     tree.write("rxe0", "tc/1/traffic_class", "src_ip=192.0.2.7,dst_ip=198.51.100.0/24,tclass=16")
-    replica = capture(host, ctl, "--anonymize")
+    copy = capture(host, ctl, "--anonymize")
     assert not leaks(host, {"3a5c", "7e91", "192.0.2", "198.51"})
-    assert (replica / "class/net/eth7/ifindex").read_text() == "77\n"
+    assert (copy / "class/net/eth7/ifindex").read_text() == "77\n"
 
 
 def test_files_that_fail_or_hang_become_holes(host, ctl):

@@ -1,4 +1,4 @@
-"""Each cause that the doctor knows is set up for real, and mended with what it prints."""
+"""Each cause that the doctor knows is set up for real, and fixed with what it prints."""
 
 import os
 import shutil
@@ -27,7 +27,7 @@ VIEW = "rocommunity public default -V v"
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
 
 
-class Clinic:
+class Site:
     """A host whose snmpd reads only what the test wrote, as a distribution lays it out."""
 
     def __init__(self, host):
@@ -61,20 +61,20 @@ class Clinic:
         self.start_snmpd()
         self.start_agent(**settings)
 
-    def examine(self, *flags):
+    def verdicts(self, *flags):
         report = self.ctl.json("doctor", "--snmpd-config", self.conf, *flags, status=None)
         self.findings = {finding["check"]: finding for finding in report["findings"]}
         return {check: finding["verdict"] for check, finding in self.findings.items()
                 if finding["verdict"] in ("warning", "problem")}
 
     def expect(self, **verdicts):
-        wait_equal(self.examine, {k.replace("_", "-"): v for k, v in verdicts.items()})
+        wait_equal(self.verdicts, {k.replace("_", "-"): v for k, v in verdicts.items()})
 
     def steps(self, check):
         return [step["line"] for step in self.findings[check]["mend"]]
 
     def follow(self, check):
-        """Do as told; of the commands, only what concerns this test's own files and servers."""
+        """Apply the remedy; of the commands, only what concerns this test's own files and servers."""
         for step in self.findings[check]["mend"]:
             if step["file"]:
                 assert step["file"].startswith(str(self.host.folder))
@@ -89,14 +89,14 @@ class Clinic:
                 assert step["line"].startswith(f"chmod go+x {self.host.folder}/")
                 checked(*step["line"].split())
 
-    def is_cured(self):
+    def expect_working(self):
         self.host.wait_served()
         self.expect()
 
 
 @pytest.fixture
-def clinic(host):
-    return Clinic(host)
+def site(host):
+    return Site(host)
 
 
 @pytest.fixture
@@ -105,21 +105,21 @@ def root(mib):
 
 
 @pytest.mark.parametrize("stock, view", [(DEBIAN, "systemonly"), (RHEL, "systemview")])
-def test_a_stock_view_hides_us_until_the_printed_line_is_added(host, clinic, root, stock, view):
-    clinic.drop_in.write_text(f"#view systemonly included {root}\n")
-    includes = [f"includeDir {clinic.drop_in.parent}"] * (stock is DEBIAN)
+def test_a_stock_view_hides_us_until_the_printed_line_is_added(host, site, root, stock, view):
+    site.drop_in.write_text(f"#view systemonly included {root}\n")
+    includes = [f"includeDir {site.drop_in.parent}"] * (stock is DEBIAN)
     host.trapd.start()
-    clinic.start(*stock, *includes)
-    clinic.expect(view="problem")
+    site.start(*stock, *includes)
+    site.expect(view="problem")
     assert host.walk() == []
-    text = clinic.ctl.text("doctor", "--snmpd-config", clinic.conf, status=1)
-    where = clinic.drop_in if includes else clinic.conf
+    text = site.ctl.text("doctor", "--snmpd-config", site.conf, status=1)
+    where = site.drop_in if includes else site.conf
     assert f"Put in {where}: view {view} included {root} " in text and "public" not in text
 
-    clinic.follow("view")
-    clinic.is_cured()
-    assert "No problem was found" in clinic.ctl.text("doctor", "--snmpd-config", clinic.conf)
-    clinic.ctl.run("test-trap")
+    site.follow("view")
+    site.expect_working()
+    assert "No problem was found" in site.ctl.text("doctor", "--snmpd-config", site.conf)
+    site.ctl.run("test-trap")
     host.trapd.wait("rdmaTestNotification")
 
 
@@ -141,14 +141,14 @@ def test_a_stock_view_hides_us_until_the_printed_line_is_added(host, clinic, roo
     [VIEW, "includeDir {folder}/snmpd.conf.d"],
     [VIEW, "includeDir {folder}/elsewhere"],
 ], ids=lambda lines: "; ".join(lines).replace(VIEW + "; ", ""))
-def test_the_verdict_on_a_view_is_snmpd_s_own(host, clinic, root, lines):
-    clinic.drop_in.write_text("view v included .1\n")
+def test_the_verdict_on_a_view_is_snmpd_s_own(host, site, root, lines):
+    site.drop_in.write_text("view v included .1\n")
     (host.folder / "elsewhere").mkdir()
-    shutil.copy(clinic.drop_in, host.folder / "elsewhere/rdma-snmp.conf.dpkg-old")
-    clinic.start(*(line.format(root=root, folder=host.folder) for line in lines))
+    shutil.copy(site.drop_in, host.folder / "elsewhere/rdma-snmp.conf.dpkg-old")
+    site.start(*(line.format(root=root, folder=host.folder) for line in lines))
     host.agent.wait_log("connected to snmpd")
-    hidden = clinic.examine() == {"view": "problem"}
-    assert hidden or clinic.findings["view"]["verdict"] == "ok"
+    hidden = site.verdicts() == {"view": "problem"}
+    assert hidden or site.findings["view"]["verdict"] == "ok"
     if hidden:
         # One that snmpd doesn't know gets no answer at all.
         done = host.snmpd.tool("snmpget", host.mib.oid("rdmaAgentVersion", 0), flags=["-t1"])
@@ -157,60 +157,60 @@ def test_the_verdict_on_a_view_is_snmpd_s_own(host, clinic, root, lines):
         host.wait_served()
 
 
-def test_a_narrow_public_beside_a_user_who_sees_us_is_fine(clinic):
-    clinic.start(*DEBIAN, "view all included .iso.org.dod.internet.private.enterprises",
-                 "rouser -s usm noc priv -V all", f"includeFile {clinic.conf}.missing")
-    clinic.expect()
-    assert clinic.findings["other-view"]["verdict"] == "note"
+def test_a_narrow_public_beside_a_user_who_sees_us_is_fine(site):
+    site.start(*DEBIAN, "view all included .iso.org.dod.internet.private.enterprises",
+                 "rouser -s usm noc priv -V all", f"includeFile {site.conf}.missing")
+    site.expect()
+    assert site.findings["other-view"]["verdict"] == "note"
 
 
-def test_no_community_or_user(clinic):
-    clinic.start()
-    clinic.expect(access="problem")
+def test_no_community_or_user(site):
+    site.start()
+    site.expect(access="problem")
 
 
-def test_a_daemon_that_is_down_or_hung(host, clinic):
-    clinic.lines["perms"] = "agentXPerms 0777 0755"  # this machine may have the package's user
-    clinic.configure(*OPEN)
-    clinic.start_snmpd()
-    clinic.expect(daemon="problem")
-    assert clinic.steps("daemon")[0] == "systemctl enable --now rdma-snmpd"
-    clinic.start_agent()
-    clinic.is_cured()
+def test_a_daemon_that_is_down_or_hung(host, site):
+    site.lines["perms"] = "agentXPerms 0777 0755"  # this machine may have the package's user
+    site.configure(*OPEN)
+    site.start_snmpd()
+    site.expect(daemon="problem")
+    assert site.steps("daemon")[0] == "systemctl enable --now rdma-snmpd"
+    site.start_agent()
+    site.expect_working()
     host.agent.signal(signal.SIGSTOP)
-    assert clinic.examine("--timeout", "200ms")["daemon"] == "problem"
-    assert clinic.steps("daemon") == ["systemctl restart rdma-snmpd"]
+    assert site.verdicts("--timeout", "200ms")["daemon"] == "problem"
+    assert site.steps("daemon") == ["systemctl restart rdma-snmpd"]
 
 
-def test_no_master_agentx(clinic):
-    clinic.lines["master"] = "#master agentx"
-    clinic.start(*OPEN)
-    clinic.expect(master="problem")
-    clinic.follow("master")
-    clinic.is_cured()
+def test_no_master_agentx(site):
+    site.lines["master"] = "#master agentx"
+    site.start(*OPEN)
+    site.expect(master="problem")
+    site.follow("master")
+    site.expect_working()
 
 
-def test_a_master_by_snmpd_s_flag_is_fine(host, clinic):
-    del clinic.lines["master"], clinic.lines["socket"]
-    clinic.configure(*OPEN)
-    clinic.start_snmpd("-x", host.snmpd.agentx)
-    clinic.start_agent()
-    clinic.is_cured()
+def test_a_master_by_snmpd_s_flag_is_fine(host, site):
+    del site.lines["master"], site.lines["socket"]
+    site.configure(*OPEN)
+    site.start_snmpd("-x", host.snmpd.agentx)
+    site.start_agent()
+    site.expect_working()
 
 
-def test_snmpd_is_down(host, clinic):
-    clinic.start(*OPEN)
+def test_snmpd_is_down(host, site):
+    site.start(*OPEN)
     host.snmpd.kill()
-    clinic.expect(snmpd="problem")
-    clinic.follow("snmpd")
-    clinic.is_cured()
+    site.expect(snmpd="problem")
+    site.follow("snmpd")
+    site.expect_working()
 
 
-def test_two_different_sockets(host, clinic):
-    clinic.start(*OPEN, agentx=host.folder / "elsewhere")
-    clinic.expect(agentx_address="problem")
-    clinic.follow("agentx-address")
-    clinic.is_cured()
+def test_two_different_sockets(host, site):
+    site.start(*OPEN, agentx=host.folder / "elsewhere")
+    site.expect(agentx_address="problem")
+    site.follow("agentx-address")
+    site.expect_working()
 
 
 def test_another_name_for_a_transport_is_the_same_socket(host):
@@ -225,162 +225,162 @@ def test_another_name_for_a_transport_is_the_same_socket(host):
     port.release()
 
 
-def test_a_socket_that_lacks_its_transport_is_mended_on_snmpd_s_side(host, clinic, monkeypatch):
+def test_a_socket_that_lacks_its_transport_is_fixed_on_snmpd_s_side(host, site, monkeypatch):
     monkeypatch.chdir(host.folder)  # snmpd makes a file of that name
     port = Port()
-    clinic.lines["socket"] = f"agentXSocket {port}"
-    clinic.start(*OPEN, agentx=f"tcp:{port}")
+    site.lines["socket"] = f"agentXSocket {port}"
+    site.start(*OPEN, agentx=f"tcp:{port}")
     assert (host.folder / str(port)).is_socket()
-    assert clinic.examine() == {"agentx-address": "problem"}
-    clinic.follow("agentx-address")
-    clinic.is_cured()
+    assert site.verdicts() == {"agentx-address": "problem"}
+    site.follow("agentx-address")
+    site.expect_working()
     port.release()
 
 
 @needs_root
-def test_socket_and_folder_permissions(host, clinic):
+def test_socket_and_folder_permissions(host, site):
     folder = host.folder / "private"
     folder.mkdir(mode=0o700)
-    clinic.lines["socket"] = f"agentXSocket {folder}/master"
+    site.lines["socket"] = f"agentXSocket {folder}/master"
     host.agent.program = shutil.copy(host.agent.program, host.folder)
     host.agent.unprivileged = True
     host.agent.state_dir.chmod(0o777)
-    clinic.start(*OPEN, agentx=folder / "master")
-    clinic.expect(agentx_folder="problem", agentx_permissions="problem")
-    clinic.follow("agentx-permissions")
-    clinic.expect(agentx_folder="problem")
-    clinic.follow("agentx-folder")
-    clinic.is_cured()
+    site.start(*OPEN, agentx=folder / "master")
+    site.expect(agentx_folder="problem", agentx_permissions="problem")
+    site.follow("agentx-permissions")
+    site.expect(agentx_folder="problem")
+    site.follow("agentx-folder")
+    site.expect_working()
 
 
 @needs_root
-def test_what_a_user_cannot_see_is_not_called_a_problem(clinic):
-    clinic.lines["perms"] = "agentXPerms 0777 0755"
-    clinic.start(*OPEN)
-    clinic.conf.chmod(0o600)
-    clinic.ctl.become_nobody()
-    clinic.expect(daemon="warning", snmpd_config="warning")
+def test_what_a_user_cannot_see_is_not_called_a_problem(site):
+    site.lines["perms"] = "agentXPerms 0777 0755"
+    site.start(*OPEN)
+    site.conf.chmod(0o600)
+    site.ctl.become_nobody()
+    site.expect(daemon="warning", snmpd_config="warning")
 
 
-def test_nothing_to_send_or_nowhere_to_send_it(clinic):
-    del clinic.lines["sink"]
-    clinic.drop_in.touch()
-    clinic.start(*OPEN, f"includeFile {clinic.drop_in}", health_disable="all")
-    clinic.expect(trap_sink="warning", health_disable="warning")
-    assert clinic.steps("trap-sink")[0].startswith("trap2sink ")
-    assert clinic.findings["trap-sink"]["mend"][0]["file"] == str(clinic.conf)
+def test_nothing_to_send_or_nowhere_to_send_it(site):
+    del site.lines["sink"]
+    site.drop_in.touch()
+    site.start(*OPEN, f"includeFile {site.drop_in}", health_disable="all")
+    site.expect(trap_sink="warning", health_disable="warning")
+    assert site.steps("trap-sink")[0].startswith("trap2sink ")
+    assert site.findings["trap-sink"]["mend"][0]["file"] == str(site.conf)
 
 
-def test_the_daemon_s_own_silence_is_found_without_snmpd_s_file(host, clinic):
-    clinic.start(*OPEN, health_disable="all")
+def test_the_daemon_s_own_silence_is_found_without_snmpd_s_file(host, site):
+    site.start(*OPEN, health_disable="all")
     host.wait_served()
-    clinic.conf = host.folder  # which not even root can read as a file
-    assert clinic.examine() == {"snmpd-config": "warning", "health-disable": "warning"}
+    site.conf = host.folder  # which not even root can read as a file
+    assert site.verdicts() == {"snmpd-config": "warning", "health-disable": "warning"}
 
 
-def test_traps_that_the_limit_held_back(host, clinic):
+def test_traps_that_the_limit_held_back(host, site):
     host.tree.unpack("mlx4")
-    clinic.start(*OPEN, notify_limit="1/1h")
-    clinic.is_cured()
-    assert "notify-limit" not in clinic.findings
+    site.start(*OPEN, notify_limit="1/1h")
+    site.expect_working()
+    assert "notify-limit" not in site.findings
     for port in "mlx4_0/1", "mlx4_0/2":
         host.expect_port(port, Health="ok")
         host.tree.link_down(port)
-    wait_for(lambda: clinic.examine() == {} and "notify-limit" in clinic.findings, "the note")
+    wait_for(lambda: site.verdicts() == {} and "notify-limit" in site.findings, "the note")
 
 
-def test_notes_on_loopback_and_on_a_change_that_snmpd_has_not_read(host, clinic):
-    clinic.start(*OPEN)
-    clinic.is_cured()
-    assert "listening" in clinic.findings and "snmpd-restart" not in clinic.findings
-    clinic.configure(*OPEN, "agentaddress udp:161")  # snmpd never reads this one
-    os.utime(clinic.conf, (0, os.stat(host.snmpd.agentx).st_mtime + 5))
-    clinic.expect()
-    assert "listening" not in clinic.findings and "snmpd-restart" in clinic.findings
+def test_notes_on_loopback_and_on_a_change_that_snmpd_has_not_read(host, site):
+    site.start(*OPEN)
+    site.expect_working()
+    assert "listening" in site.findings and "snmpd-restart" not in site.findings
+    site.configure(*OPEN, "agentaddress udp:161")  # snmpd never reads this one
+    os.utime(site.conf, (0, os.stat(host.snmpd.agentx).st_mtime + 5))
+    site.expect()
+    assert "listening" not in site.findings and "snmpd-restart" in site.findings
 
 
-def test_a_view_that_snmpd_has_not_read_is_not_called_fine(host, clinic, root):
-    clinic.start(*DEBIAN)
+def test_a_view_that_snmpd_has_not_read_is_not_called_fine(host, site, root):
+    site.start(*DEBIAN)
     host.agent.wait_log("connected to snmpd")
-    clinic.configure(*DEBIAN, f"view systemonly included {root}")
+    site.configure(*DEBIAN, f"view systemonly included {root}")
     socket_time = os.stat(host.snmpd.agentx).st_mtime_ns
-    os.utime(clinic.conf, ns=(0, socket_time + 1))
+    os.utime(site.conf, ns=(0, socket_time + 1))
     assert host.walk() == []
-    text = clinic.ctl.text("doctor", "--snmpd-config", clinic.conf)
+    text = site.ctl.text("doctor", "--snmpd-config", site.conf)
     assert "has changed since snmpd started" in text and "Nothing is wrong" not in text
 
 
-def test_snmpd_s_files_are_found_along_its_search_path(host, clinic):
-    clinic.start(VIEW)
-    (clinic.drop_in.parent / "snmpd.local.conf").write_text(
-        f"view v included .1\nincludeFile {clinic.conf}\nincludeFile snmpd.local.conf\n")
-    clinic.ctl.env["SNMPCONFPATH"] = f"{host.folder}:{clinic.drop_in.parent}"
-    assert "may read the RDMA objects" in clinic.ctl.text("doctor")
+def test_snmpd_s_files_are_found_along_its_search_path(host, site):
+    site.start(VIEW)
+    (site.drop_in.parent / "snmpd.local.conf").write_text(
+        f"view v included .1\nincludeFile {site.conf}\nincludeFile snmpd.local.conf\n")
+    site.ctl.env["SNMPCONFPATH"] = f"{host.folder}:{site.drop_in.parent}"
+    assert "may read the RDMA objects" in site.ctl.text("doctor")
 
 
-def test_missing_mibs(host, clinic):
-    clinic.start(*OPEN)
+def test_missing_mibs(host, site):
+    site.start(*OPEN)
     folder = host.folder / "mibs"
     folder.mkdir()
-    clinic.ctl.env["MIBDIRS"] = str(folder)
+    site.ctl.env["MIBDIRS"] = str(folder)
     for name in "SNMPv2-SMI", "SNMPv2-CONF.txt":
         (folder / name).touch()
-    clinic.expect()
-    assert "lack of SNMPv2-TC, SNMP-FRAMEWORK-MIB" in clinic.findings["base-mibs"]["text"]
-    assert "snmp-mibs-downloader" in clinic.steps("base-mibs")[0]
-    assert clinic.steps("mibs")[0].startswith("mibdirs +/")
+    site.expect()
+    assert "lack of SNMPv2-TC, SNMP-FRAMEWORK-MIB" in site.findings["base-mibs"]["text"]
+    assert "snmp-mibs-downloader" in site.steps("base-mibs")[0]
+    assert site.steps("mibs")[0].startswith("mibdirs +/")
     for name in "SNMPv2-TC", "SNMP-FRAMEWORK-MIB", "RDMA-PORT-MIB.txt":
         (folder / name).touch()
-    clinic.expect()
-    assert "base-mibs" not in clinic.findings and clinic.findings["mibs"]["verdict"] == "ok"
+    site.expect()
+    assert "base-mibs" not in site.findings and site.findings["mibs"]["verdict"] == "ok"
 
 
-def test_no_devices(host, clinic):
-    clinic.start(*OPEN, device_exclude="rxe")
-    clinic.expect(device_filter="problem")
+def test_no_devices(host, site):
+    site.start(*OPEN, device_exclude="rxe")
+    site.expect(device_filter="problem")
     shutil.rmtree(host.tree.devices)
-    clinic.expect(devices="problem")
-    assert "modprobe mlx5_ib" in clinic.steps("devices")
+    site.expect(devices="problem")
+    assert "modprobe mlx5_ib" in site.steps("devices")
 
 
-def test_counters_hidden_by_a_namespace_but_not_drivers_that_have_few(host, clinic):
+def test_counters_hidden_by_a_namespace_but_not_drivers_that_have_few(host, site):
     for name in "siw", "efa", "irdma", "hns":
         host.tree.unpack(name)
-    clinic.start(*OPEN)
-    wait_for(lambda: "siw0/1" in clinic.ctl.ports(), "the ports")
-    clinic.is_cured()
+    site.start(*OPEN)
+    wait_for(lambda: "siw0/1" in site.ctl.ports(), "the ports")
+    site.expect_working()
     host.tree.unpack("mlx4", counters=False)
-    clinic.expect(namespace="warning")
-    assert "for mlx4_0/1, mlx4_0/2. " in clinic.findings["namespace"]["text"]
+    site.expect(namespace="warning")
+    assert "for mlx4_0/1, mlx4_0/2. " in site.findings["namespace"]["text"]
     host.agent.reload(counter_exclude=".")
-    clinic.expect(counter_filter="warning")
+    site.expect(counter_filter="warning")
 
 
-def test_saturated_counters_and_a_lost_device(host, clinic):
+def test_saturated_counters_and_a_lost_device(host, site):
     host.tree.unpack("mlx4")
     host.tree.write("mlx4_0/1", "counters/symbol_error", 65535)
-    clinic.start(*OPEN)
-    clinic.expect(saturation="warning")
-    assert clinic.steps("saturation") == ["perfquery -R -C mlx4_0 -P 1"]
+    site.start(*OPEN)
+    site.expect(saturation="warning")
+    assert site.steps("saturation") == ["perfquery -R -C mlx4_0 -P 1"]
     host.tree.write("mlx4_0/1", "counters/symbol_error", 0)
     host.tree.unplug("rxe0")
-    clinic.expect(device_fault="warning")
-    assert "rdma-snmpctl forget rxe0" in clinic.steps("device-fault")
+    site.expect(device_fault="warning")
+    assert "rdma-snmpctl forget rxe0" in site.steps("device-fault")
 
 
-def test_a_fabric_that_is_not_watched_has_a_fault_or_has_lost_a_file(host, clinic):
-    clinic.start(*OPEN)
-    clinic.is_cured()
-    assert "fabric" not in clinic.findings
+def test_a_fabric_that_is_not_watched_has_a_fault_or_has_lost_a_file(host, site):
+    site.start(*OPEN)
+    site.expect_working()
+    assert "fabric" not in site.findings
     files = dump_fabric(host)
     host.agent.configure(**files)
-    clinic.expect(fabric="warning")
+    site.expect(fabric="warning")
     host.agent.reload()
-    wait_for(lambda: clinic.examine() == {} and clinic.findings["fabric"]["verdict"] == "ok",
+    wait_for(lambda: site.verdicts() == {} and site.findings["fabric"]["verdict"] == "ok",
              "the analysis")
     dump_fabric(host, "16-hosts-stale-routes")
-    clinic.expect(fabric_fault="warning")
-    assert "24 undeliverable" in clinic.findings["fabric-fault"]["text"]
+    site.expect(fabric_fault="warning")
+    assert "24 undeliverable" in site.findings["fabric-fault"]["text"]
     files["fabric_routes"].unlink()
-    clinic.expect(fabric_files="warning", fabric_fault="warning")
-    assert f"stale: {files['fabric_routes']}" in clinic.findings["fabric-files"]["text"]
+    site.expect(fabric_files="warning", fabric_fault="warning")
+    assert f"stale: {files['fabric_routes']}" in site.findings["fabric-files"]["text"]

@@ -127,7 +127,7 @@ int run_forget(const struct options *options)
 	return ask_and_print(options, "forget", print_forgotten);
 }
 
-/* The daemon's last word on the test's delivery; NULL if it has none. */
+/* Polls until snmpd accepts the test or the timeout ends. Returns the last reply, or NULL. */
 static json_object *send_and_wait(const struct options *options, struct no_reply *why)
 {
 	msec_t deadline = clock_now() + options->timeout;

@@ -27,7 +27,7 @@ void anonymizer_clear(struct anonymizer *anonymizer)
 	json_object_put(anonymizer->replacements);
 }
 
-/* Up to a GUID's worth of digits, in place. Zero means "not set", and tells nothing. */
+/* Replaces up to 16 digits in place. Zero and the default GID prefix identify nobody, and stay. */
 static void replace_digits(struct anonymizer *anonymizer, char **digits, size_t count)
 {
 	char old[GUID_DIGITS + 1] = "", new[2 * GUID_DIGITS];
@@ -57,7 +57,7 @@ static bool starts_uuid(const char *text)
 	return true;
 }
 
-/* From the right, so that a GID's second half gets the stand-in of the GUID that it is. */
+/* Works from the right: a GID's second half is a GUID, and must get that GUID's replacement. */
 static void replace_identifiers(struct anonymizer *anonymizer, char *text)
 {
 	char **digits = xcalloc(strlen(text) + 1, sizeof(*digits));

@@ -1,4 +1,4 @@
-/* Takes what identifies a host out of text. The same identifier always gets the same stand-in. */
+/* Replaces what identifies a host in text. Equal identifiers get equal replacements. */
 #pragma once
 
 #include <json.h>

@@ -26,7 +26,7 @@
 #define MANIFEST "capture.json"
 #define MANIFEST_VERSION 1
 
-/* Of the tables of GIDs and partition keys, which can have a thousand entries, nearly all empty. */
+/* How much of a GID or partition key table is copied. It can have 1,000 entries, most empty. */
 #define TABLE_ENTRIES 4
 #define DEPTH_LIMIT 6
 
@@ -149,7 +149,7 @@ static void add_line(struct sysfs_copy *copy, const char *path, const char *text
 	free(line);
 }
 
-/* An in-tree driver's version is the kernel's release, which a replay can't ask for. */
+/* An in-tree driver's version comes from uname(), so the capture has to store it as a file. */
 static void add_driver_version(struct sysfs_copy *copy, json_object *device)
 {
 	const char *driver = text_of(device, "driver");
@@ -169,7 +169,7 @@ static void copy_interfaces(struct sysfs_copy *copy, json_object *port, json_obj
 		TEXT_FORMAT(path, "class/net/%s", name);
 		copy_files(copy, "", path, netdev_files, COUNT_OF(netdev_files));
 	}
-	/* siw names its netdev only over netlink; a replay finds it where rxe has it. */
+	/* siw names its netdev only over netlink, so store it in the file "parent", as rxe does. */
 	if (*interfaces && text_equal(text_of(device, "driver"), "siw")) {
 		char *folder = copy_follow(copy, CLASS_FOLDER, text_of(device, "name"));
 
@@ -227,7 +227,7 @@ static bool copy_with_manifest(const struct options *options, int folder, json_o
 	worker_abandon(&copy.worker);
 	put_number(manifest, "devices", devices);
 	put_number(manifest, "files", copy.files);
-	/* Its paths have been anonymized once already. */
+	/* The paths in the manifest are already anonymized. */
 	copy.anonymizer = NULL;
 	copy_add_file(&copy, MANIFEST,
 		      json_object_to_json_string_ext(
@@ -241,7 +241,7 @@ static bool copy_with_manifest(const struct options *options, int folder, json_o
 			       options->settings->sysfs);
 }
 
-/* With no owner's name, and modes that let anyone replay it. */
+/* The archive names no owner, and anyone may read its files. */
 static bool run_tar(char *temp_dir, int out, struct error *error)
 {
 	char *argv[] = {

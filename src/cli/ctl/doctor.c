@@ -155,7 +155,7 @@ static void check_traps(struct doctor *doctor)
 			doctor->options->settings_file);
 }
 
-/* A line to copy is never broken, however long. */
+/* The steps are not wrapped, so that they can be copied and pasted. */
 static void print_steps(json_object *finding)
 {
 	const char *last_file = NULL;

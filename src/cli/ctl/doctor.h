@@ -9,7 +9,7 @@
 
 enum verdict {
 	VERDICT_OK,
-	VERDICT_NOTE,	 /* right on many hosts, but it may be what is being looked for */
+	VERDICT_NOTE,	 /* often intended, but it may be the cause that the user seeks */
 	VERDICT_WARNING, /* something is lost, or can't be checked */
 	VERDICT_PROBLEM, /* a walk will be empty */
 };
@@ -17,18 +17,18 @@ enum verdict {
 struct doctor {
 	const struct options *options;
 	struct snmpd_conf conf;
-	char *drop_in;	     /* where the package has its file for snmpd, read or not */
+	char *drop_in;	     /* the package's file for snmpd, whether snmpd reads it or not */
 	json_object *status; /* the daemon's, or else read directly; NULL if neither could be */
-	json_object *daemon; /* NULL if it gave no status */
+	json_object *daemon; /* the status's "daemon" object; NULL if the daemon didn't answer */
 
 	json_object *findings, *last;
 	unsigned counts[VERDICT_PROBLEM + 1];
 };
 
-/* `check` names the cause, for scripts. */
+/* Adds a finding. `check` is its stable name, for scripts. */
 __attribute__((format(printf, 4, 5))) void diagnose(struct doctor *doctor, enum verdict verdict,
 						    const char *check, const char *format, ...);
-/* Adds to the last finding a line for that file; with a NULL file, a command to run. */
+/* Adds a step to the last finding: a line to put in `file` or, with NULL, a command to run. */
 __attribute__((format(printf, 3, 4))) void remedy(struct doctor *doctor, const char *file,
 						  const char *format, ...);
 #define RESTART_SNMPD "systemctl restart snmpd"

@@ -1,5 +1,4 @@
-/* Why a walk doesn't get through snmpd: its views (RFC 3415), its addresses, or a missed restart.
- */
+/* Why a walk doesn't get through snmpd: its views (RFC 3415), its addresses, or no restart. */
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -8,7 +7,6 @@
 #include "base/text.h"
 #include "cli/ctl/doctor.h"
 
-#define MAX_ARCS 128
 #define VIEW_LINE "view %s included ." OID_ROOT
 
 enum visibility {
@@ -27,13 +25,13 @@ struct grant {
 
 static const uint32_t root[] = { OID_ROOT_ARCS };
 
+/* An OID from the configuration, reduced to how it compares with our root. */
 struct subtree {
-	uint32_t arcs[MAX_ARCS];
-	bool wild[MAX_ARCS]; /* by the view's mask, any arc matches there */
 	size_t length;
+	bool differs[COUNT_OF(root)]; /* for each arc */
 };
 
-/* Positions are among the directive's words, not counting "-s MODEL". */
+/* The directives that grant access. Positions count words, without any "-s MODEL". */
 static const struct grant_syntax {
 	const char *name;
 	size_t scope; /* where it has "OID" or "-V VIEW" */
@@ -54,8 +52,8 @@ static const struct grant_syntax {
 	{ .name = "setaccess", .scope = 6, .types = 7, .is_view = true },
 };
 
-/* The names on the way to our root. Any other leads elsewhere, as "system" does. */
-static const char *numbers_of(const char *name, size_t length)
+/* Knows only our root's ancestors and our own objects. NULL for any other, such as "system". */
+static const char *oid_of_name(const char *name, size_t length)
 {
 	static const char *const names[][2] = {
 		{ "iso", "1" },
@@ -77,65 +75,52 @@ static const char *numbers_of(const char *name, size_t length)
 	return text_starts(name, "rdma") ? OID_ROOT ".1" : NULL;
 }
 
-static bool append_numbers(struct subtree *subtree, const char *text, const char *end)
+static bool append_arcs(struct subtree *subtree, const char *text, const char *end)
 {
-	for (uint64_t arc; text < end; text++) {
+	for (uint64_t arc; text < end; text++, subtree->length++) {
 		text = scan_unsigned(text, 10, &arc);
-		if (!text || arc > UINT32_MAX || subtree->length == MAX_ARCS)
+		if (!text || arc > UINT32_MAX)
 			return false;
-		subtree->arcs[subtree->length++] = (uint32_t)arc;
+		if (subtree->length < COUNT_OF(root))
+			subtree->differs[subtree->length] = arc != root[subtree->length];
 	}
 	return true;
 }
 
-static bool parse_subtree(const char *text, struct subtree *subtree)
+/*
+ * Whether the OID contains our root or lies below it. The mask has hexadecimal octets with a bit
+ * for each arc, and an arc whose bit is 0 matches any. False also if snmpd would reject either.
+ */
+static bool overlaps_root(const char *oid, const char *mask, size_t *length)
 {
-	const char *module = strstr(text, "::");
-
-	*subtree = (struct subtree){ 0 };
-	if (module)
-		text = module + strlen("::");
-	for (text += *text == '.'; *text; text += *text == '.') {
-		const char *end = strchrnul(text, '.');
-		const char *named = numbers_of(text, (size_t)(end - text));
-
-		/* A name stands for the whole way to it. */
-		if (named)
-			subtree->length = 0;
-		if (!(named ? append_numbers(subtree, named, strchr(named, '\0'))
-			    : append_numbers(subtree, text, end)))
-			return false;
-		text = end;
-	}
-	return subtree->length > 0;
-}
-
-/* Octets in hexadecimal, with a bit for each arc. An arc whose bit is 0 matches any. */
-static bool parse_mask(const char *text, struct subtree *subtree)
-{
+	const char *module = strstr(oid, "::");
+	struct subtree subtree = { 0 };
 	char *end;
 
-	for (size_t arc = 0; *text && arc < MAX_ARCS; text = end + (*end != '\0')) {
-		unsigned long octet = strtoul(text, &end, 16);
+	oid = module ? module + strlen("::") : oid;
+	for (oid += *oid == '.'; *oid; oid = end + (*end == '.')) {
+		end = strchrnul(oid, '.');
+		const char *named = oid_of_name(oid, (size_t)(end - oid));
 
-		if (end == text)
+		/* A name stands for its whole OID, and replaces what came before it. */
+		if (named)
+			subtree = (struct subtree){ 0 };
+		if (!append_arcs(&subtree, named ? named : oid, named ? strchr(named, '\0') : end))
 			return false;
-		for (unsigned bit = 0x80; bit; bit >>= 1)
-			subtree->wild[arc++] = !(octet & bit);
 	}
-	return true;
-}
+	for (size_t arc = 0; *mask; mask = end + (*end != '\0')) {
+		unsigned long octet = strtoul(mask, &end, 16);
 
-/* Whether it holds our root, or lies below it. */
-static bool overlaps(const struct subtree *subtree)
-{
-	for (size_t i = 0; i < subtree->length && i < COUNT_OF(root); i++)
-		if (!subtree->wild[i] && subtree->arcs[i] != root[i])
+		if (end == mask)
 			return false;
-	return true;
+		for (unsigned bit = 0x80; bit && arc < COUNT_OF(root); bit >>= 1)
+			subtree.differs[arc++] &= (octet & bit) != 0;
+	}
+	*length = subtree.length;
+	return subtree.length && !memchr(subtree.differs, true, sizeof(subtree.differs));
 }
 
-/* The longest line that holds the root decides on it, and lines below make exceptions. */
+/* The line with the longest OID that contains our root decides; those below it are exceptions. */
 static void evaluate_view(const struct snmpd_conf *conf, struct grant *grant)
 {
 	bool included = text_equal(grant->view, "_all_"), shown_below = false, hidden_below = false;
@@ -144,20 +129,17 @@ static void evaluate_view(const struct snmpd_conf *conf, struct grant *grant)
 	for (size_t i = 0; i < conf->count; i++) {
 		const struct directive *line = &conf->directives[i];
 		bool includes = text_equal(line->words[2], "included");
-		struct subtree subtree;
+		size_t length;
 
 		if (!directive_is(line, "view") || !text_equal(line->words[1], grant->view) ||
 		    !(includes || text_equal(line->words[2], "excluded")) ||
-		    !parse_subtree(line->words[3], &subtree) ||
-		    !parse_mask(line->words[4], &subtree))
+		    !overlaps_root(line->words[3], line->words[4], &length) || length < longest)
 			continue;
-		if (!overlaps(&subtree) || subtree.length < longest)
-			continue;
-		if (subtree.length > COUNT_OF(root)) {
+		if (length > COUNT_OF(root)) {
 			shown_below |= includes;
 			hidden_below |= !includes;
 		} else {
-			longest = subtree.length;
+			longest = length;
 			included = includes;
 			grant->exclusion = includes || longest < COUNT_OF(root) ? NULL : line;
 		}
@@ -166,17 +148,6 @@ static void evaluate_view(const struct snmpd_conf *conf, struct grant *grant)
 		grant->visibility = hidden_below ? VISIBLE_PART : VISIBLE_ALL;
 	else
 		grant->visibility = shown_below ? VISIBLE_PART : VISIBLE_NONE;
-}
-
-static enum visibility subtree_visibility(const char *text)
-{
-	struct subtree subtree;
-
-	if (!*text)
-		return VISIBLE_ALL;
-	if (!parse_subtree(text, &subtree) || !overlaps(&subtree))
-		return VISIBLE_NONE;
-	return subtree.length > COUNT_OF(root) ? VISIBLE_PART : VISIBLE_ALL;
 }
 
 /* False if the directive grants no read access. */
@@ -188,6 +159,7 @@ static bool grant_of(const struct snmpd_conf *conf, const struct directive *dire
 		char *const *words = directive->words;
 		bool has_model = text_equal(words[1], "-s") || text_equal(words[2], "-s");
 		char *const *scope = words + syntax->scope + (has_model ? 2 : 0);
+		size_t length = 0;
 
 		if (!directive_is(directive, syntax->name) ||
 		    (syntax->types && !strstr(words[syntax->types], "read")))
@@ -196,15 +168,15 @@ static bool grant_of(const struct snmpd_conf *conf, const struct directive *dire
 		if (syntax->is_view || text_equal(scope[0], "-V")) {
 			grant->view = scope[!syntax->is_view];
 			evaluate_view(conf, grant);
-		} else {
-			grant->visibility = subtree_visibility(scope[0]);
+		} else if (!*scope[0] || overlaps_root(scope[0], "", &length)) {
+			grant->visibility = length > COUNT_OF(root) ? VISIBLE_PART : VISIBLE_ALL;
 		}
 		return true;
 	}
 	return false;
 }
 
-/* A community is a password, so a grant is named by its place and never quoted. */
+/* A community is a password, so a message gives its file and line and never quotes it. */
 static void report_hiding_grant(struct doctor *doctor, enum verdict verdict, const char *check,
 				const struct grant *grant)
 {
@@ -231,12 +203,7 @@ static void report_hiding_grant(struct doctor *doctor, enum verdict verdict, con
 	remedy(doctor, NULL, RESTART_SNMPD);
 }
 
-static bool is_same_scope(const struct grant *a, const struct grant *b)
-{
-	return a->view && b->view && text_equal(a->view, b->view);
-}
-
-/* A view named "none" is the usual way to grant nothing, and must stay empty. */
+/* One for each view. The view "none" is the usual way to grant nothing, and is left out. */
 static size_t collect_grants(const struct snmpd_conf *conf, struct grant **grants)
 {
 	size_t count = 0;
@@ -249,7 +216,8 @@ static size_t collect_grants(const struct snmpd_conf *conf, struct grant **grant
 		    (grant.view && !grant.visibility && text_equal(grant.view, "none")))
 			continue;
 		for (size_t at = 0; at < count; at++)
-			known |= is_same_scope(&(*grants)[at], &grant);
+			known |= grant.view && (*grants)[at].view &&
+				 text_equal(grant.view, (*grants)[at].view);
 		if (!known)
 			*ARRAY_APPEND(*grants, count) = grant;
 	}
@@ -277,7 +245,7 @@ static void check_views(struct doctor *doctor)
 			 best->directive->words[0], best->directive->file, best->directive->line,
 			 best->visibility == VISIBLE_ALL ? "the" : "some of the");
 	}
-	/* Beside one that sees us, a narrow "public" is as it should be. */
+	/* If another grant may read our objects, a narrow one such as "public" is intended. */
 	for (size_t i = 0; i < count; i++)
 		if (!grants[i].visibility)
 			report_hiding_grant(doctor,
@@ -321,7 +289,7 @@ static bool is_later(struct timespec a, struct timespec b)
 	return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
 }
 
-/* snmpd makes its socket when it starts. It may have been reloaded since, which leaves no trace. */
+/* The socket's time is snmpd's start. A reload since then leaves no trace, so this is a note. */
 static void check_restart_needed(struct doctor *doctor)
 {
 	const char *address = text_of(doctor->daemon, "agentx");
@@ -333,7 +301,7 @@ static void check_restart_needed(struct doctor *doctor)
 	for (size_t i = 0; i < doctor->conf.file_count; i++) {
 		const char *path = doctor->conf.files[i];
 
-		/* What is under /var, snmpd writes itself. */
+		/* snmpd itself rewrites its files under /var. */
 		if (text_starts(path, "/var/") || stat(path, &file) ||
 		    !is_later(file.st_mtim, socket.st_mtim))
 			continue;

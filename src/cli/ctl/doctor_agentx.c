@@ -1,4 +1,4 @@
-/* Why the daemon doesn't reach snmpd. Once it has, nothing here is looked into. */
+/* Why the daemon is not connected to snmpd. These checks are skipped if it is. */
 #include <errno.h>
 #include <grp.h>
 #include <limits.h>
@@ -26,7 +26,7 @@ struct account {
 	int group_count;
 };
 
-/* Whom the daemon runs as, or would. False if there is no telling. */
+/* The running daemon's user and groups, or else the service's. False if neither is known. */
 static bool find_account(const struct doctor *doctor, struct account *account)
 {
 	const struct passwd *service = getpwnam(SERVICE_USER);
@@ -129,7 +129,7 @@ static bool is_same_address(const char *a, const char *b)
 	       (realpath(path_a, real_a) && realpath(path_b, real_b) && text_equal(real_a, real_b));
 }
 
-/* snmpd takes any other, even "localhost:705", for a file in its working folder. */
+/* Without one of these prefixes, snmpd takes even "localhost:705" for a relative path. */
 static bool is_full_address(const char *address)
 {
 	static const char *const starts[] = { "/", "unix:", "tcp:", "tcp6:", "tcpv6:", "tcpipv6:" };
@@ -210,7 +210,7 @@ static void explain_no_connection(struct doctor *doctor, const char *address)
 	unsigned problems = doctor->counts[VERDICT_PROBLEM];
 	struct account account;
 
-	/* What listens may have been told to by a flag, which no file shows. */
+	/* If snmpd does listen there, its files don't matter: its flags may have set that up. */
 	if (error && doctor->conf.complete) {
 		check_master(doctor);
 		check_address(doctor, address);

@@ -10,7 +10,7 @@
 #ifndef MIB_DIR
 #define MIB_DIR "/usr/share/snmp/mibs"
 #endif
-/* Where net-snmp looks unless it is told otherwise. */
+/* net-snmp's default search path. */
 #define MIB_FOLDERS \
 	"$HOME/.snmp/mibs:/usr/share/snmp/mibs:/usr/share/snmp/mibs/iana:/usr/share/snmp/mibs/ietf"
 

@@ -6,7 +6,7 @@
 #include "cli/ctl/doctor.h"
 #include "sysfs/discovery.h"
 
-/* Of each cause; a host can have a thousand ports. */
+/* How many ports a check names at most; a host can have a thousand. */
 #define PORTS_NAMED 8
 
 static void explain_no_devices(struct doctor *doctor)
@@ -74,7 +74,7 @@ static bool lacks_counters(json_object *status, json_object *port)
 	    (json_object_is_type(counters, json_type_object) &&
 	     json_object_object_length(counters)))
 		return false;
-	/* These have none anywhere. */
+	/* Virtual functions, siw and usnic never have counters. */
 	return text_equal(text_of(device, "status"), "present") &&
 	       !flag_of(device, "virtual_function") && !text_equal(driver, "siw") &&
 	       !text_starts(driver, "usnic");
@@ -238,7 +238,7 @@ void check_fabric(struct doctor *doctor)
 {
 	json_object *fabric;
 
-	/* A daemon that was not restarted after an upgrade may not tell. */
+	/* An older daemon, not restarted after an upgrade, lacks this key. */
 	if (!doctor->daemon || !json_object_object_get_ex(doctor->status, "fabric", &fabric))
 		return;
 	if (fabric) {

@@ -18,6 +18,7 @@
 #define ERASE_LINE "\033[2K"
 #define ERASE_BELOW "\033[J"
 
+/* The report that --watch is drawing. */
 static struct {
 	bool on_screen;
 	size_t room;  /* the lines that fit */
@@ -160,7 +161,7 @@ void output_begin_frame(void)
 	if (!frame.number)
 		setvbuf(stdout, buffer, _IOFBF, sizeof(buffer));
 	frame.on_screen = is_terminal();
-	/* The last row is for the cursor, and to say what was cut. */
+	/* The last row is kept for the cursor and for the count of lines that don't fit. */
 	frame.room = rows ? rows - 1 : SIZE_MAX;
 	frame.lines = 0;
 	if (frame.on_screen)
@@ -221,7 +222,7 @@ void table_add(struct text_table *table, enum colour colour, const char *format,
 		TEXT_COPY(cell->text, "-");
 }
 
-/* The columns by which the table is too wide. */
+/* By how many characters the table is too wide. */
 static size_t excess_width(const struct layout *layout)
 {
 	size_t total = layout->widths[0];

@@ -1,4 +1,4 @@
-/* Text for a person: clean, within 80 columns, and in colour only on a terminal. */
+/* Text and tables for a person: within 80 columns, and in colour only on a terminal. */
 #pragma once
 
 #include <json.h>
@@ -27,7 +27,7 @@ size_t output_width(void);
 /* The columns that clean text takes. */
 size_t output_length(const char *text);
 
-/* A line in pieces. The text must be clean; spaces follow it up to `width`. */
+/* Part of a line, padded to `width`. The text must be clean, as base/text.h defines it. */
 void output_field(enum colour colour, const char *text, size_t width);
 void output_end_line(void);
 

@@ -1,4 +1,4 @@
-/* Asking the daemon, and reading what it says. */
+/* Requests to the daemon's control socket, and accessors for the JSON of its replies. */
 #pragma once
 
 #include <json.h>

@@ -1,6 +1,7 @@
 #include "cli/ctl/snmpd_conf.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -22,19 +23,12 @@ bool directive_is(const struct directive *directive, const char *name)
 	return !strcasecmp(directive->words[0], name);
 }
 
-static bool ends_in_conf(const char *name)
-{
-	const char *dot = strrchr(name, '.');
-
-	return dot && text_equal(dot, ".conf");
-}
-
 /* A word may be quoted, which is how an empty one is written. */
 static void split(char *text, char **words)
 {
 	for (size_t i = 0; i < DIRECTIVE_WORDS; i++) {
 		text += strspn(text, SPACE);
-		/* A comment stays as a word, since a view takes it for a bad mask. */
+		/* snmpd takes a comment after a view's OID for a bad mask, and drops the line. */
 		if (*text == '#' && (i != 4 || strcasecmp(words[0], "view") != 0))
 			*text = '\0';
 		const char quote[] = { *text, '\0' };
@@ -47,11 +41,12 @@ static void split(char *text, char **words)
 	}
 }
 
-static void record_failure(struct snmpd_conf *conf, const char *path, int error)
+/* A missing file is no failure, since snmpd also goes on without it. */
+static bool check_read(struct snmpd_conf *conf, const char *path, int error)
 {
-	if (conf->complete)
-		fail(&conf->why, "cannot read %s: %s", path, strerror(error));
-	conf->complete = false;
+	if (error && error != ENOENT && error != ENOTDIR && conf->complete)
+		conf->complete = fail(&conf->why, "cannot read %s: %s", path, strerror(error));
+	return !error;
 }
 
 /* NOLINTBEGIN(misc-no-recursion): files include each other, and each is read only once. */
@@ -85,12 +80,10 @@ static void search(struct snmpd_conf *conf, const char *name)
 static void include_folder(struct snmpd_conf *conf, const char *folder)
 {
 	struct listing listing = { 0 };
-	int error = listing_read(&listing, folder);
 
-	if (error && error != ENOENT)
-		record_failure(conf, folder, error);
+	check_read(conf, folder, listing_read(&listing, folder));
 	for (size_t i = 0; i < listing.count; i++)
-		if (listing.names[i][0] != '.' && ends_in_conf(listing.names[i]))
+		if (!fnmatch("*.conf", listing.names[i], FNM_PERIOD))
 			read_in(conf, folder, listing.names[i], "");
 	listing_clear(&listing);
 }
@@ -103,7 +96,7 @@ static void include(struct snmpd_conf *conf, const struct directive *directive)
 	if (directive_is(directive, "includeDir")) {
 		include_folder(conf, name);
 	} else if (directive_is(directive, "includeSearch")) {
-		if (ends_in_conf(name))
+		if (!fnmatch("*.conf", name, 0))
 			*strrchr(name, '.') = '\0';
 		search(conf, name);
 	} else if (directive_is(directive, "includeFile")) {
@@ -115,7 +108,7 @@ static void include(struct snmpd_conf *conf, const struct directive *directive)
 	}
 }
 
-/* "[snmp]" hands the rest of its line to another program; alone, the lines that follow. */
+/* A prefix such as "[snmp]" gives the type of its line or, if it stands alone, of those below. */
 static bool applies_to_type(char **line, const char *type, bool *section_applies)
 {
 	char *end = **line == '[' ? strchr(*line, ']') : NULL;
@@ -131,12 +124,20 @@ static bool applies_to_type(char **line, const char *type, bool *section_applies
 	return matches;
 }
 
-static void parse(struct snmpd_conf *conf, const char *file, char *content)
+static void read_file(struct snmpd_conf *conf, const char *path)
 {
 	bool section_applies = true;
 	unsigned number = 0;
+	char *content;
+	size_t size;
 
-	for (char *line; (line = strsep(&content, "\n"));) {
+	if (snmpd_conf_has_read(conf, path) ||
+	    !check_read(conf, path, file_read(path, FILE_LIMIT, &content, &size)))
+		return;
+	char *file = xstrdup(path), *rest = content;
+
+	*ARRAY_APPEND(conf->files, conf->file_count) = file;
+	for (char *line; (line = strsep(&rest, "\n"));) {
 		number++;
 		line = text_trim(line);
 		if (!applies_to_type(&line, conf->type, &section_applies) || !*line || *line == '#')
@@ -147,27 +148,6 @@ static void parse(struct snmpd_conf *conf, const char *file, char *content)
 		*ARRAY_APPEND(conf->directives, conf->count) = directive;
 		include(conf, &directive);
 	}
-}
-
-/* snmpd too goes on without a file that isn't there. */
-static void read_file(struct snmpd_conf *conf, const char *path)
-{
-	char *content;
-	size_t size;
-
-	if (snmpd_conf_has_read(conf, path))
-		return;
-	int error = file_read(path, FILE_LIMIT, &content, &size);
-
-	if (error) {
-		if (error != ENOENT && error != ENOTDIR)
-			record_failure(conf, path, error);
-		return;
-	}
-	char *file = xstrdup(path);
-
-	*ARRAY_APPEND(conf->files, conf->file_count) = file;
-	parse(conf, file, content);
 	free(content);
 }
 /* NOLINTEND(misc-no-recursion) */
@@ -186,8 +166,9 @@ void snmpd_conf_read(struct snmpd_conf *conf, const char *type, const char *file
 	else
 		conf->main_file =
 			xasprintf("%.*s/%s.conf", (int)strcspn(folders, ":"), folders, type);
-	if (!conf->file_count)
-		record_failure(conf, conf->main_file, ENOENT);
+	if (!conf->file_count && conf->complete)
+		conf->complete =
+			fail(&conf->why, "cannot read %s: %s", conf->main_file, strerror(ENOENT));
 }
 
 void snmpd_conf_clear(struct snmpd_conf *conf)
@@ -199,7 +180,6 @@ void snmpd_conf_clear(struct snmpd_conf *conf)
 	free(conf->directives);
 	free(conf->files);
 	free(conf->main_file);
-	*conf = (struct snmpd_conf){ 0 };
 }
 
 const struct directive *snmpd_conf_find(const struct snmpd_conf *conf, const char *name)

@@ -1,4 +1,7 @@
-/* net-snmp's configuration files, read as it reads them: one list of directives. */
+/*
+ * net-snmp's configuration files, read as it reads them, into one list of directives. Its own
+ * read_config() can't serve: it gives a handler neither the file nor the line, which advice needs.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -16,13 +19,13 @@ struct directive {
 };
 
 struct snmpd_conf {
-	const char *type; /* whose they are: "snmpd" or "snmp" */
-	char *main_file;  /* the first, or where it should be */
+	const char *type; /* "snmpd" for the agent, "snmp" for the tools */
+	char *main_file;  /* the first that was read, or where it is expected */
 	char **files;	  /* all that were read */
 	size_t file_count;
 	struct directive *directives;
 	size_t count;
-	/* Otherwise a directive may be missing only because we can't see it, and `why` says why. */
+	/* False if a file could not be read, so that directives may be missing; `why` names it. */
 	bool complete;
 	struct error why;
 };

@@ -144,12 +144,12 @@ static void print_fabric(json_object *status)
 	table_add(&table, colour_of_health(health), "%s", health);
 	output_end_line();
 	table_print(&table);
-	/* Unless something else is worse, the host's reason already tells it. */
+	/* The host's reason, printed below, includes this one unless something else is worse. */
 	if (!strstr(text_of(status, "reason"), reason))
 		output_text("Fabric: %s.", reason);
 }
 
-/* A device and the host repeat the reason of their worst part, which is told only once. */
+/* A device and the host repeat the reason of their worst part, which is printed only once. */
 static void print_reason(json_object *entity, json_object *printed)
 {
 	const char *health = text_of(entity, "health"), *reason = text_of(entity, "reason");
@@ -209,7 +209,7 @@ static void print_status(json_object *status)
 	print_reasons(status);
 }
 
-/* "/sys/" is "/sys". The daemon's path counts only if it doesn't depend on where it runs. */
+/* "/sys/" is "/sys". A relative path of the daemon's can't be resolved from this process. */
 static bool is_same_tree(const char *daemon_root, const char *own_root)
 {
 	struct stat a, b;
@@ -219,7 +219,7 @@ static bool is_same_tree(const char *daemon_root, const char *own_root)
 		a.st_dev == b.st_dev && a.st_ino == b.st_ino);
 }
 
-/* An "ok" that was read directly vouches for less than the daemon's. */
+/* Without the daemon fewer faults are seen, and the report must say so. */
 static void add_note(const struct settings *settings, const char *why, json_object *status)
 {
 	bool is_partial = settings->gpu || settings->fabric_topology;
@@ -236,7 +236,7 @@ static json_object *fetch(const struct options *options, struct error *error)
 	struct no_reply why;
 	json_object *status = ask_daemon(options, "status", NULL, &why);
 
-	/* A daemon that watches this host must not answer for a capture. */
+	/* If --sysfs names a capture, the daemon's report on this host is the wrong one. */
 	if (status && options->sysfs_given &&
 	    !is_same_tree(text_of(member_of(status, "daemon"), "sysfs"),
 			  options->settings->sysfs)) {

@@ -28,7 +28,7 @@ enum operation {
 	READ_NAMES = 'n',
 };
 
-/* In the worker. Each returns 0 or an errno value. */
+/* These run in the worker. Each returns 0 or an errno value. */
 
 static int read_type(const char *path, json_object *reply)
 {
@@ -84,7 +84,7 @@ static void answer(void *root, const char *request, json_object *reply)
 	free(path);
 }
 
-/* In the command. */
+/* The rest runs in the main process. */
 
 void copy_init(struct sysfs_copy *copy, const struct options *options, int folder,
 	       json_object *failures)
@@ -112,7 +112,7 @@ static void record_failure(struct sysfs_copy *copy, const char *path, const char
 	free(name);
 }
 
-/* NULL on a failure, which is noted unless there is just no such file. */
+/* NULL on a failure, which is recorded unless there is just no such file. */
 static json_object *ask(struct sysfs_copy *copy, enum operation operation, const char *path)
 {
 	if (copy->hangs >= HANG_LIMIT && operation == READ_CONTENT) {
@@ -183,7 +183,7 @@ static char *anonymize_content(struct sysfs_copy *copy, const char *path, const 
 
 	if (!copy->anonymizer)
 		return NULL;
-	/* Anything may have been written there. MLNX_OFED's traffic class rules name addresses. */
+	/* Free text may identify the host, and MLNX_OFED's traffic class rules name addresses. */
 	if (text_equal(name, "node_desc") || strstr(name, "serial") || strstr(content, "_ip="))
 		return xstrdup(*content ? "anonymized\n" : "");
 	/* Some models' ids have as many digits as an address. */
@@ -198,7 +198,7 @@ static char *anonymize_content(struct sysfs_copy *copy, const char *path, const 
 static void write_content(struct sysfs_copy *copy, const char *path, const char *content,
 			  size_t size)
 {
-	/* There is no telling what binary data hold. */
+	/* Binary data may hold anything, so anonymizing empties them. */
 	char *anonymized = anonymize_content(copy, path, strlen(content) == size ? content : "");
 
 	write_file(copy, path, anonymized ? anonymized : content,

@@ -1,6 +1,6 @@
 /*
- * A copy of parts of sysfs in an ordinary folder, made so that no file can hold it up. Every path
- * is relative to the root. Links are copied as links, and nothing is written through one.
+ * Copies parts of sysfs into an ordinary folder. A worker process reads, so a hanging file only
+ * times out. Paths are relative to the root. Links are copied, and nothing is written through one.
  */
 #pragma once
 
@@ -16,8 +16,8 @@ struct sysfs_copy {
 
 	size_t files;
 	json_object *failures; /* a list of what couldn't be read, and why */
-	unsigned hangs;	       /* the caller resets it for each device */
-	int write_error;       /* the first */
+	unsigned hangs;	       /* reads that timed out; the caller resets it for each device */
+	int write_error;       /* the first errno value */
 };
 
 void copy_init(struct sysfs_copy *copy, const struct options *options, int folder,
@@ -34,5 +34,5 @@ bool copy_entry(struct sysfs_copy *copy, const char *folder, const char *name);
 /* An object with the list "names", for the caller to put. */
 json_object *copy_list(struct sysfs_copy *copy, const char *folder);
 
-/* A file that sysfs doesn't have. One that is there already stays. */
+/* Adds a file that sysfs doesn't have. It doesn't replace one that the copy has already. */
 void copy_add_file(struct sysfs_copy *copy, const char *path, const char *text);

@@ -23,5 +23,5 @@ struct worker {
 /* Starts the child if need be, and abandons it if it fails. Returns 0 or an errno value. */
 int worker_ask(struct worker *worker, const char *request, msec_t deadline, json_object **reply);
 
-/* Doesn't wait for the child to end. */
+/* Kills the child, and doesn't wait for it to end. */
 void worker_abandon(struct worker *worker);
