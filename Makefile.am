@@ -32,6 +32,8 @@ include src/health/local.am
 include src/state/local.am
 include src/view/local.am
 include src/gpu/local.am
+include src/collect/local.am
+include src/publish/local.am
 include src/control/local.am
 include subagent/local.am
 include src/fabric/local.am

@@ -40,7 +40,7 @@ static int handle(netsnmp_mib_handler *handler, netsnmp_handler_registration *re
 		  netsnmp_agent_request_info *info, netsnmp_request_info *requests)
 {
 	struct snmp *snmp = registration->my_reg_void;
-	struct snapshot *snapshot = exchange_snapshot(snmp->exchange, notifier_send, snmp);
+	struct snapshot *snapshot = channel_snapshot(snmp->channel, notifier_send, snmp);
 
 	(void)handler;
 	for (netsnmp_request_info *request = requests; request; request = request->next)

@@ -1,10 +1,8 @@
 #include "monitor.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/param.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -12,48 +10,28 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "control.h"
-#include "devices.h"
-#include "fabric_duty.h"
-#include "gpu_duty.h"
-#include "outlet.h"
+#include "control/server.h"
+#include "publish/publisher.h"
 #include "session.h"
-#include "sysfs/discovery.h"
 #include "systemd.h"
 
-#define STOP_SESSION_WITHIN 500
-#define STOP_WITHIN 1500
-/* Time alone ends a hold-down or a throttle, however rarely links are checked. */
-#define WAITING_SLEEP (1 * SECONDS)
-#define CALM_SLEEP (10 * SECONDS)
-/* By then the devices have been read, and a rule that fits none of them is likely a typo. */
-#define RULE_REVIEW_DELAY (2 * SECONDS)
-
-enum input {
-	INPUT_BELL,
-	INPUT_SIGNALS,
-	INPUT_UEVENTS,
-	INPUT_LINKS,
-	INPUT_CONTROL,
-	INPUT_DEVICES,
-	INPUT_COUNT,
-};
+/* How long each step of a stop may wait for other threads. */
+#define STOP_STEP 500
 
 struct monitor {
 	const struct settings_source *source;
 	struct settings *settings;
-	struct pollfd inputs[INPUT_COUNT];
-	struct host *host;
-	struct devices *devices;
-	struct fabric_duty fabric;
-	struct gpu_duty gpu;
-	struct outlet outlet;
+	struct loop loop;
+	int signals;
+	bool stopping;
+	msec_t notify_systemd_at;
+
+	struct store *store;
+	struct collector *collector;
+	struct channel *channel;
+	struct publisher *publisher;
 	struct session *session;
 	struct control *control;
-
-	bool refreshing, stopping;
-	uint64_t refreshes;
-	msec_t review_at, watchdog_at;
 };
 
 static void log_event(const struct event *event)
@@ -69,33 +47,6 @@ static void log_event(const struct event *event)
 		 event->delivery == DELIVERY_QUEUED ? "" : ", not sent", finding->text);
 }
 
-static struct snapshot *report(void *context)
-{
-	const struct monitor *monitor = context;
-	struct snapshot *snapshot = host_report(monitor->host);
-
-	snapshot->refreshes = monitor->refreshes;
-	snapshot->read_errors = devices_read_errors(monitor->devices);
-	fabric_duty_report(&monitor->fabric, snapshot);
-	gpus_report(monitor->gpu.gpus, snapshot);
-	if (!snapshot->sampled)
-		snapshot->sampled = clock_now();
-	return snapshot;
-}
-
-static void remember(void *context, struct saved_state *saved)
-{
-	const struct monitor *monitor = context;
-
-	host_save(monitor->host, saved);
-	gpus_save(monitor->gpu.gpus, saved);
-}
-
-static bool unlatch(void *gpus, const struct alarm *alarm, struct moment now, struct error *error)
-{
-	return gpus_clear(gpus, alarm, now, error);
-}
-
 static void keep_until_restart(const char *key, char **new, const char *old)
 {
 	if (text_equal(*new, old))
@@ -105,7 +56,7 @@ static void keep_until_restart(const char *key, char **new, const char *old)
 	*new = xstrdup(old);
 }
 
-static void reload(struct monitor *monitor, msec_t now)
+static void reload(struct monitor *monitor)
 {
 	struct settings *old = monitor->settings;
 	struct error error;
@@ -119,104 +70,10 @@ static void reload(struct monitor *monitor, msec_t now)
 	keep_until_restart("agentx", &new->agentx, old->agentx);
 	keep_until_restart("state-dir", &new->state_dir, old->state_dir);
 	monitor->settings = new;
-	host_configure(monitor->host, new);
-	devices_configure(monitor->devices, new, now);
-	fabric_duty_configure(&monitor->fabric, new, monitor->inputs[INPUT_BELL].fd);
-	gpu_duty_configure(&monitor->gpu, new, monitor->inputs[INPUT_BELL].fd, now);
+	collector_configure(monitor->collector, new, monitor->loop.schedule.now.monotonic);
 	settings_release(old);
-	exchange_expire(monitor->outlet.exchange);
-	monitor->review_at = now + RULE_REVIEW_DELAY;
+	channel_expire(monitor->channel);
 	log_info("settings reloaded");
-}
-
-static void review_rules(const struct monitor *monitor)
-{
-	const struct settings *settings = monitor->settings;
-
-	for (size_t i = 0; i < settings->thresholds.count; i++) {
-		const struct threshold *rule = &settings->thresholds.rules[i];
-
-		if (rule->origin == FROM_DEFAULTS)
-			continue;
-		pattern_warn_of_unused(rule->ports, "threshold");
-		if (rule->limit.window && !host_has_counter(monitor->host, rule->counter))
-			log_warning(
-				"no port has a counter named \"%s\", so its threshold watches nothing yet",
-				rule->counter);
-	}
-	for (size_t i = 0; i < settings->expect_speeds.count; i++)
-		pattern_warn_of_unused(settings->expect_speeds.rules[i].ports, "expect-speed");
-	pattern_warn_of_unused(settings->expect_up, "expect-up");
-	pattern_warn_of_unused(settings->ignore_ports, "ignore-ports");
-}
-
-static void take_inputs(struct monitor *monitor, msec_t now)
-{
-	const struct pollfd *inputs = monitor->inputs;
-	struct kernel_events news = { 0 };
-	struct signalfd_siginfo signal;
-
-	if (inputs[INPUT_BELL].revents)
-		wakeup_clear(inputs[INPUT_BELL].fd);
-	if (inputs[INPUT_SIGNALS].revents &&
-	    read(inputs[INPUT_SIGNALS].fd, &signal, sizeof(signal)) == sizeof(signal)) {
-		if (signal.ssi_signo == SIGHUP)
-			reload(monitor, now);
-		else
-			monitor->stopping = true;
-	}
-	if (inputs[INPUT_CONTROL].revents)
-		control_accept(monitor->control, now);
-	if (inputs[INPUT_UEVENTS].revents)
-		netlink_read_uevents(inputs[INPUT_UEVENTS].fd, &news);
-	if (inputs[INPUT_LINKS].revents)
-		netlink_read_links(inputs[INPUT_LINKS].fd, &news);
-	if (inputs[INPUT_UEVENTS].revents || inputs[INPUT_LINKS].revents)
-		devices_hear(monitor->devices, &news, now);
-}
-
-/* Does what is due, and returns when more will be. */
-static msec_t step(struct monitor *monitor, struct moment moment)
-{
-	msec_t now = moment.monotonic;
-	msec_t wanted_since = exchange_refresh_wanted(monitor->outlet.exchange);
-
-	if (wanted_since && !monitor->refreshing) {
-		monitor->refreshing = true;
-		devices_refresh(monitor->devices, now);
-	}
-	control_run(monitor->control, moment);
-	msec_t next = devices_run(monitor->devices, moment);
-
-	fabric_duty_run(&monitor->fabric, monitor->host, moment);
-	gpu_duty_run(&monitor->gpu, moment);
-	host_check(monitor->host, moment);
-	if (monitor->refreshing &&
-	    (devices_refreshed(monitor->devices) || now >= wanted_since + REFRESH_DEADLINE)) {
-		monitor->refreshing = false;
-		monitor->refreshes++;
-		outlet_publish(&monitor->outlet, true);
-	}
-	if (monitor->refreshing)
-		next = clock_earlier(next, wanted_since + REFRESH_DEADLINE);
-	next = clock_earlier(next, outlet_run(&monitor->outlet, now));
-
-	if (monitor->review_at && now >= monitor->review_at) {
-		monitor->review_at = 0;
-		review_rules(monitor);
-	}
-	if (monitor->watchdog_at && now >= monitor->watchdog_at) {
-		monitor->watchdog_at = now + systemd_watchdog_interval();
-		systemd_notify("WATCHDOG=1");
-	}
-	return clock_earlier(next, clock_earlier(monitor->watchdog_at, monitor->review_at));
-}
-
-/* Whether nothing waits for time to pass: no rule, no retry, and no NVML call that may hang. */
-static bool is_calm(const struct monitor *monitor)
-{
-	return host_is_calm(monitor->host) && !monitor->gpu.on && !monitor->fabric.alarm_at &&
-	       !outlet_is_unsaved(&monitor->outlet) && monitor->inputs[INPUT_CONTROL].fd >= 0;
 }
 
 static int open_signals(void)
@@ -234,59 +91,52 @@ static int open_signals(void)
 	return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
+static void take_signal(struct monitor *monitor)
+{
+	struct signalfd_siginfo signal;
+
+	if (!loop_readable(&monitor->loop, monitor->signals) ||
+	    read(monitor->signals, &signal, sizeof(signal)) != sizeof(signal))
+		return;
+	if (signal.ssi_signo == SIGHUP)
+		reload(monitor);
+	else
+		monitor->stopping = true;
+}
+
+static void notify_systemd(struct monitor *monitor, struct schedule *schedule)
+{
+	if (!schedule_reached(schedule, monitor->notify_systemd_at))
+		return;
+	systemd_notify("WATCHDOG=1");
+	monitor->notify_systemd_at = schedule->now.monotonic + systemd_watchdog_interval();
+	schedule_at(schedule, monitor->notify_systemd_at);
+}
+
 static bool start(struct monitor *monitor, struct error *error)
 {
 	struct settings *settings = monitor->settings;
-	int signals = open_signals(), wakeup_fd = wakeup_open(), snmp_wakeup = wakeup_open();
+	struct loop *loop = &monitor->loop;
 	struct saved_state saved;
+	int snmp_wakeup = wakeup_open();
 
-	if (signals < 0 || wakeup_fd < 0 || snmp_wakeup < 0)
+	monitor->signals = open_signals();
+	if (monitor->signals < 0 || snmp_wakeup < 0 || !loop_init(loop))
 		return fail(error, "cannot start: %s", strerror(errno));
-	struct store *store = store_open(settings->state_dir, wakeup_fd, &saved, error);
-
-	if (!store)
+	monitor->store = store_open(settings->state_dir, loop->wakeup_fd, &saved, error);
+	if (!monitor->store)
 		return false;
-	struct moment now = moment_now();
-	bool live = discovery_is_live(settings->sysfs);
-	const int fds[INPUT_COUNT] = { wakeup_fd, signals, live ? netlink_open_uevents() : -1,
-				       live ? netlink_open_links() : -1 };
-
-	for (size_t i = 0; i < INPUT_COUNT; i++)
-		monitor->inputs[i] = (struct pollfd){ .fd = fds[i], .events = POLLIN };
-	if (live && (fds[INPUT_UEVENTS] < 0 || fds[INPUT_LINKS] < 0))
-		log_info("netlink is not available; changes show within link-interval");
-
-	monitor->host = host_create(settings, &saved, now);
-	host_alarms(monitor->host)->outbox.listener = log_event;
-	monitor->devices = devices_create(monitor->host, settings, wakeup_fd, now.monotonic);
-	monitor->inputs[INPUT_DEVICES].fd = devices_timer(monitor->devices);
-	fabric_duty_configure(&monitor->fabric, settings, wakeup_fd);
-	monitor->gpu.gpus = gpus_create(monitor->host, &saved, store_rebooted(store));
-	gpu_duty_configure(&monitor->gpu, settings, wakeup_fd, now.monotonic);
+	loop->schedule.now = moment_now(); /* we may have waited for the folder's lock */
+	monitor->collector = collector_create(all_sources, settings, &saved, loop);
 	saved_state_clear(&saved);
-	monitor->outlet = (struct outlet){
-		.host = monitor->host,
-		.exchange = exchange_create(wakeup_fd, snmp_wakeup),
-		.store = store,
-		.report = report,
-		.remember = remember,
-		.context = monitor,
-	};
-	gpu_duty_run(&monitor->gpu, now);
-	outlet_publish(&monitor->outlet, false);
-	monitor->session =
-		session_start(settings->agentx, monitor->outlet.exchange, snmp_wakeup, wakeup_fd);
-	const struct control_target target = {
-		.host = monitor->host,
-		.exchange = monitor->outlet.exchange,
-		.session = monitor->session,
-		.unlatch = unlatch,
-		.context = monitor->gpu.gpus,
-	};
+	host_alarms(collector_host(monitor->collector))->outbox.listener = log_event;
+	collector_run(monitor->collector, loop);
 
-	monitor->control = control_open(settings, &target, wakeup_fd);
-	monitor->review_at = now.monotonic + RULE_REVIEW_DELAY;
-	monitor->watchdog_at = systemd_watchdog_interval() ? now.monotonic : 0;
+	monitor->channel = channel_create(loop->wakeup_fd, snmp_wakeup);
+	monitor->publisher = publisher_create(monitor->collector, monitor->channel, monitor->store);
+	monitor->session = session_start(settings->agentx, monitor->channel, snmp_wakeup);
+	monitor->control = control_open(settings, monitor->collector, monitor->channel, loop);
+	monitor->notify_systemd_at = systemd_watchdog_interval() ? loop->schedule.now.monotonic : 0;
 	return true;
 }
 
@@ -294,33 +144,28 @@ static bool start(struct monitor *monitor, struct error *error)
 static int stop(struct monitor *monitor)
 {
 	msec_t now = clock_now();
-	int status = session_state(monitor->session) == SESSION_FAILED ? EXIT_FAILED : EXIT_FINE;
+	int status = channel_session(monitor->channel) == SESSION_FAILED ? EXIT_FAILED : EXIT_FINE;
 
 	systemd_notify("STOPPING=1");
 	control_close(monitor->control);
-	/* An event whose acceptance we miss would be sent again after the restart. */
-	while (monitor->outlet.offered && session_state(monitor->session) == SESSION_CONNECTED &&
-	       clock_now() < now + STOP_SESSION_WITHIN) {
-		usleep(1000);
-		outlet_take_acceptance(&monitor->outlet, now);
-	}
-	bool library_is_idle = session_stop(monitor->session, now + STOP_SESSION_WITHIN * 2);
+	publisher_await_acceptance(monitor->publisher, now + STOP_STEP);
+	bool libraries_are_idle = session_stop(monitor->session, now + 2 * STOP_STEP);
 
-	library_is_idle &=
-		gpu_duty_stop(&monitor->gpu, moment_now(), now + STOP_SESSION_WITHIN * 2);
-	outlet_flush(&monitor->outlet, now + STOP_WITHIN);
+	libraries_are_idle &= collector_stop(monitor->collector, now + 2 * STOP_STEP);
+	publisher_flush(monitor->publisher, now + 3 * STOP_STEP);
 	/* Exit alone frees no lock while a reader hangs in the kernel. */
-	store_unlock(monitor->outlet.store);
+	store_unlock(monitor->store);
 	/* Exit handlers would pull libraries from under a thread that is still inside them. */
-	if (!library_is_idle)
+	if (!libraries_are_idle)
 		_exit(status);
 	return status;
 }
 
 int monitor_run(const struct settings_source *source, struct settings *settings)
 {
-	/* Static, since threads that outlive this call refer to it. */
+	/* Static, since threads that outlive this call refer to its parts. */
 	static struct monitor monitor;
+	struct loop *loop = &monitor.loop;
 	struct error error;
 
 	monitor = (struct monitor){ .source = source, .settings = settings };
@@ -330,14 +175,13 @@ int monitor_run(const struct settings_source *source, struct settings *settings)
 		return EXIT_FAILED;
 	}
 	systemd_notify("READY=1");
-	while (!monitor.stopping && session_state(monitor.session) != SESSION_FAILED) {
-		msec_t next = step(&monitor, moment_now());
-
-		monitor.inputs[INPUT_CONTROL].fd = control_descriptor(monitor.control, clock_now());
-		msec_t longest = is_calm(&monitor) ? CALM_SLEEP : WAITING_SLEEP;
-
-		poll(monitor.inputs, INPUT_COUNT, (int)MIN(MAX(next - clock_now(), 0), longest));
-		take_inputs(&monitor, clock_now());
+	for (;; loop_sleep(loop)) {
+		take_signal(&monitor);
+		if (monitor.stopping || channel_session(monitor.channel) == SESSION_FAILED)
+			return stop(&monitor);
+		control_run(monitor.control, loop);
+		collector_run(monitor.collector, loop);
+		publisher_run(monitor.publisher, &loop->schedule);
+		notify_systemd(&monitor, &loop->schedule);
 	}
-	return stop(&monitor);
 }

@@ -1,4 +1,7 @@
-/* The main thread. It owns the host's state, and never waits for a device, a disk or snmpd. */
+/*
+ * The main thread and its loop. It owns the state of the host. It waits for no device and not for
+ * snmpd, and reads the disk only at a start or a reload.
+ */
 #pragma once
 
 #include "config/settings.h"

@@ -15,10 +15,10 @@
 
 static const oid trap_oid_name[] = { 1, 3, 6, 1, 6, 3, 1, 1, 4, 1, 0 };
 
-static void end_rest(unsigned alarm, void *context)
+static void end_backoff(unsigned alarm, void *context)
 {
 	(void)alarm;
-	((struct snmp *)context)->resting = false;
+	((struct snmp *)context)->backing_off = false;
 }
 
 static int take_answer(int operation, netsnmp_session *session, int request_id, netsnmp_pdu *answer,
@@ -38,9 +38,9 @@ static int take_answer(int operation, netsnmp_session *session, int request_id, 
 			answer->errstat);
 	snmp->refused = answer->errstat != 0;
 	if (snmp->refused)
-		snmp->resting = snmp_alarm_register(1, 0, end_rest, snmp) != 0;
+		snmp->backing_off = snmp_alarm_register(1, 0, end_backoff, snmp) != 0;
 	else
-		exchange_accept(snmp->exchange);
+		channel_accept(snmp->channel);
 	return 1;
 }
 
@@ -72,8 +72,8 @@ void notifier_send(void *context)
 	struct snmp *snmp = context;
 	struct event event;
 
-	if (!snmp->master || snmp->notification || snmp->resting ||
-	    !exchange_offered(snmp->exchange, &event))
+	if (!snmp->master || snmp->notification || snmp->backing_off ||
+	    !channel_offered(snmp->channel, &event))
 		return;
 	netsnmp_pdu *pdu = build(&event);
 

@@ -19,22 +19,13 @@
 struct session {
 	struct snmp snmp;
 	char *address;
-	int wakeup_fd, monitor_wakeup;
-	_Atomic enum session_state state;
+	int wakeup_fd;
 	atomic_bool stopping;
 	pthread_t thread;
 	bool has_thread;
-	bool is_new;   /* net-snmp has connected, and we haven't acted on it */
-	int complaint; /* why we last said that we can't connect, or 0 */
+	bool is_new;	   /* net-snmp has connected, and we haven't acted on it */
+	int logged_reason; /* why we last said that we can't connect, or 0 */
 };
-
-static void set_state(struct session *session, enum session_state state)
-{
-	if (session->state == SESSION_FAILED)
-		return;
-	session->state = state;
-	wakeup_signal(session->monitor_wakeup);
-}
 
 static int on_connect(int major, int minor, void *master, void *context)
 {
@@ -51,13 +42,13 @@ static int on_disconnect(int major, int minor, void *master, void *context)
 	struct session *session = context;
 
 	(void)major, (void)minor, (void)master;
-	if (session->state == SESSION_CONNECTED) {
+	if (channel_session(session->snmp.channel) == SESSION_CONNECTED) {
 		log_info("snmpd has gone; notifications are queued until it is back");
-		session->complaint = ENOENT;
+		session->logged_reason = ENOENT;
 	}
 	session->snmp.master = NULL;
 	session->snmp.notification = 0;
-	set_state(session, SESSION_WAITING);
+	channel_set_session(session->snmp.channel, SESSION_WAITING);
 	return 0;
 }
 
@@ -79,7 +70,7 @@ static int on_log(int major, int minor, void *entry, void *context)
 	else
 		log_error("snmpd at %s refuses to register %s: %s", session->address, OID_ROOT,
 			  message->msg);
-	set_state(session, SESSION_FAILED);
+	channel_set_session(session->snmp.channel, SESSION_FAILED);
 	return 0;
 }
 
@@ -93,7 +84,7 @@ static void keep_alive(netsnmp_session *master)
 	setsockopt(transport->sock, IPPROTO_TCP, TCP_KEEPINTVL, &seconds, sizeof(seconds));
 }
 
-static void settle_in(struct session *session)
+static void begin_session(struct session *session)
 {
 	struct snmp *snmp = &session->snmp;
 
@@ -103,14 +94,14 @@ static void settle_in(struct session *session)
 	 * its own alarm to reconnect.
 	 */
 	snmp_alarm_unregister_all();
-	snmp->resting = false;
+	snmp->backing_off = false;
 	if (!text_starts(session->address, "unix:"))
 		keep_alive(snmp->master);
 	snmp->master_start = clock_now() - (msec_t)netsnmp_get_agent_uptime() * 10;
 	session->is_new = false;
-	session->complaint = 0;
+	session->logged_reason = 0;
 	log_info("connected to snmpd at %s", session->address);
-	set_state(session, SESSION_CONNECTED);
+	channel_set_session(session->snmp.channel, SESSION_CONNECTED);
 }
 
 /* The library's own warning gives no reason, and comes every second. */
@@ -119,9 +110,9 @@ static void explain_waiting(struct session *session)
 	const char *path = text_starts(session->address, "unix:") ? session->address + 5 : NULL;
 	int reason = path && access(path, W_OK) && errno == EACCES ? EACCES : ENOENT;
 
-	if (reason == session->complaint)
+	if (reason == session->logged_reason)
 		return;
-	session->complaint = reason;
+	session->logged_reason = reason;
 	if (reason == EACCES)
 		log_warning(
 			"cannot connect to %s: permission denied; see agentXPerms in rdma-snmpd(8)",
@@ -130,7 +121,7 @@ static void explain_waiting(struct session *session)
 		log_info("waiting for snmpd at %s", path ? path : session->address);
 }
 
-static void on_bell(int wakeup_fd, void *context)
+static void on_wakeup(int wakeup_fd, void *context)
 {
 	(void)context;
 	wakeup_clear(wakeup_fd);
@@ -167,7 +158,7 @@ static bool start_library(struct session *session)
 			   RECONNECT_SECONDS);
 	netsnmp_ds_set_int(NETSNMP_DS_LIBRARY_ID, NETSNMP_DS_LIB_RETRIES, 0);
 	init_snmp(APPLICATION);
-	return register_readfd(session->wakeup_fd, on_bell, NULL) == FD_REGISTERED_OK;
+	return register_readfd(session->wakeup_fd, on_wakeup, NULL) == FD_REGISTERED_OK;
 }
 
 /* Exit alone closes no socket while a reader hangs in the kernel. */
@@ -190,13 +181,13 @@ static void *serve(void *context)
 
 	if (!start_library(session)) {
 		log_error("cannot start net-snmp's agent library");
-		set_state(session, SESSION_FAILED);
+		channel_set_session(session->snmp.channel, SESSION_FAILED);
 	}
-	while (!session->stopping && session->state != SESSION_FAILED) {
+	while (!session->stopping && channel_session(session->snmp.channel) != SESSION_FAILED) {
 		if (!session->snmp.master)
 			explain_waiting(session);
 		else if (session->is_new)
-			settle_in(session);
+			begin_session(session);
 		notifier_send(&session->snmp);
 		agent_check_and_process(1);
 	}
@@ -206,7 +197,7 @@ static void *serve(void *context)
 
 void session_prepare(void)
 {
-	/* Or the library loads every MIB, with hundreds of complaints, and makes folders. */
+	/* Or the library loads every MIB, with hundreds of logged_reasons, and makes folders. */
 	setenv("MIBS", "", 1);
 	setenv("MIBDIRS", "", 1);
 	unsetenv("MIBFILES");
@@ -214,28 +205,21 @@ void session_prepare(void)
 	setenv("SNMPCONFPATH", "/dev/null", 1);
 }
 
-struct session *session_start(const char *address, struct exchange *exchange, int snmp_wakeup,
-			      int monitor_wakeup)
+struct session *session_start(const char *address, struct channel *channel, int snmp_wakeup)
 {
 	struct session *session = xcalloc(1, sizeof(*session));
 
-	session->snmp = (struct snmp){ .exchange = exchange, .view = view_create() };
+	session->snmp = (struct snmp){ .channel = channel, .view = view_create() };
 	session->address = xstrdup(address);
 	session->wakeup_fd = snmp_wakeup;
-	session->monitor_wakeup = monitor_wakeup;
 	int error = thread_start(&session->thread, "snmp", serve, session);
 
 	if (error) {
 		log_error("cannot start a thread: %s", strerror(error));
-		session->state = SESSION_FAILED;
+		channel_set_session(session->snmp.channel, SESSION_FAILED);
 	}
 	session->has_thread = !error;
 	return session;
-}
-
-enum session_state session_state(const struct session *session)
-{
-	return session->state;
 }
 
 bool session_stop(struct session *session, msec_t deadline)

@@ -16,16 +16,16 @@
 #include <net-snmp/agent/agent_callbacks.h>
 /* clang-format on */
 
-#include "exchange.h"
+#include "publish/channel.h"
 #include "view/view.h"
 
 struct snmp {
-	struct exchange *exchange;
+	struct channel *channel;
 	struct view *view;
 	netsnmp_session *master; /* NULL while snmpd is away */
 	msec_t master_start;
-	int notification;      /* the request id of the one that awaits its answer, or 0 */
-	bool refused, resting; /* snmpd refused the last one; it is too soon to try again */
+	int notification;	   /* the request id of the one that awaits its answer, or 0 */
+	bool refused, backing_off; /* snmpd refused the last one; it is too soon to try again */
 };
 
 /* varbind.c */

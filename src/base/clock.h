@@ -29,7 +29,4 @@ static inline msec_t clock_earlier(msec_t a, msec_t b)
 	return a && (!b || a < b) ? a : b;
 }
 
-/* If `*at` has come, moves it on: in its rhythm, unless it has fallen a whole interval behind. */
-bool clock_is_due(msec_t *at, msec_t interval, msec_t now);
-
 struct timespec clock_timespec(msec_t time);

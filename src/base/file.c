@@ -64,22 +64,22 @@ static int write_synced(const char *path, const char *content, size_t size, mode
 
 int file_replace(const char *path, const void *content, size_t size, mode_t mode)
 {
-	char *draft = xasprintf("%s.new", path);
+	char *temporary = xasprintf("%s.new", path);
 
 	/* A crash may have left one, and it must not be followed if it is a link. */
-	unlink(draft);
-	int error = write_synced(draft, content, size, mode);
+	unlink(temporary);
+	int error = write_synced(temporary, content, size, mode);
 
-	if (!error && rename(draft, path))
+	if (!error && rename(temporary, path))
 		error = errno;
 	if (error)
-		unlink(draft);
-	int folder = error ? -1 : open(dirname(draft), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+		unlink(temporary);
+	int folder = error ? -1 : open(dirname(temporary), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	if (folder >= 0) {
 		fsync(folder);
 		close(folder);
 	}
-	free(draft);
+	free(temporary);
 	return error;
 }

@@ -21,6 +21,6 @@ int wakeup_open(void);
 void wakeup_signal(int wakeup_fd);
 void wakeup_clear(int wakeup_fd);
 
-/* A bell that rings by itself at a moment. Setting it silences it; 0 is never. */
+/* A descriptor that is readable from a given time until it is set again. 0 is never. */
 int timer_open(void);
 void timer_set(int timer, msec_t at);

@@ -6,8 +6,10 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "base/watchdog.h"
 #include "gpu/shift.h"
-#include "model/reading.h"
+
+#define FROZEN_AFTER (2 * SECONDS)
 
 /* With this many untaken, the thread waits and further events stay with the driver. */
 #define EVENT_LIMIT 4096

@@ -37,16 +37,6 @@ const char *health_name(enum health_level level)
 	return names[level];
 }
 
-const char *alarm_kind_name(enum alarm_kind kind)
-{
-	static const char *const names[] = {
-		[1] = "link", "flap",  "speed", "threshold", "saturation",
-		"device",     "ports", "gpu",	"fabric",    "none",
-	};
-
-	return names[kind];
-}
-
 const char *delivery_name(enum delivery delivery)
 {
 	static const char *const names[] = { [1] = "queued", "sent", "suppressed", "dropped" };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "model/alarm_kinds.h"
 #include "model/device.h"
 
 /* Also an alarm's severity, so that an entity's health is that of its worst alarm. */
@@ -11,32 +12,6 @@ enum health_level {
 	HEALTH_CRITICAL,
 	HEALTH_UNKNOWN,
 	HEALTH_NOT_MONITORED,
-};
-
-enum alarm_kind {
-	ALARM_LINK = 1,
-	ALARM_FLAP,
-	ALARM_SPEED,
-	ALARM_THRESHOLD,
-	ALARM_SATURATION,
-	ALARM_DEVICE,
-	ALARM_PORTS,
-	ALARM_GPU,
-	ALARM_FABRIC,
-	ALARM_NONE,
-	ALARM_KIND_END, /* a new kind goes just before this */
-};
-
-/* A bit for each kind that a rule can raise. */
-#define EVERY_ALARM_KIND ((1U << ALARM_KIND_END) - (1U << ALARM_LINK) - (1U << ALARM_NONE))
-
-/* What an alarm's subject is the index of. The state file holds these numbers. */
-enum alarm_scope {
-	SCOPE_HOST = 1,
-	SCOPE_DEVICE,
-	SCOPE_PORT,
-	SCOPE_GPU,
-	SCOPE_FABRIC,
 };
 
 enum event_type {
@@ -55,7 +30,6 @@ enum delivery {
 
 #define LOG_SIZE 256	  /* rows of rdmaLogTable */
 #define QUEUE_LIMIT 16384 /* events that wait for snmpd */
-#define FACT_COUNT 3
 
 /* At most one alarm is active for a key. */
 struct alarm_key {
@@ -102,5 +76,4 @@ void health_worsen(struct health *health, enum health_level level, const char *r
 int alarm_key_compare(const struct alarm_key *a, const struct alarm_key *b);
 
 const char *health_name(enum health_level level);
-const char *alarm_kind_name(enum alarm_kind kind);
 const char *delivery_name(enum delivery delivery);

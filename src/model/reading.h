@@ -1,4 +1,4 @@
-/* What one pass over a device's sysfs found: the input of the health rules. */
+/* What one read of a device found: the input of the health rules. */
 #pragma once
 
 #include <stddef.h>
@@ -6,12 +6,7 @@
 #include "base/clock.h"
 #include "model/device.h"
 
-/* A read that lasts this long makes its device stuck. */
-#define STUCK_AFTER (5 * SECONDS)
-/* While a call is out the monitor runs each second, so after such a gap we have stood still. */
-#define FROZEN_AFTER (2 * SECONDS)
-
-/* Each pass includes the ones before it. */
+/* How much of a device is read. Each level includes the ones before it. */
 enum read_level {
 	READ_NONE,
 	READ_LINK,

@@ -25,6 +25,7 @@ struct saved_port {
 /* Devices and ports are in the order of their indexes. */
 struct saved_state {
 	char boot_id[BOOT_ID_SIZE];
+	bool rebooted; /* since it was written; not in the file */
 	uint32_t last_device_index, last_alarm_id, last_sequence;
 	uint64_t events_suppressed, events_dropped;
 	uint32_t unannounced; /* suppressed since the last rdmaNotificationsSuppressed */

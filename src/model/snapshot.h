@@ -57,6 +57,7 @@ struct snapshot {
 	uint32_t ports_active;
 	uint32_t last_sequence, events_queued;
 	uint64_t events_suppressed, events_dropped;
+	uint64_t events_throttled; /* by notify-limit alone, since the agent started */
 
 	struct device *devices;
 	size_t device_count;

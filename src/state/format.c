@@ -23,7 +23,7 @@ struct field {
 #define ANY32(type, member) NUMBER(type, member, 0, UINT32_MAX)
 #define ANY63(type, member) NUMBER(type, member, 0, INT64_MAX)
 #define FINDING(type) \
-	NUMBER(type, finding.key.scope, SCOPE_HOST, SCOPE_FABRIC), \
+	NUMBER(type, finding.key.scope, SCOPE_HOST, SCOPE_END - 1), \
 	ANY32(type, finding.key.subject), \
 	NUMBER(type, finding.key.kind, ALARM_LINK, ALARM_KIND_END - 1), \
 	TEXT(type, finding.key.counter), \
@@ -105,7 +105,7 @@ static const struct record_type {
 	const char *name;
 	const struct field *fields;
 	size_t field_count;
-	size_t array, count, size; /* where `struct saved_state` keeps them; size 0 for itself */
+	size_t array, count, size; /* where `saved_state` keeps them; size 0 for itself */
 	size_t limit;
 	bool ascending; /* by the first field */
 } record_types[] = {

@@ -15,5 +15,5 @@
 /* The caller frees the text. */
 char *state_format(const struct saved_state *saved, size_t *size);
 
-/* Overwrites `text`, which has a NUL after `size` bytes. On an error `memory` is left empty. */
+/* Overwrites `text`, which has a NUL after `size` bytes. On an error `saved` is left empty. */
 bool state_parse(char *text, size_t size, struct saved_state *saved, struct error *error);

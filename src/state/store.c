@@ -18,12 +18,11 @@
 #define FILE_LIMIT ((size_t)64 << 20)
 #define RETRY_AFTER (5 * SECONDS)
 /* An instance that was just told to stop may need this long to let go of the lock. */
-#define LOCK_PATIENCE 500
+#define LOCK_TIMEOUT 500
 
 struct store {
 	char *folder, *path;
 	char boot_id[BOOT_ID_SIZE];
-	bool rebooted;
 	int folder_lock; /* a descriptor, or -1 */
 	int wakeup_fd;
 
@@ -38,7 +37,7 @@ struct store {
 /* The folder itself is locked: that needs no permission to write, and leaves no file behind. */
 static bool lock_folder(const char *folder, int *lock, struct error *error)
 {
-	msec_t deadline = clock_now() + LOCK_PATIENCE;
+	msec_t deadline = clock_now() + LOCK_TIMEOUT;
 
 	mkdir(folder, 0750);
 	int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -136,8 +135,8 @@ struct store *store_open(const char *folder, int wakeup_fd, struct saved_state *
 	condition_init(&store->written);
 	read_boot_id(store);
 	load(store, saved);
-	store->rebooted = !text_equal(saved->boot_id, store->boot_id);
-	if (store->rebooted)
+	saved->rebooted = !text_equal(saved->boot_id, store->boot_id);
+	if (saved->rebooted)
 		forget_monotonic_times(saved);
 	store->progress.last_sequence = saved->last_sequence;
 	return store;
@@ -177,10 +176,11 @@ static void *write_file(void *argument)
 	return NULL;
 }
 
-bool store_is_ready(struct store *store, msec_t now)
+bool store_is_ready(struct store *store, struct schedule *schedule)
 {
 	pthread_mutex_lock(&store->lock);
-	bool ready = !store->text && (!store->progress.failing || now >= store->retry_at);
+	bool ready = !store->text &&
+		     (!store->progress.failing || schedule_reached(schedule, store->retry_at));
 
 	pthread_mutex_unlock(&store->lock);
 	return ready;
@@ -221,9 +221,4 @@ void store_unlock(struct store *store)
 {
 	if (store->folder_lock >= 0 && store_wait(store, 0))
 		flock(store->folder_lock, LOCK_UN);
-}
-
-bool store_rebooted(const struct store *store)
-{
-	return store->rebooted;
 }

@@ -2,24 +2,25 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/schedule.h"
 #include "model/saved_state.h"
 
 struct store;
 
 /*
- * Locks the folder and fills `memory`. Whatever is wrong with the folder or the file is logged
- * and done without; it fails only if another instance has the lock. `bell` rings after each write.
+ * Locks the folder and fills `saved`. Whatever is wrong with the folder or the file is logged
+ * and done without; it fails only if another instance has the lock. Each write ends with a wake-up.
  */
 struct store *store_open(const char *folder, int wakeup_fd, struct saved_state *saved,
 			 struct error *error);
 
 /* Whether the last write has ended, and after a failure whether it is time to try again. */
-bool store_is_ready(struct store *store, msec_t now);
-/* Starts a write, when ready. Sets the memory's boot id. */
+bool store_is_ready(struct store *store, struct schedule *schedule);
+/* Starts a write, when ready. Sets the boot id of `saved`. */
 void store_save(struct store *store, struct saved_state *saved, uint64_t revision);
 
 struct store_progress {
-	uint64_t revision;	/* of the memory that the file has */
+	uint64_t revision;	/* of the state that the file has */
 	uint32_t last_sequence; /* likewise */
 	bool failing;
 };
@@ -31,6 +32,3 @@ bool store_wait(struct store *store, msec_t deadline);
 
 /* Lets the next instance in, unless a write is still going on. */
 void store_unlock(struct store *store);
-
-/* Whether the host has booted since the memory that store_open() gave was written. */
-bool store_rebooted(const struct store *store);

@@ -1,47 +1,7 @@
-/* Which notification an event is, and what it carries. No Counter64: v1 sinks would drop it. */
+/* Which notification an event is, and what it carries.  */
 #include "view/table.h"
 
-struct object {
-	uint32_t arcs[5];
-	uint32_t length; /* 0 for no object */
-	enum smi_type type;
-	bool of_subject; /* a column, in the row of the alarm's subject; else a scalar */
-};
-
 /* clang-format off */
-#define EVENT_OBJECT(number, type) { { PORT_MIB, OBJECTS, 11, number }, 4, type, false }
-#define COLUMN_OF(module, table, number, type) { { module, OBJECTS, table, 1, number }, 5, type, true }
-
-#define EVENT_COUNTER   EVENT_OBJECT(6, SMI_OCTETS)
-#define EVENT_VALUE     EVENT_OBJECT(7, SMI_GAUGE)
-#define EVENT_LIMIT     EVENT_OBJECT(8, SMI_GAUGE)
-#define EVENT_WINDOW    EVENT_OBJECT(9, SMI_GAUGE)
-#define DEVICE_STATUS   COLUMN_OF(PORT_MIB, 2, 3, SMI_INTEGER)
-#define PORT_STATE      COLUMN_OF(PORT_MIB, 3, 6, SMI_INTEGER)
-#define PORT_PHYS_STATE COLUMN_OF(PORT_MIB, 3, 7, SMI_INTEGER)
-#define PORT_SPEED      COLUMN_OF(PORT_MIB, 3, 8, SMI_GAUGE)
-#define GPU_FACT(number) { { GPU_MIB, OBJECTS, 4, number }, 4, SMI_GAUGE, false }
-#define UNDELIVERABLE   { { FABRIC_MIB, OBJECTS, 1, 11 }, 4, SMI_GAUGE, false }
-
-/* A text is the key's counter; the numbers are the finding's facts, in their order. */
-static const struct notification {
-	uint32_t module, number; /* the number of its clear is the next */
-	struct object objects[FACT_COUNT + 1];
-} raises[] = {
-	[ALARM_LINK]       = { PORT_MIB,   1,  { PORT_STATE, PORT_PHYS_STATE } },
-	[ALARM_FLAP]       = { PORT_MIB,   3,  { PORT_STATE, EVENT_VALUE, EVENT_WINDOW } },
-	[ALARM_SPEED]      = { PORT_MIB,   5,  { PORT_SPEED, EVENT_LIMIT } },
-	[ALARM_THRESHOLD]  = { PORT_MIB,   7,  { EVENT_COUNTER, EVENT_VALUE, EVENT_LIMIT, EVENT_WINDOW } },
-	[ALARM_SATURATION] = { PORT_MIB,   9,  { EVENT_COUNTER } },
-	[ALARM_DEVICE]     = { PORT_MIB,   11, { DEVICE_STATUS } },
-	[ALARM_PORTS]      = { PORT_MIB,   13, { EVENT_VALUE, EVENT_LIMIT } },
-	[ALARM_GPU]        = { GPU_MIB,    1,  { GPU_FACT(1), GPU_FACT(2), GPU_FACT(3) } },
-	[ALARM_FABRIC]     = { FABRIC_MIB, 1,  { UNDELIVERABLE } },
-};
-
-static const struct notification test = { .module = PORT_MIB, .number = 15 };
-static const struct notification suppressed = { PORT_MIB, 16, { EVENT_VALUE } };
-
 static const struct column common_objects[] = {
 	FIELD(1, SMI_GAUGE,   event, sequence),
 	FIELD(2, SMI_GAUGE,   event, alarm_id),
@@ -54,10 +14,10 @@ static const struct column common_objects[] = {
 static const struct notification *notification_of(const struct event *event)
 {
 	if (event->type == EVENT_TEST)
-		return &test;
+		return &test_notification;
 	if (event->type == EVENT_SUPPRESSED)
-		return &suppressed;
-	return &raises[event->finding.key.kind];
+		return &suppressed_notification;
+	return &alarm_kinds[event->finding.key.kind].raise;
 }
 
 struct oid view_notification_oid(const struct event *event)
@@ -68,14 +28,15 @@ struct oid view_notification_oid(const struct event *event)
 	return (struct oid){ { notification->module, NOTIFICATIONS, number }, 3 };
 }
 
-static void name_varbind(const struct object *object, const struct event *event,
+static void name_varbind(struct notification_object object, const struct event *event,
 			 struct varbind *out)
 {
-	out->type = object->type;
-	out->name.length = 0;
-	for (size_t i = 0; i < object->length; i++)
-		oid_append(&out->name, object->arcs[i]);
-	oid_append(&out->name, object->of_subject ? event->finding.key.subject : 0);
+	out->type = object.type;
+	out->name = (struct oid){ { object.module, OBJECTS, object.table }, 3 };
+	if (object.is_column)
+		oid_append(&out->name, 1);
+	oid_append(&out->name, object.number);
+	oid_append(&out->name, object.is_column ? event->finding.key.subject : 0);
 }
 
 size_t view_notification_varbinds(const struct event *event, struct varbind out[MAX_VARBINDS])
@@ -87,14 +48,15 @@ size_t view_notification_varbinds(const struct event *event, struct varbind out[
 
 	for (; count < COUNT_OF(common_objects); count++) {
 		const struct column *column = &common_objects[count];
+		const struct notification_object object = { PORT_MIB, EVENT_OBJECTS, column->number,
+							    column->type, false };
 
-		name_varbind(&(struct object)EVENT_OBJECT(column->number, column->type), event,
-			     &out[count]);
+		name_varbind(object, event, &out[count]);
 		column->read((const char *)event + column->offset, timeless, &out[count]);
 	}
-	for (size_t i = 0; i < COUNT_OF(notification->objects) && notification->objects[i].length;
+	for (size_t i = 0; i < COUNT_OF(notification->objects) && notification->objects[i].module;
 	     i++, count++) {
-		name_varbind(&notification->objects[i], event, &out[count]);
+		name_varbind(notification->objects[i], event, &out[count]);
 		if (out[count].type == SMI_OCTETS)
 			cell_text(event->finding.key.counter, timeless, &out[count]);
 		else

@@ -161,6 +161,7 @@ static void describe_host(const struct snapshot *snapshot, json_object *out)
 	put_number(out, "alarm_count", snapshot->alarm_count);
 	put_number(out, "events_queued", snapshot->events_queued);
 	put_number(out, "events_suppressed", snapshot->events_suppressed);
+	put_number(out, "events_throttled", snapshot->events_throttled);
 	put_number(out, "events_dropped", snapshot->events_dropped);
 }
 

@@ -4,17 +4,6 @@
 #include "base/alloc.h"
 #include "view/view.h"
 
-enum {
-	PORT_MIB = 1,
-	GPU_MIB,
-	FABRIC_MIB,
-};
-
-enum {
-	NOTIFICATIONS,
-	OBJECTS,
-};
-
 /* Sets `out`'s number, octets or oid from a field of a row. False for a hole. */
 typedef bool cell_reader(const void *field, struct view_clock clock, struct varbind *out);
 

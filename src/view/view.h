@@ -12,15 +12,6 @@ struct oid {
 	size_t length;
 };
 
-enum smi_type {
-	SMI_INTEGER,
-	SMI_GAUGE, /* and Unsigned32, which is the same on the wire */
-	SMI_COUNTER,
-	SMI_TIMESTAMP,
-	SMI_OCTETS,
-	SMI_OID, /* below the root */
-};
-
 struct varbind {
 	struct oid name;
 	enum smi_type type;

@@ -30,7 +30,7 @@ static void run_on(struct saved_state *saved)
 
 	saved_state_clear(saved);
 	host_reconcile(host, (struct moment){ 1 * HOURS, 1 });
-	host_check(host, (struct moment){ 1 * HOURS, 1 });
+	host_check(host, &(struct schedule){ .now = { 1 * HOURS, 1 } });
 	serve(host);
 	host_save(host, saved);
 

@@ -22,6 +22,7 @@ static const struct counter_file counter_files[SIM_COUNTERS] = {
 	{ "rx_write_requests", FOLDER_DRIVER, COUNTER_WRAPS, 0, 0, 0 },
 };
 
+static uint64_t checked_revision;
 static struct counter_file files[SIM_COUNTERS];
 static struct counter_reading counters = { .files = files, .file_count = SIM_COUNTERS };
 
@@ -90,7 +91,7 @@ static void read_device(struct sim_device *device, enum read_level level, bool p
 		files[i].read_at = device->counters_fail ? 0 : sim.now;
 	}
 	if (!device->index) {
-		struct attachment attachment = { &reading.info, true, 0 };
+		struct attachment attachment = { device->name, &reading.info, 0 };
 
 		host_attach(sim.host, &attachment, 1, moment());
 		device->index = attachment.index;
@@ -102,22 +103,41 @@ static void read_device(struct sim_device *device, enum read_level level, bool p
 		host_observe(sim.host, device->index, &reading, periodic, moment());
 }
 
+/* Returns whether the host has been told anything. */
+static bool poll_device(struct sim_device *device, bool sample)
+{
+	bool present = device->status == DEVICE_PRESENT;
+	bool quiet = present && device->was_present && device->index &&
+		     device->state == device->observed_state && device->state != STATE_UNKNOWN;
+
+	device->was_present = present;
+	device->observed_state = device->state;
+	if (device->status == DEVICE_GONE) {
+		if (!device->index)
+			return false;
+		host_detach(sim.host, device->index);
+		device->index = 0;
+	} else if (sample || !quiet) {
+		read_device(device, sample ? READ_IDENTITY : READ_LINK, sample);
+	}
+	return sample || !quiet;
+}
+
 static void tick(void)
 {
 	struct outbox *outbox = &host_alarms(sim.host)->outbox;
-	bool sample = sim.now % (10 * SECONDS) == 0;
+	struct schedule schedule = { .now = moment() };
+	bool changed = host_report_revision(sim.host) != checked_revision;
 
-	for (struct sim_device *device = sim.devices; device < sim.devices + sim.device_count;
-	     device++) {
-		if (device->status != DEVICE_GONE) {
-			read_device(device, sample ? READ_IDENTITY : READ_LINK, sample);
-		} else if (device->index) {
-			host_detach(sim.host, device->index);
-			device->index = 0;
-		}
+	for (size_t i = 0; i < sim.device_count; i++)
+		changed |= poll_device(&sim.devices[i], sim.now % (10 * SECONDS) == 0);
+	if (changed)
+		host_reconcile(sim.host, moment());
+	if (changed || schedule_reached(&schedule, sim.next_turn)) {
+		host_check(sim.host, &schedule);
+		sim.next_turn = schedule.next;
+		checked_revision = host_report_revision(sim.host);
 	}
-	host_reconcile(sim.host, moment());
-	host_check(sim.host, moment());
 	while (!sim.snmpd_away && outbox_next(outbox)) {
 		*ARRAY_APPEND(sim.received, sim.received_count) = *outbox_next(outbox);
 		outbox_accepted(outbox);
@@ -152,6 +172,7 @@ void sim_restart(void)
 	host_destroy(sim.host);
 	ck_assert_msg(state_parse(text, size, &saved, &error), "%s", error.text);
 	sim.host = host_create(sim.settings, &saved, moment());
+	checked_revision = 0;
 	saved_state_clear(&saved);
 	free(text);
 	for (size_t i = 0; i < sim.device_count; i++)

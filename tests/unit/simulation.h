@@ -21,11 +21,15 @@ struct sim_device {
 	uint32_t speed;
 	bool virtual_function, counters_fail;
 	uint64_t counters[SIM_COUNTERS];
+
 	uint32_t index;
+	bool was_present;
+	enum port_state observed_state;
 };
 
 struct simulation {
 	msec_t now;
+	msec_t next_turn; /* that the rules have asked for; 0 if none */
 	struct settings *settings;
 	struct host *host;
 	struct sim_device devices[SIM_DEVICES];
@@ -40,7 +44,10 @@ extern struct simulation sim;
 /* Every device begins present and active. Nothing is read before the first sim_run(). */
 void sim_start(size_t devices, const char *settings);
 void sim_stop(void);
-/* A link check each second, and a sample each ten. */
+/*
+ * A link check each second, and a sample each ten. As in the daemon, the rules get no link check
+ * that found all as it was, and run only after a reading or when they have asked to.
+ */
 void sim_run(msec_t duration);
 void sim_reload(const char *settings);
 /* As after kill -9: only what the state file holds is left. */

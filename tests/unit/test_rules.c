@@ -275,47 +275,48 @@ START_TEST(too_few_ports_wait_the_whole_hold_down_after_a_time_without_checks)
 }
 END_TEST
 
-static bool is_calm_after(msec_t duration)
+/* How long from the last tick the loop may sleep; 0 for as long as nothing changes. */
+static msec_t sleep_after(msec_t duration)
 {
 	sim_run(duration);
-	return host_is_calm(sim.host);
+	return sim.next_turn ? sim.next_turn - (sim.now - 1 * SECONDS) : 0;
 }
 
-START_TEST(a_host_is_not_calm_while_it_holds_a_raise_back)
+START_TEST(a_raise_that_is_held_back_asks_for_the_end_of_the_window)
 {
 	sim_start(2, "notify-limit 1/1m");
 	sim_run(1 * MINUTES);
 	sim.devices[0].state = sim.devices[1].state = STATE_DOWN;
-	ck_assert(!is_calm_after(30 * SECONDS));
-	ck_assert(is_calm_after(1 * MINUTES));
+	ck_assert_int_eq(sleep_after(31 * SECONDS), 30 * SECONDS);
+	ck_assert_int_eq(sleep_after(1 * MINUTES), 0);
 }
 END_TEST
 
-START_TEST(a_host_is_calm_unless_something_is_waited_for)
+START_TEST(rules_ask_for_a_turn_only_when_time_alone_can_change_something)
 {
 	start_healthy("");
-	ck_assert(host_is_calm(sim.host));
+	ck_assert_int_eq(sleep_after(1 * SECONDS), 0);
 
-	device->counters[LINK_DOWNED]++; /* a loss that we may be about to see */
-	ck_assert(!is_calm_after(1 * SECONDS));
-	ck_assert(is_calm_after(1 * SECONDS));
-
-	device->state = STATE_INIT; /* hold-down */
-	ck_assert(!is_calm_after(1 * SECONDS));
+	device->state = STATE_INIT;
+	ck_assert_int_eq(sleep_after(1 * SECONDS), 30 * SECONDS);
 	device->state = STATE_ACTIVE;
-	ck_assert(is_calm_after(1 * SECONDS));
+	ck_assert_int_eq(sleep_after(1 * SECONDS), 0);
 
-	device->state = STATE_DOWN; /* an alarm that only a change ends */
-	ck_assert(is_calm_after(1 * SECONDS));
+	device->state = STATE_DOWN; /* only a change ends this alarm */
+	ck_assert_int_eq(sleep_after(1 * SECONDS), 0);
 	device->state = STATE_ACTIVE;
 
-	device->counters[SYMBOL_ERROR] += 200; /* an alarm that only time ends */
-	ck_assert(!is_calm_after(30 * MINUTES));
-	ck_assert(is_calm_after(1 * HOURS));
+	device->counters[SYMBOL_ERROR] += 200; /* and only a sample ends this one */
+	ck_assert_int_eq(sleep_after(30 * MINUTES), 0);
 
-	sim_reload("expect-ports 2"); /* a check, and then the host's own hold-down */
-	ck_assert(!host_is_calm(sim.host));
-	ck_assert(!is_calm_after(1 * SECONDS));
+	sim_reload("expect-ports 2");
+	ck_assert_int_eq(sleep_after(1 * SECONDS), 30 * SECONDS);
+
+	sim_reload("flap 1/10m");
+	device->state = STATE_DOWN; /* the link's own raise is muted for 30 s */
+	ck_assert_int_eq(sleep_after(1 * SECONDS), 30 * SECONDS);
+	device->state = STATE_ACTIVE;
+	ck_assert_int_eq(sleep_after(1 * MINUTES), 9 * MINUTES);
 }
 END_TEST
 
@@ -474,7 +475,7 @@ START_TEST(a_muted_loss_stays_muted_across_a_restart)
 	device->state = STATE_DOWN;
 	expect_after(2 * SECONDS, "+flap mlx5_0/1");
 	sim_restart();
-	host_check(sim.host, (struct moment){ sim.now, 0 });
+	host_check(sim.host, &(struct schedule){ .now.monotonic = sim.now });
 	device->state = STATE_ACTIVE;
 	expect_after(1 * MINUTES, "");
 }
@@ -514,8 +515,8 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, too_few_ports_alarm_after_hold_down);
 	tcase_add_test(tests, expect_ports_from_a_reload_waits_for_hold_down_too);
 	tcase_add_test(tests, too_few_ports_wait_the_whole_hold_down_after_a_time_without_checks);
-	tcase_add_test(tests, a_host_is_not_calm_while_it_holds_a_raise_back);
-	tcase_add_test(tests, a_host_is_calm_unless_something_is_waited_for);
+	tcase_add_test(tests, a_raise_that_is_held_back_asks_for_the_end_of_the_window);
+	tcase_add_test(tests, rules_ask_for_a_turn_only_when_time_alone_can_change_something);
 	tcase_add_loop_test(tests, turning_a_rule_off_clears_its_alarm, 0, 2);
 	tcase_add_test(tests, a_throttled_raise_is_announced_and_follows_later);
 	tcase_add_test(tests, of_the_raises_held_back_a_critical_one_goes_first);

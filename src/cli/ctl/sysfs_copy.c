@@ -12,8 +12,8 @@
 #include "base/file.h"
 #include "base/listing.h"
 #include "base/text.h"
+#include "base/watchdog.h"
 #include "cli/ctl/reply.h"
-#include "model/reading.h"
 #include "view/snapshot_json.h"
 
 #define FILE_LIMIT 65536

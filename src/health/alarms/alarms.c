@@ -8,12 +8,12 @@
 
 /* The summary waits this long, so that its count covers the burst that caused it. */
 #define ANNOUNCE_DELAY (1 * SECONDS)
-/* A flapping port that stays down this long has ended there. */
+/* A flapping port that stays down this long is down for good, which is worth a trap. */
 #define MUTED_FOR (30 * SECONDS)
 
 struct active_alarm {
 	struct alarm alarm;
-	bool covered; /* since the last sweep */
+	bool covered; /* a rule has raised or kept it since the last sweep */
 	bool muted;   /* its raise waits for MUTED_FOR */
 };
 
@@ -58,11 +58,6 @@ static struct active_alarm *find(const struct alarms *alarms, const struct alarm
 	return alarms->active[position];
 }
 
-static bool ends_with_time(const struct alarm *alarm)
-{
-	return alarm->finding.key.kind == ALARM_FLAP || alarm->finding.key.kind == ALARM_THRESHOLD;
-}
-
 static struct active_alarm *add(struct alarms *alarms, const struct alarm *alarm)
 {
 	size_t position = seek(alarms, &alarm->finding.key);
@@ -70,7 +65,6 @@ static struct active_alarm *add(struct alarms *alarms, const struct alarm *alarm
 
 	active->alarm = *alarm;
 	alarms->notified_count += alarm->notified;
-	alarms->timed_count += ends_with_time(alarm);
 	return *ARRAY_INSERT(alarms->active, alarms->count, position) = active;
 }
 
@@ -91,7 +85,7 @@ static bool queue_has_room(const struct alarms *alarms)
 	return alarms->outbox.queue_count + alarms->notified_count + 2 <= QUEUE_LIMIT;
 }
 
-static void tell(struct alarms *alarms, struct alarm *alarm, struct moment now)
+static void notify(struct alarms *alarms, struct alarm *alarm, struct moment now)
 {
 	alarm->notified = true;
 	alarms->notified_count++;
@@ -104,6 +98,7 @@ static void post_raise(struct alarms *alarms, struct active_alarm *active, struc
 	bool throttled = !active->muted &&
 			 !throttle_allows(&alarms->throttle, &alarm->finding.key, now.monotonic);
 
+	alarms->throttled += throttled;
 	if (throttled && !alarms->unannounced++)
 		alarms->announce_at = MAX(alarms->announce_at, now.monotonic + ANNOUNCE_DELAY);
 	if (active->muted || throttled)
@@ -111,7 +106,7 @@ static void post_raise(struct alarms *alarms, struct active_alarm *active, struc
 	else if (!queue_has_room(alarms))
 		post(alarms, EVENT_RAISE, DELIVERY_DROPPED, alarm->id, &alarm->finding, now);
 	else
-		tell(alarms, alarm, now);
+		notify(alarms, alarm, now);
 }
 
 /* Once the ids have wrapped, an old alarm may still have the next one. */
@@ -180,7 +175,6 @@ void alarms_clear(struct alarms *alarms, const struct finding *finding, struct m
 	post(alarms, EVENT_CLEAR, active->alarm.notified ? DELIVERY_QUEUED : DELIVERY_SUPPRESSED,
 	     active->alarm.id, &ended, now);
 	alarms->notified_count -= active->alarm.notified;
-	alarms->timed_count -= ends_with_time(&active->alarm);
 	ARRAY_REMOVE(alarms->active, alarms->count, seek(alarms, &ended.key));
 	free(active);
 }
@@ -238,14 +232,14 @@ static void announce(struct alarms *alarms, struct moment now)
 	alarms->announce_at = now.monotonic + alarms->throttle.limit.window;
 }
 
-static bool is_held_back(const struct active_alarm *active, msec_t now)
+static bool is_held_back(const struct active_alarm *active, struct schedule *schedule)
 {
-	bool muted = active->muted && now - active->alarm.raised.monotonic < MUTED_FOR;
-
-	return !active->alarm.notified && !muted;
+	return !active->alarm.notified &&
+	       (!active->muted ||
+		schedule_reached(schedule, active->alarm.raised.monotonic + MUTED_FOR));
 }
 
-static void tell_held_back(struct alarms *alarms, bool only_critical, struct moment now)
+static void notify_held_back(struct alarms *alarms, bool only_critical, struct schedule *schedule)
 {
 	struct throttle *throttle = &alarms->throttle;
 
@@ -253,27 +247,25 @@ static void tell_held_back(struct alarms *alarms, bool only_critical, struct mom
 		struct active_alarm *active = alarms->active[i];
 		const struct finding *finding = &active->alarm.finding;
 
-		if (!queue_has_room(alarms) || !throttle_allows(throttle, NULL, now.monotonic))
-			return;
-		if (is_held_back(active, now.monotonic) &&
-		    (!only_critical || finding->severity == HEALTH_CRITICAL) &&
-		    throttle_allows(throttle, &finding->key, now.monotonic))
-			tell(alarms, &active->alarm, now);
+		if (!queue_has_room(alarms) || !is_held_back(active, schedule) ||
+		    (only_critical && finding->severity != HEALTH_CRITICAL))
+			continue;
+		if (throttle_allows(throttle, &finding->key, schedule->now.monotonic))
+			notify(alarms, &active->alarm, schedule->now);
+		else
+			schedule_at(schedule, throttle_next_room(throttle));
 	}
 }
 
-void alarms_catch_up(struct alarms *alarms, struct moment now)
+void alarms_catch_up(struct alarms *alarms, struct schedule *schedule)
 {
-	if (alarms->unannounced && now.monotonic >= alarms->announce_at && queue_has_room(alarms))
-		announce(alarms, now);
+	/* After a restart there is no time to wait for. */
+	if (alarms->unannounced && queue_has_room(alarms) &&
+	    (!alarms->announce_at || schedule_reached(schedule, alarms->announce_at)))
+		announce(alarms, schedule->now);
 	/* Critical alarms get the room first. */
-	tell_held_back(alarms, true, now);
-	tell_held_back(alarms, false, now);
-}
-
-bool alarms_await_time(const struct alarms *alarms)
-{
-	return alarms->timed_count || alarms->notified_count < alarms->count || alarms->unannounced;
+	notify_held_back(alarms, true, schedule);
+	notify_held_back(alarms, false, schedule);
 }
 
 uint32_t alarms_send_test(struct alarms *alarms, struct moment now)

@@ -2,13 +2,14 @@
  * The active alarms, and what the receiver has been told of them.
  *
  * A check of an entity calls alarms_raise(), alarms_keep() or alarms_clear() for each rule in
- * force, then alarms_sweep(), which ends the alarms that no rule spoke for.
+ * force, then alarms_sweep(), which ends the alarms that no rule has covered.
  *
  * A receiver who follows the notifications ends with this same set: a raise that was held back
  * is sent when it can be, and a clear is sent exactly when its raise was.
  */
 #pragma once
 
+#include "base/schedule.h"
 #include "health/alarms/outbox.h"
 #include "health/alarms/throttle.h"
 
@@ -17,8 +18,8 @@ struct alarms {
 	struct throttle throttle;
 	struct active_alarm **active; /* by key */
 	size_t count, notified_count;
-	size_t timed_count; /* of those that end when a window has passed */
 	uint32_t last_id;
+	uint64_t throttled;   /* raises that notify-limit has held back in this run */
 	uint32_t unannounced; /* throttled since the last rdmaNotificationsSuppressed */
 	msec_t announce_at;
 };
@@ -40,9 +41,7 @@ void alarms_sweep(struct alarms *alarms, enum alarm_scope scope, uint32_t subjec
 		  const char *entity, struct moment now);
 
 /* Sends what was held back, as far as there is room now. Call it after each round of checks. */
-void alarms_catch_up(struct alarms *alarms, struct moment now);
-/* Whether time alone could end an alarm, or send what was held back. */
-bool alarms_await_time(const struct alarms *alarms);
+void alarms_catch_up(struct alarms *alarms, struct schedule *schedule);
 /* Returns the event's sequence number, or 0 if the queue was full. */
 uint32_t alarms_send_test(struct alarms *alarms, struct moment now);
 

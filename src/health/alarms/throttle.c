@@ -38,12 +38,17 @@ bool throttle_allows(struct throttle *throttle, const struct alarm_key *key, mse
 	expire(throttle, now);
 	if (throttle->count >= throttle->limit.count)
 		return false;
-	for (size_t i = 0; key && i < throttle->count; i++) {
+	for (size_t i = 0; i < throttle->count; i++) {
 		const struct recent_send *send = &throttle->sends[i];
 
 		raises += send->raise && send->scope == key->scope && send->subject == key->subject;
 	}
 	return raises < MAX(LEAST_FOR_ENTITY, throttle->limit.count / ENTITY_SHARE);
+}
+
+msec_t throttle_next_room(const struct throttle *throttle)
+{
+	return throttle->count ? throttle->sends[0].at + throttle->limit.window : 0;
 }
 
 void throttle_count(struct throttle *throttle, const struct event *event)

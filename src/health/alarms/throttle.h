@@ -9,8 +9,11 @@ struct throttle {
 	size_t count;
 };
 
-/* Whether a raise for this key may be sent now. With a NULL key, whether the host has room. */
+/* Whether a raise for this key may be sent now. */
 bool throttle_allows(struct throttle *throttle, const struct alarm_key *key, msec_t now);
+
+/* After a refusal: when the oldest notification leaves the window; 0 if there is none. */
+msec_t throttle_next_room(const struct throttle *throttle);
 
 /* A clear is never held back, but uses up the host's room like any other. */
 void throttle_count(struct throttle *throttle, const struct event *event);

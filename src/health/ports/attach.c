@@ -3,36 +3,43 @@
 #include "base/text.h"
 #include "health/ports/internal.h"
 
-static bool same_key(const struct watched_device *device, const struct device_info *info)
+static const char *key_of(const struct attachment *attachment)
 {
-	return *info->key && text_equal(device->key, info->key);
+	return attachment->info ? attachment->info->key : "";
+}
+
+static bool same_key(const struct watched_device *device, const struct attachment *attachment)
+{
+	return *device->key && text_equal(device->key, key_of(attachment));
 }
 
 /* A GUID may change under a name, as rxe's does with its netdev. Another slot is another card. */
-static bool same_name(const struct watched_device *device, const struct device_info *info)
+static bool same_name(const struct watched_device *device, const struct attachment *attachment)
 {
-	return text_equal(device->info.name, info->name) &&
-	       !(text_starts(device->key, PCI_KEY) && text_starts(info->key, PCI_KEY));
+	return text_equal(device->info.name, attachment->name) &&
+	       !(text_starts(device->key, PCI_KEY) && text_starts(key_of(attachment), PCI_KEY));
 }
 
 /* Two devices can share a key, such as two software devices on one MAC address. */
-static bool same_key_and_name(const struct watched_device *device, const struct device_info *info)
+static bool same_key_and_name(const struct watched_device *device,
+			      const struct attachment *attachment)
 {
-	return same_key(device, info) && text_equal(device->info.name, info->name);
+	return same_key(device, attachment) && text_equal(device->info.name, attachment->name);
 }
 
-static void admit(struct host *host, struct watched_device *device, struct attachment *attachment)
+static void attach(struct host *host, struct watched_device *device, struct attachment *attachment)
 {
-	const struct device_info *info = attachment->info;
+	const char *key = key_of(attachment);
 
-	host->saved_revision += !device->expected || !text_equal(device->info.name, info->name) ||
-				(*info->key && !same_key(device, info));
-	if (*info->key)
-		TEXT_COPY(device->key, info->key);
-	if (attachment->identified)
-		device->info = *info;
-	TEXT_COPY(device->info.name, info->name);
-	device->identified |= attachment->identified;
+	host->saved_revision += !device->expected ||
+				!text_equal(device->info.name, attachment->name) ||
+				(*key && !same_key(device, attachment));
+	if (*key)
+		TEXT_COPY(device->key, key);
+	if (attachment->info)
+		device->info = *attachment->info;
+	TEXT_COPY(device->info.name, attachment->name);
+	device->identified |= attachment->info != NULL;
 	device->attached = device->expected = true;
 	attachment->index = device->index;
 	inventory_apply_settings(host, device);
@@ -40,33 +47,31 @@ static void admit(struct host *host, struct watched_device *device, struct attac
 
 void host_attach(struct host *host, struct attachment *attachments, size_t count, struct moment now)
 {
-	static bool (*const tests[])(const struct watched_device *, const struct device_info *) = {
+	static bool (*const tests[])(const struct watched_device *, const struct attachment *) = {
 		same_key_and_name,
 		same_key,
 		same_name,
 	};
 
-	/* All arrivals take the surest test first, so that a weaker one can't steal an index. */
+	/* All take the surest test first, so that a weaker one can't steal an index. */
 	for (size_t test = 0; test < COUNT_OF(tests); test++)
-		for (struct attachment *attachment = attachments; attachment < attachments + count;
-		     attachment++)
-			for (size_t i = 0; i < host->device_count && !attachment->index; i++)
+		for (struct attachment *at = attachments; at < attachments + count; at++)
+			for (size_t i = 0; i < host->device_count && !at->index; i++)
 				if (!host->devices[i]->attached &&
-				    tests[test](host->devices[i], attachment->info))
-					admit(host, host->devices[i], attachment);
-	for (struct attachment *attachment = attachments; attachment < attachments + count;
-	     attachment++)
-		if (!attachment->index && inventory_make_room(host))
-			admit(host,
-			      inventory_add_device(host, ++host->last_device_index, now.monotonic),
-			      attachment);
+				    tests[test](host->devices[i], at))
+					attach(host, host->devices[i], at);
+	for (struct attachment *at = attachments; at < attachments + count; at++)
+		if (!at->index && inventory_make_room(host))
+			attach(host,
+			       inventory_add_device(host, ++host->last_device_index, now.monotonic),
+			       at);
 }
 
 bool host_recognizes(const struct host *host, uint32_t index, const struct device_info *info)
 {
 	const struct watched_device *device = inventory_device(host, index);
 
-	return device->identified && (!*info->key || same_key(device, info));
+	return device->identified && (!*info->key || text_equal(device->key, info->key));
 }
 
 void host_detach(struct host *host, uint32_t index)
@@ -75,7 +80,7 @@ void host_detach(struct host *host, uint32_t index)
 }
 
 /* At boot udev renames devices, perhaps to an excluded name, and a bond replaces its members. */
-static bool was_passing(const struct host *host, const struct watched_device *device, msec_t now)
+static bool was_transient(const struct host *host, const struct watched_device *device, msec_t now)
 {
 	for (size_t i = 0; i < device->port_count; i++)
 		if (port_is_in_use(device->ports[i]))
@@ -85,7 +90,7 @@ static bool was_passing(const struct host *host, const struct watched_device *de
 
 void host_reconcile(struct host *host, struct moment now)
 {
-	host->settled = true;
+	host->reconciled = true;
 	for (size_t i = 0; i < host->device_count; i++) {
 		struct watched_device *device = host->devices[i];
 
@@ -93,7 +98,7 @@ void host_reconcile(struct host *host, struct moment now)
 			continue;
 		/* Nobody misses these: they leave without an alarm, and keep their index. */
 		if (device->info.virtual_function || !device->identified ||
-		    was_passing(host, device, now.monotonic) ||
+		    was_transient(host, device, now.monotonic) ||
 		    !filter_passes(&host->settings->devices, device->info.name)) {
 			device->expected = false;
 			host->saved_revision++;

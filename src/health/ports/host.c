@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/intern.h"
+#include "base/log.h"
 #include "health/ports/internal.h"
 
 struct host *host_create(const struct settings *settings, const struct saved_state *saved,
@@ -9,8 +10,7 @@ struct host *host_create(const struct settings *settings, const struct saved_sta
 {
 	struct host *host = xcalloc(1, sizeof(*host));
 
-	host->link_downed = intern("link_downed");
-	host->standing = NOT_CHECKED_YET;
+	host->verdict = NOT_CHECKED_YET;
 	alarms_init(&host->alarms, saved);
 	host_configure(host, settings);
 	host_restore(host, saved, now.monotonic);
@@ -43,7 +43,7 @@ struct alarms *host_alarms(struct host *host)
 	return &host->alarms;
 }
 
-bool host_has_counter(const struct host *host, const char *name)
+static bool has_counter(const struct host *host, const char *name)
 {
 	const struct catalogue_row *row = catalogue_find(name);
 	const char *interned = intern(name);
@@ -58,6 +58,27 @@ bool host_has_counter(const struct host *host, const char *name)
 				return true;
 	}
 	return false;
+}
+
+void host_review_rules(const struct host *host)
+{
+	const struct settings *settings = host->settings;
+
+	for (size_t i = 0; i < settings->thresholds.count; i++) {
+		const struct threshold *rule = &settings->thresholds.rules[i];
+
+		if (rule->origin == FROM_DEFAULTS)
+			continue;
+		pattern_warn_of_unused(rule->ports, "threshold");
+		if (rule->limit.window && !has_counter(host, rule->counter))
+			log_warning(
+				"no port has a counter named \"%s\", so its threshold watches nothing yet",
+				rule->counter);
+	}
+	for (size_t i = 0; i < settings->expect_speeds.count; i++)
+		pattern_warn_of_unused(settings->expect_speeds.rules[i].ports, "expect-speed");
+	pattern_warn_of_unused(settings->expect_up, "expect-up");
+	pattern_warn_of_unused(settings->ignore_ports, "ignore-ports");
 }
 
 uint64_t host_saved_revision(const struct host *host)

@@ -1,6 +1,6 @@
 /*
  * The host as the agent knows it: devices, ports, counters and alarms. Readings go in; events,
- * snapshots and what to remember come out. No I/O and no clock: the time is an argument.
+ * snapshots and what to save come out. No I/O and no clock: the time is an argument.
  */
 #pragma once
 
@@ -19,33 +19,36 @@ void host_destroy(struct host *host);
 
 /* A device that has appeared in sysfs. */
 struct attachment {
-	const struct device_info *info; /* only the name, if it hangs before we learn more */
-	bool identified;
-	uint32_t index; /* the result; 0 past MAX_DEVICES */
+	const char *name;
+	const struct device_info *info; /* NULL if it hangs before we learn more than its name */
+	uint32_t index;			/* the result; 0 past MAX_DEVICES */
 };
 
 /* Takes all that appeared together, so that none gets by its name an index that is another's. */
 void host_attach(struct host *host, struct attachment *attachments, size_t count,
 		 struct moment now);
-/* Whether this is still the device that got that index. If not, release it and admit it anew. */
+/* Whether this is still the device that got that index. If not, detach it and attach it anew. */
 bool host_recognizes(const struct host *host, uint32_t index, const struct device_info *info);
 /* Its name has left sysfs. It isn't gone before host_reconcile(), since it may have been renamed.
  */
 void host_detach(struct host *host, uint32_t index);
-/* Every device in sysfs has been admitted, so the others are gone. */
+/* Every device in sysfs has been attached, so the others are gone. */
 void host_reconcile(struct host *host, struct moment now);
 /* Whether the list of devices can be read. */
 void host_set_discoverable(struct host *host, bool discoverable);
 
-/* `periodic`: this is the sample of each sample-interval, which renews the rates. */
+/*
+ * A link check that found all as it was need not be observed. `periodic`: this is the sample of
+ * each sample-interval, which renews the rates.
+ */
 void host_observe(struct host *host, uint32_t index, const struct device_reading *reading,
 		  bool periodic, struct moment now);
 void host_observe_stuck(struct host *host, uint32_t index, struct moment now);
 
-/* Applies the rules to what has been observed. */
-void host_check(struct host *host, struct moment now);
-/* Whether neither time alone, nor a link check that finds nothing new, could change anything. */
-bool host_is_calm(const struct host *host);
+/* Applies the rules to what has been observed or has waited long enough. Call it in each turn. */
+void host_check(struct host *host, struct schedule *schedule);
+/* Warns of the rules in the settings that fit nothing here. */
+void host_review_rules(const struct host *host);
 
 /*
  * Drops what is expected of the device or port of that name, and its rows if it is gone.
@@ -54,13 +57,12 @@ bool host_is_calm(const struct host *host);
 bool host_forget(struct host *host, const char *name, struct moment now);
 
 struct alarms *host_alarms(struct host *host);
-bool host_has_counter(const struct host *host, const char *name);
 
-/* Each grows when host_report() or host_save() would give news other than of counters. */
+/* Each grows when host_report() or host_save() would differ in more than counters. */
 uint64_t host_report_revision(const struct host *host);
 uint64_t host_saved_revision(const struct host *host);
 
-/* For the parts that add to a snapshot or to the memory: theirs has changed. */
+/* For the parts that add to a snapshot or to the saved state: theirs has changed. */
 void host_changed(struct host *host, bool saved_too);
 
 struct snapshot *host_report(const struct host *host);

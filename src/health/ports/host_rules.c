@@ -2,14 +2,15 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "base/watchdog.h"
 #include "health/ports/internal.h"
 
 /* A device that is being added or removed is unreadable for a moment. */
-#define UNREADABLE_SETTLES 500
+#define UNREADABLE_GRACE 500
 
-/* A port in use whose state has gone dark, although its device answers; or NULL. */
-static const struct watched_port *find_blind_port(const struct check *check,
-						  const struct watched_device *device)
+/* A port in use whose state can't be read, although its device answers; or NULL. */
+static const struct watched_port *find_unreadable_port(const struct check *check,
+						       const struct watched_device *device)
 {
 	if (device->status != DEVICE_PRESENT || !settings_enable(check->settings, ALARM_LINK))
 		return NULL;
@@ -23,7 +24,8 @@ static const struct watched_port *find_blind_port(const struct check *check,
 	return NULL;
 }
 
-static struct finding describe_device(const struct alarm_key *key, const struct watched_port *blind,
+static struct finding describe_device(const struct alarm_key *key,
+				      const struct watched_port *unreadable,
 				      const struct watched_device *device)
 {
 	const char *name = device->info.name, *address = device->info.pci_address;
@@ -31,11 +33,11 @@ static struct finding describe_device(const struct alarm_key *key, const struct 
 		*address ? finding_of(key, HEALTH_CRITICAL, name, "%s (%s): ", name, address)
 			 : finding_of(key, HEALTH_CRITICAL, name, "%s: ", name);
 
-	if (blind)
+	if (unreadable)
 		TEXT_APPEND(
 			finding.text,
 			"the state of %s can't be read, so a lost link would go unseen; check the kernel log",
-			blind->name);
+			unreadable->name);
 	else if (device->status == DEVICE_PRESENT)
 		TEXT_APPEND(finding.text, "the device answers again");
 	else if (device->status == DEVICE_UNREADABLE)
@@ -57,42 +59,41 @@ static struct finding describe_device(const struct alarm_key *key, const struct 
 	return finding;
 }
 
-static bool may_be_passing(const struct check *check, const struct watched_device *device,
-			   const struct watched_port *blind)
+static bool may_be_transient(const struct check *check, const struct watched_device *device,
+			     const struct watched_port *unreadable)
 {
-	if (blind)
-		return device->observed - MAX(blind->last_change, blind->found) <
+	if (unreadable)
+		return device->observed - MAX(unreadable->last_change, unreadable->found) <
 		       MAX(check->settings->hold_down, STUCK_AFTER);
 	return device->status == DEVICE_UNREADABLE &&
-	       device->observed - device->status_since < UNREADABLE_SETTLES;
+	       device->observed - device->status_since < UNREADABLE_GRACE;
 }
 
-void device_rule_check(struct check *check, struct watched_device *device)
+void device_rule_check(struct check *check, const struct host *host, struct watched_device *device)
 {
 	const struct alarm_key key = { SCOPE_DEVICE, device->index, ALARM_DEVICE, "", "" };
 	bool alarmed = alarms_keep(check->alarms, &key);
-	const struct watched_port *blind = find_blind_port(check, device);
-	bool fine = device->status == DEVICE_PRESENT && !blind;
-	/* Until its first reading, or the first list of devices, "gone" is only our ignorance. */
-	bool awaited = device->status == DEVICE_GONE && (device->attached || !check->host->settled);
+	const struct watched_port *unreadable = find_unreadable_port(check, device);
+	bool fine = device->status == DEVICE_PRESENT && !unreadable;
+	/* Until its first reading, or the first list of devices, we don't know that it is gone. */
+	bool awaited = device->status == DEVICE_GONE && (device->attached || !host->reconciled);
 
 	device->was_fine |= fine;
-	if (awaited || (!alarmed && may_be_passing(check, device, blind))) {
+	if (awaited || (!alarmed && may_be_transient(check, device, unreadable))) {
 		check_not_ok(check, HEALTH_UNKNOWN, awaited ? "not read yet" : "can't be read");
 		return;
 	}
 	if (!alarmed && (fine || !check_is_due(check, device->was_fine,
 					       "not working yet; waiting for hold-down")))
 		return;
-	struct finding finding = describe_device(&key, blind, device);
+	struct finding finding = describe_device(&key, unreadable, device);
 
 	(fine ? alarms_clear : alarms_raise)(check->alarms, &finding, check->now);
 }
 
-void ports_rule_check(struct check *check)
+void ports_rule_check(struct check *check, struct host *host)
 {
 	const struct alarm_key key = { .scope = SCOPE_HOST, .kind = ALARM_PORTS };
-	struct host *host = check->host;
 	bool alarmed = alarms_keep(check->alarms, &key);
 	uint32_t expected = check->settings->expect_ports, active = 0, unseen = 0;
 
@@ -115,14 +116,13 @@ void ports_rule_check(struct check *check)
 		host->ports_short_since = 0;
 	else if (!host->ports_short_since)
 		host->ports_short_since = check->now.monotonic;
-	if (!fine && (!host->settled || active + unseen >= expected)) {
+	if (!fine && (!host->reconciled || active + unseen >= expected)) {
 		check_not_ok(check, HEALTH_UNKNOWN, "not all ports can be counted");
 		return;
 	}
 	/* A lost link has its own alarm, at once. This one must not echo each blip and flap. */
-	check->found = host->ports_short_since;
-	if (!alarmed &&
-	    (fine || !check_is_due(check, false, "too few active ports; waiting for hold-down")))
+	if (!alarmed && (fine || !check_held_down(check, host->ports_short_since,
+						  "too few active ports; waiting for hold-down")))
 		return;
 	struct finding finding = finding_of(
 		&key, HEALTH_CRITICAL, check->entity, "%u of %u expected ports are active%s",

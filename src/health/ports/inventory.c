@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/intern.h"
 #include "base/text.h"
 #include "health/ports/internal.h"
 
@@ -42,13 +43,13 @@ static void apply_port_settings(const struct host *host, const struct watched_de
 	port->ignored = pattern_matches(settings->ignore_ports, port->name);
 	port->expected_up = pattern_matches(settings->expect_up, port->name);
 	port->expected_speed = settings_expected_speed(settings, port->name);
-	watches_configure(&port->watches, settings, SCOPE_PORT, port->index, port->name);
+	thresholds_configure(&port->thresholds, settings, SCOPE_PORT, port->index, port->name);
 }
 
 void inventory_apply_settings(struct host *host, struct watched_device *device)
 {
-	watches_configure(&device->watches, host->settings, SCOPE_DEVICE, device->index,
-			  device->info.name);
+	thresholds_configure(&device->thresholds, host->settings, SCOPE_DEVICE, device->index,
+			     device->info.name);
 	for (size_t i = 0; i < device->port_count; i++)
 		apply_port_settings(host, device, device->ports[i]);
 	device->unchecked = true;
@@ -69,10 +70,11 @@ struct watched_port *inventory_port(struct host *host, struct watched_device *de
 	struct watched_port *port = xcalloc(1, sizeof(*port));
 
 	port->index = index;
+	port->losses.counter = intern("link_downed");
 	port->info = unknown_port;
 	port->link = unknown_link;
 	port->found = port->losses.last = port->columns.discontinuity = now;
-	port->standing = NOT_CHECKED_YET;
+	port->verdict = NOT_CHECKED_YET;
 	apply_port_settings(host, device, port);
 	host->saved_revision++;
 	return *ARRAY_INSERT(device->ports, device->port_count, position) = port;
@@ -81,7 +83,7 @@ struct watched_port *inventory_port(struct host *host, struct watched_device *de
 static void free_port(struct watched_port *port)
 {
 	tracker_free(&port->columns.tracker);
-	watches_free(&port->watches);
+	thresholds_free(&port->thresholds);
 	window_clear(&port->losses.window);
 	free(port);
 }
@@ -105,7 +107,7 @@ struct watched_device *inventory_add_device(struct host *host, uint32_t index, m
 	device->info = unknown_device;
 	device->status = DEVICE_GONE;
 	device->found = device->status_since = now;
-	device->standing = NOT_CHECKED_YET;
+	device->verdict = NOT_CHECKED_YET;
 	return *ARRAY_APPEND(host->devices, host->device_count) = device;
 }
 
@@ -115,7 +117,7 @@ static void free_device(struct watched_device *device)
 		free_port(device->ports[i]);
 	free(device->ports);
 	tracker_free(&device->tracker);
-	watches_free(&device->watches);
+	thresholds_free(&device->thresholds);
 	free(device);
 }
 

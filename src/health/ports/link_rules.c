@@ -1,4 +1,4 @@
-/* The rules on a port's link: link, flap and speed. */
+/* The rules on a port's link: link, flap, speed, and saturation of what they count on. */
 #include <inttypes.h>
 #include <sys/param.h>
 
@@ -35,10 +35,12 @@ void link_observe(struct host *host, struct watched_port *port, const struct lin
 
 	/* INIT may be a bounce or the subnet manager's doing. Only link_downed can tell which. */
 	if (port->was_active && !active && !(link_is_waiting(link) && losses->counter_works)) {
-		losses->only_seen += !losses->counted_ahead;
-		count_losses(host, losses, !losses->counted_ahead, now, now);
+		bool counted = now < losses->counted_ahead_until;
+
+		losses->uncounted += !counted;
+		count_losses(host, losses, !counted, now, now);
 	}
-	losses->counted_ahead = false;
+	losses->counted_ahead_until = 0;
 	losses->link_was_up |= active;
 	port->was_active = active;
 	if (!link_is_waiting(link))
@@ -60,25 +62,61 @@ void link_observe(struct host *host, struct watched_port *port, const struct lin
 
 void link_observe_counter(struct host *host, struct watched_port *port)
 {
-	const struct tracked *downed = tracker_find(&port->columns.tracker, host->link_downed);
+	const struct tracked *downed = tracker_find(&port->columns.tracker, port->losses.counter);
 	struct losses *losses = &port->losses;
 
 	losses->counter_works = downed && downed->fresh && !tracked_is_saturated(downed);
 	if (downed && downed->fresh && port->counting) {
-		uint64_t already = MIN(downed->rise, losses->only_seen);
+		uint64_t already = MIN(downed->rise, losses->uncounted);
 		/* Failed tries within one outage are that outage, and its alarm is up. */
 		uint64_t unseen = losses->link_was_up ? downed->rise - already : 0;
 
-		losses->only_seen -= already;
+		losses->uncounted -= already;
 		/* The state is read first, so a loss between the two reads shows here first. */
-		losses->counted_ahead = unseen && port->was_active;
+		if (unseen && port->was_active)
+			losses->counted_ahead_until =
+				downed->file.read_at + host->settings->link_interval * 3 / 2;
 		count_losses(host, losses, unseen, downed->rise_from, downed->file.read_at);
 		/* Not every loss is counted by the port; an old one must not hide a new one. */
 		if (downed->file.read_at - losses->last > host->settings->flap.window &&
 		    port->was_active)
-			losses->only_seen = 0;
+			losses->uncounted = 0;
 	}
 	losses->link_was_up = port->was_active;
+}
+
+void saturation_check(struct check *check, const struct watched_port *port, const char *name)
+{
+	const struct tracked *counter = tracker_find(&port->columns.tracker, name);
+	struct alarm_key key = { SCOPE_PORT, port->index, ALARM_SATURATION, "", "" };
+
+	if (!name || !settings_enable(check->settings, ALARM_SATURATION) ||
+	    (!counter && check->sampled))
+		return;
+	/* Not TEXT_COPY: the name is clean and fits, and this runs for each rule at each check. */
+	memcpy(key.counter, name, strlen(name));
+	bool alarmed = alarms_keep(check->alarms, &key);
+
+	if (!counter || !counter->fresh || tracked_is_saturated(counter) == alarmed)
+		return;
+	if (!alarmed && !check_is_due(check, counter->was_usable,
+				      "a counter is at its maximum; waiting for hold-down"))
+		return;
+	struct finding finding =
+		finding_of(&key, HEALTH_WARNING, check->entity, "%s: %s ", check->label, name);
+
+	if (alarmed) {
+		TEXT_APPEND(finding.text, "counts again");
+	} else {
+		TEXT_APPEND(
+			finding.text,
+			"is stuck at its maximum, %" PRIu64
+			", so new errors can't be seen; clear it with %s%s",
+			counter->file.value,
+			port_reset_command(port->name, port->info.layer == LAYER_OMNI_PATH).text,
+			port->info.layer == LAYER_ETHERNET ? ", or else reload the driver" : "");
+	}
+	(alarmed ? alarms_clear : alarms_raise)(check->alarms, &finding, check->now);
 }
 
 static struct alarm_key key_of(const struct watched_port *port, enum alarm_kind kind)
@@ -117,11 +155,14 @@ static bool check_flap(struct check *check, struct watched_port *port)
 	const struct rate *limit = &check->settings->flap;
 	msec_t now = check->now.monotonic;
 	uint64_t losses = window_sum(&port->losses.window, limit->window, now);
-	bool stable = now - port->losses.last >= limit->window && port->link.state != STATE_UNKNOWN;
 	bool alarmed = alarms_keep(check->alarms, &key);
+	bool stable = alarmed && port->link.state != STATE_UNKNOWN &&
+		      schedule_reached(check->schedule, port->losses.last + limit->window);
 	bool flapping = alarmed ? !stable : losses >= limit->count;
 
-	saturation_check(check, port, check->host->link_downed);
+	saturation_check(check, port, port->losses.counter);
+	if (flapping && !alarmed)
+		schedule_at(check->schedule, port->losses.last + limit->window);
 	if (flapping != alarmed) {
 		struct finding finding = describe_flap(check, port, flapping, losses);
 
@@ -171,11 +212,8 @@ static bool link_is_due(struct check *check, const struct watched_port *port)
 	if (!link_is_waiting(&port->link))
 		return check_is_due(check, port->link_was_fine,
 				    "not active yet; waiting for hold-down");
-	if (check->now.monotonic - port->waiting_since >= check->settings->hold_down)
-		return true;
-	check_not_ok(check, HEALTH_UNKNOWN,
-		     "the physical link is up; waiting for the port to become active");
-	return false;
+	return check_held_down(check, port->waiting_since,
+			       "the physical link is up; waiting for the port to become active");
 }
 
 static void check_link(struct check *check, struct watched_port *port, bool flapping)

@@ -1,14 +1,14 @@
 /* Takes readings in. The rules judge them afterwards, in host_check(). */
 #include "health/ports/internal.h"
 
-static void blind_port(struct host *host, struct watched_port *port, bool restarts, msec_t now)
+static void mark_unknown(struct host *host, struct watched_port *port, bool restarts, msec_t now)
 {
 	link_observe(host, port, &unknown_link, now);
 	columns_suspend(&port->columns, restarts);
 }
 
 /* A device that is back from a reload or a firmware recovery needs time to bring its link up. */
-static void find_again(struct watched_port *port, msec_t now)
+static void restart_hold_down(struct watched_port *port, msec_t now)
 {
 	port->found = now;
 	port->link_was_fine = port->speed_was_fine = port->was_active = port->counting = false;
@@ -35,9 +35,9 @@ void observe_status(struct host *host, struct watched_device *device, enum devic
 	host->report_revision++;
 	for (size_t i = 0; i < device->port_count; i++) {
 		if (status != DEVICE_PRESENT)
-			blind_port(host, device->ports[i], restarts, now);
+			mark_unknown(host, device->ports[i], restarts, now);
 		if (restarted)
-			find_again(device->ports[i], now);
+			restart_hold_down(device->ports[i], now);
 	}
 	if (status != DEVICE_PRESENT) {
 		tracker_suspend(&device->tracker, restarts);
@@ -55,7 +55,7 @@ static void observe_port(struct host *host, struct watched_port *port,
 			 msec_t now)
 {
 	if (port->missing)
-		find_again(port, now);
+		restart_hold_down(port, now);
 	port->missing = false;
 	if (level == READ_IDENTITY) {
 		port->info = reading->info;
@@ -67,7 +67,7 @@ static void observe_port(struct host *host, struct watched_port *port,
 		return;
 	columns_sample(&port->columns, &reading->counters, interval, now);
 	if (port->counting)
-		watches_observe(&port->watches, &port->columns.tracker, &port->columns);
+		thresholds_observe(&port->thresholds, &port->columns.tracker, &port->columns);
 	link_observe_counter(host, port);
 	port->counting = port->link_was_fine;
 }
@@ -89,37 +89,10 @@ static void observe_missing_ports(struct host *host, struct watched_device *devi
 		if (has_port(reading, port))
 			continue;
 		port->missing = true;
-		blind_port(host, port, true, now.monotonic);
+		mark_unknown(host, port, true, now.monotonic);
 		if (!port_is_in_use(port))
 			inventory_drop_port(host, device, position, now);
 	}
-}
-
-/* Whether the passing of time alone could change what a rule says of the device. */
-static bool is_waited_on(const struct host *host, const struct watched_device *device)
-{
-	bool waiting = alarms_await_time(&host->alarms) || device->standing.level == HEALTH_UNKNOWN;
-
-	for (size_t i = 0; i < device->port_count; i++) {
-		const struct watched_port *port = device->ports[i];
-
-		/* A loss that was counted ahead is settled by the next link check. */
-		waiting |= port->standing.level == HEALTH_UNKNOWN || port->losses.counted_ahead;
-	}
-	return waiting;
-}
-
-bool host_is_calm(const struct host *host)
-{
-	if (alarms_await_time(&host->alarms) || host->standing.level == HEALTH_UNKNOWN)
-		return false;
-	for (size_t i = 0; i < host->device_count; i++) {
-		const struct watched_device *device = host->devices[i];
-
-		if (device->unchecked || (device->expected && is_waited_on(host, device)))
-			return false;
-	}
-	return true;
 }
 
 void host_observe(struct host *host, uint32_t index, const struct device_reading *reading,
@@ -127,8 +100,6 @@ void host_observe(struct host *host, uint32_t index, const struct device_reading
 {
 	struct watched_device *device = inventory_device(host, index);
 	msec_t interval = periodic ? host->settings->sample_interval : 0;
-	bool was_checked = !device->unchecked;
-	uint64_t revision = host_report_revision(host);
 
 	device->error = reading->error;
 	observe_status(host, device, reading->status, now.monotonic);
@@ -150,10 +121,7 @@ void host_observe(struct host *host, uint32_t index, const struct device_reading
 		observe_missing_ports(host, device, reading, now);
 	if (reading->level >= READ_SAMPLE) {
 		tracker_sample(&device->tracker, &reading->counters, NULL);
-		watches_observe(&device->watches, &device->tracker, NULL);
+		thresholds_observe(&device->thresholds, &device->tracker, NULL);
 		device->sampled = now.monotonic;
-	} else if (was_checked && revision == host_report_revision(host)) {
-		/* Nearly every link check ends here, so this is most of an idle host's cost. */
-		device->unchecked = is_waited_on(host, device);
 	}
 }

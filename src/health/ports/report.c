@@ -28,13 +28,11 @@ static void report_named(const struct tracker *tracker, uint32_t owner, struct n
 }
 
 static void report_health(const struct host *host, enum alarm_scope scope, uint32_t subject,
-			  const char *entity, const struct standing *standing,
-			  struct health *health)
+			  const char *entity, const struct verdict *verdict, struct health *health)
 {
-	health->level = standing->level;
-	if (*standing->reason)
-		TEXT_FORMAT(health->reason, "%s%s%s", entity, *entity ? ": " : "",
-			    standing->reason);
+	health->level = verdict->level;
+	if (*verdict->reason)
+		TEXT_FORMAT(health->reason, "%s%s%s", entity, *entity ? ": " : "", verdict->reason);
 	alarms_worsen(&host->alarms, scope, subject, health);
 }
 
@@ -49,7 +47,7 @@ static void report_port(const struct host *host, const struct watched_port *watc
 	port->link = watched->link;
 	port->last_change = watched->last_change;
 	columns_report(&watched->columns, port);
-	report_health(host, SCOPE_PORT, port->index, port->name, &watched->standing, &port->health);
+	report_health(host, SCOPE_PORT, port->index, port->name, &watched->verdict, &port->health);
 }
 
 static void report_device(const struct host *host, const struct watched_device *watched,
@@ -60,7 +58,7 @@ static void report_device(const struct host *host, const struct watched_device *
 	device->index = watched->index;
 	device->status = watched->status;
 	device->info = watched->info;
-	report_health(host, SCOPE_DEVICE, device->index, device->info.name, &watched->standing,
+	report_health(host, SCOPE_DEVICE, device->index, device->info.name, &watched->verdict,
 		      &device->health);
 	report_named(&watched->tracker, device->index, snapshot->device_counters,
 		     &snapshot->device_counter_count);
@@ -108,7 +106,7 @@ struct snapshot *host_report(const struct host *host)
 	for (size_t i = 0; i < host->device_count; i++)
 		if (host->devices[i]->expected)
 			report_device(host, host->devices[i], snapshot);
-	health_worsen(&snapshot->health, host->standing.level, host->standing.reason);
+	health_worsen(&snapshot->health, host->verdict.level, host->verdict.reason);
 
 	snapshot->alarms = alarms_copy(&host->alarms, &snapshot->alarm_count);
 	for (size_t i = 0; i < snapshot->alarm_count; i++)
@@ -118,6 +116,7 @@ struct snapshot *host_report(const struct host *host)
 	snapshot->last_sequence = outbox->last_sequence;
 	snapshot->events_queued = (uint32_t)outbox->queue_count;
 	snapshot->events_suppressed = outbox->suppressed;
+	snapshot->events_throttled = host->alarms.throttled;
 	snapshot->events_dropped = outbox->dropped;
 	snapshot->lifespan = (uint32_t)host->settings->lifespan;
 	return snapshot;

@@ -1,4 +1,4 @@
-#include "control_commands.h"
+#include "control/commands.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -9,25 +9,6 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "view/snapshot_json.h"
-
-/* An alarm that doesn't latch would be raised again by the next check. */
-static const char *const instead_of_clearing[ALARM_KIND_END] = {
-	[ALARM_LINK] =
-		"it ends when the link is up. If the port is out of use, run rdma-snmpctl forget on it, and take it out of expect-up",
-	[ALARM_FLAP] =
-		"it ends when the link has stayed up for the window of the flap setting. To silence the port, name it in ignore-ports",
-	[ALARM_SPEED] =
-		"it ends when the speed is back. If the lower speed is right, run rdma-snmpctl forget on the port, or change expect-speed",
-	[ALARM_THRESHOLD] =
-		"it ends after a whole window with at most half of the limit. If the limit is too low, change the threshold setting",
-	[ALARM_SATURATION] = "it ends when the counter is reset, as with perfquery -R",
-	[ALARM_DEVICE] =
-		"it ends when the device answers again. If the device is retired, run rdma-snmpctl forget on it",
-	[ALARM_PORTS] =
-		"it ends when enough ports are active. If fewer are right, change expect-ports",
-	[ALARM_FABRIC] = "it ends when a newer dump of the fabric is free of the fault",
-	[ALARM_NONE] = "it ends by itself",
-};
 
 /* So that the doctor can tell what keeps us from snmpd's socket. */
 static void describe_account(json_object *daemon)
@@ -51,13 +32,13 @@ static void describe_daemon(const struct control_call *call)
 	describe_account(daemon);
 	put_text(daemon, "sysfs", target->sysfs);
 	put_text(daemon, "agentx", target->agentx);
-	put_flag(daemon, "connected", session_state(target->session) == SESSION_CONNECTED);
+	put_flag(daemon, "connected", channel_session(target->channel) == SESSION_CONNECTED);
 }
 
 static bool report(struct control_call *call,
 		   void (*describe)(const struct snapshot *, json_object *))
 {
-	struct snapshot *snapshot = exchange_snapshot(call->target->exchange, NULL, NULL);
+	struct snapshot *snapshot = channel_snapshot(call->target->channel, NULL, NULL);
 
 	describe_daemon(call);
 	describe(snapshot, call->reply);
@@ -104,15 +85,9 @@ static bool run_delivery(struct control_call *call)
 
 static bool clear_alarm(struct control_call *call, const struct alarm *alarm)
 {
-	const struct control_target *target = call->target;
-	enum alarm_kind kind = alarm->finding.key.kind;
-
-	if (kind != ALARM_GPU)
-		fail(&call->error, "it does not latch; %s", instead_of_clearing[kind]);
-	else if (target->unlatch(target->context, alarm, call->now, &call->error))
-		return true;
-	return fail_at(&call->error, "alarm %u (%s, %s) can't be cleared", alarm->id,
-		       alarm_kind_name(kind), alarm->finding.entity);
+	return collector_clear(call->target->collector, alarm, call->now, &call->error) ||
+	       fail_at(&call->error, "alarm %u (%s, %s) can't be cleared", alarm->id,
+		       alarm_kind_name(alarm->finding.key.kind), alarm->finding.entity);
 }
 
 /* A GPU also goes by its index, as status shows it. */
@@ -150,7 +125,7 @@ static bool run_clear(struct control_call *call)
 		found = true;
 	}
 	free(alarms);
-	exchange_expire(call->target->exchange);
+	channel_expire(call->target->channel);
 	return found || fail(&call->error,
 			     "no active alarm has the id or entity \"%s\"; see rdma-snmpctl alarms",
 			     call->argument);
@@ -163,7 +138,7 @@ static bool run_forget(struct control_call *call)
 			    "there is no device or port \"%s\"; see rdma-snmpctl status",
 			    call->argument);
 	log_info("rdma-snmpctl has asked to forget %s", call->argument);
-	exchange_expire(call->target->exchange);
+	channel_expire(call->target->channel);
 	put_text(call->reply, "forgotten", call->argument);
 	return true;
 }
@@ -171,10 +146,10 @@ static bool run_forget(struct control_call *call)
 static const struct control_command commands[] = {
 	{ .name = "status", .run = run_status },
 	{ .name = "alarms", .run = run_alarms },
-	{ .name = "test-trap", .run = run_test_trap, .on_monitor = true },
-	{ .name = "delivery", .run = run_delivery, .on_monitor = true },
-	{ .name = "clear", .run = run_clear, .on_monitor = true },
-	{ .name = "forget", .run = run_forget, .on_monitor = true },
+	{ .name = "test-trap", .run = run_test_trap, .on_loop = true },
+	{ .name = "delivery", .run = run_delivery, .on_loop = true },
+	{ .name = "clear", .run = run_clear, .on_loop = true },
+	{ .name = "forget", .run = run_forget, .on_loop = true },
 };
 
 const struct control_command *control_command_find(const char *name)

@@ -1,4 +1,4 @@
-#include "control.h"
+#include "control/server.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -18,19 +18,19 @@
 #define CLIENT_LIMIT 16
 #define REQUEST_WITHIN (2 * SECONDS)
 #define REPLY_WITHIN (10 * SECONDS)
-/* With no descriptor to accept it by, a waiting client would make the monitor spin. */
+/* With no descriptor to accept it by, a waiting client would make the loop spin. */
 #define ACCEPT_PAUSE (1 * SECONDS)
 
 struct control {
 	struct control_target target;
 	char *path;
-	int listener, monitor_wakeup;
+	int listener, wakeup_fd;
 	msec_t paused_until;
 	atomic_int client_count;
 
 	pthread_mutex_t lock;
 	pthread_cond_t carried_out;
-	struct client *waiting; /* for the monitor */
+	struct client *waiting; /* for the loop */
 };
 
 struct client {
@@ -42,17 +42,19 @@ struct client {
 	bool carried_out, succeeded;
 };
 
-struct control *control_open(const struct settings *settings, const struct control_target *target,
-			     int monitor_wakeup)
+struct control *control_open(const struct settings *settings, struct collector *collector,
+			     struct channel *channel, const struct loop *loop)
 {
 	struct control *control = xcalloc(1, sizeof(*control));
 	int error = control_listen(settings->state_dir, &control->listener);
 
-	control->target = *target;
+	control->target.collector = collector;
+	control->target.host = collector_host(collector);
+	control->target.channel = channel;
 	control->target.agentx = xstrdup(settings->agentx);
 	control->target.sysfs = xstrdup(settings->sysfs);
 	control->path = xasprintf("%s/" CONTROL_SOCKET, settings->state_dir);
-	control->monitor_wakeup = monitor_wakeup;
+	control->wakeup_fd = loop->wakeup_fd;
 	pthread_mutex_init(&control->lock, NULL);
 	condition_init(&control->carried_out);
 	if (error)
@@ -68,7 +70,7 @@ void control_close(struct control *control)
 		unlink(control->path);
 }
 
-void control_run(struct control *control, struct moment now)
+static void run_commands(struct control *control, struct moment now)
 {
 	pthread_mutex_lock(&control->lock);
 	for (struct client *client; (client = control->waiting);) {
@@ -81,14 +83,14 @@ void control_run(struct control *control, struct moment now)
 	pthread_mutex_unlock(&control->lock);
 }
 
-static bool run_on_monitor(struct client *client)
+static bool run_on_loop(struct client *client)
 {
 	struct control *control = client->control;
 
 	pthread_mutex_lock(&control->lock);
 	client->next = control->waiting;
 	control->waiting = client;
-	wakeup_signal(control->monitor_wakeup);
+	wakeup_signal(control->wakeup_fd);
 	while (!client->carried_out)
 		pthread_cond_wait(&control->carried_out, &control->lock);
 	pthread_mutex_unlock(&control->lock);
@@ -125,8 +127,7 @@ static bool carry_out(struct client *client, char *request)
 	if (!client->command)
 		return fail(error, "rdma-snmpd " PACKAGE_VERSION " has no command \"%s\"", name);
 	client->call.argument = request ? request : "";
-	return client->command->on_monitor ? run_on_monitor(client)
-					   : client->command->run(&client->call);
+	return client->command->on_loop ? run_on_loop(client) : client->command->run(&client->call);
 }
 
 static void answer(struct client *client, char *request)
@@ -143,14 +144,14 @@ static void answer(struct client *client, char *request)
 #endif
 }
 
-static void dismiss(struct client *client)
+static void drop_client(struct client *client)
 {
 	struct control *control = client->control;
 
 	close(client->fd);
 	free(client);
 	if (control->client_count-- == CLIENT_LIMIT)
-		wakeup_signal(control->monitor_wakeup);
+		wakeup_signal(control->wakeup_fd);
 }
 
 static void *serve(void *argument)
@@ -163,18 +164,11 @@ static void *serve(void *argument)
 		answer(client, request);
 		free(request);
 	}
-	dismiss(client);
+	drop_client(client);
 	return NULL;
 }
 
-int control_descriptor(const struct control *control, msec_t now)
-{
-	bool room = control->client_count < CLIENT_LIMIT && now >= control->paused_until;
-
-	return room ? control->listener : -1;
-}
-
-void control_accept(struct control *control, msec_t now)
+static void accept_client(struct control *control, msec_t now)
 {
 	int fd = accept4(control->listener, NULL, NULL, SOCK_CLOEXEC);
 
@@ -188,5 +182,18 @@ void control_accept(struct control *control, msec_t now)
 	*client = (struct client){ .control = control, .fd = fd, .call.target = &control->target };
 	control->client_count++;
 	if (thread_start(NULL, "control", serve, client))
-		dismiss(client);
+		drop_client(client);
+}
+
+static bool can_accept(const struct control *control, struct schedule *schedule)
+{
+	return control->client_count < CLIENT_LIMIT &&
+	       (!control->paused_until || schedule_reached(schedule, control->paused_until));
+}
+
+void control_run(struct control *control, struct loop *loop)
+{
+	if (can_accept(control, &loop->schedule) && loop_readable(loop, control->listener))
+		accept_client(control, loop->schedule.now.monotonic);
+	run_commands(control, loop->schedule.now);
 }

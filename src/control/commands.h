@@ -1,32 +1,23 @@
-/* What can be asked over the control socket. A new command is a row in control_commands.c. */
+/* What can be asked over the control socket. A new command is a row in commands.c. */
 #pragma once
 
 #include <json.h>
 
-#include "exchange.h"
-#include "health/ports/host.h"
-#include "session.h"
+#include "collect/collector.h"
+#include "publish/channel.h"
 
 /* The parts of the daemon that commands work on. */
 struct control_target {
+	struct collector *collector;
 	struct host *host;
-	struct exchange *exchange;
-	const struct session *session;
-	const char *agentx, *sysfs; /* control_open() sets these */
-
-	/*
-	 * Ends a GPU's alarm, on the monitor's thread. If the alarm is not a latched one, it fails
-	 * and says what to do instead.
-	 */
-	bool (*unlatch)(void *context, const struct alarm *alarm, struct moment now,
-			struct error *error);
-	void *context;
+	struct channel *channel;
+	const char *agentx, *sysfs;
 };
 
 struct control_call {
 	const struct control_target *target;
 	const char *argument; /* as the client sent it; empty if there is none */
-	struct moment now;    /* only on the monitor */
+	struct moment now;    /* only on the loop's thread */
 	json_object *reply;
 	struct error error;
 };
@@ -34,7 +25,7 @@ struct control_call {
 struct control_command {
 	const char *name;
 	/* Only then may it touch the host, and then it must not wait. */
-	bool on_monitor;
+	bool on_loop;
 	/* Adds to the reply, or fails with a message for the user. */
 	bool (*run)(struct control_call *call);
 };

@@ -1,10 +1,22 @@
-#include "fabric_duty.h"
-
+/* A fabric, from dumps of its topology and routes. */
 #include <errno.h>
 #include <inttypes.h>
 
+#include "base/alloc.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "collect/source.h"
+#include "fabric/watcher.h"
+
+struct fabric_duty {
+	struct host *host;
+	int wakeup_fd;
+	struct settings *settings; /* held, while they name a fabric */
+	struct fabric_watcher *watcher;
+	struct fabric_news news;
+	msec_t alarm_at; /* until then, a fault may be only one file waiting for the other */
+	struct health health;
+};
 
 #define ENTITY "fabric"
 
@@ -39,21 +51,32 @@ static void start(struct fabric_duty *duty, int wakeup_fd)
 	log_error(ENTITY ": %s", analysis->reason);
 }
 
-void fabric_duty_configure(struct fabric_duty *duty, struct settings *settings, int wakeup_fd)
+static void *create(struct host *host, const struct saved_state *saved, struct loop *loop)
 {
+	(void)saved;
+	return xcopy(&(struct fabric_duty){ .host = host, .wakeup_fd = loop->wakeup_fd }, 1,
+		     sizeof(struct fabric_duty));
+}
+
+static void configure(void *self, struct settings *settings, msec_t now)
+{
+	struct fabric_duty *duty = self;
 	struct settings *old = duty->settings;
 
+	(void)now;
 	if (duty->watcher && has_same_files(old, settings)) {
 		fabric_watcher_set_interval(duty->watcher, settings->link_interval);
 	} else {
 		if (duty->watcher)
 			fabric_watcher_stop(duty->watcher);
 		fabric_figures_release(duty->news.analysis.figures);
-		*duty = (struct fabric_duty){ .health.level = HEALTH_UNKNOWN };
+		*duty = (struct fabric_duty){ .host = duty->host,
+					      .wakeup_fd = duty->wakeup_fd,
+					      .health.level = HEALTH_UNKNOWN };
 	}
 	duty->settings = settings->fabric_topology ? settings_hold(settings) : NULL;
 	if (duty->settings && !duty->watcher)
-		start(duty, wakeup_fd);
+		start(duty, duty->wakeup_fd);
 	if (old)
 		settings_release(old);
 }
@@ -127,8 +150,12 @@ static void judge(struct fabric_duty *duty, struct alarms *alarms, struct moment
 	alarms_worsen(alarms, SCOPE_FABRIC, 0, &duty->health);
 }
 
-void fabric_duty_run(struct fabric_duty *duty, struct host *host, struct moment now)
+static void run(void *self, struct loop *loop)
 {
+	struct fabric_duty *duty = self;
+	struct host *host = duty->host;
+	struct moment now = loop->schedule.now;
+
 	if (take_news(duty, now.monotonic))
 		host_changed(host, false);
 	if (duty->settings && settings_enable(duty->settings, ALARM_FABRIC))
@@ -136,10 +163,13 @@ void fabric_duty_run(struct fabric_duty *duty, struct host *host, struct moment 
 	else
 		duty->health = (struct health){ HEALTH_NOT_MONITORED, "" };
 	alarms_sweep(host_alarms(host), SCOPE_FABRIC, 0, ENTITY, now);
+	schedule_reached(&loop->schedule, duty->alarm_at);
 }
 
-void fabric_duty_report(const struct fabric_duty *duty, struct snapshot *snapshot)
+static void report(void *self, struct snapshot *snapshot)
 {
+	const struct fabric_duty *duty = self;
+
 	if (!duty->settings)
 		return;
 	snapshot->fabric = duty->news.analysis;
@@ -147,3 +177,10 @@ void fabric_duty_report(const struct fabric_duty *duty, struct snapshot *snapsho
 	fabric_figures_hold(snapshot->fabric.figures);
 	health_worsen(&snapshot->health, duty->health.level, duty->health.reason);
 }
+
+const struct source fabric_source = {
+	.create = create,
+	.configure = configure,
+	.run = run,
+	.report = report,
+};

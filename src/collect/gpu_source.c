@@ -1,9 +1,30 @@
-#include "gpu_duty.h"
-
+/* NVIDIA GPUs, from NVML. */
 #include <stdlib.h>
 
+#include "base/alloc.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "collect/source.h"
+#include "gpu/watcher.h"
+#include "health/gpu/gpus.h"
+
+struct gpu_duty {
+	struct gpus *gpus;
+	struct gpu_watcher *watcher; /* NULL until the first `gpu on` */
+	struct xid_policy policy;
+	int wakeup_fd;
+	bool on;
+	char logged[TEXT_SIZE]; /* the state that the log last told of */
+};
+
+static void *create(struct host *host, const struct saved_state *saved, struct loop *loop)
+{
+	struct gpu_duty *duty = xcalloc(1, sizeof(*duty));
+
+	duty->gpus = gpus_create(host, saved, saved->rebooted);
+	duty->wakeup_fd = loop->wakeup_fd;
+	return duty;
+}
 
 static void log_malformed(const char *entry)
 {
@@ -19,12 +40,13 @@ static void read_policy(struct gpu_duty *duty)
 		log_info(XID_POLICY_VARIABLE " turns the GPU checks off; events are only counted");
 }
 
-void gpu_duty_configure(struct gpu_duty *duty, const struct settings *settings, int wakeup_fd,
-			msec_t now)
+static void configure(void *self, struct settings *settings, msec_t now)
 {
+	struct gpu_duty *duty = self;
+
 	if (settings->gpu && !duty->watcher) {
 		read_policy(duty);
-		duty->watcher = gpu_watcher_create(wakeup_fd);
+		duty->watcher = gpu_watcher_create(duty->wakeup_fd);
 	}
 	duty->on = settings->gpu;
 	if (!duty->on)
@@ -68,21 +90,54 @@ static void take_news(struct gpu_duty *duty, struct moment now)
 	gpu_news_clear(&news);
 }
 
-void gpu_duty_run(struct gpu_duty *duty, struct moment now)
+static void run(void *self, struct loop *loop)
 {
+	struct gpu_duty *duty = self;
+	struct moment now = loop->schedule.now;
+
 	if (duty->watcher)
 		take_news(duty, now);
 	gpus_check(duty->gpus, now);
+	if (duty->on)
+		schedule_at(&loop->schedule, now.monotonic + 1 * SECONDS);
 }
 
-bool gpu_duty_stop(struct gpu_duty *duty, struct moment now, msec_t deadline)
+static void report(void *self, struct snapshot *snapshot)
 {
+	gpus_report(((struct gpu_duty *)self)->gpus, snapshot);
+}
+
+static void save(void *self, struct saved_state *saved)
+{
+	gpus_save(((struct gpu_duty *)self)->gpus, saved);
+}
+
+static bool clear(void *self, const struct alarm *alarm, struct moment now, struct error *error)
+{
+	return gpus_clear(((struct gpu_duty *)self)->gpus, alarm, now, error);
+}
+
+static bool stop(void *self, msec_t deadline)
+{
+	struct gpu_duty *duty = self;
+
 	if (!duty->watcher)
 		return true;
 	gpu_watcher_configure(duty->watcher, NULL);
 	bool ended = gpu_watcher_wait(duty->watcher, deadline);
 
 	/* A fault that is latched now gets its alarm at the next start. */
-	take_news(duty, now);
+	take_news(duty, moment_now());
 	return ended;
 }
+
+const struct source gpu_source = {
+	.create = create,
+	.configure = configure,
+	.run = run,
+	.report = report,
+	.save = save,
+	.clear = clear,
+	.scope = SCOPE_GPU,
+	.stop = stop,
+};

@@ -1,4 +1,4 @@
-/* The host into the memory that survives a restart, and back. */
+/* The host into the state that survives a restart, and back. */
 #include "base/alloc.h"
 #include "base/text.h"
 #include "health/ports/internal.h"
@@ -66,6 +66,6 @@ void host_restore(struct host *host, const struct saved_state *saved, msec_t now
 		restore_device(host, &saved->devices[i], now);
 	for (size_t i = 0; i < saved->port_count; i++)
 		restore_port(host, &saved->ports[i], now);
-	/* None of this is news to the state file. */
+	/* The state file has all of this already. */
 	host->saved_revision = 0;
 }

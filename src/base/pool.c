@@ -1,0 +1,237 @@
+#include "base/pool.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "base/thread.h"
+
+/* While jobs wait for a thread, the loop decides this often whether to add threads. */
+#define REVIEW_INTERVAL 20
+/* Up to this many threads share jobs that are merely slow. More start only if all of them hang. */
+#define THREADS_FOR_SLOW_JOBS 8
+/* A thread that ends this many jobs between two reviews is computing, and not waiting for I/O. */
+#define QUICK_JOBS 10
+
+TAILQ_HEAD(jobs, job);
+
+struct pool {
+	const char *thread_name;
+	int wakeup_fd;
+	/* The idle thread sets it to just after the next job, so it expires if the jobs don't end.
+	 */
+	int overrun_timer;
+	bool warned;
+
+	pthread_mutex_t lock; /* for all that follows */
+	pthread_cond_t work;
+	struct jobs sleeping; /* by `due` */
+	struct jobs ready, done;
+	size_t threads;
+	_Atomic size_t running;
+	msec_t idle_until; /* 0 unless a thread is idle */
+	msec_t review_at;  /* 0 unless jobs wait for a thread */
+	size_t ended;	   /* jobs, since the last review */
+};
+
+/* The static functions that take the pool are called with its lock held. */
+
+static void enqueue(struct pool *pool, struct job *job, msec_t due)
+{
+	struct job *before = TAILQ_LAST(&pool->sleeping, jobs);
+
+	job->due = due;
+	job->sleeping = due > clock_now();
+	if (!job->sleeping) {
+		TAILQ_INSERT_TAIL(&pool->ready, job, link);
+		return;
+	}
+	while (before && before->due > due)
+		before = TAILQ_PREV(before, jobs, link);
+	if (before)
+		TAILQ_INSERT_AFTER(&pool->sleeping, before, job, link);
+	else
+		TAILQ_INSERT_HEAD(&pool->sleeping, job, link);
+}
+
+/* Moves the jobs that are due to `ready`. Returns when the next one is; 0 if none sleeps. */
+static msec_t wake_due_jobs(struct pool *pool, msec_t now)
+{
+	struct job *job;
+
+	while ((job = TAILQ_FIRST(&pool->sleeping)) && job->due <= now) {
+		TAILQ_REMOVE(&pool->sleeping, job, link);
+		TAILQ_INSERT_TAIL(&pool->ready, job, link);
+		job->sleeping = false;
+	}
+	return job ? job->due : 0;
+}
+
+static void run_job(struct pool *pool, struct job *job, msec_t now)
+{
+	TAILQ_REMOVE(&pool->ready, job, link);
+	pool->running++;
+	job->started = now;
+	pthread_mutex_unlock(&pool->lock);
+
+	msec_t due = job->run(job, now);
+
+	/* Before taking the lock, or on a starved CPU those who wait for it would seem to hang. */
+	job->started = 0;
+	pool->running--;
+	pthread_mutex_lock(&pool->lock);
+	pool->ended++;
+	if (due == JOB_DONE || job->recalled)
+		TAILQ_INSERT_TAIL(&pool->done, job, link);
+	else
+		enqueue(pool, job, due);
+}
+
+static void wait_for_jobs(struct pool *pool, msec_t next_due)
+{
+	pool->idle_until = next_due ? next_due : INT64_MAX;
+	pool->review_at = 0;
+	timer_set(pool->overrun_timer, next_due ? next_due + REVIEW_INTERVAL : 0);
+	if (next_due)
+		condition_wait(&pool->work, &pool->lock, next_due);
+	else
+		pthread_cond_wait(&pool->work, &pool->lock);
+	pool->idle_until = 0;
+}
+
+static void *work(void *argument)
+{
+	struct pool *pool = argument;
+
+	pthread_mutex_lock(&pool->lock);
+	for (;;) {
+		msec_t now = clock_now(), next_due = wake_due_jobs(pool, now);
+
+		if (!TAILQ_EMPTY(&pool->ready)) {
+			run_job(pool, TAILQ_FIRST(&pool->ready), now);
+			continue;
+		}
+		/* The timer is about to be put off, so the loop must watch the jobs that still run.
+		 */
+		if (!TAILQ_EMPTY(&pool->done) || pool->running)
+			wakeup_signal(pool->wakeup_fd);
+		if (pool->idle_until)
+			break;
+		wait_for_jobs(pool, next_due);
+	}
+	/* Our last job may be due again before the idle thread means to wake. */
+	pthread_cond_signal(&pool->work);
+	pool->threads--;
+	pthread_mutex_unlock(&pool->lock);
+	return NULL;
+}
+
+static void start_threads(struct pool *pool, size_t count)
+{
+	int error = 0;
+
+	for (; count && !error; count--) {
+		error = thread_start(NULL, pool->thread_name, work, pool);
+		pool->threads += !error;
+	}
+	if (error && !pool->warned)
+		log_warning("cannot start a %s thread (%s); will keep trying", pool->thread_name,
+			    strerror(error));
+	pool->warned |= error != 0;
+}
+
+static bool needs_more_threads(const struct pool *pool)
+{
+	/* A thread that has no job yet lacks only a CPU, and more threads would make that worse. */
+	if (pool->running < pool->threads)
+		return false;
+	return pool->ended <
+	       (pool->threads < THREADS_FOR_SLOW_JOBS ? pool->threads * QUICK_JOBS : 1);
+}
+
+static void review(struct pool *pool)
+{
+	/* Doubling reaches the healthy jobs behind any number of hung ones in a few steps. */
+	if (pool->review_at && needs_more_threads(pool))
+		start_threads(pool, pool->threads);
+	pool->ended = 0;
+	/* Threads on a starved CPU look like hung ones for a while, so a large pool waits longer.
+	 */
+	pool->review_at = clock_now() + REVIEW_INTERVAL * (msec_t)(1 + pool->threads / 4);
+}
+
+void pool_run(struct pool *pool, struct loop *loop)
+{
+	msec_t now = loop->schedule.now.monotonic;
+
+	pthread_mutex_lock(&pool->lock);
+	msec_t next_due = wake_due_jobs(pool, now);
+	bool jobs_wait = !TAILQ_EMPTY(&pool->ready);
+	bool wake = pool->idle_until && (jobs_wait || (next_due && next_due < pool->idle_until));
+
+	if (!pool->threads && (jobs_wait || next_due))
+		start_threads(pool, 1);
+	if (!jobs_wait)
+		pool->review_at = 0;
+	else if (now >= pool->review_at)
+		review(pool);
+	timer_set(pool->overrun_timer, jobs_wait  ? pool->review_at
+				       : next_due ? next_due + REVIEW_INTERVAL
+						  : 0);
+	/* Threads wake the loop only when they run out of jobs, and the last one may hang. */
+	if (!jobs_wait && !TAILQ_EMPTY(&pool->done))
+		schedule_at(&loop->schedule, now);
+	pthread_mutex_unlock(&pool->lock);
+
+	if (wake)
+		pthread_cond_signal(&pool->work);
+	loop_readable(loop, pool->overrun_timer);
+}
+
+struct pool *pool_create(const char *thread_name, const struct loop *loop)
+{
+	struct pool *pool = xcalloc(1, sizeof(*pool));
+
+	pool->thread_name = thread_name;
+	pool->wakeup_fd = loop->wakeup_fd;
+	pool->overrun_timer = timer_open();
+	pthread_mutex_init(&pool->lock, NULL);
+	condition_init(&pool->work);
+	TAILQ_INIT(&pool->sleeping);
+	TAILQ_INIT(&pool->ready);
+	TAILQ_INIT(&pool->done);
+	return pool;
+}
+
+void pool_submit(struct pool *pool, struct job *job, msec_t due)
+{
+	pthread_mutex_lock(&pool->lock);
+	job->recalled = false;
+	enqueue(pool, job, due);
+	pthread_mutex_unlock(&pool->lock);
+}
+
+bool pool_recall(struct pool *pool, struct job *job)
+{
+	pthread_mutex_lock(&pool->lock);
+	bool was_sleeping = job->sleeping;
+
+	if (was_sleeping)
+		TAILQ_REMOVE(&pool->sleeping, job, link);
+	job->sleeping = false;
+	job->recalled = true;
+	pthread_mutex_unlock(&pool->lock);
+	return was_sleeping;
+}
+
+struct job *pool_collect(struct pool *pool)
+{
+	pthread_mutex_lock(&pool->lock);
+	struct job *job = TAILQ_FIRST(&pool->done);
+
+	if (job)
+		TAILQ_REMOVE(&pool->done, job, link);
+	pthread_mutex_unlock(&pool->lock);
+	return job;
+}

@@ -1,0 +1,47 @@
+/*
+ * Threads for jobs that can hang. A job belongs to the pool from pool_submit() until the loop gets
+ * it back, and until then the loop touches only its `started`, so jobs need no locks of their own.
+ *
+ * A job that has nothing to report says when it wants to run again, and stays in the pool. That
+ * costs one thread's wake-up, and the loop sleeps on. One thread is enough while all is well; when
+ * jobs wait behind slow or hung ones, more are started, and they end when the wait is over.
+ */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "base/loop.h"
+
+#define JOB_DONE 0
+
+struct job {
+	/* Returns when to run again, or JOB_DONE to go back to the loop. */
+	msec_t (*run)(struct job *job, msec_t now);
+	_Atomic msec_t started; /* 0 unless it is running */
+
+	/* The pool's own. */
+	TAILQ_ENTRY(job) link;
+	msec_t due;
+	bool sleeping, recalled;
+};
+
+struct pool;
+
+/* It lasts as long as the process, since a thread may never return. */
+struct pool *pool_create(const char *thread_name, const struct loop *loop);
+
+/* Jobs that are due run in the order in which they became so, after the next pool_run(). */
+void pool_submit(struct pool *pool, struct job *job, msec_t due);
+/*
+ * Takes a submitted job back if it isn't due yet. Otherwise returns false, and the job comes from
+ * pool_collect() after its next run.
+ */
+bool pool_recall(struct pool *pool, struct job *job);
+/* A job that is the loop's again, or NULL. */
+struct job *pool_collect(struct pool *pool);
+
+/*
+ * Wakes or starts threads. Call it in each turn, after submitting. Whenever a job runs for long
+ * there is such a turn, so a look at `started` after this call misses no hang.
+ */
+void pool_run(struct pool *pool, struct loop *loop);

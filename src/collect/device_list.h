@@ -1,0 +1,57 @@
+/* The names in class/infiniband, and which of the host's devices each one is. */
+#pragma once
+
+#include "base/listing.h"
+#include "base/watchdog.h"
+#include "collect/poller.h"
+#include "health/ports/host.h"
+#include "sysfs/reader.h"
+
+enum entry_state {
+	ENTRY_NEW,	      /* it has not been read yet */
+	ENTRY_AWAITING_INDEX, /* it has a reading, which stays as it is until then */
+	ENTRY_GUESSED,	      /* its first read is late, so it has an index by its name alone */
+	ENTRY_ATTACHED,
+	ENTRY_DETACHED, /* there is no device behind the name, or no room for one */
+	ENTRY_REMOVED,	/* the name has left; the entry goes when its read has ended */
+};
+
+struct device_entry {
+	struct poller poller; /* first, so that a poller leads to its entry */
+	char *name;
+	struct reader *reader;
+	enum entry_state state;
+	uint32_t index;	  /* the host's; 0 if it has none */
+	bool unconfirmed; /* its device has turned up under another name; is it still here too? */
+	bool stuck;	  /* from a hang until it has been read whole again */
+	struct watchdog watchdog;
+
+	/* From its last reading. */
+	uint64_t link_states;	/* a digest, to notice a change */
+	uint32_t interfaces[8]; /* the ifindexes of its first ports; polling covers any more */
+	size_t interface_count;
+};
+
+struct device_list {
+	struct host *host;
+	struct settings *settings;
+	struct budget budget;
+	msec_t epoch; /* of every read_plan */
+	struct device_entry **entries;
+	size_t count;
+	bool unreconciled; /* a device has lost its name, and is not yet known to be gone */
+	bool warned_of_limit;
+};
+
+/* Adds and removes entries to match the names that the settings let through. */
+void device_list_update(struct device_list *list, const struct listing *names, msec_t now);
+/* Frees the removed entries that are no longer in the pool. */
+void device_list_purge(struct device_list *list, struct pool *pool);
+
+/* Hands the entry's new reading to the host, or keeps it until the entry has an index. */
+void device_list_observe(struct device_list *list, struct device_entry *entry, struct moment now);
+/*
+ * Gives indexes to the entries that wait for one, once all of them can have theirs. If the list is
+ * `complete`, the devices that are left without a name are then gone.
+ */
+void device_list_attach(struct device_list *list, bool complete, struct moment now);

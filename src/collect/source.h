@@ -1,0 +1,37 @@
+/*
+ * A source of data: the ports, the GPUs, the fabric. It gets its data on other threads, hands it to
+ * its rules in src/health, and adds its rows to the snapshot. These functions run on the loop's
+ * thread, and none but `stop` may wait.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/loop.h"
+#include "health/ports/host.h"
+
+struct source {
+	/* Returns the `self` of the other functions. `configure` follows. */
+	void *(*create)(struct host *host, const struct saved_state *saved, struct loop *loop);
+	/* At the start and at each reload. The settings last until the next call has returned. */
+	void (*configure)(void *self, struct settings *settings, msec_t now);
+	/* In each turn: takes results, applies rules, starts work, and says when to run again. */
+	void (*run)(void *self, struct loop *loop);
+	/* Adds to a snapshot that already has the devices, ports and alarms. */
+	void (*report)(void *self, struct snapshot *snapshot);
+
+	/* The rest may be NULL. */
+
+	/* For a source whose values must be fresh for a request: begins to read; has done so. */
+	void (*refresh)(void *self);
+	bool (*is_refreshed)(void *self);
+	/* Adds what must survive a restart. */
+	void (*save)(void *self, struct saved_state *saved);
+	/* Ends a latched alarm of that scope for an operator, or says why it can't. */
+	bool (*clear)(void *self, const struct alarm *alarm, struct moment now,
+		      struct error *error);
+	enum alarm_scope scope;
+	/* Before the last save. False if a thread is still inside a library at the deadline. */
+	bool (*stop)(void *self, msec_t deadline);
+};
+
+extern const struct source port_source, gpu_source, fabric_source;

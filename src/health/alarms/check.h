@@ -1,0 +1,50 @@
+/* One check of one entity: what each rule gets, and how it says that it must wait. */
+#pragma once
+
+#include "base/schedule.h"
+#include "health/alarms/alarms.h"
+
+/* An entity's health apart from its alarms. */
+struct verdict {
+	enum health_level level;
+	const char *reason;
+};
+
+#define NOT_CHECKED_YET ((struct verdict){ HEALTH_UNKNOWN, "not checked yet" })
+
+struct check {
+	const struct settings *settings;
+	struct alarms *alarms;
+	/* A rule that depends on the time asks here, and is thereby checked again when it has come.
+	 */
+	struct schedule *schedule;
+	struct moment now;
+	const char *entity;
+	const char *label; /* how a sentence names it: "mlx5_2/1 (ib2)" */
+	msec_t found;	   /* hold-down counts from here */
+	bool sampled;	   /* its list of counters is fresh */
+	struct verdict verdict;
+};
+
+struct check check_begin(struct alarms *alarms, const struct settings *settings,
+			 struct schedule *schedule, const char *entity, msec_t found);
+/* Ends the alarms that no rule has covered, and stores the verdict. True if that has changed. */
+bool check_finish(struct check *check, enum alarm_scope scope, uint32_t subject,
+		  struct verdict *verdict);
+
+/* Says why the entity is not ok, unless an earlier rule of this check has. */
+void check_not_ok(struct check *check, enum health_level level, const char *reason);
+/* Whether hold-down has passed since then. If not, the entity's health is unknown. */
+bool check_held_down(struct check *check, msec_t since, const char *waiting_reason);
+
+/* Whether a fault may alarm yet: at once if the thing was fine before, else after hold-down. */
+static inline bool check_is_due(struct check *check, bool was_fine, const char *waiting_reason)
+{
+	return was_fine || check_held_down(check, check->found, waiting_reason);
+}
+
+/* For a finding's facts. */
+static inline uint32_t gauge_of(uint64_t number)
+{
+	return number < UINT32_MAX ? (uint32_t)number : UINT32_MAX;
+}

@@ -1,0 +1,140 @@
+#include "health/counters/thresholds.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/intern.h"
+#include "base/number.h"
+#include "base/text.h"
+
+static struct threshold_state state_of(const struct threshold *rule, enum alarm_scope scope,
+				       uint32_t subject)
+{
+	struct threshold_state state = {
+		.key = { .scope = scope, .subject = subject, .kind = ALARM_THRESHOLD },
+		.limit = rule->limit,
+		.severity = rule->severity,
+		.counter = intern(rule->counter),
+		.row = catalogue_find(rule->counter),
+	};
+
+	TEXT_COPY(state.key.counter, rule->counter);
+	TEXT_FORMAT(state.key.variant, "%" PRIu64 "/%s %s", rule->limit.count,
+		    format_duration(rule->limit.window).text, health_name(rule->severity));
+	return state;
+}
+
+void thresholds_configure(struct threshold_states *states, const struct settings *settings,
+			  enum alarm_scope scope, uint32_t subject, const char *name)
+{
+	const struct thresholds *all = &settings->thresholds;
+	struct threshold_states old = *states;
+
+	*states = (struct threshold_states){ 0 };
+	for (const struct threshold *rule = all->rules; rule < all->rules + all->count; rule++) {
+		/* The defaults are for ports' counters, which no device has as its own. */
+		if ((scope == SCOPE_DEVICE && rule->origin == FROM_DEFAULTS) ||
+		    !threshold_applies(all, rule, name))
+			continue;
+		struct threshold_state *state = ARRAY_APPEND(states->rules, states->count);
+
+		*state = state_of(rule, scope, subject);
+		for (size_t i = 0; i < old.count; i++) {
+			if (!alarm_key_compare(&old.rules[i].key, &state->key)) {
+				*state = old.rules[i];
+				old.rules[i].rises = (struct window){ 0 };
+			}
+		}
+	}
+	thresholds_free(&old);
+}
+
+void thresholds_free(struct threshold_states *states)
+{
+	for (size_t i = 0; i < states->count; i++)
+		window_clear(&states->rules[i].rises);
+	free(states->rules);
+}
+
+static const struct tracked *find_counter(const struct threshold_state *state,
+					  const struct tracker *tracker,
+					  const struct columns *columns)
+{
+	return columns ? columns_find(columns, state->counter, state->row)
+		       : tracker_find(tracker, state->counter);
+}
+
+void thresholds_observe(struct threshold_states *states, const struct tracker *tracker,
+			const struct columns *columns)
+{
+	for (size_t i = 0; i < states->count; i++) {
+		struct threshold_state *state = &states->rules[i];
+		const struct tracked *counter = find_counter(state, tracker, columns);
+
+		if (!counter || !counter->fresh)
+			continue;
+		window_add(&state->rises, state->limit.window, counter->rise_from,
+			   counter->file.read_at, counter->rise);
+		if (tracked_is_saturated(counter))
+			state->usable_since = 0;
+		else if (!state->usable_since)
+			state->usable_since = counter->file.read_at;
+	}
+}
+
+/* Between half the limit and the limit an alarm stays as it is, so that it doesn't chatter. */
+static bool is_back_to_normal(const struct threshold_state *state, uint64_t rise, msec_t at)
+{
+	bool saw_whole_window =
+		state->usable_since && at - state->usable_since >= state->limit.window;
+
+	return saw_whole_window && rise <= state->limit.count / 2;
+}
+
+static void check_threshold(struct check *check, const struct threshold_state *state,
+			    const struct tracked *counter)
+{
+	const struct rate *limit = &state->limit;
+	bool alarmed = alarms_keep(check->alarms, &state->key);
+
+	if (counter && !counter->fresh && counter->file.read_at && check->sampled)
+		check_not_ok(check, HEALTH_UNKNOWN,
+			     "a counter that has a threshold can no longer be read");
+	if (!counter || !counter->fresh)
+		return;
+	msec_t at = counter->file.read_at;
+	uint64_t rise =
+		(alarmed ? window_sum_at_most : window_sum)(&state->rises, limit->window, at);
+	bool changes = alarmed ? is_back_to_normal(state, rise, at) : rise > limit->count;
+
+	if (!changes)
+		return;
+	struct finding finding = finding_of(&state->key, state->severity, check->entity,
+					    "%s: %s rose by %" PRIu64 " in %s, limit %" PRIu64 "; ",
+					    check->label, state->key.counter, rise,
+					    format_duration(limit->window).text, limit->count);
+
+	if (alarmed)
+		TEXT_APPEND(finding.text, "back to normal");
+	else if (state->row && state->row->advice)
+		TEXT_APPEND(finding.text, "%s", state->row->advice);
+	else
+		TEXT_APPEND(finding.text, "compare with the other ports, and check the kernel log");
+	finding.facts[0] = gauge_of(rise);
+	finding.facts[1] = gauge_of(limit->count);
+	finding.facts[2] = gauge_of((uint64_t)limit->window);
+	(alarmed ? alarms_clear : alarms_raise)(check->alarms, &finding, check->now);
+}
+
+void thresholds_check(struct check *check, const struct threshold_states *states,
+		      const struct tracker *tracker, const struct columns *columns)
+{
+	for (size_t i = 0; i < states->count; i++) {
+		const struct tracked *counter = find_counter(&states->rules[i], tracker, columns);
+
+		/* Without a sample we can't tell that the counter is no longer there. */
+		if (counter || !check->sampled)
+			check_threshold(check, &states->rules[i], counter);
+	}
+}

@@ -1,0 +1,36 @@
+/*
+ * The threshold rules of one entity. They work on any tracker, so counters from sysfs and from
+ * any other source are judged alike.
+ */
+#pragma once
+
+#include "health/alarms/check.h"
+#include "health/counters/columns.h"
+#include "health/counters/window.h"
+
+/* One rule on one entity. */
+struct threshold_state {
+	struct alarm_key key;
+	struct rate limit;
+	enum health_level severity;
+	const char *counter; /* interned */
+	const struct catalogue_row *row;
+	struct window rises;
+	msec_t usable_since; /* 0 while the counter can't show a rise */
+};
+
+struct threshold_states {
+	struct threshold_state *rules;
+	size_t count;
+};
+
+/* Takes the rules that match `name`. One that was there before keeps what it has seen. */
+void thresholds_configure(struct threshold_states *states, const struct settings *settings,
+			  enum alarm_scope scope, uint32_t subject, const char *name);
+void thresholds_free(struct threshold_states *states);
+
+/* With a port's `columns`, a rule also finds its counter under a driver's own name; else NULL. */
+void thresholds_observe(struct threshold_states *states, const struct tracker *tracker,
+			const struct columns *columns);
+void thresholds_check(struct check *check, const struct threshold_states *states,
+		      const struct tracker *tracker, const struct columns *columns);
