@@ -74,7 +74,7 @@ class Site:
         return [step["line"] for step in self.findings[check]["mend"]]
 
     def follow(self, check):
-        """Apply the remedy; of the commands, only what concerns this test's own files and servers."""
+        """Apply the remedy; of its commands, only those on this test's files and servers."""
         for step in self.findings[check]["mend"]:
             if step["file"]:
                 assert step["file"].startswith(str(self.host.folder))
@@ -287,6 +287,19 @@ def test_traps_that_the_limit_held_back(host, site):
         host.expect_port(port, Health="ok")
         host.tree.link_down(port)
     wait_for(lambda: site.verdicts() == {} and "notify-limit" in site.findings, "the note")
+    assert "held back 1 notification " in site.findings["notify-limit"]["text"]
+
+
+def test_the_limit_is_not_blamed_for_what_the_flap_rule_held_back(host, site):
+    host.tree.unpack("mlx4")
+    site.start(*OPEN, flap="1/1h")
+    site.expect_working()
+    host.expect_port("mlx4_0/1", Health="ok")
+    for change, state in [(host.tree.link_down, "down"), (host.tree.link_up, "active")] * 2:
+        change("mlx4_0/1")
+        host.expect_port("mlx4_0/1", State=state)
+    wait_for(lambda: site.ctl.json("status")["events_suppressed"], "a suppressed event")
+    assert site.verdicts() == {} and "notify-limit" not in site.findings
 
 
 def test_notes_on_loopback_and_on_a_change_that_snmpd_has_not_read(host, site):

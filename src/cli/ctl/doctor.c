@@ -112,16 +112,16 @@ static void read_snmpd_conf(struct doctor *doctor)
 			conf->why.text);
 }
 
-/* The count outlives restarts, so it may tell of long ago. */
+/* Not events_suppressed, which also counts what the flap rule held back. */
 static void check_limit(struct doctor *doctor)
 {
-	uint64_t held = number_of(doctor->status, "events_suppressed");
+	uint64_t held = number_of(doctor->status, "events_throttled");
 
 	if (!doctor->daemon || !held)
 		return;
 	diagnose(doctor, VERDICT_NOTE, "notify-limit",
 		 "notify-limit has held back %" PRIu64
-		 " notification%s so far; the log marks each as suppressed",
+		 " notification%s since rdma-snmpd started; the log marks each as suppressed",
 		 held, plural(held));
 	remedy(doctor, NULL, "rdma-snmpctl alarms --all");
 }
