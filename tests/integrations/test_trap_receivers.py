@@ -12,13 +12,14 @@ from noc import BUILT, built_with
 pytestmark = pytest.mark.slow
 TEXT = 'mlx5_0/1 (ib0): "odd" $name, 100%; check the cable'
 SEVERITIES = {"ok": "Normal", "warning": "Warning", "critical": "Critical", "unknown": "Warning"}
-CLEARS = re.compile("Up|Stable|Restored|Cleared|Usable|Recovered|Complete|Test|Healthy")
 
 
 def every_event(mib):
     names = [item.name for item in mib.objects.values() if item.kind == "notification"]
+    always_ok = [name for name in names
+                 if mib[name].description.startswith("Clears") or name == "rdmaTestNotification"]
     return [(name, severity) for name in names for severity in
-            (["ok"] if CLEARS.search(name) else ["warning", "critical", "unknown"])]
+            (["ok"] if name in always_ok else ["warning", "critical", "unknown"])]
 
 
 def send(host, address, version, name, severity):

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+import yaml
 
 from harness import Host, checked, checkout, wait_equal, wait_for
 from harness.nvml_standin import UNKNOWN, Nvml
@@ -55,12 +56,21 @@ class Site:
 
     def served(self):
         """The key of each cell that the agent serves, in the columns that the template has."""
-        columns = re.findall(r'key: "(rdma(?!Alarm)\w+)\[\\"\{#(\w+)', self.template)
+        [template] = yaml.safe_load(self.template)["zabbix_export"]["templates"]
+        keys = [item["key"] for rule in template["discovery_rules"] if "status" not in rule
+                for item in rule["item_prototypes"]]
+        columns = re.findall(r'(?m)^(rdma(?!Alarm)\w+)\["\{#(\w+)', "\n".join(keys))
         names = {"PORT": "rdmaPortName", "DEVICE": "rdmaDeviceName", "GPU": "rdmaGpuUuid"}
         names = {macro: self.polled.column(column) for macro, column in names.items()}
         names["FABRIC"] = {0: "fabric"}
-        return {f'{column}["{names[macro][index]}"]'
-                for column, macro in set(columns) for index in self.polled.column(column)}
+
+        def rows(column, macro):
+            if macro != "SNMPINDEX":
+                return [names[macro][index] for index in self.polled.column(column)]
+            oid = self.polled.mib[column].oid
+            return [".".join(map(str, cell.oid[len(oid):])) for cell in
+                    self.polled.snmpd.varbinds("snmpbulkwalk", oid) if cell.value is not None]
+        return {f'{column}["{row}"]' for column, macro in columns for row in rows(column, macro)}
 
     def missing_values(self):
         return self.expected - {key for key, item in self.items().items()

@@ -3,12 +3,14 @@
 import argparse
 from pathlib import Path
 
+import alerts
 import exporter
 import smi
 import snmptt
 import zabbix
 
 FILES = {
+    "prometheus/alerts.yml": alerts.alerts_yml,
     "prometheus/generator.yml.in": exporter.generator_yml,
     "prometheus/snmp.yml.in": exporter.snmp_yml,
     "snmptt/snmptt.conf.in": snmptt.snmptt_conf,
@@ -21,7 +23,8 @@ parser.add_argument("output", type=Path, help="where to write, such as mibs/inte
 arguments = parser.parse_args()
 
 mib = smi.load(arguments.mibs)
-for name, make in FILES.items():
+texts = {name: make(mib) for name, make in FILES.items()}  # so that a mistake changes no file
+for name, text in texts.items():
     path = arguments.output / name
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(make(mib))
+    path.write_text(text)

@@ -1,38 +1,56 @@
 """snmp_exporter's modules, as the input of its generator and as what that would make of it."""
 
 from output import NOTICE, Document, to_yaml
-from smi import Mib, Object, below
+from smi import Mib, Object, groups, name_column
 
-# What each module walks. The log is left out, as every event would be a new series.
-MODULES = {
-    "rdma": [
-        "rdmaScalars", "rdmaDeviceTable", "rdmaPortTable", "rdmaPortTrafficTable",
-        "rdmaPortErrorTable", "rdmaPortTransportTable",
-        "rdmaDriverCounterValue", "rdmaDriverCounterLevel",
-        "rdmaDeviceCounterValue", "rdmaDeviceCounterLevel",
-        "rdmaAlarmKind", "rdmaAlarmSeverity", "rdmaAlarmEntity", "rdmaAlarmText",
-        "rdmaGpuScalars", "rdmaGpuTable", "rdmaGpuInstanceTable", "rdmaFabricScalars",
-    ],
-    # Thousands of rows, and only on the hosts that analyse the fabric.
-    "rdma_fabric": [
-        "rdmaFabricLinkName", "rdmaFabricLinkPeerName", "rdmaFabricLinkSpeed",
-        "rdmaFabricLinkRoutes", "rdmaFabricLinkWorstFlows", "rdmaFabricLoadTable",
-        "rdmaFabricStageTable", "rdmaFabricFaultPairs", "rdmaFabricFaultText",
-    ],
+# Every other object is a metric.
+LEFT_OUT = {
+    "rdmaLogTable",  # every event would be a new series
+    "rdmaDriverCounterName", "rdmaDeviceCounterName", "rdmaAlarmTime", "rdmaAlarmDateTime",
+    "rdmaFabricLinkGuid", "rdmaFabricLinkPeerGuid", "rdmaFabricLinkPeerPort",
+    "rdmaFabricFaultOutcome", "rdmaFabricFaultSwitchGuid", "rdmaFabricFaultSwitchName",
+    "rdmaFabricFaultPort", "rdmaFabricFaultLid", "rdmaFabricFaultDestination",
 }
 
-# Each of these columns labels every series that has its indexes.
+# Each of these columns labels every series that has its indexes. A table with other indexes is
+# labelled by its name column.
 LOOKUPS = [
     "rdmaDeviceName", "rdmaPortName", "rdmaAlarmKind", "rdmaAlarmEntity", "rdmaGpuUuid",
     "rdmaFabricLinkName", "rdmaFabricLinkPeerName", "rdmaFabricFaultText",
 ]
 
 
+def _modules(mib: Mib) -> dict[str, list[Object]]:
+    """The fabric's tables have thousands of rows, and only on the hosts that analyse it."""
+    modules: dict[str, list[Object]] = {"rdma": [], "rdma_fabric": []}
+    for item in mib.values():
+        if item.readable and not LEFT_OUT & {item.name, item.group}:
+            of_fabric = item.indexes and item.oid.startswith(mib["rdmaFabricMIB"].oid + ".")
+            modules["rdma_fabric" if of_fabric else "rdma"].append(item)
+    return modules
+
+
+def _walk(mib: Mib, items: list[Object]) -> list[str]:
+    """Whole groups, but single columns where some are left out."""
+    whole = {name for name, members in groups(mib).items() if all(m in items for m in members)}
+    return list(dict.fromkeys(item.group if item.group in whole else item.name for item in items))
+
+
+def _labels(mib: Mib) -> list[Object]:
+    listed = [mib[name] for name in LOOKUPS]
+    names = [name_column(mib, group) for group in groups(mib)]
+    return listed + [column for column in names if column and column.name not in LEFT_OUT
+                     and all(column.indexes != other.indexes for other in listed)]
+
+
 def _type(item: Object) -> str:
     if item.is_text:
         return "DisplayString"
-    other = "OctetString" if item.fixed_size else "gauge"
-    return {"Counter64": "counter", "DateAndTime": "DateAndTime"}.get(item.syntax, other)
+    if item.syntax == "DateAndTime":
+        return item.syntax
+    if item.base_type in ("OctetString", "Bits"):
+        return item.base_type
+    return "counter" if item.is_counter else "gauge"
 
 
 def _index(item: Object) -> Document:
@@ -41,11 +59,7 @@ def _index(item: Object) -> Document:
 
 
 def _lookups(mib: Mib, indexes: list[str]) -> list[Object]:
-    return [mib[name] for name in LOOKUPS if set(mib[name].indexes) <= set(indexes)]
-
-
-def _objects(mib: Mib, walk: list[str]) -> list[Object]:
-    return [item for name in walk for item in below(mib, name)]
+    return [column for column in _labels(mib) if set(column.indexes) <= set(indexes)]
 
 
 def _metric(mib: Mib, item: Object) -> Document:
@@ -62,18 +76,19 @@ def _metric(mib: Mib, item: Object) -> Document:
 
 
 def snmp_yml(mib: Mib) -> str:
-    modules = {name: {"walk": [mib[node].oid for node in walk],
-                      "metrics": [_metric(mib, item) for item in _objects(mib, walk)]}
-               for name, walk in MODULES.items()}
+    modules = {name: {"walk": [mib[node].oid for node in _walk(mib, items)],
+                      "metrics": [_metric(mib, item) for item in items]}
+               for name, items in _modules(mib).items()}
     return NOTICE + "# For snmp_exporter 0.23 and later.\n" + to_yaml({
         "auths": {"public_v2": {"version": 2, "community": "public"}}, "modules": modules})
 
 
 def generator_yml(mib: Mib) -> str:
-    def module(walk: list[str]) -> Document:
-        indexes = [index for item in _objects(mib, walk) for index in item.indexes]
-        return {"walk": walk, "lookups": [{"source_indexes": column.indexes, "lookup": column.name}
-                                          for column in _lookups(mib, indexes)]}
+    def module(items: list[Object]) -> Document:
+        indexes = [index for item in items for index in item.indexes]
+        return {"walk": _walk(mib, items),
+                "lookups": [{"source_indexes": column.indexes, "lookup": column.name}
+                            for column in _lookups(mib, indexes)]}
 
     return NOTICE + "# For snmp_exporter's generator, of any version.\n" + to_yaml(
-        {"modules": {name: module(walk) for name, walk in MODULES.items()}})
+        {"modules": {name: module(items) for name, items in _modules(mib).items()}})

@@ -16,12 +16,15 @@ class Object:
     kind: str
     oid: str
     syntax: str
+    base_type: str  # libsmi's, such as Integer32 or OctetString; empty for an imported type
     units: str
     description: str
+    reference: str
     readable: bool
     labels: dict[int, str]
     fixed_size: int  # of a string whose length an index leaves out, else 0
     indexes: list[str]  # of a column's row
+    group: str  # the table of a column, or the node of a scalar
 
     @property
     def summary(self) -> str:
@@ -29,7 +32,11 @@ class Object:
 
     @property
     def is_text(self) -> bool:
-        return self.syntax == "SnmpAdminString"
+        return self.syntax in ("SnmpAdminString", "DisplayString")
+
+    @property
+    def is_counter(self) -> bool:
+        return self.syntax in ("Counter32", "Counter64")
 
 
 Mib = dict[str, Object]
@@ -62,7 +69,13 @@ def load(folder: Path) -> Mib:
     nodes = {node.attrib["name"]: node for node in modules.iter() if node.tag in KINDS}
     conventions = {t.attrib["name"]: t for t in modules.iterfind("*/typedefs/typedef")}
     rows = {column: row for row in modules.iter("row") for column in row}
+    names = {node.attrib["oid"]: name for name, node in nodes.items()}
     root = nodes["rdmaRoot"].attrib["oid"]
+
+    def indexes(row: ElementTree.Element) -> list[str]:
+        for augmented in row.iter("augments"):
+            return indexes(nodes[augmented.attrib["name"]])
+        return [index.attrib["name"] for index in row.iter("index")]
 
     def convert(node: ElementTree.Element) -> Object:
         definition = [*node.iterfind("syntax/typedef"), conventions.get(_syntax(node), node)][0]
@@ -71,20 +84,31 @@ def load(folder: Path) -> Mib:
             kind=node.tag,
             oid="@OID_ROOT@" + node.attrib["oid"].removeprefix(root),
             syntax=_syntax(node),
+            base_type=definition.get("basetype", ""),
             units=node.findtext("units", ""),
             description=" ".join(node.findtext("description", "").split()),
+            reference=" ".join(node.findtext("reference", "").split()),
             readable=node.findtext("access") == "readonly",
             labels={int(label.attrib["number"]): label.attrib["name"]
                     for label in definition.iter("namednumber")},
             fixed_size=_fixed_size(definition),
-            indexes=[index.attrib["name"] for index in rows.get(node, node).iter("index")])
+            indexes=indexes(rows[node]) if node in rows else [],
+            group=names.get(rows.get(node, node).attrib["oid"].rpartition(".")[0], ""))
 
     ours = [node for node in nodes.values() if f"{node.attrib['oid']}.".startswith(f"{root}.")]
     ours.sort(key=lambda node: [int(arc) for arc in node.attrib["oid"].split(".")])
     return {node.attrib["name"]: convert(node) for node in ours}
 
 
-def below(mib: Mib, name: str) -> list[Object]:
-    """What a walk of a node, table or column shows."""
-    prefix = mib[name].oid + "."
-    return [item for item in mib.values() if item.readable and f"{item.oid}.".startswith(prefix)]
+def groups(mib: Mib) -> dict[str, list[Object]]:
+    """What a walk can show, by table or node of scalars, in the order of the OIDs."""
+    found: dict[str, list[Object]] = {}
+    for item in mib.values():
+        if item.readable:
+            found.setdefault(item.group, []).append(item)
+    return found
+
+
+def name_column(mib: Mib, table: str) -> Object | None:
+    """The column that names a table's rows, if it has one: xName for xTable."""
+    return mib.get(table.removesuffix("Table") + "Name")

@@ -1,11 +1,14 @@
-"""Puts the Zabbix template together, from the tables of zabbix_rules."""
+"""Puts the Zabbix template together, from zabbix_rules and the MIB."""
 
+from alarm_kinds import Kind, alarm_kinds
 from output import NOTICE, Document, to_yaml
 from smi import Mib
-from zabbix_items import (FAST, RARE, SLOW, TEMPLATE, identity, of_alarm, polled, step, trapped,
-                          value_maps)
+from zabbix_automatic import automatic_rules
+from zabbix_items import (FAST, RARE, SLOW, TEMPLATE, discovery_rule, entity_pattern, identity,
+                          kind_pattern, of_alarm, polled, step, tagged, trapped, value_maps)
 from zabbix_rules import ENTITIES, RULES, SCALARS, Rule
-from zabbix_triggers import NODATA, TRAP_HOLD, condition, pair, reference, trigger, while_listed
+from zabbix_triggers import (LEVELS, NODATA, PRIORITIES, TRAP_HOLD, condition, pair, polled_fault,
+                             reference, trigger, while_listed)
 
 GROUP = {"uuid": "36bff6c29af64692839d077febfc7079", "name": "Templates/Network devices"}
 COLOURS = ["1A7C11", "2774A4", "6C59DC", "A54F10"]
@@ -28,11 +31,6 @@ NAME_THE_FABRIC = step("JAVASCRIPT", "return JSON.stringify(JSON.parse(value).ma
                        " row['{#FABRIC}'] = 'fabric'; return row; }));")
 
 
-def _tagged(item: Document, **tags: str) -> Document:
-    tags = {"component": "rdma", **tags}
-    return {**item, "tags": [{"tag": tag, "value": value} for tag, value in tags.items()]}
-
-
 def _graph(name: str, items: list[Document]) -> Document:
     # Over a long period, an average would hide a short burst of errors.
     colours, function = (ERROR_COLOURS, "MAX") if "errors" in name else (COLOURS, "AVG")
@@ -43,27 +41,18 @@ def _graph(name: str, items: list[Document]) -> Document:
                             for n, item in enumerate(items)]}
 
 
-def _override(rule: Rule, number: int, column: str) -> Document:
-    """Discover no item for a hole, nor a graph that needs it."""
-    parts = [("ITEM_PROTOTYPE", rule.columns[column])]
-    parts += [("GRAPH_PROTOTYPE", title) for title, shown in rule.graphs.items() if column in shown]
-    return {
-        "name": f"No {column}", "step": str(number),
-        "filter": {"conditions": [
-            {"macro": f"{{#C{number}}}", "value": "", "operator": "NOT_EXISTS", "formulaid": "A"}]},
-        "operations": [{"operationobject": kind, "operator": "REGEXP", "value": f": {title}$",
-                        "discover": "NO_DISCOVER"} for kind, title in parts],
-    }
-
-
-def _problems(rule: Rule, subject: str, items: dict[str, Document],
+def _problems(mib: Mib, entity: str, subject: str, items: dict[str, Document],
               host_health: Document) -> list[Document]:
-    _, reason = ENTITIES[rule.entity]
+    """One for each severity that an alarm about this entity can have."""
+    _, reason = ENTITIES[entity]
+    health = next(item for column, item in items.items() if column.endswith("Health"))
+    levels = [level for level in PRIORITIES if any(
+        kind.entity == entity and level in kind.severities for kind in alarm_kinds(mib))]
     triggers = []
-    for level, polled_bad in rule.problems.items():
-        health = next(item for column, item in items.items() if column.endswith("Health"))
+    for level in levels:
+        polled_bad = condition(polled_fault(entity, level, levels), items)
         triggers += pair(subject, level, items["trap"], items[reason],
-                         while_listed(condition(polled_bad, items), health, host_health))
+                         while_listed(polled_bad, health, host_health))
     if age := items.get("rdmaFabricDataAge"):
         triggers.append(trigger(
             f"{subject}: the dumps are old", "WARNING",
@@ -80,36 +69,46 @@ def _discovery(mib: Mib, rule: Rule, host_health: Document) -> Document:
     subject = f"RDMA {macro}" if names_its_kind else f"RDMA {rule.entity} {macro}"
     items = {column: polled(mib[column], f"{subject}: {title}", rule.delay, macro, rule.as_rate)
              for column, title in rule.columns.items()}
+    optional = list(items.values()) if rule.optional else []
+    graphs = [_graph(f"{subject}: {title}", [items[column] for column in shown])
+              for title, shown in rule.graphs.items()]
     if is_fabric:
-        items[reason] = of_alarm(mib, reason, macro, f"{subject}: Alarm text", "")
-    if rule.problems:
-        items["trap"] = trapped(macro, f"{subject}: Notifications")
-    triggers = _problems(rule, subject, items, host_health)
-
-    optional = list(enumerate(rule.columns, 1)) if rule.optional else []
-    walked = "".join(f",{{#C{number}}},{mib[column].oid}" for number, column in optional)
-    return {
-        "uuid": identity(f"rule {rule.title}"), "name": f"RDMA {rule.title}", "type": "SNMP_AGENT",
-        "snmp_oid": f"discovery[{macro},{mib[name_column].oid}{walked}]",
-        "key": "rdma." + rule.title.replace(" ", ".").lower(), "delay": RARE,
-        "preprocessing": [NAME_THE_FABRIC] if is_fabric else [],
-        "item_prototypes": [_tagged(item, entity=macro) for item in items.values()],
-        "trigger_prototypes": [_tagged(item, entity=macro) for item in triggers],
-        "graph_prototypes": [_graph(f"{subject}: {title}", [items[column] for column in shown])
-                             for title, shown in rule.graphs.items()],
-        "overrides": [_override(rule, number, column) for number, column in optional],
-    }
+        items[reason] = of_alarm(mib, reason, macro, f"{subject}: Alarm text")
+    triggers = []
+    if reason in items:
+        items["trap"] = trapped(macro, f"{subject}: Notifications", entity_pattern(macro))
+        triggers = _problems(mib, rule.entity, subject, items, host_health)
+    return discovery_rule(rule.title, macro, {macro: mib[name_column].oid},
+                          [NAME_THE_FABRIC] if is_fabric else [], list(items.values()), optional,
+                          triggers, graphs)
 
 
-def _host_alarm(mib: Mib) -> tuple[list[Document], list[Document]]:
-    """Too few active ports, and the notice that notifications were suppressed."""
-    entity, subject = "host", "RDMA host"
-    items = [trapped(entity, f"{subject}: Notifications"),
-             of_alarm(mib, "rdmaAlarmSeverity", entity, f"{subject}: Alarm severity", "1"),
-             of_alarm(mib, "rdmaAlarmText", entity, f"{subject}: Alarm text", "")]
-    trap, severity, text = items
-    return items, [*pair(subject, "critical", trap, text, f"last({reference(severity)})=3"),
-                   *pair(subject, "warning", trap, text, f"last({reference(severity)})=2")]
+def _kind_alarm(mib: Mib, kind: Kind, name: str, pattern: str,
+                levels: list[str]) -> tuple[list[Document], list[Document]]:
+    subject = f"RDMA {name}"
+    trap = trapped(name, f"{subject}: Notifications", pattern)
+    severity = of_alarm(mib, "rdmaAlarmSeverity", name, f"{subject}: Alarm severity", kind)
+    text = of_alarm(mib, "rdmaAlarmText", name, f"{subject}: Alarm text", kind)
+    return [trap, severity, text], [
+        problem for level in levels for problem in
+        pair(subject, level, trap, text, f"last({reference(severity)})={LEVELS[level]}")]
+
+
+def _alarms_without_a_row(mib: Mib) -> tuple[list[Document], list[Document]]:
+    """No discovered row has their health, so each kind is looked up in the alarm table."""
+    ports, *others = [kind for kind in alarm_kinds(mib) if kind.entity not in ENTITIES]
+    # Too few active ports. Its trap item also takes the warning that notifications were held back.
+    items, triggers = _kind_alarm(mib, ports, "host", entity_pattern("host"),
+                                  ["critical", "warning"])
+    for kind in others:
+        # Or a notification about the host would open two problems.
+        items[0]["preprocessing"].insert(0, step("NOT_MATCHES_REGEX", f"(?m){kind_pattern(kind)}",
+                                                 error_handler="DISCARD_VALUE"))
+        its_items, its_triggers = _kind_alarm(mib, kind, f"{kind.label} alarm", kind_pattern(kind),
+                                              kind.severities)
+        items += its_items
+        triggers += its_triggers
+    return items, triggers
 
 
 def _agent_triggers(scalars: dict[str, Document]) -> list[Document]:
@@ -130,10 +129,11 @@ def _agent_triggers(scalars: dict[str, Document]) -> list[Document]:
 def template_yaml(mib: Mib) -> str:
     scalars = {name: polled(mib[name], f"RDMA: {title}", delay)
                for name, (title, delay) in SCALARS.items()}
-    items, triggers = _host_alarm(mib)
+    items, triggers = _alarms_without_a_row(mib)
     items += scalars.values()
     triggers += _agent_triggers(scalars)
     rules = [_discovery(mib, rule, scalars["rdmaHealth"]) for rule in RULES]
+    rules += automatic_rules(mib)
     everything = items + [item for rule in rules for item in rule["item_prototypes"]]
     template = {
         "uuid": identity("template"), "template": TEMPLATE, "name": TEMPLATE,
@@ -141,7 +141,7 @@ def template_yaml(mib: Mib) -> str:
         "groups": [{"name": GROUP["name"]}],
         "macros": [{"macro": macro, "value": value, "description": description}
                    for macro, value, description in MACROS],
-        "items": [_tagged(item) for item in items],
+        "items": [tagged(item) for item in items],
         "discovery_rules": [{key: part for key, part in rule.items() if part} for rule in rules],
         "valuemaps": value_maps(mib, {item["valuemap"]["name"] for item in everything
                                       if "valuemap" in item}),

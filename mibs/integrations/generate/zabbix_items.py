@@ -1,8 +1,11 @@
 """Zabbix items for MIB objects."""
 
 import hashlib
+import re
 import uuid
+from collections.abc import Sequence
 
+from alarm_kinds import Kind
 from output import Document
 from smi import Mib, Object
 
@@ -18,6 +21,8 @@ UNITS = {
     "MT/s": ("!MT/s", None),
 }
 RATE_UNITS = {"packets": "pps", "ticks": "ticks/s"}
+
+ENTITY_VARBIND = r"(\.1\.1\.11\.4|rdmaEventEntity)\.0"
 
 # Takes what the usual trap receivers write, a varbind a line, with or without the MIB loaded.
 TRAP_SCRIPT = r"""
@@ -62,9 +67,11 @@ def polled(item: Object, title: str, delay: str, entity: str = "",
     if entity:
         key, instance = f'{item.name}["{entity}"]', "{#SNMPINDEX}"
     units, factor = UNITS.get(item.units, ("", None))
+    if item.units == "octets" and not as_rate:
+        units, factor = "B", None
     # A value can turn into a hole, as when its device is gone: leave a gap in the history.
     steps = [step("CHECK_NOT_SUPPORTED", error_handler="DISCARD_VALUE")]
-    if item.syntax == "Counter64":
+    if item.is_counter:
         steps.append(step("CHANGE_PER_SECOND" if as_rate else "SIMPLE_CHANGE"))
     if factor:
         steps.append(step("MULTIPLIER", factor))
@@ -84,18 +91,67 @@ def polled(item: Object, title: str, delay: str, entity: str = "",
     return {**result, "units": units}
 
 
-def of_alarm(mib: Mib, column: str, entity: str, title: str, without_alarm: str) -> Document:
-    """A column of the alarm of an entity that has no row in any other table."""
+def tagged(item: Document, **tags: str) -> Document:
+    tags = {"component": "rdma", **tags}
+    return {**item, "tags": [{"tag": tag, "value": value} for tag, value in tags.items()]}
+
+
+def of_alarm(mib: Mib, column: str, entity: str, title: str, kind: Kind | None = None) -> Document:
+    """A column of the first alarm of an entity or, if that is given, of a kind."""
     item = polled(mib[column], title, FAST, entity)
+    without_alarm = "" if mib[column].is_text else "1"  # the severity ok
     item["preprocessing"][0].update(error_handler="CUSTOM_VALUE",
                                     error_handler_params=without_alarm)
-    return {**item,
-            "snmp_oid": f'{mib[column].oid}["index","{mib["rdmaAlarmEntity"].oid}","{entity}"]'}
+    searched, value = ("rdmaAlarmKind", str(kind.number)) if kind else ("rdmaAlarmEntity", entity)
+    return {**item, "snmp_oid": f'{mib[column].oid}["index","{mib[searched].oid}","{value}"]'}
 
 
-def trapped(entity: str, title: str) -> Document:
-    """Every notification about one entity, as "critical: text"."""
-    key = rf'snmptrap["(\.1\.1\.11\.4|rdmaEventEntity)\.0\s(.*\s)?\x22?\Q{entity}\E\x22?$"]'
-    return {"uuid": identity(f"trap {entity}"), "name": title, "type": "SNMP_TRAP", "key": key,
-            "delay": "0", "history": "30d", "trends": "0", "value_type": "TEXT",
-            "preprocessing": [step("JAVASCRIPT", TRAP_SCRIPT)]}
+def entity_pattern(entity: str) -> str:
+    """Matches every notification about that entity."""
+    return rf"{ENTITY_VARBIND}\s(.*\s)?\x22?\Q{entity}\E\x22?$"
+
+
+def kind_pattern(kind: Kind) -> str:
+    """Matches a kind's raise and clear. Receivers spell the OID root in various ways."""
+    names = [spelling for item in (kind.raised_by, kind.cleared_by)
+             for spelling in (re.escape(item.oid.removeprefix("@OID_ROOT@")), item.name)]
+    return rf"({'|'.join(names)})$(?s:.*){ENTITY_VARBIND}"
+
+
+def trapped(name: str, title: str, pattern: str) -> Document:
+    """Every notification that matches the pattern, as "critical: text"."""
+    return {"uuid": identity(f"trap {name}"), "name": title, "type": "SNMP_TRAP",
+            "key": f'snmptrap["{pattern}"]', "delay": "0", "history": "30d", "trends": "0",
+            "value_type": "TEXT", "preprocessing": [step("JAVASCRIPT", TRAP_SCRIPT)]}
+
+
+def _override(number: int, item: Document, graphs: Sequence[Document]) -> Document:
+    """Discover no item for a hole, nor a graph that needs it."""
+    parts = [("ITEM_PROTOTYPE", item)] + [
+        ("GRAPH_PROTOTYPE", graph) for graph in graphs
+        if any(line["item"]["key"] == item["key"] for line in graph["graph_items"])]
+    return {
+        "name": f"No {item['key'].partition('[')[0]}", "step": str(number),
+        "filter": {"conditions": [
+            {"macro": f"{{#C{number}}}", "value": "", "operator": "NOT_EXISTS", "formulaid": "A"}]},
+        "operations": [{"operationobject": kind, "operator": "REGEXP",
+                        "value": f": {part['name'].partition(': ')[2]}$", "discover": "NO_DISCOVER"}
+                       for kind, part in parts],
+    }
+
+
+def discovery_rule(title: str, entity: str, walked: dict[str, str], steps: list[Document],
+                   items: list[Document], optional: list[Document],
+                   triggers: Sequence[Document] = (), graphs: Sequence[Document] = ()) -> Document:
+    """`walked` gives macros their OIDs. The `optional` ones of the items may be holes."""
+    walked = walked | {f"{{#C{number}}}": item["snmp_oid"].removesuffix(".{#SNMPINDEX}")
+                       for number, item in enumerate(optional, 1)}
+    return {
+        "uuid": identity(f"rule {title}"), "name": f"RDMA {title}", "type": "SNMP_AGENT",
+        "snmp_oid": f"discovery[{','.join(f'{macro},{oid}' for macro, oid in walked.items())}]",
+        "key": "rdma." + title.replace(" ", ".").lower(), "delay": RARE, "preprocessing": steps,
+        "item_prototypes": [tagged(item, entity=entity) for item in items],
+        "trigger_prototypes": [tagged(item, entity=entity) for item in triggers],
+        "graph_prototypes": list(graphs),
+        "overrides": [_override(number, item, graphs) for number, item in enumerate(optional, 1)],
+    }

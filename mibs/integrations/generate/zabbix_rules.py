@@ -1,4 +1,4 @@
-"""What the Zabbix template discovers, polls and draws."""
+"""The items and graphs of the Zabbix template that are picked by hand."""
 
 from dataclasses import dataclass, field
 
@@ -15,7 +15,6 @@ class Rule:
     graphs: dict[str, list[str]] = field(default_factory=dict)
     as_rate: bool = False  # its counters give a rate, not their rise between polls
     optional: bool = True  # its columns may be holes
-    problems: dict[str, str] = field(default_factory=dict)  # a severity, and how a poll sees it
 
 
 # The column that names an entity, and the one that says what is wrong with it.
@@ -26,19 +25,22 @@ ENTITIES = {
     "fabric": ("rdmaFabricStatus", "rdmaAlarmText"),
 }
 
-# A device's health includes that of its ports, which have problems of their own. A reason begins
-# with its entity, and only a port's name has a slash. The status alone won't do: a device whose
-# port's state can't be read has an alarm and is still present. The reason from before that
-# alarm is passed over, since it may be polled later than the health, and names the problem.
-OWN_REASON = "^(?!.*: can.t be read$)[^/ ]+[ :]"
-DEVICE_AT_FAULT = ('last({rdmaDeviceHealth})=3 and (last({rdmaDeviceStatus})<>1'
-                   ' or find({rdmaDeviceHealthReason},#1,"regexp","' + OWN_REASON + '")=1)')
+# The rules below pick from these groups up to these objects. Whatever follows one in its group,
+# and every other group, gets its items from zabbix_automatic.
+PICKED_UP_TO = [
+    "rdmaHealthReason", "rdmaDevicePcieMaxWidth", "rdmaPortHealthReason",
+    "rdmaPortDiscontinuityTime", "rdmaPortOutWaitTicks", "rdmaPortRxIcrcEncapsulated",
+    "rdmaDriverCounterLevel", "rdmaDeviceCounterLevel", "rdmaAlarmDateTime", "rdmaLogNotification",
+    "rdmaGpuOverallHealth", "rdmaGpuNearPorts", "rdmaGpuInstanceDoubleBitEccEvents",
+    "rdmaFabricWorstFlows", "rdmaFabricLinkWorstFlows", "rdmaFabricLoadSamples",
+    "rdmaFabricStageCount", "rdmaFabricFaultText",
+]
 
 RULES = [
     Rule("devices", "device", FAST, optional=False, columns={
         "rdmaDeviceStatus": "Status", "rdmaDeviceHealth": "Health",
         "rdmaDeviceHealthReason": "Health reason",
-    }, problems={"critical": DEVICE_AT_FAULT}),
+    }),
     Rule("device inventory", "device", RARE, {
         "rdmaDeviceVendor": "Vendor", "rdmaDeviceModel": "Model",
         "rdmaDeviceFirmwareVersion": "Firmware", "rdmaDeviceDriverVersion": "Driver version",
@@ -46,7 +48,7 @@ RULES = [
     Rule("ports", "port", FAST, optional=False, columns={
         "rdmaPortState": "State", "rdmaPortPhysState": "Physical state", "rdmaPortSpeed": "Speed",
         "rdmaPortHealth": "Health", "rdmaPortHealthReason": "Health reason",
-    }, problems={"critical": "last({rdmaPortHealth})=3", "warning": "last({rdmaPortHealth})=2"}),
+    }),
     Rule("port traffic", "port", FAST, as_rate=True, columns={
         "rdmaPortInOctets": "Bits received", "rdmaPortOutOctets": "Bits sent",
         "rdmaPortInPkts": "Packets received", "rdmaPortOutPkts": "Packets sent",
@@ -72,11 +74,9 @@ RULES = [
     }, graphs={"Send wait": ["rdmaPortOutWaitTicks"],
                "RoCE congestion": ["rdmaPortNpEcnMarkedRocePackets", "rdmaPortNpCnpSent",
                                    "rdmaPortRpCnpHandled", "rdmaPortRpCnpIgnored"]}),
-    # A GPU in the state warning has a MIG instance whose alarm is critical.
     Rule("GPUs", "GPU", FAST, optional=False, columns={
         "rdmaGpuHealth": "Health", "rdmaGpuHealthReason": "Health reason",
-    }, problems={"critical": "last({rdmaGpuHealth})=3 or last({rdmaGpuHealth})=2",
-                 "unknown": "last({rdmaGpuHealth})=4"}),
+    }),
     Rule("GPU inventory", "GPU", RARE, {
         "rdmaGpuName": "Model", "rdmaGpuPciAddress": "PCI address",
         "rdmaGpuNearestPort": "Nearest port"}),
@@ -93,8 +93,7 @@ RULES = [
         "rdmaFabricPairsUndeliverable": "Undeliverable pairs",
         "rdmaFabricWorstFlows": "Flows on the worst link",
     }, graphs={"Size": ["rdmaFabricHosts", "rdmaFabricLinks"],
-               "Oversubscription": ["rdmaFabricWorstFlows"]},
-         problems={"critical": "last({rdmaFabricHealth})=3"}),
+               "Oversubscription": ["rdmaFabricWorstFlows"]}),
 ]
 
 # The host's own items: their titles and periods.

@@ -5,6 +5,29 @@ from zabbix_items import TEMPLATE, identity
 
 TRAP_HOLD, NODATA = "{$RDMA.TRAP.HOLD}", "{$RDMA.NODATA}"
 PRIORITIES = {"critical": "HIGH", "unknown": "AVERAGE", "warning": "WARNING"}
+LEVELS = {"warning": 2, "critical": 3, "unknown": 4}  # of RdmaHealthLevel
+
+# A device's health includes that of its ports, which have problems of their own. A reason begins
+# with its entity, and only a port's name has a slash. The status alone won't do: a device whose
+# port's state can't be read has an alarm and is still present. The reason from before that
+# alarm is passed over, since it may be polled later than the health, and names the problem.
+OWN_REASON = 'find({rdmaDeviceHealthReason},#1,"regexp","^(?!.*: can.t be read$)[^/ ]+[ :]")=1'
+ABOUT_AN_INSTANCE = 'find({rdmaGpuHealthReason},#1,"like",", GPU instance ")'
+
+
+def polled_fault(entity: str, level: str, levels: list[str]) -> str:
+    """How a poll sees that an entity, whose alarms have these levels, has one of this level."""
+    health = f"last({{rdma{entity.capitalize()}Health}})"
+    at_level = f"{health}={LEVELS[level]}"
+    if entity == "device":
+        return f"{at_level} and (last({{rdmaDeviceStatus}})<>1 or {OWN_REASON})"
+    # A critical alarm of a MIG instance leaves its GPU in the state warning.
+    if entity == "GPU" and level == "critical":
+        of_instance = f" and {ABOUT_AN_INSTANCE}=1" if "warning" in levels else ""
+        return f"{at_level} or {health}=2{of_instance}"
+    if entity == "GPU" and level == "warning":
+        return f"{at_level} and {ABOUT_AN_INSTANCE}=0"
+    return at_level
 
 
 def reference(item: Document) -> str:

@@ -1,3 +1,4 @@
+# Generated from the MIB modules by mibs/integrations/generate in rdma-snmp's source.
 # One alert for each of the agent's alarms, which has already applied its thresholds and hold-down.
 # rdmaAlarmKind is the number of RdmaAlarmCategory in RDMA-PORT-MIB.
 groups:
