@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "base/text.h"
 
-/* The factor doesn't depend on the link's width. hfi1 passes on its flits unscaled. */
+/* port_*_data counts words, whatever the link's width. On hfi1 it counts flits. */
 #define OCTETS_IN_WORD 4
 #define OCTETS_IN_FLIT 8
 
@@ -24,13 +24,15 @@ void counters_init(struct counters *counters, const char *parent, struct counter
 
 void counters_free(struct counters *counters, struct probe *probe)
 {
-	for (size_t i = 0; i < counters->reading->file_count; i++)
+	struct counter_reading *reading = counters->reading;
+
+	for (size_t i = 0; i < reading->file_count; i++)
 		budget_release(probe->budget, &counters->held[i]);
 	free(counters->held);
-	free(counters->reading->files);
-	free(counters->reading->sources);
+	free(reading->files);
+	free(reading->sources);
 	counters->held = NULL;
-	*counters->reading = (struct counter_reading){ 0 };
+	memset(reading, 0, sizeof(*reading));
 }
 
 bool counters_exist(const struct counters *counters)
@@ -153,10 +155,28 @@ static void add_files(struct counters *counters, struct probe *probe, enum count
 			NAME_SIZE - 1);
 }
 
+static void replace_files(struct counters *counters, struct probe *probe,
+			  const struct listing *listings, const struct driver *driver,
+			  const struct filter *filter)
+{
+	bool wide = listing_has(&listings[FOLDER_STANDARD], "unicast_rcv_packets") ||
+		    listing_has(&listings[FOLDER_STANDARD], "port_unicast_rcv_packets");
+	struct counter_reading *reading = counters->reading;
+
+	counters_free(counters, probe);
+	for (enum counter_folder folder = 0; folder < FOLDER_COUNT; folder++)
+		add_files(counters, probe, folder, &listings[folder], driver, filter, wide);
+	if (reading->file_count)
+		qsort(reading->files, reading->file_count, sizeof(*reading->files),
+		      counter_file_compare);
+	counters->held = xcalloc(reading->file_count, sizeof(*counters->held));
+	counters->cache_filler = find_file(reading, FOLDER_DRIVER, "rx_write_requests");
+	counters_map_rows(reading, driver, wide);
+}
+
 static void list_files(struct counters *counters, struct probe *probe, const struct driver *driver,
 		       const struct filter *filter)
 {
-	struct counter_reading *reading = counters->reading;
 	struct listing listings[FOLDER_COUNT] = { 0 };
 
 	counters->listed = true;
@@ -175,20 +195,8 @@ static void list_files(struct counters *counters, struct probe *probe, const str
 			log_warning("cannot list %s/%s: %s", probe->path, path, strerror(error));
 	}
 	/* A folder that can't be listed for now may still have the files that it had. */
-	if (counters->listed || !reading->file_count) {
-		bool wide = listing_has(&listings[FOLDER_STANDARD], "unicast_rcv_packets") ||
-			    listing_has(&listings[FOLDER_STANDARD], "port_unicast_rcv_packets");
-
-		counters_free(counters, probe);
-		for (enum counter_folder folder = 0; folder < FOLDER_COUNT; folder++)
-			add_files(counters, probe, folder, &listings[folder], driver, filter, wide);
-		if (reading->file_count)
-			qsort(reading->files, reading->file_count, sizeof(*reading->files),
-			      counter_file_compare);
-		counters->held = xcalloc(reading->file_count, sizeof(*counters->held));
-		counters->cache_filler = find_file(reading, FOLDER_DRIVER, "rx_write_requests");
-		counters_map_rows(reading, driver, wide);
-	}
+	if (counters->listed || !counters->reading->file_count)
+		replace_files(counters, probe, listings, driver, filter);
 	for (size_t folder = 0; folder < FOLDER_COUNT; folder++)
 		listing_clear(&listings[folder]);
 }
@@ -228,7 +236,7 @@ void counters_read(struct counters *counters, struct probe *probe, const struct 
 
 	for (; next < reading->file_count && reading->files[next].folder != FOLDER_DRIVER; next++)
 		read_file(counters, probe, next);
-	/* mlx5 fills the kernel's cache only on this file; without it each read is a command. */
+	/* Only this file makes mlx5 fill the kernel's cache, which saves a command a file. */
 	if (counters->cache_filler != NO_FILE)
 		read_file(counters, probe, counters->cache_filler);
 	for (; next < reading->file_count; next++)

@@ -34,7 +34,7 @@ static const struct {
 };
 
 struct port_reader {
-	struct port_reading reading; /* first, so that the device's list of readings leads here */
+	struct port_reading reading; /* must be first: port_at() casts from it */
 	char folder[16];
 	struct stamp stamp;
 	struct held_file held[LINK_FILES];
@@ -121,7 +121,7 @@ static int list_ports(struct reader *reader)
 			add_port(reader, position, (uint32_t)number);
 		position++;
 	}
-	/* No device loses its last port. That is how a folder reads while it is being removed. */
+	/* No device loses its last port; an empty ports/ means that it is being removed. */
 	if (!error && !listing.count && reader->reading.port_count)
 		error = ENOENT;
 	if (!error)
@@ -259,6 +259,7 @@ static enum device_status mark_gone(struct reader *reader)
 	return DEVICE_GONE;
 }
 
+/* Reads more than `reading->level` asks for if the device is new or has changed. */
 static enum device_status read_device(struct reader *reader)
 {
 	struct device_reading *reading = &reader->reading;
@@ -292,7 +293,7 @@ static enum device_status read_device(struct reader *reader)
 	/* Try once to identify an unreadable device, but not again at each check. */
 	if (reading->level == READ_IDENTITY && (!reading->error || !reader->identity.driver))
 		read_identity(reader);
-	/* Files vanish one by one from a device that is being removed; that is no new identity. */
+	/* A device that is being removed loses its files one by one, so discard what we read. */
 	if (reading->level == READ_IDENTITY && is_gone(reader))
 		return mark_gone(reader);
 	reader->identified &= !reading->error;

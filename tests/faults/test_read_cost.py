@@ -13,7 +13,7 @@ from fault_view import glob_of
 from harness import wait_equal, wait_for
 
 READS_A_MINUTE = 450
-CROWD = 40
+MANY_DEVICES = 40
 # The default intervals, ten times as fast, so that six samples stand for a minute.
 TENFOLD = {"link_interval": "100ms", "sample_interval": "1s"}
 
@@ -94,8 +94,8 @@ def test_requests_within_the_lifespan_read_nothing(host, view):
     assert len(view.reads()) == before
 
 
-def test_in_a_crowd_links_are_checked_before_the_samples(host, view):
-    host.tree.unpack("mlx5", copies=CROWD, counters=False)
+def test_on_a_large_host_links_are_checked_before_the_samples(host, view):
+    host.tree.unpack("mlx5", copies=MANY_DEVICES, counters=False)
     host.start(link_interval="2s", sample_interval="2s")
     began = time.monotonic()
 
@@ -103,11 +103,11 @@ def test_in_a_crowd_links_are_checked_before_the_samples(host, view):
         paths = [read.path for read in view.reads() if read.seconds > began]
         runs = itertools.groupby(paths, lambda path: path.endswith("/state"))
         return max((len(set(run)) for is_state, run in runs if is_state), default=0)
-    wait_for(lambda: most_states_in_a_row() == CROWD, "a round of link checks alone")
+    wait_for(lambda: most_states_in_a_row() == MANY_DEVICES, "a round of link checks alone")
 
 
-def test_in_a_crowd_link_checks_do_not_starve_the_samples(host, view):
-    host.tree.unpack("mlx5", copies=CROWD, counters=False)
+def test_on_a_large_host_link_checks_do_not_starve_the_samples(host, view):
+    host.tree.unpack("mlx5", copies=MANY_DEVICES, counters=False)
     view.delay(glob_of("*", "state"), 0.02)
     host.start(link_interval="10ms")
     port = host.tree.ports()[-1]
