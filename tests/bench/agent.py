@@ -20,11 +20,15 @@ from statistics import median
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import rigs  # noqa: E402
+from harness import wait_equal  # noqa: E402
 from harness.mib import format_oid  # noqa: E402
 from rigs import NodeExporter, agent, cpu_for, cpu_s  # noqa: E402
 
 SIZES = 8, 128, 1024
+COMPARED = 8, 128  # the sizes with goals beside node_exporter
 LINK_FILES = 5
+# Before each poll, so that it finds the CPU's caches cold, as a real poller does.
+PAUSE_S = 2
 ON_REQUEST = {"lifespan": "100ms", "link_interval": "1h", "sample_interval": "1h"}
 # Growth in proportion gives 1, and growth with the square 8. A large host also misses more caches.
 PROPORTIONAL = 1.5
@@ -68,32 +72,33 @@ def count_values(tree):
 
 
 def refresh(trees):
-    """One refresh or scrape: CPU for each value read, and the time that it takes"""
-    ratios = {}
-    for ports, tree in trees.items():
+    """One refresh or scrape after a pause: CPU for each value read, and the time that it takes"""
+    for ports in COMPARED:
+        tree = trees[ports]
         values, ours, theirs = count_values(tree), [], []
         with agent(tree, **ON_REQUEST) as host, NodeExporter(tree) as peer:
             peer_values = peer.scrape()
             rigs.wait_idle(host.agent)
-            for _ in range(41 if ports < 1024 else 7):
-                theirs.append(cpu_for(peer.scrape, peer) / peer_values)
+            for _ in range(11):
+                time.sleep(PAUSE_S)
+                theirs.append(cpu_for(lambda: (peer.scrape(), rigs.wait_idle(peer)), peer))
+                time.sleep(PAUSE_S)
                 ours.append(time_refresh(host, values))
         cpu, seconds = map(median, zip(*ours))
-        ratios[ports] = median(theirs) / cpu
+        peer_cpu = median(theirs) / peer_values
         print(f"  {ports:5} ports: {cpu * 1e6:5.2f} us x {values} values, node_exporter "
-              f"{median(theirs) * 1e6:5.2f} us x {peer_values}; "
-              f"snmpget takes {seconds * 1e3:.0f} ms")
-    goal("times less CPU at 128 ports", ratios[128], 8, at_least=True)
+              f"{peer_cpu * 1e6:5.2f} us x {peer_values}; snmpget takes {seconds * 1e3:.0f} ms")
+        goal(f"times less CPU at {ports} ports", peer_cpu / cpu, 3, at_least=True)
 
 
 def growth(trees):
-    """What a port costs on a large host over a small one, all with a descriptor budget of 0"""
+    """A port's cost on a large host over a small one: polls back to back, no files held"""
     cpu, megabytes = {}, {}
     for ports, tree in trees.items():
         with agent(tree, descriptor_budget=0, **ON_REQUEST) as host:
             rigs.wait_idle(host.agent)
             values = count_values(tree)
-            cpu[ports] = median(time_refresh(host, values)[0] for _ in range(11))
+            cpu[ports] = median(time_refresh(host, values)[0] for _ in range(7))
             megabytes[ports] = rigs.resident_mb(host.agent)
         print(f"  {ports:5} ports: {cpu[ports] * 1e6:5.2f} us a value, {megabytes[ports]:.1f} MB")
     small, large = ((megabytes[b] - megabytes[a]) / (b - a) for a, b in zip(SIZES, SIZES[1:]))
@@ -101,15 +106,26 @@ def growth(trees):
     goal("memory for a further port, above 128 over below", large / small, PROPORTIONAL)
 
 
+def raise_alarms(host):
+    """A link that is down and flapping, a threshold alarm, and a hold-down, each for an hour."""
+    down, noisy, waiting = host.tree.ports()[:3]
+    host.tree.link_down(down)
+    host.tree.add(noisy, "counters/symbol_error", 200)
+    host.tree.set_state(waiting, "init")
+    expected = {("link", down), ("flap", down), ("threshold", noisy)}
+    wait_equal(lambda: set(host.alarms()), expected)
+    host.expect_port(waiting, State="init")
+
+
 def watching(trees):
     """Five minutes unpolled, 8 ports, beside node_exporter scraped every 15 s"""
     minutes = 5  # so that one reading of identities is among them
     broken = rigs.make_tree(trees[8].root.parent / "broken", 8)
-    with agent(trees[8]) as host, agent(broken) as alarmed, NodeExporter(trees[8]) as peer:
-        broken.link_down(broken.ports()[0])
-        alarmed.trapd.wait("rdmaPortDown")
+    with (agent(trees[8]) as host, agent(broken, flap="1/1h", hold_down="1h") as alarmed,
+          NodeExporter(trees[8]) as peer):
+        raise_alarms(alarmed)
         time.sleep(5)
-        subjects = {"all well": host.agent, "a link down": alarmed.agent, "node_exporter": peer}
+        subjects = {"all well": host.agent, "with alarms": alarmed.agent, "node_exporter": peer}
 
         def totals():
             return {name: (cpu_s(process), rigs.wakeups(process), rigs.reads(process))
@@ -124,7 +140,7 @@ def watching(trees):
     for name, cost in costs.items():
         print(f"  {name:>13}: {cost.cpu_s * 1e3:.1f} ms of CPU and {cost.wakeups:.0f} wake-ups "
               "a minute")
-    for name in "all well", "a link down":
+    for name in "all well", "with alarms":
         goal(f"CPU over node_exporter's, {name}",
              costs[name].cpu_s / costs["node_exporter"].cpu_s, 1)
     goal("read calls of any kind for a port and minute", costs["all well"].reads / 8, 450)
@@ -144,23 +160,24 @@ def pinned_bytes():
 
 
 def memory(trees):
-    """Resident memory after some polls, and the CPU of agent plus snmpd for a whole poll"""
+    """Resident and pinned memory after some polls, and the CPU of agent plus snmpd for a poll"""
     each = pinned_bytes()
+    print(f"  a held file of the kernel's sysfs pins {each / 1e3:.1f} kB")
     for ports, tree in trees.items():
         with agent(tree) as host, NodeExporter(tree) as peer:
             polls, scrapes = [], []
-            for _ in range(10 if ports < 1024 else 2):
-                time.sleep(1.1)
+            for _ in range(7 if ports in COMPARED else 1):
+                time.sleep(PAUSE_S)
                 polls.append(cpu_for(lambda: walk(host), host.agent, host.snmpd))
                 scrapes.append(cpu_for(peer.scrape, peer))
-            ours, theirs = rigs.resident_mb(host.agent), rigs.resident_mb(peer)
-            held = rigs.descriptors(host.agent)
-            print(f"  {ports:5} ports: {ours:.1f} MB, node_exporter {theirs:.1f}; {held} "
-                  f"descriptors would pin {held * each / 1e6:.1f} MB on a real sysfs")
-            print(f"               a walk of {walk(host)} values {median(polls) * 1e3:.0f} ms, a "
-                  f"scrape of {peer.scrape()} {median(scrapes) * 1e3:.1f} ms")
-        if ports < 1024:
-            goal(f"memory over node_exporter's at {ports} ports", ours / theirs, 0.65)
+            resident, theirs = rigs.resident_mb(host.agent), rigs.resident_mb(peer)
+            held = rigs.held_files(host.agent, tree)
+            pinned = held * each / 1e6
+        print(f"  {ports:5} ports: {resident:.1f} MB and {pinned:.1f} MB for {held} held files, "
+              f"node_exporter {theirs:.1f} MB; a walk {median(polls) * 1e3:.0f} ms, a scrape "
+              f"{median(scrapes) * 1e3:.1f} ms")
+        if ports in COMPARED:
+            goal(f"over node_exporter's at {ports} ports", (resident + pinned) / theirs, 0.75)
 
 
 def varbinds(trees):

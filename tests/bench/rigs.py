@@ -1,10 +1,10 @@
 """The programs that the benchmark compares, and how their cost is read."""
 
 import contextlib
-import os
 import time
 import urllib.request
 from pathlib import Path
+from statistics import median
 
 from harness import Host, Mib, Process, Tree, checkout, wait_for
 from harness.agent import QUICK
@@ -48,8 +48,15 @@ def resident_mb(process):
     return proc_number(f"/proc/{process.pid}/status", "VmRSS") * 1024 / 1e6
 
 
-def descriptors(process):
-    return len(os.listdir(f"/proc/{process.pid}/fd"))
+def held_files(process, tree):
+    """The median of several looks, since a file that is being read is open too."""
+    def count():
+        held = 0
+        for fd in Path(f"/proc/{process.pid}/fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                held += fd.readlink().is_relative_to(tree.root.resolve())
+        return held
+    return median(count() for _ in range(5))
 
 
 def make_tree(folder, ports):
