@@ -5,25 +5,25 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "collect/source.h"
-#include "gpu/watcher.h"
+#include "gpu/gpu_thread.h"
 #include "health/gpu/gpus.h"
 
-struct gpu_duty {
+struct gpu_state {
 	struct gpus *gpus;
-	struct gpu_watcher *watcher; /* NULL until the first `gpu on` */
+	struct gpu_thread *thread; /* NULL until the first `gpu on` */
 	struct xid_policy policy;
 	int wakeup_fd;
 	bool on;
-	char logged[TEXT_SIZE]; /* the state that the log last told of */
+	char logged[TEXT_SIZE]; /* the state that was last logged */
 };
 
 static void *create(struct host *host, const struct saved_state *saved, struct loop *loop)
 {
-	struct gpu_duty *duty = xcalloc(1, sizeof(*duty));
+	struct gpu_state *state = xcalloc(1, sizeof(*state));
 
-	duty->gpus = gpus_create(host, saved, saved->rebooted);
-	duty->wakeup_fd = loop->wakeup_fd;
-	return duty;
+	state->gpus = gpus_create(host, saved);
+	state->wakeup_fd = loop->wakeup_fd;
+	return state;
 }
 
 static void log_malformed(const char *entry)
@@ -31,103 +31,102 @@ static void log_malformed(const char *entry)
 	log_warning(XID_POLICY_VARIABLE ": \"%s\" is not an Xid, and is skipped", entry);
 }
 
-static void read_policy(struct gpu_duty *duty)
+static void read_policy(struct gpu_state *state)
 {
 	const char *text = getenv(XID_POLICY_VARIABLE);
 
-	duty->policy = xid_policy_parse(text ? text : "", log_malformed);
-	if (duty->policy.checks_off)
+	state->policy = xid_policy_parse(text ? text : "", log_malformed);
+	if (state->policy.checks_off)
 		log_info(XID_POLICY_VARIABLE " turns the GPU checks off; events are only counted");
 }
 
 static void configure(void *self, struct settings *settings, msec_t now)
 {
-	struct gpu_duty *duty = self;
+	struct gpu_state *state = self;
 
-	if (settings->gpu && !duty->watcher) {
-		read_policy(duty);
-		duty->watcher = gpu_watcher_create(duty->wakeup_fd);
+	if (settings->gpu && !state->thread) {
+		read_policy(state);
+		state->thread = gpu_thread_create(settings->sysfs, state->wakeup_fd);
 	}
-	duty->on = settings->gpu;
-	if (!duty->on)
-		*duty->logged = '\0';
-	gpus_configure(duty->gpus, settings, &duty->policy, now);
-	if (duty->watcher)
-		gpu_watcher_configure(duty->watcher, settings);
+	state->on = settings->gpu;
+	if (!state->on)
+		*state->logged = '\0';
+	gpus_configure(state->gpus, settings, &state->policy, now);
+	if (state->thread)
+		gpu_thread_configure(state->thread, settings);
 }
 
 /* One line for each change, however often loading is tried. */
-static void log_survey(struct gpu_duty *duty, const struct gpu_survey *survey)
+static void log_status(struct gpu_state *state, const struct gpu_reading *reading)
 {
-	char state[TEXT_SIZE];
+	char status[TEXT_SIZE];
 
-	if (survey->status == GPU_STARTING)
+	if (reading->status == GPU_STARTING)
 		return;
-	if (survey->status == GPU_WATCHING)
-		TEXT_FORMAT(state, "NVML lists %zu GPU%s", survey->gpu_count,
-			    plural(survey->gpu_count));
+	if (reading->status == GPU_WATCHING)
+		TEXT_FORMAT(status, "NVML lists %zu GPU%s", reading->gpu_count,
+			    plural(reading->gpu_count));
 	else
-		TEXT_COPY(state, survey->reason);
-	if (text_equal(state, duty->logged))
+		TEXT_COPY(status, reading->reason);
+	if (text_equal(status, state->logged))
 		return;
-	TEXT_COPY(duty->logged, state);
-	if (survey->status == GPU_WATCHING)
-		log_info("%s", state);
+	TEXT_COPY(state->logged, status);
+	if (reading->status == GPU_WATCHING)
+		log_info("%s", status);
 	else
-		log_warning("GPUs are not watched: %s; will keep trying", state);
+		log_warning("GPUs are not watched: %s; will keep trying", status);
 }
 
-static void take_news(struct gpu_duty *duty, struct moment now)
+static void take_results(struct gpu_state *state, struct moment now)
 {
-	struct gpu_news news = gpu_watcher_take(duty->watcher, now.monotonic);
+	struct gpu_results results = gpu_thread_take(state->thread);
 
-	if (news.survey.status && duty->on) {
-		log_survey(duty, &news.survey);
-		gpus_observe(duty->gpus, &news.survey);
+	if (results.reading.status && state->on) {
+		log_status(state, &results.reading);
+		gpus_observe(state->gpus, &results.reading);
 	}
-	for (size_t i = 0; i < news.event_count; i++)
-		gpus_hear(duty->gpus, &news.events[i], now);
-	gpu_news_clear(&news);
+	for (size_t i = 0; i < results.event_count; i++)
+		gpus_add_event(state->gpus, &results.events[i], now);
+	gpu_reading_clear(&results.reading);
+	free(results.events);
 }
 
 static void run(void *self, struct loop *loop)
 {
-	struct gpu_duty *duty = self;
-	struct moment now = loop->schedule.now;
+	struct gpu_state *state = self;
 
-	if (duty->watcher)
-		take_news(duty, now);
-	gpus_check(duty->gpus, now);
-	if (duty->on)
-		schedule_at(&loop->schedule, now.monotonic + 1 * SECONDS);
+	if (state->thread) {
+		gpu_thread_watch(state->thread, loop);
+		take_results(state, loop->schedule.now);
+	}
+	gpus_check(state->gpus, &loop->schedule);
 }
 
 static void report(void *self, struct snapshot *snapshot)
 {
-	gpus_report(((struct gpu_duty *)self)->gpus, snapshot);
+	gpus_report(((struct gpu_state *)self)->gpus, snapshot);
 }
 
 static void save(void *self, struct saved_state *saved)
 {
-	gpus_save(((struct gpu_duty *)self)->gpus, saved);
+	gpus_save(((struct gpu_state *)self)->gpus, saved);
 }
 
 static bool clear(void *self, const struct alarm *alarm, struct moment now, struct error *error)
 {
-	return gpus_clear(((struct gpu_duty *)self)->gpus, alarm, now, error);
+	return gpus_clear(((struct gpu_state *)self)->gpus, alarm, now, error);
 }
 
 static bool stop(void *self, msec_t deadline)
 {
-	struct gpu_duty *duty = self;
+	struct gpu_state *state = self;
 
-	if (!duty->watcher)
+	if (!state->thread)
 		return true;
-	gpu_watcher_configure(duty->watcher, NULL);
-	bool ended = gpu_watcher_wait(duty->watcher, deadline);
+	bool ended = gpu_thread_stop(state->thread, deadline);
 
 	/* A fault that is latched now gets its alarm at the next start. */
-	take_news(duty, moment_now());
+	take_results(state, moment_now());
 	return ended;
 }
 

@@ -16,8 +16,8 @@ struct backoff {
 /* One success doesn't shorten the delay, or a call that fails every other time would flap. */
 static inline void backoff_fail(struct backoff *backoff, msec_t now)
 {
-	bool relapse = backoff->delay && now - backoff->retry_at < LONGEST_RETRY;
+	bool failed_recently = backoff->delay && now - backoff->retry_at < LONGEST_RETRY;
 
-	backoff->delay = relapse ? MIN(2 * backoff->delay, LONGEST_RETRY) : FIRST_RETRY;
+	backoff->delay = failed_recently ? MIN(2 * backoff->delay, LONGEST_RETRY) : FIRST_RETRY;
 	backoff->retry_at = now + backoff->delay;
 }

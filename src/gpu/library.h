@@ -1,4 +1,4 @@
-/* NVML, loaded at run time. Any call may hang, so only the watcher's thread makes them. */
+/* NVML, loaded at run time. Any call may hang, so only the GPU thread makes them. */
 #pragma once
 
 #include <stdint.h>

@@ -19,11 +19,11 @@ int gpu_part_compare(const void *a, const void *b)
 	       (left->compute_instance < right->compute_instance);
 }
 
-void gpu_survey_clear(struct gpu_survey *survey)
+void gpu_reading_clear(struct gpu_reading *reading)
 {
-	free(survey->gpus);
-	free(survey->places);
-	*survey = (struct gpu_survey){ 0 };
+	free(reading->gpus);
+	free(reading->locations);
+	*reading = (struct gpu_reading){ 0 };
 }
 
 const char *gpu_status_name(enum gpu_status status)

@@ -1,4 +1,4 @@
-/* GPUs: what the watcher finds, what is remembered and what is served. Enums are the MIB's. */
+/* GPUs: what NVML reports, what is saved and what is served. Enums are the MIB's. */
 #pragma once
 
 #include <stddef.h>
@@ -58,35 +58,35 @@ struct gpu_identity {
 };
 
 /* One position in NVML's list. The UUID is empty if the GPU has not told it. */
-struct gpu_sighting {
+struct gpu_observation {
 	struct gpu_identity identity;
 	enum gpu_coverage coverage;
 	char problem[128];
 	uint32_t kinds; /* a GPU_KIND_BIT for each kind of event that it is registered for */
 	size_t instance_count;
-	struct instance_sighting {
+	struct instance_observation {
 		struct gpu_part part;
 		char uuid[ENTITY_SIZE];
 	} instances[MAX_INSTANCES];
 };
 
 /* Where a PCI function is. */
-struct pci_place {
+struct pci_location {
 	char address[PCI_ADDRESS_SIZE];
 	char path[TEXT_SIZE]; /* from its host bridge: "pci0000:17/0000:17:01.0/0000:18:00.0" */
 	int32_t numa_node;    /* of a GPU; an RDMA device has it in its identity */
 };
 
-/* What the watcher knows. Unless the status is GPU_WATCHING, an empty list says nothing. */
-struct gpu_survey {
+/* What the GPU thread knows. Unless the status is GPU_WATCHING, an empty list says nothing. */
+struct gpu_reading {
 	enum gpu_status status;
 	char reason[TEXT_SIZE];
 	bool only_slow;	  /* stuck in a call that a busy driver may take long over */
 	bool no_hardware; /* NVML doesn't work, and the PCI bus has no NVIDIA GPU either */
-	struct gpu_sighting *gpus;
+	struct gpu_observation *gpus;
 	size_t gpu_count;
-	struct pci_place *places; /* of GPUs and RDMA devices */
-	size_t place_count;
+	struct pci_location *locations; /* of GPUs and RDMA devices */
+	size_t location_count;
 };
 
 struct gpu_event {
@@ -120,7 +120,7 @@ struct gpu_latch {
 };
 
 struct gpu_counts {
-	uint32_t kinds; /* as in a sighting; the counts of other kinds are holes */
+	uint32_t kinds; /* as in an observation; the counts of other kinds are holes */
 	uint64_t critical_xids, ignored_xids, single_bit, double_bit;
 };
 
@@ -165,7 +165,7 @@ bool gpu_part_contains(struct gpu_part outer, struct gpu_part inner);
 int gpu_part_compare(const void *a, const void *b);
 
 /* Frees what it holds and leaves it empty. */
-void gpu_survey_clear(struct gpu_survey *survey);
+void gpu_reading_clear(struct gpu_reading *reading);
 
 /* The labels of the MIB. */
 const char *gpu_status_name(enum gpu_status status);

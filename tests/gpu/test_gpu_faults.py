@@ -125,14 +125,14 @@ def test_new_gpu_loses_no_event_of_another(host):
 
 
 def test_gpu_that_has_just_told_its_uuid_keeps_its_fault(host):
-    """Its event comes during the roll call that found it, which the next GPUs hold up."""
+    """Its event comes during the rescan that found it, which the next GPUs hold up."""
     nvml = Nvml(host, gpus=3)
     first, second, third = nvml.uuids
     nvml.fail(HANDLE, NO_PERMISSION)
     nvml.start("mlx4").fail_only({(HANDLE, first): "hang", (HANDLE, "*"): NO_PERMISSION})
     nvml.wait_hanging(HANDLE)
     nvml.fail_only({(HANDLE, second): "hang", (HANDLE, third): "hang"})
-    wait_for(lambda: len(nvml.calls("nvmlDeviceRegisterEvents")) == 2, "its trial and entry")
+    wait_for(lambda: len(nvml.calls("nvmlDeviceRegisterEvents")) == 2, "its test and its registration")
     nvml.xid(first, 48)
     nvml.fail_only({(HANDLE, third): "hang"})
     nvml.expect(first, Health="critical", CriticalXids=1)
@@ -207,7 +207,7 @@ def test_last_event_before_a_release_makes_no_gpu_healthy(host):
 
 
 def test_hanging_wait_holds_up_nothing_else(host):
-    """No sample wakes the monitor, so it must look for the hang by itself."""
+    """No sample wakes the loop, so it must look for the hang by itself."""
     nvml = Nvml(host).start("mlx4", sample_interval="1h")
     host.expect_port("mlx4_0/1", Health="ok")
     nvml.fail(WAIT, "hang")
@@ -252,7 +252,7 @@ def test_event_of_no_known_gpu(host):
 
 
 @pytest.mark.parametrize("sign", ["xid", "silence", "wait"])
-def test_gpu_off_the_bus_condemns_only_itself(host, sign):
+def test_gpu_off_the_bus_fails_alone(host, sign):
     nvml = Nvml(host).start("mlx4", sample_interval="200ms" if sign == "silence" else "1h")
     fallen, other = nvml.uuids
     nvml.fail("*", GPU_IS_LOST, fallen)

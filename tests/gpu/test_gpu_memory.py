@@ -83,12 +83,33 @@ def test_renumbered_bus_hides_no_missing_gpu(host):
     assert host.column("rdmaGpuUuid") == {2: moved, 3: spare}
 
 
-def test_reload_and_gpu_off_release_nvml(host):
+def test_reload_leaves_nvml_alone_and_loses_no_xid(host):
+    nvml = Nvml(host).start("mlx4", sample_interval="1h")
+    gpu = nvml.uuids[0]
+    for count, settings in enumerate([{}, {"gpu_ignore_xids": 63}, {"sample_interval": "2h"}], 1):
+        host.agent.reload(**settings)
+        nvml.xid(gpu, 63 if settings else 13)
+        nvml.expect(gpu, IgnoredXids=count, Health="ok")
+    assert len(nvml.calls("nvmlInit_v2")) == len(nvml.calls("nvmlEventSetCreate")) == 1
+    assert nvml.calls("nvmlShutdown") == host.events() == []
+
+
+def test_reload_brings_a_new_sample_interval(host):
+    nvml = Nvml(host).start("mlx4", sample_interval="1h")
+    host.agent.reload(sample_interval="200ms")
+    for number in 2, 3:  # the reload's own rescan may find the first
+        nvml.expect(nvml.add(number), Health="ok")
+    assert len(nvml.calls("nvmlInit_v2")) == 1
+
+
+def test_another_library_and_gpu_off_release_nvml(host):
     nvml = Nvml(host).start("mlx4")
     gpu = nvml.uuids[0]
     nvml.xid(gpu, 62)
     host.trapd.wait("rdmaGpuUnhealthy", gpu)
-    host.agent.reload()
+    another_name = host.folder / "libnvidia-ml.so.1"
+    another_name.symlink_to(LIBRARY)
+    host.agent.reload(gpu_library=another_name)
     wait_equal(lambda: len(nvml.calls("nvmlDeviceRegisterEvents")), 4)
     assert len(nvml.calls("nvmlShutdown")) == len(nvml.calls("nvmlEventSetFree")) == 1
     nvml.expect_events_arrive(nvml.uuids[1])

@@ -2,7 +2,6 @@
 
 import os
 
-from harness import wait_equal
 from harness.nvml_standin import Nvml, place
 
 
@@ -33,7 +32,7 @@ def test_nearest_port(host):
     tree.unplug("mlx5_1")
     host.agent.reload()
     host.expect_device("mlx5_1", Status="gone")
-    wait_equal(lambda: len(nvml.calls("nvmlEventSetCreate")), 2)
+    nvml.expect(nvml.add(9), Health="ok")  # found by a rescan since the reload
     host.settle()
     nvml.expect(switched, NearestPort="mlx5_1/1")
 

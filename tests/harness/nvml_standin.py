@@ -58,9 +58,9 @@ class Nvml:
         lines = [f"gpu {uuid} {rest}" for uuid, rest in self.gpus.items()]
         lines += [f"instance {uuid} {gi} {ci}" for uuid, gi, ci in self.instances]
         lines += [f"fail {name} {uuid} {result}" for (name, uuid), result in self.failures.items()]
-        draft = self.folder / "draft"
-        draft.write_text("".join(f"{line}\n" for line in lines), errors="surrogateescape")
-        draft.replace(self.folder / "script")
+        temporary = self.folder / "temporary"
+        temporary.write_text("".join(f"{line}\n" for line in lines), errors="surrogateescape")
+        temporary.replace(self.folder / "script")
 
     def add(self, number, pci=None, events=EVERY_EVENT, name="NVIDIA H100 80GB HBM3"):
         """Add the GPU of that number, or change it. Returns its UUID."""

@@ -9,7 +9,7 @@
 
 static const struct xid_policy no_policy;
 static struct gpus *gpus;
-static struct gpu_sighting sighting;
+static struct gpu_observation observed;
 static unsigned complaints;
 
 static struct moment now(void)
@@ -17,33 +17,41 @@ static struct moment now(void)
 	return (struct moment){ sim.now, 0 };
 }
 
+/* As in the loop, the rules run again only at the times that they ask for. */
 static size_t alarms_after(msec_t duration)
 {
-	gpus_check(gpus, now());
-	sim.now += duration;
-	gpus_check(gpus, now());
+	msec_t end = sim.now + duration;
+
+	for (msec_t next = sim.now; next && next <= end;) {
+		sim.now = next;
+		struct schedule schedule = { .now = now() };
+
+		gpus_check(gpus, &schedule);
+		next = schedule.next;
+	}
+	sim.now = end;
 	return host_alarms(sim.host)->count;
 }
 
 static void observe(enum gpu_status status, bool only_slow)
 {
-	struct gpu_survey survey = {
+	struct gpu_reading reading = {
 		.status = status,
 		.reason = "why",
 		.only_slow = only_slow,
-		.gpus = &sighting,
+		.gpus = &observed,
 		.gpu_count = 1,
 	};
 
-	gpus_observe(gpus, &survey);
+	gpus_observe(gpus, &reading);
 }
 
 static void start(enum gpu_coverage coverage)
 {
 	sim_start(0, "gpu on\nhold-down 30s\n");
-	gpus = gpus_create(sim.host, &(struct saved_state){ 0 }, false);
+	gpus = gpus_create(sim.host, &(struct saved_state){ 0 });
 	gpus_configure(gpus, sim.settings, &no_policy, sim.now);
-	sighting = (struct gpu_sighting){ .identity.uuid = "GPU-a", .coverage = coverage };
+	observed = (struct gpu_observation){ .identity.uuid = "GPU-a", .coverage = coverage };
 	observe(GPU_WATCHING, false);
 	ck_assert_uint_eq(alarms_after(0), 0);
 }
@@ -102,7 +110,7 @@ START_TEST(hold_down_covers_a_start_and_a_slow_call_but_no_failure)
 	start(COVERAGE_FAILED);
 	ck_assert_uint_eq(alarms_after(29 * SECONDS), 0);
 	ck_assert_uint_eq(alarms_after(1 * SECONDS), 1);
-	sighting.coverage = COVERAGE_WATCHED;
+	observed.coverage = COVERAGE_WATCHED;
 	observe(GPU_WATCHING, false);
 	ck_assert_uint_eq(alarms_after(0), 0);
 	observe(GPU_STUCK, true);
@@ -115,11 +123,11 @@ START_TEST(hold_down_covers_a_start_and_a_slow_call_but_no_failure)
 	stop();
 }
 
-START_TEST(doubt_lasts_longer_each_time)
+START_TEST(events_of_no_known_gpu_alarm_longer_each_time)
 {
 	start(COVERAGE_WATCHED);
 	for (msec_t length = 30 * SECONDS; length <= 2 * MINUTES; length *= 2) {
-		gpus_hear(gpus, &(struct gpu_event){ "", GPU_XID, 48, WHOLE_GPU }, now());
+		gpus_add_event(gpus, &(struct gpu_event){ "", GPU_XID, 48, WHOLE_GPU }, now());
 		ck_assert_uint_eq(alarms_after(length - 1), 1);
 		ck_assert_uint_eq(alarms_after(1), 0);
 	}
@@ -130,7 +138,7 @@ START_TEST(odd_instance_ids_add_no_alarms_without_end)
 {
 	start(COVERAGE_WATCHED);
 	for (uint32_t id = 0; id < 1000; id++)
-		gpus_hear(gpus, &(struct gpu_event){ "GPU-a", GPU_XID, 94, { id, 0 } }, now());
+		gpus_add_event(gpus, &(struct gpu_event){ "GPU-a", GPU_XID, 94, { id, 0 } }, now());
 	ck_assert_uint_eq(alarms_after(0), 2 * MAX_INSTANCES + 1);
 	stop();
 }
@@ -140,6 +148,6 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, policy_reads_as_in_the_device_plugin);
 	tcase_add_test(tests, retries_slow_down_and_recover);
 	tcase_add_test(tests, hold_down_covers_a_start_and_a_slow_call_but_no_failure);
-	tcase_add_test(tests, doubt_lasts_longer_each_time);
+	tcase_add_test(tests, events_of_no_known_gpu_alarm_longer_each_time);
 	tcase_add_test(tests, odd_instance_ids_add_no_alarms_without_end);
 }

@@ -7,8 +7,8 @@
 
 /* Further faults count for the whole GPU, so that odd instance ids can't add alarms forever. */
 #define MAX_LATCHES (2 * (size_t)MAX_INSTANCES)
-#define SHORTEST_DOUBT (3 * SECONDS)
-#define LONGEST_DOUBT (10 * MINUTES)
+#define SHORTEST_SUSPICION (3 * SECONDS)
+#define LONGEST_SUSPICION (10 * MINUTES)
 
 static void count(struct gpu_counts *counts, struct last_xid *last, const struct gpu_event *event,
 		  bool ignored, struct moment now)
@@ -59,22 +59,22 @@ static bool latch(struct watched_gpu *gpu, const struct gpu_event *event, bool c
 	return spreads || other_xid;
 }
 
-/* Any GPU may be the one, so none is healthy for a while; longer each time that it comes again. */
-static void doubt_all(struct gpus *gpus, const struct gpu_event *event, msec_t now)
+/* The event may be any GPU's, so all are unknown for a while, and longer if it recurs. */
+static void suspect_all(struct gpus *gpus, const struct gpu_event *event, msec_t now)
 {
-	msec_t least = MAX(gpus->settings->hold_down, SHORTEST_DOUBT);
+	msec_t least = MAX(gpus->settings->hold_down, SHORTEST_SUSPICION);
 
-	if (!gpus->doubt_until || now - gpus->doubt_until >= LONGEST_DOUBT)
-		gpus->doubt_length = least;
-	else if (!gpus->in_doubt)
-		gpus->doubt_length = MAX(MIN(2 * gpus->doubt_length, LONGEST_DOUBT), least);
-	gpus->doubt_until = now + gpus->doubt_length;
-	gpus->in_doubt = true;
+	if (!gpus->suspect_until || now - gpus->suspect_until >= LONGEST_SUSPICION)
+		gpus->suspect_for = least;
+	else if (!gpus->all_suspect)
+		gpus->suspect_for = MAX(MIN(2 * gpus->suspect_for, LONGEST_SUSPICION), least);
+	gpus->suspect_until = now + gpus->suspect_for;
+	gpus->all_suspect = true;
 	if (event->kind == GPU_XID)
-		TEXT_FORMAT(gpus->doubt_reason, "NVML reported Xid %u for no known GPU",
+		TEXT_FORMAT(gpus->suspect_reason, "NVML reported Xid %u for no known GPU",
 			    event->xid);
 	else
-		TEXT_COPY(gpus->doubt_reason, "NVML reported an ECC error for no known GPU");
+		TEXT_COPY(gpus->suspect_reason, "NVML reported an ECC error for no known GPU");
 }
 
 /* False if no listed instance is in that part. */
@@ -94,7 +94,7 @@ static bool count_for_instances(struct watched_gpu *gpu, struct gpu_part part,
 	return found;
 }
 
-void gpus_hear(struct gpus *gpus, const struct gpu_event *event, struct moment now)
+void gpus_add_event(struct gpus *gpus, const struct gpu_event *event, struct moment now)
 {
 	struct watched_gpu *gpu = gpu_find(gpus, event->uuid);
 	bool ignored =
@@ -105,7 +105,7 @@ void gpus_hear(struct gpus *gpus, const struct gpu_event *event, struct moment n
 	if (!gpu) {
 		/* Whichever GPU it was, such an Xid would have raised nothing. */
 		if (!ignored)
-			doubt_all(gpus, event, now.monotonic);
+			suspect_all(gpus, event, now.monotonic);
 		host_changed(gpus->host, false);
 		return;
 	}

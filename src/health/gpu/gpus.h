@@ -1,30 +1,31 @@
 /*
- * The host's GPUs as the agent knows them. The watcher's surveys and events go in; alarms, rows and
- * what to remember come out. No I/O and no clock: the time is an argument.
+ * The host's GPUs as the agent knows them. Readings and events go in; alarms, rows and the state
+ * to save come out. No I/O and no clock: the time is an argument.
  */
 #pragma once
 
 #include "base/error.h"
+#include "base/schedule.h"
 #include "health/gpu/xids.h"
 #include "health/ports/host.h"
 
 struct gpus;
 
-/* After a reboot only the GPUs' identities are recalled. Configure it before any other call. */
-struct gpus *gpus_create(struct host *host, const struct saved_state *saved, bool rebooted);
+/* After a reboot only the GPUs' identities are restored. Configure it before any other call. */
+struct gpus *gpus_create(struct host *host, const struct saved_state *saved);
 /* Both must outlive their use: until the next call, or the end. */
 void gpus_configure(struct gpus *gpus, const struct settings *settings,
 		    const struct xid_policy *policy, msec_t now);
 void gpus_destroy(struct gpus *gpus);
 
-void gpus_observe(struct gpus *gpus, const struct gpu_survey *survey);
-void gpus_hear(struct gpus *gpus, const struct gpu_event *event, struct moment now);
+void gpus_observe(struct gpus *gpus, const struct gpu_reading *reading);
+void gpus_add_event(struct gpus *gpus, const struct gpu_event *event, struct moment now);
 
 /* Applies the rules. To be called before each host_check(), also with `gpu off`. */
-void gpus_check(struct gpus *gpus, struct moment now);
+void gpus_check(struct gpus *gpus, struct schedule *schedule);
 
 /*
- * Ends an alarm at an operator's word: a latched fault, or that of a GPU which is no longer there.
+ * Ends an alarm for an operator: a latched fault, or that of a GPU which is no longer there.
  * For any other it fails, and says how that one ends.
  */
 bool gpus_clear(struct gpus *gpus, const struct alarm *alarm, struct moment now,

@@ -1,4 +1,4 @@
-/* The inside of gpus.h, for the gpu_*.c files. */
+/* The inside of gpus.h, for the files of this folder. */
 #pragma once
 
 #include "health/gpu/gpus.h"
@@ -11,17 +11,17 @@ struct watched_gpu {
 	struct gpu_latch *latches;
 	size_t latch_count;
 
-	/* From the last survey that had a list. */
+	/* From the last reading that had a list. */
 	bool listed;
-	bool unplaced; /* it is new, and has not told its address yet */
-	bool newcomer; /* it is new, and the last list was the first to give its address */
+	bool new_without_address; /* it is new, and has not told its address yet */
+	bool new_with_address; /* it is new, and the last list was the first to give its address */
 	enum gpu_coverage coverage;
 	char problem[TEXT_SIZE];
 
-	struct health standing;	  /* its health but for faults: ok, unknown or notMonitored */
-	bool was_watched;	  /* since `gpu on` */
-	bool may_have_old_alarms; /* whose latches a reboot has ended */
-	msec_t blind_since;	  /* 0 unless its standing is unknown */
+	struct health base_health; /* its health but for faults: ok, unknown or notMonitored */
+	bool was_watched;	   /* since `gpu on` */
+	bool may_have_old_alarms;  /* whose latches a reboot has ended */
+	msec_t unwatched_since;	   /* 0 unless its base health is unknown */
 };
 
 struct gpus {
@@ -31,41 +31,41 @@ struct gpus {
 	bool on;
 	bool unchecked; /* something has changed since the rules were applied */
 
-	/* From the last survey. */
+	/* From the last reading. */
 	enum gpu_status status;
 	char reason[TEXT_SIZE];
 	bool only_slow, no_hardware;
 
-	/* After an event that named no known GPU. */
-	bool in_doubt;
-	msec_t doubt_until, doubt_length;
-	char doubt_reason[TEXT_SIZE];
+	/* After an event that named no known GPU, all GPUs are suspect for a while. */
+	bool all_suspect;
+	msec_t suspect_until, suspect_for;
+	char suspect_reason[TEXT_SIZE];
 
 	struct watched_gpu **all; /* by index */
 	size_t count;
-	struct pci_place *places; /* by address; that of a device which is gone stays */
-	size_t place_count;
+	struct pci_location *locations; /* by address; that of a device which is gone stays */
+	size_t location_count;
 };
 
-/* gpu_inventory.c */
+/* inventory.c */
 
 /* NULL if there is none. */
 struct watched_gpu *gpu_find(const struct gpus *gpus, const char *uuid);
 /* Its row and its faults go; its index is kept. */
 void gpu_retire(struct gpus *gpus, struct watched_gpu *gpu);
 
-/* gpu_events.c */
+/* events.c */
 
 /* The fault of just that part; NULL if there is none. */
 struct gpu_latch *gpu_find_latch(const struct watched_gpu *gpu, struct gpu_part part);
 
-/* gpu_rules.c */
+/* rules.c */
 
 /* Why no GPU alarms; NULL if they do. */
 const char *gpus_exemption(const struct gpus *gpus);
 struct finding gpu_describe_fault(const struct watched_gpu *gpu, const struct gpu_latch *latch);
 
-/* gpu_nearest.c */
+/* nearest.c */
 
-void gpus_learn_places(struct gpus *gpus, const struct gpu_survey *survey);
+void gpus_update_locations(struct gpus *gpus, const struct gpu_reading *reading);
 void gpu_find_nearest(const struct gpus *gpus, const struct snapshot *snapshot, struct gpu *gpu);

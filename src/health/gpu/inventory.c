@@ -47,7 +47,7 @@ static bool make_room(struct gpus *gpus)
 	return gpus->count < MAX_SAVED_GPUS;
 }
 
-/* NULL only if the state file has used up every place or index. */
+/* NULL only if the state file has used up every entry or index. */
 static struct watched_gpu *find_or_add(struct gpus *gpus, const char *uuid)
 {
 	struct watched_gpu *gpu = gpu_find(gpus, uuid);
@@ -75,11 +75,11 @@ static bool is_missing(const struct watched_gpu *gpu)
 	return gpu->known.expected && !gpu->listed;
 }
 
-/* A GPU that won't tell its UUID is most likely one that we know and that nothing else is. */
-static struct watched_gpu *guess(struct gpus *gpus, const struct gpu_sighting *sighting,
-				 size_t position)
+/* A GPU whose UUID can't be read is most likely a known one that is missing from the list. */
+static struct watched_gpu *guess_identity(struct gpus *gpus, const struct gpu_observation *observed,
+					  size_t position)
 {
-	const char *address = sighting->identity.pci_address;
+	const char *address = observed->identity.pci_address;
 	char key[ENTITY_SIZE];
 
 	for (size_t i = 0; i < gpus->count; i++) {
@@ -95,12 +95,12 @@ static struct watched_gpu *guess(struct gpus *gpus, const struct gpu_sighting *s
 }
 
 /* An instance keeps its counts for as long as it is the same one. */
-static void update_instances(struct watched_gpu *gpu, const struct gpu_sighting *sighting)
+static void update_instances(struct watched_gpu *gpu, const struct gpu_observation *observed)
 {
 	struct gpu_instance *old = xcopy(gpu->instances, gpu->instance_count, sizeof(*old));
 
-	for (size_t i = 0; i < sighting->instance_count; i++) {
-		const struct instance_sighting *seen = &sighting->instances[i];
+	for (size_t i = 0; i < observed->instance_count; i++) {
+		const struct instance_observation *seen = &observed->instances[i];
 		struct gpu_instance *instance = &gpu->instances[i];
 
 		*instance =
@@ -112,7 +112,7 @@ static void update_instances(struct watched_gpu *gpu, const struct gpu_sighting 
 		TEXT_COPY(instance->uuid, seen->uuid);
 		instance->counts.kinds = gpu->counts.kinds;
 	}
-	gpu->instance_count = sighting->instance_count;
+	gpu->instance_count = observed->instance_count;
 	free(old);
 }
 
@@ -125,99 +125,101 @@ static bool update_text(char *known, size_t size, const char *seen)
 	return changed;
 }
 
-static void update(struct gpus *gpus, struct watched_gpu *gpu, const struct gpu_sighting *sighting)
+static void update(struct gpus *gpus, struct watched_gpu *gpu,
+		   const struct gpu_observation *observed)
 {
 	struct gpu_identity *identity = &gpu->known.identity;
 	bool changed = !gpu->known.expected;
-	bool is_new = changed || gpu->unplaced;
+	bool is_new = changed || gpu->new_without_address;
 
-	gpu->newcomer = is_new && *sighting->identity.pci_address;
-	gpu->unplaced = is_new && !gpu->newcomer;
-	changed |= update_text(identity->name, sizeof(identity->name), sighting->identity.name);
+	gpu->new_with_address = is_new && *observed->identity.pci_address;
+	gpu->new_without_address = is_new && !gpu->new_with_address;
+	changed |= update_text(identity->name, sizeof(identity->name), observed->identity.name);
 	changed |= update_text(identity->pci_address, sizeof(identity->pci_address),
-			       sighting->identity.pci_address);
+			       observed->identity.pci_address);
 	gpu->known.expected = gpu->listed = true;
-	gpu->coverage = sighting->coverage;
-	gpu->counts.kinds |= sighting->kinds;
-	TEXT_COPY(gpu->problem, sighting->problem);
-	if (sighting->coverage != COVERAGE_FAILED)
-		update_instances(gpu, sighting);
+	gpu->coverage = observed->coverage;
+	gpu->counts.kinds |= observed->kinds;
+	TEXT_COPY(gpu->problem, observed->problem);
+	if (observed->coverage != COVERAGE_FAILED)
+		update_instances(gpu, observed);
 	host_changed(gpus->host, changed);
 }
 
 static bool has_lost_its_address(const struct gpus *gpus, const struct watched_gpu *gpu)
 {
 	for (size_t i = 0; i < gpus->count; i++)
-		if (gpus->all[i]->newcomer && text_equal(gpus->all[i]->known.identity.pci_address,
-							 gpu->known.identity.pci_address))
+		if (gpus->all[i]->new_with_address &&
+		    text_equal(gpus->all[i]->known.identity.pci_address,
+			       gpu->known.identity.pci_address))
 			return true;
 	return false;
 }
 
 /*
- * Only a new GPU at its address replaces a missing one. A neighbour there doesn't, since the bus
- * may be numbered anew when a GPU dies; nor does one that we had, and that only now tells its UUID.
+ * Only a new GPU at its address replaces a missing one. A known GPU there doesn't, since the bus
+ * may be renumbered when a GPU dies; nor does one that was listed before without its UUID.
  */
 static void retire_replaced(struct gpus *gpus)
 {
-	int spares = 0;
+	int replacements = 0;
 
 	for (size_t i = 0; i < gpus->count; i++) {
 		struct watched_gpu *gpu = gpus->all[i];
 
-		spares += gpu->newcomer;
+		replacements += gpu->new_with_address;
 		if (is_missing(gpu) && is_unidentified(gpu)) {
 			gpu_retire(gpus, gpu);
-			spares--;
+			replacements--;
 		}
 	}
-	for (size_t i = 0; i < gpus->count && spares > 0; i++) {
+	for (size_t i = 0; i < gpus->count && replacements > 0; i++) {
 		if (is_missing(gpus->all[i]) && has_lost_its_address(gpus, gpus->all[i])) {
 			gpu_retire(gpus, gpus->all[i]);
-			spares--;
+			replacements--;
 		}
 	}
 }
 
-static void take_list(struct gpus *gpus, const struct gpu_survey *survey)
+static void take_list(struct gpus *gpus, const struct gpu_reading *reading)
 {
 	for (size_t i = 0; i < gpus->count; i++)
-		gpus->all[i]->listed = gpus->all[i]->newcomer = false;
+		gpus->all[i]->listed = gpus->all[i]->new_with_address = false;
 	/* First those with a UUID, so that the guesses have only the rest to choose from. */
-	for (size_t i = 0; i < survey->gpu_count; i++) {
-		const char *uuid = survey->gpus[i].identity.uuid;
+	for (size_t i = 0; i < reading->gpu_count; i++) {
+		const char *uuid = reading->gpus[i].identity.uuid;
 		struct watched_gpu *gpu = *uuid ? find_or_add(gpus, uuid) : NULL;
 
 		if (gpu)
-			update(gpus, gpu, &survey->gpus[i]);
+			update(gpus, gpu, &reading->gpus[i]);
 	}
-	for (size_t i = 0; i < survey->gpu_count; i++) {
-		const struct gpu_sighting *sighting = &survey->gpus[i];
+	for (size_t i = 0; i < reading->gpu_count; i++) {
+		const struct gpu_observation *observed = &reading->gpus[i];
 		struct watched_gpu *gpu =
-			*sighting->identity.uuid ? NULL : guess(gpus, sighting, i);
+			*observed->identity.uuid ? NULL : guess_identity(gpus, observed, i);
 
 		if (gpu)
-			update(gpus, gpu, sighting);
+			update(gpus, gpu, observed);
 	}
 	retire_replaced(gpus);
 }
 
-void gpus_observe(struct gpus *gpus, const struct gpu_survey *survey)
+void gpus_observe(struct gpus *gpus, const struct gpu_reading *reading)
 {
 	if (!gpus->on)
 		return;
-	gpus->status = survey->status;
-	TEXT_COPY(gpus->reason, survey->reason);
-	gpus->only_slow = survey->only_slow;
-	gpus->no_hardware = survey->no_hardware;
+	gpus->status = reading->status;
+	TEXT_COPY(gpus->reason, reading->reason);
+	gpus->only_slow = reading->only_slow;
+	gpus->no_hardware = reading->no_hardware;
 	gpus->unchecked = true;
-	gpus_learn_places(gpus, survey);
-	if (survey->status == GPU_WATCHING || survey->gpu_count)
-		take_list(gpus, survey);
+	gpus_update_locations(gpus, reading);
+	if (reading->status == GPU_WATCHING || reading->gpu_count)
+		take_list(gpus, reading);
 	host_changed(gpus->host, false);
 }
 
-struct gpus *gpus_create(struct host *host, const struct saved_state *saved, bool rebooted)
+struct gpus *gpus_create(struct host *host, const struct saved_state *saved)
 {
 	struct gpus *gpus = xcalloc(1, sizeof(*gpus));
 
@@ -226,11 +228,11 @@ struct gpus *gpus_create(struct host *host, const struct saved_state *saved, boo
 	for (size_t i = 0; i < saved->gpu_count; i++) {
 		struct watched_gpu *gpu = add(gpus, &saved->gpus[i]);
 
-		/* Also without `rebooted`: this boot's first run may have ended too soon. */
+		/* Even if not `rebooted`: an earlier run may have stopped before ending them. */
 		gpu->may_have_old_alarms = true;
-		if (rebooted)
+		if (saved->rebooted)
 			gpu->known.last_xid = (struct last_xid){ 0 };
-		for (size_t at = 0; at < saved->gpu_latch_count && !rebooted; at++)
+		for (size_t at = 0; at < saved->gpu_latch_count && !saved->rebooted; at++)
 			if (saved->gpu_latches[at].gpu_index == gpu->known.index)
 				*ARRAY_APPEND(gpu->latches, gpu->latch_count) =
 					saved->gpu_latches[at];
@@ -249,10 +251,10 @@ void gpus_configure(struct gpus *gpus, const struct settings *settings,
 	gpus->on = settings->gpu;
 	gpus->status = gpus->on ? GPU_STARTING : GPU_OFF;
 	TEXT_COPY(gpus->reason, gpus->on ? "NVML is being loaded" : "");
-	gpus->no_hardware = gpus->only_slow = gpus->in_doubt = false;
+	gpus->no_hardware = gpus->only_slow = gpus->all_suspect = false;
 	for (size_t i = 0; i < gpus->count; i++) {
 		gpus->all[i]->was_watched = false;
-		gpus->all[i]->blind_since = now;
+		gpus->all[i]->unwatched_since = now;
 	}
 	host_changed(gpus->host, false);
 }
@@ -274,6 +276,6 @@ void gpus_destroy(struct gpus *gpus)
 	for (size_t i = 0; i < gpus->count; i++)
 		free_gpu(gpus->all[i]);
 	free(gpus->all);
-	free(gpus->places);
+	free(gpus->locations);
 	free(gpus);
 }

@@ -5,44 +5,45 @@
 #include "base/text.h"
 #include "health/gpu/internal.h"
 
-#define MAX_PLACES (MAX_DEVICES + MAX_GPUS)
+#define MAX_LOCATIONS (MAX_DEVICES + MAX_GPUS)
 
-/* A place begins with its address. */
+/* A location begins with its address. */
 static int compare_addresses(const void *a, const void *b)
 {
 	return strcmp(a, b);
 }
 
-static struct pci_place *place_of(const struct gpus *gpus, const char *address)
+static struct pci_location *location_of(const struct gpus *gpus, const char *address)
 {
-	if (!gpus->place_count)
+	if (!gpus->location_count)
 		return NULL;
-	return bsearch(address, gpus->places, gpus->place_count, sizeof(*gpus->places),
+	return bsearch(address, gpus->locations, gpus->location_count, sizeof(*gpus->locations),
 		       compare_addresses);
 }
 
 /* NULL if there is no room. */
-static struct pci_place *insert_place(struct gpus *gpus, const char *address)
+static struct pci_location *insert_location(struct gpus *gpus, const char *address)
 {
 	size_t position = 0;
 
-	if (gpus->place_count == MAX_PLACES)
+	if (gpus->location_count == MAX_LOCATIONS)
 		return NULL;
-	while (position < gpus->place_count && strcmp(gpus->places[position].address, address) < 0)
+	while (position < gpus->location_count &&
+	       strcmp(gpus->locations[position].address, address) < 0)
 		position++;
-	return ARRAY_INSERT(gpus->places, gpus->place_count, position);
+	return ARRAY_INSERT(gpus->locations, gpus->location_count, position);
 }
 
-void gpus_learn_places(struct gpus *gpus, const struct gpu_survey *survey)
+void gpus_update_locations(struct gpus *gpus, const struct gpu_reading *reading)
 {
-	for (size_t i = 0; i < survey->place_count; i++) {
-		const struct pci_place *seen = &survey->places[i];
-		struct pci_place *place = place_of(gpus, seen->address);
+	for (size_t i = 0; i < reading->location_count; i++) {
+		const struct pci_location *seen = &reading->locations[i];
+		struct pci_location *location = location_of(gpus, seen->address);
 
-		if (!place)
-			place = insert_place(gpus, seen->address);
-		if (place)
-			*place = *seen;
+		if (!location)
+			location = insert_location(gpus, seen->address);
+		if (location)
+			*location = *seen;
 	}
 }
 
@@ -51,7 +52,7 @@ struct distance {
 	int shared; /* bridges above both, the host bridge included */
 };
 
-static struct distance measure(const struct pci_place *from, const struct pci_place *to,
+static struct distance measure(const struct pci_location *from, const struct pci_location *to,
 			       int32_t to_node)
 {
 	int shared = 0;
@@ -72,7 +73,7 @@ static int compare_distances(struct distance a, struct distance b)
 	return a.shared != b.shared ? b.shared - a.shared : (int)a.path - (int)b.path;
 }
 
-/* Of ports that are as near as each other, an uncabled one is not the GPU's way out. */
+/* Of ports that are as near as each other, one that is in use goes before an uncabled one. */
 static void consider(struct gpu *gpu, const struct port *port, bool *nearest_is_used)
 {
 	bool used = port->health.level != HEALTH_NOT_MONITORED || link_is_active(&port->link);
@@ -88,7 +89,7 @@ static void consider(struct gpu *gpu, const struct port *port, bool *nearest_is_
 
 void gpu_find_nearest(const struct gpus *gpus, const struct snapshot *snapshot, struct gpu *gpu)
 {
-	const struct pci_place *from = place_of(gpus, gpu->identity.pci_address);
+	const struct pci_location *from = location_of(gpus, gpu->identity.pci_address);
 	const struct device *device = snapshot->devices;
 	struct distance best = { PATH_SYSTEM, 0 };
 	bool nearest_is_used = false;
@@ -100,7 +101,7 @@ void gpu_find_nearest(const struct gpus *gpus, const struct snapshot *snapshot, 
 		/* Both lists are in the order of device indexes. */
 		while (device->index != port->device_index)
 			device++;
-		const struct pci_place *to = place_of(gpus, device->info.pci_address);
+		const struct pci_location *to = location_of(gpus, device->info.pci_address);
 
 		if (!to || device->info.virtual_function)
 			continue;

@@ -3,13 +3,13 @@
 #include "base/text.h"
 #include "health/gpu/internal.h"
 
-static struct health standing_of(const struct watched_gpu *gpu)
+static struct health base_health_of(const struct watched_gpu *gpu)
 {
-	struct health health = { gpu->standing.level, "" };
+	struct health health = { gpu->base_health.level, "" };
 
-	if (*gpu->standing.reason)
+	if (*gpu->base_health.reason)
 		TEXT_FORMAT(health.reason, "%s: %s", gpu->known.identity.uuid,
-			    gpu->standing.reason);
+			    gpu->base_health.reason);
 	return health;
 }
 
@@ -26,7 +26,7 @@ static void report_instances(const struct gpus *gpus, const struct watched_gpu *
 		struct gpu_instance *row = ARRAY_APPEND(report->instances, report->instance_count);
 
 		*row = gpu->instances[i];
-		row->health = standing_of(gpu);
+		row->health = base_health_of(gpu);
 		for (size_t at = 0; at < shown_latches(gpus, gpu); at++) {
 			const struct gpu_latch *latch = &gpu->latches[at];
 			struct finding fault = gpu_describe_fault(gpu, latch);
@@ -47,7 +47,7 @@ static void report_gpu(const struct gpus *gpus, const struct watched_gpu *gpu,
 	row->identity = gpu->known.identity;
 	row->last_xid = gpu->known.last_xid;
 	row->counts = gpu->counts;
-	row->health = standing_of(gpu);
+	row->health = base_health_of(gpu);
 	for (size_t i = 0; i < shown_latches(gpus, gpu); i++) {
 		const struct gpu_latch *latch = &gpu->latches[i];
 		struct finding fault = gpu_describe_fault(gpu, latch);
@@ -66,11 +66,11 @@ void gpus_report(const struct gpus *gpus, struct snapshot *snapshot)
 {
 	struct gpu_report *report = &snapshot->gpu;
 	const char *exemption = gpus_exemption(gpus);
-	bool doubted = gpus->in_doubt && gpus->status == GPU_WATCHING;
+	bool suspect = gpus->all_suspect && gpus->status == GPU_WATCHING;
 	char reason[TEXT_SIZE];
 
-	report->status = doubted ? GPU_FAILING : gpus->status;
-	TEXT_COPY(report->reason, doubted ? gpus->doubt_reason : gpus->reason);
+	report->status = suspect ? GPU_FAILING : gpus->status;
+	TEXT_COPY(report->reason, suspect ? gpus->suspect_reason : gpus->reason);
 	health_worsen(&report->health, HEALTH_NOT_MONITORED,
 		      exemption ? exemption : "there is no GPU to monitor");
 	if (!gpus->on) {

@@ -6,7 +6,7 @@
 #include "health/gpu/internal.h"
 
 /* The variants of alarm keys; the state file holds them. */
-#define BLIND "blind"
+#define UNWATCHED "blind"
 #define FAULT "fault"
 
 /* In the order of the notifications' objects. */
@@ -119,25 +119,27 @@ static struct health assess(const struct gpus *gpus, const struct watched_gpu *g
 			"NVML no longer lists it; check the kernel log and lspci, or run rdma-snmpctl clear if it is retired");
 	} else if (gpu->coverage == COVERAGE_FAILED) {
 		TEXT_FORMAT(health.reason, "not watched: %s; check the kernel log", gpu->problem);
-	} else if (gpus->in_doubt) {
+	} else if (gpus->all_suspect) {
 		TEXT_FORMAT(health.reason, "%s, which may be this one; check the kernel log",
-			    gpus->doubt_reason);
+			    gpus->suspect_reason);
 	} else {
 		health.level = HEALTH_OK;
 	}
 	return health;
 }
 
-/* A driver takes its time after a boot, and over some calls on a busy host. */
-static bool blindness_is_due(const struct gpus *gpus, const struct watched_gpu *gpu, msec_t now)
+/* Hold-down applies at the start and to slow calls: a healthy driver can take long over both. */
+static bool unwatched_alarm_is_due(const struct gpus *gpus, const struct watched_gpu *gpu,
+				   struct schedule *schedule)
 {
 	if (gpus->status == GPU_STARTING)
 		return false;
 	return (gpu->was_watched && !gpus->only_slow) ||
-	       now - gpu->blind_since >= gpus->settings->hold_down;
+	       schedule_reached(schedule, gpu->unwatched_since + gpus->settings->hold_down);
 }
 
-/* A fault's alarm that has no latch is from before a reboot. It stays until we know more. */
+/* A fault's alarm that has no latch is from before a reboot. It ends once the GPU's state is known.
+ */
 static void check_old_faults(struct gpus *gpus, const struct watched_gpu *gpu, bool decided,
 			     struct moment now)
 {
@@ -160,75 +162,77 @@ static void check_old_faults(struct gpus *gpus, const struct watched_gpu *gpu, b
 	free(all);
 }
 
-static const char *why_no_longer_blind(const struct watched_gpu *gpu)
+static const char *why_unwatched_alarm_ends(const struct watched_gpu *gpu)
 {
-	if (gpu->standing.level != HEALTH_OK)
-		return gpu->standing.reason;
+	if (gpu->base_health.level != HEALTH_OK)
+		return gpu->base_health.reason;
 	return gpu->latch_count ? "it is watched again, but still has a fault"
 				: "it is watched again";
 }
 
-static void apply_rules(struct gpus *gpus, struct watched_gpu *gpu, struct moment now)
+static void apply_rules(struct gpus *gpus, struct watched_gpu *gpu, struct schedule *schedule)
 {
+	struct moment now = schedule->now;
 	struct alarms *alarms = host_alarms(gpus->host);
-	struct finding blind = begin(gpu, BLIND, HEALTH_UNKNOWN, WHOLE_GPU);
-	const struct alarm *alarmed = alarms_keep(alarms, &blind.key);
-	bool is_blind = gpu->standing.level == HEALTH_UNKNOWN;
-	bool due = is_blind && blindness_is_due(gpus, gpu, now.monotonic);
-	bool condemned = false;
+	struct finding unwatched = begin(gpu, UNWATCHED, HEALTH_UNKNOWN, WHOLE_GPU);
+	const struct alarm *alarmed = alarms_keep(alarms, &unwatched.key);
+	bool is_unwatched = gpu->base_health.level == HEALTH_UNKNOWN;
+	bool due = is_unwatched && unwatched_alarm_is_due(gpus, gpu, schedule);
+	bool whole_gpu_failed = false;
 
-	/* Clears come before raises, so that the last word on an unwell GPU isn't "healthy". */
+	/* Clears come before raises, so that a faulty GPU's last trap isn't "healthy". */
 	if (gpu->may_have_old_alarms) {
-		bool decided = !is_blind || due;
+		bool decided = !is_unwatched || due;
 
 		check_old_faults(gpus, gpu, decided, now);
 		gpu->may_have_old_alarms = !decided;
 	}
-	if (alarmed && !is_blind)
-		end_alarm(gpus, gpu, alarmed, why_no_longer_blind(gpu), now);
+	if (alarmed && !is_unwatched)
+		end_alarm(gpus, gpu, alarmed, why_unwatched_alarm_ends(gpu), now);
 	for (size_t i = 0; i < gpu->latch_count; i++) {
 		struct finding fault = gpu_describe_fault(gpu, &gpu->latches[i]);
 
 		alarms_raise(alarms, &fault, now);
-		condemned |= !gpu->latches[i].confined;
+		whole_gpu_failed |= !gpu->latches[i].confined;
 	}
-	/* That a dead GPU can't be watched is no news. */
-	if (due && (alarmed || !condemned)) {
-		TEXT_APPEND(blind.text, ": %s", gpu->standing.reason);
-		alarms_raise(alarms, &blind, now);
+	/* A GPU that has failed as a whole needs no second alarm for being unwatched. */
+	if (due && (alarmed || !whole_gpu_failed)) {
+		TEXT_APPEND(unwatched.text, ": %s", gpu->base_health.reason);
+		alarms_raise(alarms, &unwatched, now);
 	}
 }
 
-static void check_gpu(struct gpus *gpus, struct watched_gpu *gpu, struct moment now)
+static void check_gpu(struct gpus *gpus, struct watched_gpu *gpu, struct schedule *schedule)
 {
-	struct health standing = assess(gpus, gpu);
+	struct health base_health = assess(gpus, gpu);
 
-	if (standing.level != gpu->standing.level ||
-	    !text_equal(standing.reason, gpu->standing.reason))
+	if (base_health.level != gpu->base_health.level ||
+	    !text_equal(base_health.reason, gpu->base_health.reason))
 		host_changed(gpus->host, false);
-	gpu->standing = standing;
-	gpu->was_watched |= standing.level == HEALTH_OK;
-	if (standing.level != HEALTH_UNKNOWN)
-		gpu->blind_since = 0;
-	else if (!gpu->blind_since)
-		gpu->blind_since = now.monotonic;
+	gpu->base_health = base_health;
+	gpu->was_watched |= base_health.level == HEALTH_OK;
+	if (base_health.level != HEALTH_UNKNOWN)
+		gpu->unwatched_since = 0;
+	else if (!gpu->unwatched_since)
+		gpu->unwatched_since = schedule->now.monotonic;
 	if (gpu->known.expected && !gpus_exemption(gpus))
-		apply_rules(gpus, gpu, now);
+		apply_rules(gpus, gpu, schedule);
 	alarms_sweep(host_alarms(gpus->host), SCOPE_GPU, gpu->known.index, gpu->known.identity.uuid,
-		     now);
+		     schedule->now);
 }
 
-void gpus_check(struct gpus *gpus, struct moment now)
+void gpus_check(struct gpus *gpus, struct schedule *schedule)
 {
-	if (gpus->in_doubt && now.monotonic >= gpus->doubt_until) {
-		gpus->in_doubt = false;
+	if (gpus->all_suspect && schedule_reached(schedule, gpus->suspect_until)) {
+		gpus->all_suspect = false;
 		gpus->unchecked = true;
 		host_changed(gpus->host, false);
 	}
-	/* Only for one that is blind does time alone change anything. */
+	/* An unwatched GPU may be waiting for hold-down, so it is checked in each turn. */
 	for (size_t i = 0; i < gpus->count; i++)
-		if (gpus->unchecked || (gpus->all[i]->known.expected && gpus->all[i]->blind_since))
-			check_gpu(gpus, gpus->all[i], now);
+		if (gpus->unchecked ||
+		    (gpus->all[i]->known.expected && gpus->all[i]->unwatched_since))
+			check_gpu(gpus, gpus->all[i], schedule);
 	gpus->unchecked = false;
 }
 

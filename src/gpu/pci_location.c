@@ -1,4 +1,4 @@
-#include "gpu/places.h"
+#include "gpu/pci_location.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -41,46 +41,49 @@ static const char *host_bridge(const char *path)
 }
 
 /* The link leads to a PCI function, or to something below one, such as a sub-function. */
-static void add_place(struct gpu_survey *survey, const char *link, int32_t numa_node)
+static void add_location(struct gpu_reading *reading, const char *link, int32_t numa_node)
 {
 	char *path = realpath(link, NULL), *slash = NULL;
 
 	while (path && (slash = strrchr(path, '/')) && !is_pci_address(slash + 1))
 		*slash = '\0';
 	if (slash && host_bridge(path)) {
-		struct pci_place *place = ARRAY_APPEND(survey->places, survey->place_count);
+		struct pci_location *location =
+			ARRAY_APPEND(reading->locations, reading->location_count);
 
-		TEXT_COPY(place->address, slash + 1);
-		TEXT_COPY(place->path, host_bridge(path));
-		place->numa_node = numa_node;
+		TEXT_COPY(location->address, slash + 1);
+		TEXT_COPY(location->path, host_bridge(path));
+		location->numa_node = numa_node;
 	}
 	free(path);
 }
 
-void places_find(const char *sysfs, struct gpu_survey *survey)
+void pci_locate_gpu(const char *sysfs, const char *address, struct gpu_reading *reading)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/bus/pci/devices/%s", sysfs, address);
+	if (*address)
+		add_location(reading, path, read_number(path, "numa_node"));
+}
+
+void pci_locate_rdma_devices(const char *sysfs, struct gpu_reading *reading)
 {
 	struct listing devices = { 0 };
 	char path[PATH_MAX];
 
-	for (size_t i = 0; i < survey->gpu_count; i++) {
-		const char *address = survey->gpus[i].identity.pci_address;
-
-		snprintf(path, sizeof(path), "%s/bus/pci/devices/%s", sysfs, address);
-		if (*address)
-			add_place(survey, path, read_number(path, "numa_node"));
-	}
 	/* Only links are followed here, since nothing of an excluded device may be opened. */
 	snprintf(path, sizeof(path), "%s/class/infiniband", sysfs);
 	listing_read(&devices, path);
 	for (size_t i = 0; i < devices.count && i < MAX_DEVICES; i++) {
 		snprintf(path, sizeof(path), "%s/class/infiniband/%s/device", sysfs,
 			 devices.names[i]);
-		add_place(survey, path, ABSENT);
+		add_location(reading, path, ABSENT);
 	}
 	listing_clear(&devices);
 }
 
-bool places_lack_gpus(const char *sysfs)
+bool pci_has_nvidia_gpu(const char *sysfs)
 {
 	struct listing functions = { 0 };
 	char path[PATH_MAX];
@@ -94,5 +97,5 @@ bool places_lack_gpus(const char *sysfs)
 			read_number(path, "class") / 0x10000 == DISPLAY_CLASS;
 	}
 	listing_clear(&functions);
-	return !found;
+	return found;
 }
