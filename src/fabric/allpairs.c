@@ -9,106 +9,106 @@
 #include "base/alloc.h"
 #include "fabric/load.h"
 
-struct visit {
-	uint32_t hosts;	    /* the chosen ones that are cabled to this switch */
+struct switch_state {
+	uint32_t hosts;	    /* the selected hosts that are cabled to this switch */
 	uint32_t delivered; /* for each of those: how many destinations it reaches */
 
 	/* For the current destination. */
-	uint32_t round;	      /* the sweep's, once the rest is valid */
-	uint32_t link, next;  /* the way on and the switch there, or NOWHERE */
-	uint32_t sources;     /* the hosts whose paths come through here */
-	struct ending ending; /* OUTCOME_ONWARD while it is not known */
+	uint32_t round;		  /* equals the tree's if the fields below are valid */
+	uint32_t link, next;	  /* the outgoing link and the switch behind it, or NOWHERE */
+	uint32_t sources;	  /* the hosts whose paths come through here */
+	struct path_end path_end; /* OUTCOME_FORWARDED while it is not known */
 };
 
-struct sweep {
+struct route_tree {
 	const struct fabric *fabric;
 	struct load *load;
 	struct stage stage;
-	struct visit *visits; /* by node */
+	struct switch_state *switches; /* by node */
 	uint32_t *leaves, leaf_count;
 	uint32_t *order, order_count; /* every switch comes after its next */
 	uint32_t *trail;	      /* the switches that follow() has just passed */
 	uint32_t round;		      /* counts the destinations */
 };
 
-static struct ending loop_ending(const struct sweep *sweep, uint32_t on_loop, uint16_t lid)
+static struct path_end loop_end(const struct route_tree *tree, uint32_t on_loop, uint16_t lid)
 {
 	uint32_t lowest = on_loop;
 
-	for (uint32_t node = on_loop; (node = sweep->visits[node].next) != on_loop;)
+	for (uint32_t node = on_loop; (node = tree->switches[node].next) != on_loop;)
 		lowest = MIN(lowest, node);
-	return path_ending(sweep->fabric, OUTCOME_LOOP, lowest, lid);
+	return path_end_at(tree->fabric, OUTCOME_LOOP, lowest, lid);
 }
 
 /* Follows the tables until the path ends or joins one that is known. */
-static void follow(struct sweep *sweep, uint32_t node, uint16_t lid, uint32_t target)
+static void follow(struct route_tree *tree, uint32_t node, uint16_t lid, uint32_t target)
 {
-	const struct fabric *fabric = sweep->fabric;
-	struct visit *visit;
+	const struct fabric *fabric = tree->fabric;
+	struct switch_state *state;
 	uint32_t length = 0;
 
-	while ((visit = &sweep->visits[node])->round != sweep->round) {
-		enum outcome outcome = path_step(fabric, node, lid, target, &visit->link);
+	while ((state = &tree->switches[node])->round != tree->round) {
+		enum outcome outcome = path_step(fabric, node, lid, target, &state->link);
 
-		sweep->trail[length++] = node;
-		visit->round = sweep->round;
-		visit->sources = 0;
-		visit->ending = path_ending(fabric, outcome, node, lid);
-		visit->next =
-			outcome == OUTCOME_ONWARD ? fabric->ports[visit->link].peer_node : NOWHERE;
-		if (visit->next != NOWHERE)
-			node = visit->next;
+		tree->trail[length++] = node;
+		state->round = tree->round;
+		state->sources = 0;
+		state->path_end = path_end_at(fabric, outcome, node, lid);
+		state->next = outcome == OUTCOME_FORWARDED ? fabric->ports[state->link].peer_node
+							   : NOWHERE;
+		if (state->next != NOWHERE)
+			node = state->next;
 	}
-	struct ending ending = visit->ending.outcome == OUTCOME_ONWARD
-				       ? loop_ending(sweep, node, lid)
-				       : visit->ending;
+	struct path_end path_end = state->path_end.outcome == OUTCOME_FORWARDED
+					   ? loop_end(tree, node, lid)
+					   : state->path_end;
 
 	while (length--) {
-		sweep->visits[sweep->trail[length]].ending = ending;
-		sweep->order[sweep->order_count++] = sweep->trail[length];
+		tree->switches[tree->trail[length]].path_end = path_end;
+		tree->order[tree->order_count++] = tree->trail[length];
 	}
 }
 
-static void count_pairs(struct load *load, struct ending ending, uint32_t pairs)
+static void count_pairs(struct load *load, struct path_end path_end, uint32_t pairs)
 {
-	load->outcomes[ending.outcome] += pairs;
-	if (ending.outcome != OUTCOME_OK && pairs)
-		faults_add(&load->faults, ending, pairs);
+	load->outcomes[path_end.outcome] += pairs;
+	if (path_end.outcome != OUTCOME_OK && pairs)
+		faults_add(&load->faults, path_end, pairs);
 }
 
-static void sweep_to(struct sweep *sweep, uint16_t lid)
+static void trace_to(struct route_tree *tree, uint16_t lid)
 {
-	uint32_t target = sweep->fabric->lid_owners[lid];
-	uint32_t home = sweep->fabric->ports[target].peer_node;
+	uint32_t target = tree->fabric->lid_owners[lid];
+	uint32_t target_switch = tree->fabric->ports[target].peer_node;
 
-	sweep->round++;
-	sweep->order_count = 0;
-	for (uint32_t i = 0; i < sweep->leaf_count; i++) {
-		uint32_t node = sweep->leaves[i];
-		struct visit *leaf = &sweep->visits[node];
+	tree->round++;
+	tree->order_count = 0;
+	for (uint32_t i = 0; i < tree->leaf_count; i++) {
+		uint32_t node = tree->leaves[i];
+		struct switch_state *leaf = &tree->switches[node];
 
-		follow(sweep, node, lid, target);
-		leaf->sources = leaf->hosts - (node == home);
-		count_pairs(sweep->load, leaf->ending, leaf->sources);
-		if (leaf->ending.outcome != OUTCOME_OK)
+		follow(tree, node, lid, target);
+		leaf->sources = leaf->hosts - (node == target_switch);
+		count_pairs(tree->load, leaf->path_end, leaf->sources);
+		if (leaf->path_end.outcome != OUTCOME_OK)
 			continue;
 		leaf->delivered++;
 		/* `delivered` is added to all the leaf's hosts later, but none sends to itself. */
-		sweep->stage.loads[target] -= node == home;
+		tree->stage.loads[target] -= node == target_switch;
 	}
-	while (sweep->order_count--) {
-		const struct visit *visit = &sweep->visits[sweep->order[sweep->order_count]];
+	while (tree->order_count--) {
+		const struct switch_state *state = &tree->switches[tree->order[tree->order_count]];
 
-		if (visit->ending.outcome != OUTCOME_OK)
+		if (state->path_end.outcome != OUTCOME_OK)
 			continue;
-		sweep->stage.loads[visit->link] += visit->sources;
-		if (visit->next != NOWHERE)
-			sweep->visits[visit->next].sources += visit->sources;
+		tree->stage.loads[state->link] += state->sources;
+		if (state->next != NOWHERE)
+			tree->switches[state->next].sources += state->sources;
 	}
 }
 
 /* A host that is cabled to another has no switch to stand for it. */
-static void trace_from(struct sweep *sweep, uint16_t source, struct hosts hosts)
+static void trace_from(struct route_tree *tree, uint16_t source, struct hosts hosts)
 {
 	uint32_t link;
 	struct path path = { .links = &link };
@@ -116,10 +116,10 @@ static void trace_from(struct sweep *sweep, uint16_t source, struct hosts hosts)
 	for (size_t i = 0; i < hosts.count; i++) {
 		if (hosts.lids[i] == source)
 			continue;
-		if (path_trace(sweep->fabric, (struct pair){ source, hosts.lids[i] }, &path) ==
+		if (path_trace(tree->fabric, (struct pair){ source, hosts.lids[i] }, &path) ==
 		    OUTCOME_OK)
-			sweep->stage.loads[link]++;
-		count_pairs(sweep->load, path.ending, 1);
+			tree->stage.loads[link]++;
+		count_pairs(tree->load, path.path_end, 1);
 	}
 }
 
@@ -128,42 +128,42 @@ static int compare_lids(const void *left, const void *right)
 	return *(const uint16_t *)left - *(const uint16_t *)right;
 }
 
-static void sweep_all(struct sweep *sweep, struct hosts hosts, progress_fn *progress)
+static void trace_all(struct route_tree *tree, struct hosts hosts, struct progress *progress)
 {
-	const struct fabric *fabric = sweep->fabric;
+	const struct fabric *fabric = tree->fabric;
 
 	for (size_t i = 0; i < hosts.count; i++) {
 		uint32_t port = fabric->lid_owners[hosts.lids[i]];
 
 		if (!fabric_leads_to_switch(fabric, port))
-			trace_from(sweep, hosts.lids[i], hosts);
-		else if (!sweep->visits[fabric->ports[port].peer_node].hosts++)
-			sweep->leaves[sweep->leaf_count++] = fabric->ports[port].peer_node;
+			trace_from(tree, hosts.lids[i], hosts);
+		else if (!tree->switches[fabric->ports[port].peer_node].hosts++)
+			tree->leaves[tree->leaf_count++] = fabric->ports[port].peer_node;
 	}
 	for (size_t i = 0; i < hosts.count; i++) {
-		sweep_to(sweep, hosts.lids[i]);
-		if (progress)
-			progress("tracing", i + 1, hosts.count);
+		trace_to(tree, hosts.lids[i]);
+		progress_report(progress, "tracing", i + 1, hosts.count);
 	}
 	for (size_t i = 0; i < hosts.count; i++) {
 		uint32_t port = fabric->lid_owners[hosts.lids[i]];
 
-		sweep->stage.loads[port] += sweep->visits[fabric->ports[port].peer_node].delivered;
+		tree->stage.loads[port] += tree->switches[fabric->ports[port].peer_node].delivered;
 	}
 	for (uint32_t link = 0; link < fabric->port_count; link++)
-		if (sweep->stage.loads[link])
-			sweep->stage.busy[sweep->stage.busy_count++] = link;
+		if (tree->stage.loads[link])
+			tree->stage.busy[tree->stage.busy_count++] = link;
 }
 
-void load_all_pairs(const struct fabric *fabric, struct hosts hosts, progress_fn *progress,
+void load_all_pairs(const struct fabric *fabric, struct hosts hosts, struct progress *progress,
 		    struct load *load)
 {
-	struct sweep sweep = { .fabric = fabric,
-			       .load = load,
-			       .visits = xcalloc(fabric->node_count, sizeof(struct visit)),
-			       .leaves = xcalloc(fabric->switch_count, sizeof(uint32_t)),
-			       .order = xcalloc(fabric->switch_count, sizeof(uint32_t)),
-			       .trail = xcalloc(fabric->switch_count, sizeof(uint32_t)) };
+	struct route_tree tree = { .fabric = fabric,
+				   .load = load,
+				   .switches =
+					   xcalloc(fabric->node_count, sizeof(struct switch_state)),
+				   .leaves = xcalloc(fabric->switch_count, sizeof(uint32_t)),
+				   .order = xcalloc(fabric->switch_count, sizeof(uint32_t)),
+				   .trail = xcalloc(fabric->switch_count, sizeof(uint32_t)) };
 	/* In the order of LIDs, the entries for one destination are in the cache from the last. */
 	struct hosts sorted = { .lids = xcalloc(hosts.count, sizeof(uint16_t)) };
 
@@ -172,14 +172,14 @@ void load_all_pairs(const struct fabric *fabric, struct hosts hosts, progress_fn
 			sorted.lids[sorted.count++] = hosts.lids[i];
 	qsort(sorted.lids, sorted.count, sizeof(uint16_t), compare_lids);
 	load_init(load, fabric);
-	stage_init(&sweep.stage, fabric);
-	sweep_all(&sweep, sorted, progress);
-	load_add_stage(load, fabric, &sweep.stage);
-	faults_settle(&load->faults);
-	stage_free(&sweep.stage);
+	stage_init(&tree.stage, fabric);
+	trace_all(&tree, sorted, progress);
+	load_add_stage(load, fabric, &tree.stage);
+	faults_sort(&load->faults);
+	stage_free(&tree.stage);
 	free(sorted.lids);
-	free(sweep.trail);
-	free(sweep.order);
-	free(sweep.leaves);
-	free(sweep.visits);
+	free(tree.trail);
+	free(tree.order);
+	free(tree.leaves);
+	free(tree.switches);
 }

@@ -75,10 +75,10 @@ static bool read_routes(struct fabric *fabric, struct lines *lines)
 	/* Saved routes have a last line, which shows that no table was cut off. */
 	if (format->read_routes != saved_routes_read)
 		fabric->tables_not_in_dump = fabric->switch_count - tables.known;
-	return tables_judge_strangers(&tables);
+	return tables_check_unknown(&tables);
 }
 
-struct fabric *fabric_read(const char *topology, const char *routes, progress_fn *progress,
+struct fabric *fabric_read(const char *topology, const char *routes, struct progress *progress,
 			   struct error *error)
 {
 	struct lines lines;
@@ -91,7 +91,7 @@ struct fabric *fabric_read(const char *topology, const char *routes, progress_fn
 	if (fabric && lines_open(&lines, routes, progress, error)) {
 		read_routes(fabric, &lines);
 		if (lines_close(&lines)) {
-			fabric_note_gaps(fabric);
+			fabric_note_omissions(fabric);
 			return fabric;
 		}
 	}

@@ -11,7 +11,7 @@ enum {
 };
 
 /* NULL with an error of the form "PATH:LINE: cause". */
-struct fabric *fabric_read(const char *topology, const char *routes, progress_fn *progress,
+struct fabric *fabric_read(const char *topology, const char *routes, struct progress *progress,
 			   struct error *error);
 
 /* Replaces `folder`/topology and `folder`/routes, and creates the folder if it has to. */

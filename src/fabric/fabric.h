@@ -9,7 +9,33 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "fabric/rate.h"
+enum lane {
+	LANE_UNKNOWN,
+	LANE_SDR,
+	LANE_DDR,
+	LANE_QDR,
+	LANE_FDR10,
+	LANE_FDR,
+	LANE_EDR,
+	LANE_HDR,
+	LANE_NDR,
+	LANE_XDR,
+};
+
+/* The rate of a link, as its number of lanes and their generation. */
+struct link_rate {
+	uint8_t width;
+	uint8_t lane;
+};
+
+/* From the first word of `text`: "EDR" as ibnetdiscover has it, or "25" as OpenSM has. */
+enum lane lane_parse(const char *text);
+const char *lane_name(enum lane lane);
+
+/* What the link is sold as, and what sysfs says of it: 40,000 for 4xQDR. 0 if unknown. */
+uint32_t rate_nominal_mbps(struct link_rate rate);
+/* What is left of that after line coding: 32,000 for 4xQDR. 0 if unknown. */
+uint32_t rate_data_mbps(struct link_rate rate);
 
 #define NOWHERE UINT32_MAX
 
@@ -80,12 +106,12 @@ uint32_t fabric_find_node(const struct fabric *fabric, uint64_t guid);
 
 /* Gives a switch a table of its own, without data; NULL if it already has one. */
 uint8_t *fabric_add_table(struct fabric *fabric, uint32_t node);
-/* Notes what the tables lack. To be called once they are all there. */
-void fabric_note_gaps(struct fabric *fabric);
+/* Notes what the input lacks. Call it after the last table. */
+void fabric_note_omissions(struct fabric *fabric);
 
 /* A cabled adapter port with a LID. A machine with two of them is two hosts. */
 bool fabric_is_host(const struct fabric *fabric, uint32_t port);
-/* Whether a LID that no port has may be a host's further LID, unknown for the lack of LMC. */
+/* Whether a LID that no port has may be a host's extra LID, if the topology lacks LMC. */
 bool fabric_may_hide_lid(const struct fabric *fabric, uint16_t lid);
 
 static inline uint32_t fabric_lid_owner(const struct fabric *fabric, uint16_t lid)

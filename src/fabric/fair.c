@@ -43,7 +43,7 @@ void fair_free(struct fair *fair)
 	free(fair);
 }
 
-/* Drops the links without rising flows from `open`, and returns the rate at which one fills. */
+/* Drops the links without unassigned flows from `open`, and returns the rate at which one fills. */
 static double next_level(struct fair *fair, uint32_t *open_count)
 {
 	double level = DBL_MAX;
@@ -52,10 +52,10 @@ static double next_level(struct fair *fair, uint32_t *open_count)
 	for (uint32_t i = 0; i < *open_count; i++) {
 		const struct fair_link *link = &fair->links[fair->open[i]];
 
-		if (!link->rising)
+		if (!link->unassigned)
 			continue;
 		fair->open[kept++] = fair->open[i];
-		level = MIN(level, link->left_mbps / link->rising);
+		level = MIN(level, link->left_mbps / link->unassigned);
 	}
 	*open_count = kept;
 	return level;
@@ -76,18 +76,18 @@ static void stop_flow(struct fair *fair, const struct stage *stage, uint32_t flo
 	fair->share_sum += (uint64_t)(share * SHARE_ONE);
 	for (size_t hop = stage->path_starts[flow]; hop < stage->path_starts[flow + 1]; hop++) {
 		fair->links[stage->hops[hop]].left_mbps -= mbps;
-		fair->links[stage->hops[hop]].rising--;
+		fair->links[stage->hops[hop]].unassigned--;
 	}
 }
 
-/* `rates` is by flow, and 0 while it rises. */
+/* `rates` is by flow, and 0 until it is assigned. */
 static void fill_link(struct fair *fair, const struct stage *stage, uint32_t link, double level,
 		      double *rates)
 {
-	const uint32_t *users = stage_users(stage, link);
+	const uint32_t *link_flows = stage_link_flows(stage, link);
 
 	for (uint32_t i = 0; i < stage->loads[link]; i++) {
-		uint32_t flow = users[i];
+		uint32_t flow = link_flows[i];
 
 		if (rates[flow] == 0)
 			stop_flow(fair, stage, flow, rates[flow] = level);
@@ -107,7 +107,7 @@ void fair_add(struct fair *fair, const struct stage *stage)
 
 		fair->open[i] = stage->busy[i];
 		link->left_mbps = link->capacity_mbps;
-		link->rising = stage->loads[stage->busy[i]];
+		link->unassigned = stage->loads[stage->busy[i]];
 	}
 	while (open_count) {
 		double level = next_level(fair, &open_count);
@@ -117,7 +117,7 @@ void fair_add(struct fair *fair, const struct stage *stage)
 		for (uint32_t i = 0; i < open_count; i++) {
 			const struct fair_link *link = &fair->links[fair->open[i]];
 
-			if (link->left_mbps <= level * link->rising * TOLERANCE)
+			if (link->left_mbps <= level * link->unassigned * TOLERANCE)
 				fair->full[full_count++] = fair->open[i];
 		}
 		for (uint32_t i = 0; i < full_count; i++)

@@ -1,12 +1,12 @@
 /* Max-min fair rates: no flow could be faster without slowing one that is no faster than it. */
 #pragma once
 
-#include "fabric/stage.h"
+#include "fabric/load.h"
 
 struct fair_link {
 	double capacity_mbps;
 	double left_mbps;
-	uint32_t rising; /* its flows that have no rate yet */
+	uint32_t unassigned; /* its flows that have no rate yet */
 };
 
 /* A share is a flow's rate as a part of the rate of its first link. */
@@ -17,7 +17,7 @@ struct fair {
 	uint64_t *limited;  /* by link: the flows that it held to a share below 1, in all stages */
 
 	struct fair_link *links;
-	uint32_t *open, *full; /* links that have rising flows, and that fill at the current rate */
+	uint32_t *open, *full; /* links with unassigned flows; those full at the current rate */
 };
 
 struct fair *fair_new(const struct fabric *fabric);

@@ -68,9 +68,9 @@ static int compare_faults(const void *left, const void *right)
 
 	if (a->pairs != b->pairs)
 		return a->pairs > b->pairs ? -1 : 1;
-	if (a->ending.node != b->ending.node)
-		return a->ending.node < b->ending.node ? -1 : 1;
-	return a->ending.lid - b->ending.lid;
+	if (a->path_end.node != b->path_end.node)
+		return a->path_end.node < b->path_end.node ? -1 : 1;
+	return a->path_end.lid - b->path_end.lid;
 }
 
 static void list_faults(struct fabric_figures *figures, const struct fabric *fabric,
@@ -79,27 +79,29 @@ static void list_faults(struct fabric_figures *figures, const struct fabric *fab
 	size_t count = 0;
 
 	/* Pairs without data come last, and are no faults. */
-	while (count < faults->count && losses[faults->groups[count].ending.outcome])
+	while (count < faults->count && losses[faults->groups[count].path_end.outcome])
 		count++;
 	if (count)
 		qsort(faults->groups, count, sizeof(*faults->groups), compare_faults);
 	figures->fault_count = MIN(count, FABRIC_FAULT_ROWS);
 	figures->faults = xcalloc(figures->fault_count, sizeof(*figures->faults));
 	for (uint32_t i = 0; i < figures->fault_count; i++) {
-		struct ending ending = faults->groups[i].ending;
+		struct path_end path_end = faults->groups[i].path_end;
 
 		figures->faults[i] = (struct fault_row){
 			.rank = i + 1,
-			.loss = losses[ending.outcome],
-			.node = ending.node == NOWHERE ? NULL : &figures->nodes[ending.node],
+			.loss = losses[path_end.outcome],
+			.node = path_end.node == NOWHERE ? NULL : &figures->nodes[path_end.node],
 			.destination =
-				&figures->nodes[fabric->ports[fabric->lid_owners[ending.lid]].node],
-			.port = ending.node == NOWHERE || ending.port == ENTRY_NONE ? -1
-										    : ending.port,
-			.lid = ending.lid,
+				&figures->nodes[fabric->ports[fabric->lid_owners[path_end.lid]]
+							.node],
+			.port = path_end.node == NOWHERE || path_end.port == ENTRY_NONE
+					? -1
+					: path_end.port,
+			.lid = path_end.lid,
 			.pairs = faults->groups[i].pairs,
 		};
-		TEXT_COPY(figures->faults[i].text, ending_label(fabric, ending).text);
+		TEXT_COPY(figures->faults[i].text, path_end_label(fabric, path_end).text);
 	}
 }
 

@@ -5,8 +5,48 @@
 #pragma once
 
 #include "base/number.h"
-#include "fabric/match.h"
-#include "fabric/tables.h"
+#include "fabric/fabric.h"
+#include "fabric/lines.h"
+
+#define OTHER_FABRIC "the files are from different fabrics, or were made at different times"
+
+/* The table that is being read. */
+struct table {
+	bool open;
+	const struct fabric_node *node; /* NULL for a switch that the topology lacks */
+	uint16_t own_lid;		/* in the topology; 0 for none */
+	uint64_t next_lid, rows;
+	uint64_t top_lid;  /* the last that the table covers */
+	uint64_t self_lid; /* the first that goes to port 0 */
+	unsigned self_line;
+};
+
+/*
+ * Fills the switches' forwarding tables from a dump of any format, and checks that the dump is of
+ * this fabric. An entry starts as ENTRY_NO_DATA and becomes ENTRY_NONE only where the dump says
+ * so, so that a gap in a file never looks like a dead end. A function that returns false has set
+ * the error of `lines`.
+ */
+struct tables {
+	struct fabric *fabric;
+	struct lines *lines;
+	struct table current;
+	uint32_t known, unknown; /* tables of switches that the topology has, and lacks */
+	uint64_t unknown_guid;	 /* the first */
+	unsigned unknown_line;
+};
+
+bool tables_open(struct tables *tables, uint64_t guid);
+/* For a header that gives the switch's LID. */
+bool tables_check_header_lid(struct tables *tables, uint64_t lid);
+/* LIDs must ascend. */
+bool tables_set(struct tables *tables, uint64_t lid, uint64_t port);
+/* Whether the switch routes the LID that the topology gives it to its own port 0. */
+bool tables_check_self_route(struct tables *tables, const struct table *table);
+/* Does that for the open table, if there is one, and ends it. */
+bool tables_close(struct tables *tables);
+/* After the last table: unknown switches get a note, and a file of only such is refused. */
+bool tables_check_unknown(struct tables *tables);
 
 /* Also for a saved topology, which has the same syntax. */
 struct fabric *ibnetdiscover_read(struct lines *lines, const char *line);

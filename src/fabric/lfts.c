@@ -20,31 +20,30 @@ enum {
 	BLOCKS = (MAX_LID + 1) / BLOCK
 };
 
-struct reader {
+struct lfts_parser {
 	struct tables *tables;
 	struct fabric *fabric;
 	struct lines *lines;
 
 	/* Of the current table. */
-	uint64_t first_lid, top_lid;
+	uint64_t first_lid;
 	bool from_dump_fts;
 
 	bool *owner_checked;	/* by LID */
 	struct table *ended;	/* by node */
-	uint16_t *top_lids;	/* by node */
 	bool (*unread)[BLOCKS]; /* by node; NULL until dump_fts warns of one */
 	uint64_t highest_top_lid, omitted_lid;
 	uint32_t unread_blocks;
 };
 
-/* By the warnings so far. */
-static bool is_unread(const struct reader *reader, const struct fabric_node *node, uint64_t lid)
+static bool is_unread(const struct lfts_parser *parser, const struct fabric_node *node,
+		      uint64_t lid)
 {
-	return reader->unread && node && lid <= MAX_LID &&
-	       reader->unread[node - reader->fabric->nodes][lid / BLOCK];
+	return parser->unread && node && lid <= MAX_LID &&
+	       parser->unread[node - parser->fabric->nodes][lid / BLOCK];
 }
 
-static bool read_header(struct reader *reader, const char *line)
+static bool read_header(struct lfts_parser *parser, const char *line)
 {
 	uint64_t first, top, guid, lid;
 	const char *rest = match(line, "Unicast lids [0x%x-0x%x] of switch ", &first, &top);
@@ -52,197 +51,192 @@ static bool read_header(struct reader *reader, const char *line)
 	if (!rest)
 		rest = match(line, "Unicast lids [%d-%d] of switch ", &first, &top);
 	if (!rest || top > MAX_LID || !match(strstr(rest, "guid"), "guid 0x%x (", &guid))
-		return lines_reject(reader->lines, "a table's header with LIDs and a GUID");
-	if (reader->tables->current.open)
+		return lines_reject(parser->lines, "a table's header with LIDs and a GUID");
+	if (parser->tables->current.open)
 		return lines_fail(
-			reader->lines,
+			parser->lines,
 			"the table above is truncated: it lacks its \"lids dumped\" line");
-	reader->first_lid = first;
-	reader->top_lid = top;
-	reader->from_dump_fts = false;
-	return tables_open(reader->tables, guid) &&
-	       (!match(rest, "Lid %d", &lid) || tables_check_own_lid(reader->tables, lid));
+	parser->first_lid = first;
+	parser->from_dump_fts = false;
+	if (!tables_open(parser->tables, guid))
+		return false;
+	parser->tables->current.top_lid = top;
+	return !match(rest, "Lid %d", &lid) || tables_check_header_lid(parser->tables, lid);
 }
 
-/* Every table repeats who has each LID, so the first that tells is enough. */
-static bool check_owner(struct reader *reader, uint64_t lid, const char *comment)
+/* Every table repeats who has each LID, so checking the first mention is enough. */
+static bool check_owner(struct lfts_parser *parser, uint64_t lid, const char *comment)
 {
-	const struct fabric *fabric = reader->fabric;
+	const struct fabric *fabric = parser->fabric;
 	uint64_t guid;
 
-	if (lid >= fabric->lid_limit || reader->owner_checked[lid] ||
+	if (lid >= fabric->lid_limit || parser->owner_checked[lid] ||
 	    !match(strstr(comment, "portguid"), "portguid 0x%x", &guid))
 		return true;
-	reader->owner_checked[lid] = true;
+	parser->owner_checked[lid] = true;
 
 	uint32_t owner = fabric->lid_owners[lid];
 
 	if (owner == NOWHERE || !guid || !fabric->ports[owner].guid ||
 	    fabric->ports[owner].guid == guid)
 		return true;
-	return lines_fail(reader->lines,
+	return lines_fail(parser->lines,
 			  "LID %" PRIu64 " is port 0x%016" PRIx64 " here, but %s (0x%016" PRIx64
 			  ") in the topology; " OTHER_FABRIC,
 			  lid, guid, fabric_node_of(fabric, owner)->name,
 			  fabric->ports[owner].guid);
 }
 
-static bool read_row(struct reader *reader, const char *line)
+static bool read_row(struct lfts_parser *parser, const char *line)
 {
 	uint64_t lid, port;
 	const char *comment = scan_route(line, &lid, &port);
 
-	if (!comment || (*comment && !strchr(" \t", *comment)) || reader->lines->unterminated)
-		return lines_reject(reader->lines, "a LID and a port");
-	bool unread = is_unread(reader, reader->tables->current.node, lid);
-
-	return check_owner(reader, lid, comment) &&
-	       tables_set(reader->tables, lid, unread ? ENTRY_NO_DATA : port);
+	if (!comment || (*comment && !strchr(" \t", *comment)) || parser->lines->unterminated)
+		return lines_reject(parser->lines, "a LID and a port");
+	return check_owner(parser, lid, comment) && tables_set(parser->tables, lid, port);
 }
 
-static void mark_dead_ends(struct reader *reader, const struct fabric_node *node)
+static void mark_dead_ends(struct lfts_parser *parser, const struct fabric_node *node)
 {
-	uint64_t top = reader->top_lid;
+	uint64_t top = parser->tables->current.top_lid;
 
-	reader->top_lids[node - reader->fabric->nodes] = (uint16_t)top;
-	for (uint64_t lid = reader->first_lid; lid <= top && lid < reader->fabric->lid_limit;
+	for (uint64_t lid = parser->first_lid; lid <= top && lid < parser->fabric->lid_limit;
 	     lid++) {
-		if (node->table[lid] != ENTRY_NO_DATA || is_unread(reader, node, lid))
+		if (node->table[lid] != ENTRY_NO_DATA)
 			continue;
 		/* dump_fts never fetches a block that holds only the top LID. */
-		if (reader->from_dump_fts && lid == top && lid % BLOCK == 0)
-			reader->omitted_lid = lid;
+		if (parser->from_dump_fts && lid == top && lid % BLOCK == 0)
+			parser->omitted_lid = lid;
 		else
 			node->table[lid] = ENTRY_NONE;
 	}
 }
 
-static bool read_trailer(struct reader *reader, uint64_t count)
+static bool read_trailer(struct lfts_parser *parser, uint64_t count)
 {
-	struct table *table = &reader->tables->current;
+	struct table *table = &parser->tables->current;
 
 	if (!table->open)
 		return true;
 	/* OpenSM's number is the top LID, however many rows there are. */
-	if (reader->from_dump_fts && count != table->rows)
-		return lines_fail(reader->lines,
+	if (parser->from_dump_fts && count != table->rows)
+		return lines_fail(parser->lines,
 				  "the table above has %" PRIu64 " rows, not %" PRIu64
 				  "; lines are lost or repeated",
 				  table->rows, count);
 	table->open = false;
-	reader->highest_top_lid = MAX(reader->highest_top_lid, reader->top_lid);
+	parser->highest_top_lid = MAX(parser->highest_top_lid, table->top_lid);
 	if (table->node) {
-		mark_dead_ends(reader, table->node);
-		reader->ended[table->node - reader->fabric->nodes] = *table;
+		mark_dead_ends(parser, table->node);
+		parser->ended[table->node - parser->fabric->nodes] = *table;
 	}
 	return true;
 }
 
 /* For a block that it can't read, dump_fts prints the rows of the block before, or zeros. */
-static bool read_warning(struct reader *reader, const char *line)
+static bool read_warning(struct lfts_parser *parser, const char *line)
 {
 	uint64_t guid, lid, status, block;
 
 	if (!match(strstr(line, "Node GUID"), "Node GUID 0x%x SMA LID %d; MAD status 0x%x AM 0x%x",
 		   &guid, &lid, &status, &block) ||
 	    block >= BLOCKS)
-		return lines_reject(reader->lines, "a warning with a GUID and a block");
-	uint32_t node = fabric_find_node(reader->fabric, guid);
+		return lines_reject(parser->lines, "a warning with a GUID and a block");
+	uint32_t node = fabric_find_node(parser->fabric, guid);
 
-	if (!reader->unread)
-		reader->unread = xcalloc(reader->fabric->node_count, sizeof(*reader->unread));
+	if (!parser->unread)
+		parser->unread = xcalloc(parser->fabric->node_count, sizeof(*parser->unread));
 	if (node != NOWHERE)
-		reader->unread[node][block] = true;
-	reader->unread_blocks++;
+		parser->unread[node][block] = true;
+	parser->unread_blocks++;
 	return true;
 }
 
-static bool read_line(struct reader *reader, const char *line)
+static bool read_line(struct lfts_parser *parser, const char *line)
 {
 	uint64_t count;
 
 	if (text_starts(line, "0x"))
-		return read_row(reader, line);
+		return read_row(parser, line);
 	if (match(line, "Unicast"))
-		return read_header(reader, line);
+		return read_header(parser, line);
 	if (match(line, "Lid Out"))
-		reader->from_dump_fts = true;
+		parser->from_dump_fts = true;
 	if (match(line, "%d lids dumped", &count) || match(line, "%d valid lids dumped", &count))
-		return read_trailer(reader, count);
+		return read_trailer(parser, count);
 	if (match(line, "SubnGet(LFT) failed"))
-		return read_warning(reader, line);
-	/* Skipped like a warning, a damaged row would become a dead end. */
-	return !strstr(line, "portguid 0x") || lines_reject(reader->lines, "a LID and a port");
+		return read_warning(parser, line);
+	/* If a damaged row were skipped like other text, its LID would seem to have no route. */
+	return !strstr(line, "portguid 0x") || lines_reject(parser->lines, "a LID and a port");
 }
 
-/* Settles the entries that only the whole file can tell. */
-static void finish_table(const struct reader *reader, uint32_t node)
+/* Sets the entries that depend on the whole file. */
+static void finish_table(const struct lfts_parser *parser, uint32_t node)
 {
-	uint8_t *table = reader->fabric->nodes[node].table;
-	uint32_t top = reader->top_lids[node], limit = reader->fabric->lid_limit;
+	uint8_t *table = parser->fabric->nodes[node].table;
+	uint32_t top = (uint32_t)parser->ended[node].top_lid, limit = parser->fabric->lid_limit;
 
 	/* A top of 0 is also what dump_fts shows for a switch that didn't answer. */
 	if (!top)
 		return;
 	/* Warnings go to another stream than rows, and may come after them, as through ssh. */
-	for (uint32_t lid = 0; reader->unread && lid < limit; lid++)
-		if (reader->unread[node][lid / BLOCK])
+	for (uint32_t lid = 0; parser->unread && lid < limit; lid++)
+		if (parser->unread[node][lid / BLOCK])
 			table[lid] = ENTRY_NO_DATA;
-	/* A switch drops what is above its top LID. Above every top, the dump is just too old. */
-	for (uint32_t lid = top + 1; lid <= reader->highest_top_lid && lid < limit; lid++)
+	/* A switch drops what is above its top LID. A LID above all tops is newer than the dump. */
+	for (uint32_t lid = top + 1; lid <= parser->highest_top_lid && lid < limit; lid++)
 		table[lid] = ENTRY_NONE;
 }
 
-static bool finish(const struct reader *reader)
+static bool finish(const struct lfts_parser *parser)
 {
-	struct fabric *fabric = reader->fabric;
+	struct fabric *fabric = parser->fabric;
 
-	if (reader->tables->current.open)
+	if (parser->tables->current.open)
 		return lines_fail(
-			reader->lines,
+			parser->lines,
 			"the file is truncated: its last table lacks the \"lids dumped\" line");
 	for (uint32_t node = 0; node < fabric->node_count; node++) {
-		const struct table *table = &reader->ended[node];
+		const struct table *table = &parser->ended[node];
 
-		/* Made-up rows say nothing of the switch's own LID. */
-		if (!is_unread(reader, table->node, table->own_lid) &&
-		    !is_unread(reader, table->node, table->self_lid) &&
-		    !tables_judge_own_lid(reader->tables, table))
+		/* The false rows of an unread block say nothing of the switch's own LID. */
+		if (!is_unread(parser, table->node, table->own_lid) &&
+		    !is_unread(parser, table->node, table->self_lid) &&
+		    !tables_check_self_route(parser->tables, table))
 			return false;
-		finish_table(reader, node);
+		finish_table(parser, node);
 	}
-	if (reader->omitted_lid)
+	if (parser->omitted_lid)
 		fabric_note(
 			fabric,
 			"dump_fts leaves out a top LID that is a multiple of 64, so paths to %s are no_data",
-			lid_label(fabric, (uint16_t)reader->omitted_lid).text);
-	if (reader->unread_blocks)
+			lid_label(fabric, (uint16_t)parser->omitted_lid).text);
+	if (parser->unread_blocks)
 		fabric_note(
 			fabric,
 			"blocks of 64 routes that dump_fts failed to read, which are no_data: %u",
-			reader->unread_blocks);
+			parser->unread_blocks);
 	return true;
 }
 
 bool lfts_read(struct tables *tables, const char *line)
 {
-	struct reader reader = {
+	struct lfts_parser parser = {
 		.tables = tables,
 		.fabric = tables->fabric,
 		.lines = tables->lines,
 		.owner_checked = xcalloc(tables->fabric->lid_limit, sizeof(bool)),
 		.ended = xcalloc(tables->fabric->node_count, sizeof(struct table)),
-		.top_lids = xcalloc(tables->fabric->node_count, sizeof(uint16_t)),
 	};
 
-	for (; line; line = lines_next(reader.lines))
-		read_line(&reader, line);
+	for (; line; line = lines_next(parser.lines))
+		read_line(&parser, line);
 
-	bool fine = !reader.lines->failed && finish(&reader);
+	bool fine = !parser.lines->failed && finish(&parser);
 
-	free(reader.unread);
-	free(reader.ended);
-	free(reader.top_lids);
-	free(reader.owner_checked);
+	free(parser.unread);
+	free(parser.ended);
+	free(parser.owner_checked);
 	return fine;
 }

@@ -2,13 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/number.h"
 #include "base/text.h"
-#include "fabric/match.h"
 
 enum {
 	BUFFER_SIZE = 1 << 16,
@@ -17,7 +19,8 @@ enum {
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-bool lines_open(struct lines *lines, const char *path, progress_fn *progress, struct error *error)
+bool lines_open(struct lines *lines, const char *path, struct progress *progress,
+		struct error *error)
 {
 	struct stat status;
 
@@ -86,8 +89,7 @@ static bool refill(struct lines *lines)
 		lines->line_end = '\r';
 	lines->end += (size_t)got;
 	lines->bytes_read += (size_t)got;
-	if (lines->progress)
-		lines->progress("reading", lines->bytes_read, lines->size);
+	progress_report(lines->progress, "reading", lines->bytes_read, lines->size);
 	return lines->bytes_read >> 30 < MAX_FILE_GIB ||
 	       lines_fail(lines, "the file is larger than %d GiB", MAX_FILE_GIB);
 }
@@ -142,18 +144,40 @@ char *lines_next(struct lines *lines)
 	if (!line)
 		return NULL;
 	char *warning = find_warning(line);
-	size_t held = strlen(lines->torn);
+	size_t held = strlen(lines->fragment);
 	size_t length = warning ? (size_t)(warning - line) : strlen(line);
 
 	if (!warning && !held)
 		return text_trim(line);
 	if (held + length >= MAX_LINE)
 		return reject_long_line(lines);
-	memcpy(lines->torn + held, line, length);
-	lines->torn[held + length] = '\0';
+	memcpy(lines->fragment + held, line, length);
+	lines->fragment[held + length] = '\0';
 	if (warning)
 		return warning;
-	memcpy(lines->mended, lines->torn, held + length + 1);
-	lines->torn[0] = '\0';
-	return text_trim(lines->mended);
+	memcpy(lines->rejoined, lines->fragment, held + length + 1);
+	lines->fragment[0] = '\0';
+	return text_trim(lines->rejoined);
+}
+
+const char *match(const char *text, const char *pattern, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, pattern);
+	for (; text && *pattern; pattern++) {
+		if (*pattern == ' ') {
+			while (*text == ' ' || *text == '\t')
+				text++;
+		} else if (*pattern != '%') {
+			text = *text == *pattern ? text + 1 : NULL;
+		} else if (*++pattern == 'w') {
+			text += strcspn(text, " \t");
+		} else {
+			text = scan_unsigned(text, *pattern == 'x' ? 16 : 10,
+					     va_arg(arguments, uint64_t *));
+		}
+	}
+	va_end(arguments);
+	return text;
 }

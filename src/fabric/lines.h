@@ -14,7 +14,7 @@ enum {
 struct lines {
 	const char *path;
 	struct error *error;
-	progress_fn *progress;
+	struct progress *progress;
 	unsigned number;
 	bool failed;
 	bool unterminated; /* the current line is the last and has no line feed */
@@ -24,11 +24,12 @@ struct lines {
 	uint64_t bytes_read, size;
 	char *buffer;
 	size_t start, end;
-	char torn[MAX_LINE];   /* the start of a line that a warning interrupted */
-	char mended[MAX_LINE]; /* that line, once it is whole */
+	char fragment[MAX_LINE]; /* the start of a line that a warning interrupted */
+	char rejoined[MAX_LINE]; /* that line, once it is whole */
 };
 
-bool lines_open(struct lines *lines, const char *path, progress_fn *progress, struct error *error);
+bool lines_open(struct lines *lines, const char *path, struct progress *progress,
+		struct error *error);
 /* Returns false if anything has failed since lines_open(). */
 bool lines_close(struct lines *lines);
 
@@ -44,3 +45,10 @@ __attribute__((format(printf, 3, 4))) bool lines_fail_at(struct lines *lines, un
 #define lines_fail(lines, ...) lines_fail_at(lines, (lines)->number, __VA_ARGS__)
 /* The same for a line that should have been `what`. */
 bool lines_reject(struct lines *lines, const char *what);
+
+/*
+ * Like sscanf(), but with strict numbers, and calls can be chained.
+ * Returns the rest of `text` if it starts like `pattern`, else NULL, as for a NULL `text`. A space
+ * stands for any white space or none; %d and %x read a number into a uint64_t; %w skips a word.
+ */
+const char *match(const char *text, const char *pattern, ...);

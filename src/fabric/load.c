@@ -1,9 +1,154 @@
 #include "fabric/load.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/alloc.h"
+#include "fabric/fair.h"
+
+void stage_init(struct stage *stage, const struct fabric *fabric)
+{
+	*stage = (struct stage){
+		.loads = xcalloc(fabric->port_count, sizeof(uint32_t)),
+		.busy = xcalloc(fabric->port_count + 1, sizeof(uint32_t)),
+		.path_starts = xcalloc(1, sizeof(size_t)),
+		.link_flow_starts = xcalloc(fabric->port_count, sizeof(size_t)),
+	};
+}
+
+void stage_free(struct stage *stage)
+{
+	free(stage->loads);
+	free(stage->busy);
+	free(stage->flows);
+	free(stage->path_starts);
+	free(stage->hops);
+	free(stage->link_flow_starts);
+	free(stage->link_flows);
+}
+
+/* The caller has counted its links. */
+static void stage_add_flow(struct stage *stage, struct pair pair, const struct path *path)
+{
+	size_t start = stage->path_starts[stage->flow_count];
+
+	if (stage->flow_count == stage->flow_capacity) {
+		stage->flow_capacity = 2 * stage->flow_capacity + 1;
+		stage->flows =
+			xreallocarray(stage->flows, stage->flow_capacity, sizeof(struct pair));
+		stage->path_starts =
+			xreallocarray(stage->path_starts, stage->flow_capacity + 1, sizeof(size_t));
+	}
+	if (start + path->hops > stage->hop_capacity) {
+		stage->hop_capacity = 2 * (start + path->hops);
+		stage->hops = xreallocarray(stage->hops, stage->hop_capacity, sizeof(uint32_t));
+		stage->link_flows =
+			xreallocarray(stage->link_flows, stage->hop_capacity, sizeof(uint32_t));
+	}
+	memcpy(stage->hops + start, path->links, path->hops * sizeof(uint32_t));
+	stage->flows[stage->flow_count++] = pair;
+	stage->path_starts[stage->flow_count] = start + path->hops;
+}
+
+static void stage_index(struct stage *stage)
+{
+	size_t end = 0;
+
+	for (uint32_t i = 0; i < stage->busy_count; i++) {
+		end += stage->loads[stage->busy[i]];
+		stage->link_flow_starts[stage->busy[i]] = end;
+	}
+	/* Filling each link's list from its end leaves its offset at its start. */
+	for (uint32_t flow = stage->flow_count; flow-- > 0;)
+		for (size_t hop = stage->path_starts[flow]; hop < stage->path_starts[flow + 1];
+		     hop++)
+			stage->link_flows[--stage->link_flow_starts[stage->hops[hop]]] = flow;
+}
+
+static void histogram_add(struct histogram *histogram, uint32_t flows, uint64_t samples)
+{
+	size_t low = 0, high = histogram->count;
+
+	if (!samples)
+		return;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (histogram->bars[middle].flows < flows)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low == histogram->count || histogram->bars[low].flows != flows) {
+		struct bar *bar = ARRAY_INSERT(histogram->bars, histogram->count, low);
+
+		bar->flows = flows;
+	}
+	histogram->bars[low].samples += samples;
+}
+
+static uint64_t sort_key(struct path_end path_end)
+{
+	return (uint64_t)(path_end.outcome == OUTCOME_NO_DATA) << 63 |
+	       (uint64_t)path_end.node << 24 | (uint64_t)path_end.lid << 8 | path_end.outcome;
+}
+
+static int compare_faults(const void *left, const void *right)
+{
+	uint64_t a = sort_key(((const struct fault *)left)->path_end);
+	uint64_t b = sort_key(((const struct fault *)right)->path_end);
+
+	return (a > b) - (a < b);
+}
+
+void faults_sort(struct faults *faults)
+{
+	struct fault *groups = faults->groups;
+	size_t kept = 0;
+
+	if (!faults->count)
+		return;
+	qsort(groups, faults->count, sizeof(*groups), compare_faults);
+	for (size_t i = 0; i < faults->count; i++) {
+		if (kept && !compare_faults(&groups[kept - 1], &groups[i])) {
+			groups[kept - 1].pairs += groups[i].pairs;
+		} else if (kept < MAX_FAULTS) {
+			groups[kept++] = groups[i];
+		} else {
+			faults->cut = true;
+			break;
+		}
+	}
+	faults->count = kept;
+}
+
+static bool is_past_cut(const struct faults *faults, struct path_end path_end)
+{
+	return faults->cut &&
+	       sort_key(path_end) > sort_key(faults->groups[MAX_FAULTS - 1].path_end);
+}
+
+bool faults_may_have(const struct faults *faults, struct path_end path_end)
+{
+	const struct fault wanted = { .path_end = path_end };
+
+	return is_past_cut(faults, path_end) ||
+	       (faults->count &&
+		bsearch(&wanted, faults->groups, faults->count, sizeof(wanted), compare_faults));
+}
+
+void faults_add(struct faults *faults, struct path_end path_end, uint64_t pairs)
+{
+	if (is_past_cut(faults, path_end))
+		return;
+	/* Twice the limit, so that one sort makes room for as many again. */
+	if (!faults->groups)
+		faults->groups = xcalloc(2 * (size_t)MAX_FAULTS, sizeof(*faults->groups));
+	faults->groups[faults->count++] = (struct fault){ path_end, pairs };
+	if (faults->count == 2 * (size_t)MAX_FAULTS)
+		faults_sort(faults);
+}
 
 void load_init(struct load *load, const struct fabric *fabric)
 {
@@ -78,14 +223,14 @@ static void trace_batch(struct tracer *tracer, const struct pair *pairs, size_t 
 			path.links = tracer->long_path;
 			path_trace(tracer->fabric, pairs[i], &path);
 		}
-		tracer->load->outcomes[path.ending.outcome]++;
-		if (path.ending.outcome != OUTCOME_OK) {
-			faults_add(&tracer->load->faults, path.ending, 1);
+		tracer->load->outcomes[path.path_end.outcome]++;
+		if (path.path_end.outcome != OUTCOME_OK) {
+			faults_add(&tracer->load->faults, path.path_end, 1);
 			continue;
 		}
 		count_links(&tracer->stage, &path);
 		if (tracer->keeps_flows && path.hops)
-			stage_keep(&tracer->stage, pairs[i], &path);
+			stage_add_flow(&tracer->stage, pairs[i], &path);
 	}
 }
 
@@ -113,10 +258,9 @@ void load_traffic(const struct fabric *fabric, struct traffic *pattern,
 		if (options->visit)
 			options->visit(stage, options->context);
 		load_add_stage(load, fabric, stage);
-		if (options->progress)
-			options->progress("tracing", stage->number, pattern->stage_count);
+		progress_report(options->progress, "tracing", stage->number, pattern->stage_count);
 	}
-	faults_settle(&load->faults);
+	faults_sort(&load->faults);
 	stage_free(stage);
 	free(tracer.long_path);
 }

@@ -1,10 +1,71 @@
 /* The flows on each directed link. Every hop of a delivered flow counts, and nothing else does. */
 #pragma once
 
-#include "fabric/fair.h"
+#include "fabric/path.h"
 #include "fabric/progress.h"
-#include "fabric/tally.h"
 #include "fabric/traffic.h"
+
+/* The delivered flows of one stage, indexed both by flow and by link. */
+struct stage {
+	size_t number;	 /* from 1 */
+	uint32_t *loads; /* by link */
+	uint32_t *busy;	 /* the links with a load */
+	uint32_t busy_count;
+
+	/* The rest is filled only for a `fair` or a `visit` in the load_options. */
+	struct pair *flows;
+	uint32_t flow_count;
+	size_t *path_starts; /* by flow, and one more; into `hops` */
+	uint32_t *hops;
+	size_t *link_flow_starts; /* by busy link; into `link_flows` */
+	uint32_t *link_flows;
+	size_t flow_capacity, hop_capacity;
+};
+
+void stage_init(struct stage *stage, const struct fabric *fabric);
+void stage_free(struct stage *stage);
+
+/* The flows on a busy link of an indexed stage: as many as its load. */
+static inline const uint32_t *stage_link_flows(const struct stage *stage, uint32_t link)
+{
+	return &stage->link_flows[stage->link_flow_starts[link]];
+}
+
+struct bar {
+	uint32_t flows;
+	uint64_t samples;
+};
+
+/* Ascending, and without empty bars. */
+struct histogram {
+	struct bar *bars;
+	size_t count;
+};
+
+enum {
+	MAX_FAULTS = 65536
+};
+
+struct fault {
+	struct path_end path_end;
+	uint64_t pairs;
+};
+
+/*
+ * Failed pairs by their cause. After faults_sort(): by switch and destination, with no_data after
+ * all real faults. Past MAX_FAULTS the last in that order are dropped, so the list doesn't depend
+ * on the order of the pairs.
+ */
+struct faults {
+	struct fault *groups;
+	size_t count;
+	bool cut;
+};
+
+void faults_add(struct faults *faults, struct path_end path_end, uint64_t pairs);
+void faults_sort(struct faults *faults);
+/* Of sorted faults: whether one is among them, or may be among those that were dropped. */
+bool faults_may_have(const struct faults *faults, struct path_end path_end);
 
 struct load {
 	uint64_t outcomes[OUTCOME_COUNT];
@@ -16,8 +77,10 @@ struct load {
 	struct faults faults;
 };
 
+struct fair;
+
 struct load_options {
-	progress_fn *progress;
+	struct progress *progress;
 	struct fair *fair;					 /* gets every stage */
 	void (*visit)(const struct stage *stage, void *context); /* likewise, indexed */
 	void *context;
@@ -27,7 +90,7 @@ void load_traffic(const struct fabric *fabric, struct traffic *pattern,
 		  const struct load_options *options, struct load *load);
 
 /* Every host to every other as one stage, in a time in proportion to switches times hosts. */
-void load_all_pairs(const struct fabric *fabric, struct hosts hosts, progress_fn *progress,
+void load_all_pairs(const struct fabric *fabric, struct hosts hosts, struct progress *progress,
 		    struct load *load);
 
 void load_free(struct load *load);

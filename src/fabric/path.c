@@ -29,7 +29,7 @@ size_t path_capacity(const struct fabric *fabric)
 static enum outcome end(const struct fabric *fabric, struct path *path, enum outcome outcome,
 			uint32_t node, uint16_t lid)
 {
-	path->ending = path_ending(fabric, outcome, node, lid);
+	path->path_end = path_end_at(fabric, outcome, node, lid);
 	return outcome;
 }
 
@@ -54,7 +54,7 @@ static bool is_unknown(const struct fabric *fabric, uint16_t lid)
 	return fabric_lid_owner(fabric, lid) == NOWHERE && !fabric_may_hide_lid(fabric, lid);
 }
 
-/* One end at least has no owner. A LID that is surely unknown counts before a hidden one. */
+/* A LID has no owner. One that is certainly unknown is reported before one that LMC may explain. */
 static enum outcome end_at_unknown_lid(const struct fabric *fabric, struct pair pair,
 				       struct path *path)
 {
@@ -87,7 +87,7 @@ enum outcome path_trace(const struct fabric *fabric, struct pair pair, struct pa
 		links[hops++] = source;
 		path->hops = hops;
 		outcome = path_cross(fabric, source, target);
-		if (outcome != OUTCOME_ONWARD)
+		if (outcome != OUTCOME_FORWARDED)
 			return end(fabric, path, outcome, NOWHERE, lid);
 		node = fabric->ports[source].peer_node;
 	}
@@ -96,7 +96,7 @@ enum outcome path_trace(const struct fabric *fabric, struct pair pair, struct pa
 		outcome = path_step(fabric, node, lid, target, &link);
 		links[hops] = link;
 		hops += link != NOWHERE;
-		if (outcome != OUTCOME_ONWARD)
+		if (outcome != OUTCOME_FORWARDED)
 			break;
 		node = fabric->ports[link].peer_node;
 		if (node == mark)
@@ -105,8 +105,8 @@ enum outcome path_trace(const struct fabric *fabric, struct pair pair, struct pa
 			mark = node;
 	}
 	path->hops = hops;
-	return outcome == OUTCOME_ONWARD ? end_in_loop(fabric, path, node, lid)
-					 : end(fabric, path, outcome, node, lid);
+	return outcome == OUTCOME_FORWARDED ? end_in_loop(fabric, path, node, lid)
+					    : end(fabric, path, outcome, node, lid);
 }
 
 /*
@@ -158,32 +158,32 @@ void path_trace_batch(const struct fabric *fabric, const struct pair *pairs, siz
 	}
 }
 
-struct fabric_label ending_label(const struct fabric *fabric, struct ending ending)
+struct fabric_label path_end_label(const struct fabric *fabric, struct path_end path_end)
 {
 	const struct fabric_node *node =
-		ending.node == NOWHERE ? NULL : &fabric->nodes[ending.node];
+		path_end.node == NOWHERE ? NULL : &fabric->nodes[path_end.node];
 	struct fabric_label label;
 
-	if (ending.outcome == OUTCOME_OK)
+	if (path_end.outcome == OUTCOME_OK)
 		TEXT_COPY(label.text, "delivered");
-	else if (ending.outcome == OUTCOME_UNKNOWN_LID)
-		TEXT_FORMAT(label.text, "no port has LID %u", ending.lid);
-	else if (!node && ending.outcome == OUTCOME_NO_DATA)
+	else if (path_end.outcome == OUTCOME_UNKNOWN_LID)
+		TEXT_FORMAT(label.text, "no port has LID %u", path_end.lid);
+	else if (!node && path_end.outcome == OUTCOME_NO_DATA)
 		TEXT_COPY(label.text, "the topology has no LMC");
 	else if (!node)
 		TEXT_COPY(label.text, "the source is cabled straight to another host");
-	else if (ending.outcome == OUTCOME_NO_DATA)
+	else if (path_end.outcome == OUTCOME_NO_DATA)
 		TEXT_FORMAT(label.text, "the dump lacks this route of %s", node->name);
-	else if (ending.outcome == OUTCOME_NO_ENTRY)
+	else if (path_end.outcome == OUTCOME_NO_ENTRY)
 		TEXT_FORMAT(label.text, "%s has no route", node->name);
-	else if (ending.outcome == OUTCOME_WRONG_SWITCH)
+	else if (path_end.outcome == OUTCOME_WRONG_SWITCH)
 		TEXT_FORMAT(label.text, "%s takes the LID for its own", node->name);
-	else if (ending.outcome == OUTCOME_LINK_DOWN)
-		TEXT_FORMAT(label.text, "%s[%u] has no link", node->name, ending.port);
+	else if (path_end.outcome == OUTCOME_LINK_DOWN)
+		TEXT_FORMAT(label.text, "%s[%u] has no link", node->name, path_end.port);
 	else
 		TEXT_FORMAT(label.text, "%s %s",
-			    link_label(fabric, node->first_port + ending.port).text,
-			    ending.outcome == OUTCOME_LOOP ? "is part of a loop"
-							   : "leads to the wrong host");
+			    link_label(fabric, node->first_port + path_end.port).text,
+			    path_end.outcome == OUTCOME_LOOP ? "is part of a loop"
+							     : "leads to the wrong host");
 	return label;
 }

@@ -1,4 +1,4 @@
-/* The way of one packet through the forwarding tables. */
+/* Traces packets through the forwarding tables. */
 #pragma once
 
 #include "fabric/fabric.h"
@@ -13,7 +13,7 @@ enum outcome {
 	OUTCOME_WRONG_SWITCH,
 	OUTCOME_NO_DATA, /* neither delivered nor undeliverable: the dumps don't say */
 	OUTCOME_COUNT,
-	OUTCOME_ONWARD = OUTCOME_COUNT, /* of a step only: it led to another switch */
+	OUTCOME_FORWARDED = OUTCOME_COUNT, /* of one hop only: it reached another switch */
 };
 
 const char *outcome_name(enum outcome outcome);
@@ -23,7 +23,7 @@ struct pair {
 };
 
 /* How and where a path ends. */
-struct ending {
+struct path_end {
 	uint32_t node; /* the switch to blame, in a loop that of lowest GUID; or NOWHERE */
 	uint16_t lid;  /* the destination, or the LID that is unknown */
 	uint8_t port;  /* the switch's entry for it */
@@ -33,7 +33,7 @@ struct ending {
 struct path {
 	uint32_t *links; /* the caller's, with room for path_capacity() */
 	uint32_t hops;
-	struct ending ending;
+	struct path_end path_end;
 };
 
 size_t path_capacity(const struct fabric *fabric);
@@ -50,14 +50,14 @@ struct short_path {
 };
 
 /*
- * The quick way for up to PATH_BATCH pairs. It finds only short paths that are delivered from one
- * adapter to another; any other pair gets 0 hops, and is a job for path_trace().
+ * The fast path for up to PATH_BATCH pairs. It finds only short paths that are delivered from one
+ * adapter to another; any other pair gets 0 hops, and needs path_trace().
  */
 void path_trace_batch(const struct fabric *fabric, const struct pair *pairs, size_t count,
 		      struct short_path *paths);
 
 /* "leaf002[6] has no link" */
-struct fabric_label ending_label(const struct fabric *fabric, struct ending ending);
+struct fabric_label path_end_label(const struct fabric *fabric, struct path_end path_end);
 
 /* What becomes of a packet for the port `target` that is sent on `link`. */
 static inline enum outcome path_cross(const struct fabric *fabric, uint32_t link, uint32_t target)
@@ -68,7 +68,7 @@ static inline enum outcome path_cross(const struct fabric *fabric, uint32_t link
 		return OUTCOME_OK;
 	if (port->peer == NOWHERE)
 		return OUTCOME_LINK_DOWN;
-	return fabric->nodes[port->peer_node].table ? OUTCOME_ONWARD : OUTCOME_WRONG_HOST;
+	return fabric->nodes[port->peer_node].table ? OUTCOME_FORWARDED : OUTCOME_WRONG_HOST;
 }
 
 /* What a switch does with a packet for `lid`. `*link` is NOWHERE unless it crosses a cable. */
@@ -90,9 +90,9 @@ static inline enum outcome path_step(const struct fabric *fabric, uint32_t node,
 	return outcome;
 }
 
-static inline struct ending path_ending(const struct fabric *fabric, enum outcome outcome,
-					uint32_t node, uint16_t lid)
+static inline struct path_end path_end_at(const struct fabric *fabric, enum outcome outcome,
+					  uint32_t node, uint16_t lid)
 {
-	return (struct ending){ node, lid, node == NOWHERE ? 0 : fabric->nodes[node].table[lid],
-				(uint8_t)outcome };
+	return (struct path_end){ node, lid, node == NOWHERE ? 0 : fabric->nodes[node].table[lid],
+				  (uint8_t)outcome };
 }

@@ -3,5 +3,14 @@
 
 #include <stdint.h>
 
-/* `total` is 0 when it is unknown. */
-typedef void progress_fn(const char *task, uint64_t done, uint64_t total);
+/* How long-running work reports to its caller, who may pass NULL. A `total` of 0 is unknown. */
+struct progress {
+	void (*report)(struct progress *progress, const char *task, uint64_t done, uint64_t total);
+};
+
+static inline void progress_report(struct progress *progress, const char *task, uint64_t done,
+				   uint64_t total)
+{
+	if (progress)
+		progress->report(progress, task, done, total);
+}

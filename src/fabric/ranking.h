@@ -1,7 +1,7 @@
 /* The links that a report should name, worst first. The caller frees `links`. */
 #pragma once
 
-#include "fabric/load.h"
+#include "fabric/fair.h"
 
 struct ranked_link {
 	uint32_t link;

@@ -1,9 +1,149 @@
-/* Reads what save.c writes, but for the body of a topology, which is in ibnetdiscover's syntax. */
+/*
+ * Writes and reads saved fabrics. The topology is saved in ibnetdiscover's syntax. The routes have
+ * a format of their own, which can say "no data" and takes two bytes a route where dump_fts takes
+ * seventy.
+ */
+#include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
 
+#include "base/alloc.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "fabric/dump.h"
 #include "fabric/formats.h"
+
+enum {
+	LIDS_A_LINE = 64
+};
+
+static const struct {
+	const char *keyword;
+	char letter;
+} kinds[] = {
+	[NODE_ADAPTER] = { "Ca", 'H' },
+	[NODE_SWITCH] = { "Switch", 'S' },
+	[NODE_ROUTER] = { "Rt", 'R' },
+};
+
+static void write_cable(FILE *out, const struct fabric *fabric, const struct fabric_port *port)
+{
+	const struct fabric_node *far = &fabric->nodes[port->peer_node];
+	bool on_switch = fabric->nodes[port->node].kind == NODE_SWITCH;
+
+	fprintf(out, "[%u]", port->number);
+	if (!on_switch)
+		fprintf(out, "(%" PRIx64 ")", port->guid);
+	fprintf(out, "\t\"%c-%016" PRIx64 "\"[%u]\t# ", kinds[far->kind].letter, far->guid,
+		fabric->ports[port->peer].number);
+	if (!on_switch)
+		fprintf(out, "lid %u lmc %u ", port->lid, port->lmc);
+	fprintf(out, "\"%s\" lid %u %ux%s\n", far->name,
+		fabric->ports[far->kind == NODE_SWITCH ? far->first_port : port->peer].lid,
+		port->rate.width, lane_name(port->rate.lane));
+}
+
+static void write_topology(FILE *out, const struct fabric *fabric, uint64_t id)
+{
+	fprintf(out, "# rdma-fabric topology version %d id %016" PRIx64 "\n", SAVE_VERSION, id);
+	if (fabric->lacks_lmc)
+		fputs("# rdma-fabric: LMC is unknown\n", out);
+	for (uint32_t i = 0; i < fabric->node_count; i++) {
+		const struct fabric_node *node = &fabric->nodes[i];
+		const struct fabric_port *ports = &fabric->ports[node->first_port];
+
+		fprintf(out, "\n%s\t%u \"%c-%016" PRIx64 "\"\t# \"%s\"", kinds[node->kind].keyword,
+			node->port_count, kinds[node->kind].letter, node->guid, node->name);
+		if (node->kind == NODE_SWITCH)
+			fprintf(out, " base port 0 lid %u lmc %u", ports[0].lid, ports[0].lmc);
+		fputc('\n', out);
+		for (unsigned number = 1; number <= node->port_count; number++)
+			if (ports[number].peer != NOWHERE)
+				write_cable(out, fabric, &ports[number]);
+	}
+}
+
+static void write_table(FILE *out, const uint8_t *table, uint32_t length)
+{
+	static const char digits[] = "0123456789abcdef";
+
+	while (length && table[length - 1] == ENTRY_NO_DATA)
+		length--;
+	for (uint32_t lid = 0; lid < length;) {
+		char ports[2 * LIDS_A_LINE + 1] = "";
+
+		fprintf(out, "0x%04x: ", lid);
+		for (size_t used = 0; used + 1 < sizeof(ports) && lid < length; lid++) {
+			ports[used++] = digits[table[lid] >> 4];
+			ports[used++] = digits[table[lid] & 0xf];
+		}
+		fprintf(out, "%s\n", ports);
+	}
+}
+
+static void write_routes(FILE *out, const struct fabric *fabric, uint64_t id)
+{
+	fprintf(out, "# rdma-fabric routes version %d id %016" PRIx64 "\n", SAVE_VERSION, id);
+	for (uint32_t i = 0; i < fabric->node_count; i++) {
+		const struct fabric_node *node = &fabric->nodes[i];
+
+		if (!node->table || node->table == fabric->blank_table)
+			continue;
+		fprintf(out, "switch 0x%016" PRIx64 "\n", node->guid);
+		write_table(out, node->table, fabric->lid_limit);
+	}
+	fputs("end\n", out);
+}
+
+/*
+ * The two files can't be replaced at once, and new cables with old routes would look like a fault.
+ * So both carry this hash (FNV-1a, by words) of the cables and LIDs.
+ */
+static uint64_t topology_id(const struct fabric *fabric)
+{
+	uint64_t hash = 0xcbf29ce484222325;
+
+	for (uint32_t i = 0; i < fabric->port_count; i++) {
+		const struct fabric_port *port = &fabric->ports[i];
+		const uint64_t words[] = { fabric->nodes[port->node].guid, port->peer, port->lid,
+					   port->lmc };
+
+		for (size_t word = 0; word < COUNT_OF(words); word++)
+			hash = (hash ^ words[word]) * 0x100000001b3;
+	}
+	return hash ? hash : 1;
+}
+
+static bool save_file(const struct fabric *fabric, const char *folder, const char *name,
+		      void (*write)(FILE *, const struct fabric *, uint64_t), struct error *error)
+{
+	char *path = xasprintf("%s/%s", folder, name), *content = NULL;
+	size_t size = 0;
+	FILE *out = open_memstream(&content, &size);
+	int cause = ENOMEM;
+
+	if (out) {
+		write(out, fabric, topology_id(fabric));
+		if (!(ferror(out) | fclose(out)))
+			cause = file_replace(path, content, size, 0644);
+	}
+	if (cause)
+		fail(error, "cannot save %s: %s", path, strerror(cause));
+	free(content);
+	free(path);
+	return !cause;
+}
+
+bool fabric_save(const struct fabric *fabric, const char *folder, struct error *error)
+{
+	if (mkdir(folder, 0755) && errno != EEXIST)
+		return fail(error, "cannot create %s: %s", folder, strerror(errno));
+	/* The large file goes first, so that the two disagree for the shortest time. */
+	return save_file(fabric, folder, "routes", write_routes, error) &&
+	       save_file(fabric, folder, "topology", write_topology, error);
+}
 
 bool saved_id_read(struct lines *lines, const char *line, uint64_t *id)
 {

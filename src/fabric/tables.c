@@ -1,6 +1,6 @@
-#include "fabric/tables.h"
-
 #include <inttypes.h>
+
+#include "fabric/formats.h"
 
 bool tables_open(struct tables *tables, uint64_t guid)
 {
@@ -9,9 +9,9 @@ bool tables_open(struct tables *tables, uint64_t guid)
 
 	tables->current = (struct table){ .open = true };
 	if (node == NOWHERE || fabric->nodes[node].kind != NODE_SWITCH) {
-		if (!tables->strangers++) {
-			tables->stranger_guid = guid;
-			tables->stranger_line = tables->lines->number;
+		if (!tables->unknown++) {
+			tables->unknown_guid = guid;
+			tables->unknown_line = tables->lines->number;
 		}
 		return true;
 	}
@@ -31,7 +31,7 @@ static bool wrong_own_lid(struct tables *tables, const struct table *table, uint
 			     table->node->name, lid, table->own_lid);
 }
 
-bool tables_check_own_lid(struct tables *tables, uint64_t lid)
+bool tables_check_header_lid(struct tables *tables, uint64_t lid)
 {
 	return !tables->current.own_lid || lid == tables->current.own_lid ||
 	       wrong_own_lid(tables, &tables->current, lid, tables->lines->number);
@@ -67,9 +67,9 @@ bool tables_set(struct tables *tables, uint64_t lid, uint64_t port)
 	return true;
 }
 
-bool tables_judge_own_lid(struct tables *tables, const struct table *table)
+bool tables_check_self_route(struct tables *tables, const struct table *table)
 {
-	/* To take a LID besides its own is a fault of the switch; in its place, of the files. */
+	/* Another LID at port 0 is a routing fault, but if its own isn't there the files differ. */
 	if (table->own_lid && table->self_lid && table->node->table[table->own_lid] != 0)
 		return wrong_own_lid(tables, table, table->self_lid, table->self_line);
 	return true;
@@ -80,22 +80,22 @@ bool tables_close(struct tables *tables)
 	bool was_open = tables->current.open;
 
 	tables->current.open = false;
-	return !was_open || tables_judge_own_lid(tables, &tables->current);
+	return !was_open || tables_check_self_route(tables, &tables->current);
 }
 
-bool tables_judge_strangers(struct tables *tables)
+bool tables_check_unknown(struct tables *tables)
 {
-	if (!tables->strangers)
+	if (!tables->unknown)
 		return true;
 	if (!tables->known)
 		return lines_fail_at(
-			tables->lines, tables->stranger_line,
+			tables->lines, tables->unknown_line,
 			"neither switch 0x%016" PRIx64
 			" nor any other in this file is in the topology; " OTHER_FABRIC,
-			tables->stranger_guid);
+			tables->unknown_guid);
 	fabric_note(
 		tables->fabric,
 		"tables ignored because the topology lacks their switches: %u, such as 0x%016" PRIx64,
-		tables->strangers, tables->stranger_guid);
+		tables->unknown, tables->unknown_guid);
 	return true;
 }

@@ -5,33 +5,33 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "fabric/draft.h"
+#include "fabric/builder.h"
 #include "fabric/formats.h"
 
-struct reader {
+struct topology_parser {
 	struct lines *lines;
-	struct draft draft;
+	struct builder builder;
 	uint64_t save_id;
 	bool lacks_lmc;
 };
 
-static bool add_node(struct reader *reader, struct draft_node node, const char *name,
+static bool add_node(struct topology_parser *parser, struct node_input node, const char *name,
 		     const char *name_end)
 {
 	struct error cause;
 
-	node.line = reader->lines->number;
-	return draft_add_node(&reader->draft, node, name, (size_t)(name_end - name), &cause) ||
-	       lines_fail(reader->lines, "%s", cause.text);
+	node.line = parser->lines->number;
+	return builder_add_node(&parser->builder, node, name, (size_t)(name_end - name), &cause) ||
+	       lines_fail(parser->lines, "%s", cause.text);
 }
 
-static bool add_port(struct reader *reader, struct draft_port port)
+static bool add_port(struct topology_parser *parser, struct port_input port)
 {
 	struct error cause;
 
-	port.line = reader->lines->number;
-	return draft_add_port(&reader->draft, port, &cause) ||
-	       lines_fail(reader->lines, "%s", cause.text);
+	port.line = parser->lines->number;
+	return builder_add_port(&parser->builder, port, &cause) ||
+	       lines_fail(parser->lines, "%s", cause.text);
 }
 
 static struct link_rate make_rate(uint64_t width, const char *lane)
@@ -42,25 +42,25 @@ static struct link_rate make_rate(uint64_t width, const char *lane)
 }
 
 /* The rate ends a line, so it shows whether a last line without a line feed is whole. */
-static bool is_cut(const struct reader *reader, struct link_rate rate)
+static bool is_cut(const struct topology_parser *parser, struct link_rate rate)
 {
-	return reader->lines->unterminated && !rate_data_mbps(rate);
+	return parser->lines->unterminated && !rate_data_mbps(rate);
 }
 
 /* Switch 8 "S-0002c90300200040" # "leaf004" base port 0 lid 11 lmc 0 */
-static bool read_node(struct reader *reader, enum node_kind kind, const char *text)
+static bool read_node(struct topology_parser *parser, enum node_kind kind, const char *text)
 {
-	struct draft_node node = { .kind = kind };
+	struct node_input node = { .kind = kind };
 	const char *id = match(text, " %d \"", &node.port_count);
 	const char *name = id && *id ? match(id + 1, "-%x\" # \"", &node.guid) : NULL;
 	const char *name_end = name ? strrchr(name, '"') : NULL;
-	struct draft_port self = { 0 };
+	struct port_input self = { 0 };
 
 	if (!name_end || (kind == NODE_SWITCH &&
 			  !match(name_end, "\" %w port 0 lid %d lmc %d", &self.lid, &self.lmc)))
-		return lines_reject(reader->lines, "a node with its GUID and name");
-	return add_node(reader, node, name, name_end) &&
-	       (kind != NODE_SWITCH || add_port(reader, self));
+		return lines_reject(parser->lines, "a node with its GUID and name");
+	return add_node(parser, node, name, name_end) &&
+	       (kind != NODE_SWITCH || add_port(parser, self));
 }
 
 /* [1], then perhaps a chassis' outer port number, then perhaps a port GUID */
@@ -76,12 +76,12 @@ static const char *read_port_id(const char *text, uint64_t *number, uint64_t *gu
 }
 
 /* [1](2c90300100031) "S-0002c90300200010"[3] # lid 10 lmc 0 "leaf001" lid 3 4xEDR */
-static bool read_cable(struct reader *reader, const char *line)
+static bool read_cable(struct topology_parser *parser, const char *line)
 {
-	const struct draft *draft = &reader->draft;
+	const struct builder *builder = &parser->builder;
 	bool on_switch =
-		draft->node_count && draft->nodes[draft->node_count - 1].kind == NODE_SWITCH;
-	struct draft_port port = { 0 };
+		builder->node_count && builder->nodes[builder->node_count - 1].kind == NODE_SWITCH;
+	struct port_input port = { 0 };
 	uint64_t ignored, width = 0;
 	const char *text = match(read_port_id(line, &port.number, &port.guid), "\"");
 
@@ -94,12 +94,12 @@ static bool read_cable(struct reader *reader, const char *line)
 	const char *lane = match(text, " %dx", &width);
 
 	port.rate = make_rate(width, lane);
-	if (!text || !port.number || is_cut(reader, port.rate))
-		return lines_reject(reader->lines, "a port with its peer, LID and rate");
-	return add_port(reader, port);
+	if (!text || !port.number || is_cut(parser, port.rate))
+		return lines_reject(parser->lines, "a port with its peer, LID and rate");
+	return add_port(parser, port);
 }
 
-static bool read_ibnetdiscover_line(struct reader *reader, const char *line)
+static bool read_ibnetdiscover_line(struct topology_parser *parser, const char *line)
 {
 	static const char *const keywords[] = {
 		[NODE_ADAPTER] = "Ca", [NODE_SWITCH] = "Switch", [NODE_ROUTER] = "Rt"
@@ -110,19 +110,19 @@ static bool read_ibnetdiscover_line(struct reader *reader, const char *line)
 		const char *rest = match(line, keywords[kind]);
 
 		if (match(rest, " %d", &number))
-			return read_node(reader, (enum node_kind)kind, rest);
+			return read_node(parser, (enum node_kind)kind, rest);
 	}
 	if (match(line, "# rdma-fabric topology"))
-		return saved_id_read(reader->lines, line, &reader->save_id);
+		return saved_id_read(parser->lines, line, &parser->save_id);
 	if (match(line, "# rdma-fabric: LMC is unknown"))
-		reader->lacks_lmc = true;
-	return !match(line, "[%d]", &number) || read_cable(reader, line);
+		parser->lacks_lmc = true;
+	return !match(line, "[%d]", &number) || read_cable(parser, line);
 }
 
 /* A line of opensm-subnet.lst has the two ends of a cable, and then its rate. */
 struct list_end {
-	struct draft_node node;
-	struct draft_port port;
+	struct node_input node;
+	struct port_input port;
 	const char *name, *name_end;
 };
 
@@ -151,7 +151,7 @@ static const char *read_end(const char *text, struct list_end *end, const char *
 	return NULL;
 }
 
-static bool read_subnet_list_line(struct reader *reader, const char *line)
+static bool read_subnet_list_line(struct topology_parser *parser, const char *line)
 {
 	struct list_end near = { 0 }, far = { 0 };
 	uint64_t width = 0;
@@ -165,45 +165,45 @@ static bool read_subnet_list_line(struct reader *reader, const char *line)
 	near.port.rate = make_rate(width, match(link, "%w %w SPD="));
 	near.port.peer_guid = far.node.guid;
 	near.port.peer_number = far.port.number;
-	if (!link || !near.port.number || is_cut(reader, near.port.rate))
-		return lines_reject(reader->lines, "a cable with both its ends and its rate");
+	if (!link || !near.port.number || is_cut(parser, near.port.rate))
+		return lines_reject(parser->lines, "a cable with both its ends and its rate");
 	if (match(link, "%w LOG=DWN"))
 		return true;
-	if (!add_node(reader, near.node, near.name, near.name_end))
+	if (!add_node(parser, near.node, near.name, near.name_end))
 		return false;
 	/* Each of a switch's ports shows the address of its port 0. */
 	if (near.node.kind == NODE_SWITCH) {
-		add_port(reader, (struct draft_port){ .lid = near.port.lid });
+		add_port(parser, (struct port_input){ .lid = near.port.lid });
 		near.port.lid = near.port.guid = 0;
 	}
-	return add_port(reader, near.port);
+	return add_port(parser, near.port);
 }
 
-static struct fabric *read_all(struct reader reader, const char *line,
-			       bool (*read_line)(struct reader *reader, const char *line))
+static struct fabric *read_all(struct topology_parser parser, const char *line,
+			       bool (*read_line)(struct topology_parser *parser, const char *line))
 {
 	struct fabric *fabric = NULL;
 	struct error cause;
 
-	for (; line; line = lines_next(reader.lines))
-		read_line(&reader, line);
-	if (!reader.lines->failed && !(fabric = draft_finish(&reader.draft, &cause)))
-		lines_fail_at(reader.lines, reader.draft.bad_line, "%s", cause.text);
+	for (; line; line = lines_next(parser.lines))
+		read_line(&parser, line);
+	if (!parser.lines->failed && !(fabric = builder_finish(&parser.builder, &cause)))
+		lines_fail_at(parser.lines, parser.builder.bad_line, "%s", cause.text);
 	if (fabric) {
-		fabric->lacks_lmc = reader.lacks_lmc;
-		fabric->save_id = reader.save_id;
+		fabric->lacks_lmc = parser.lacks_lmc;
+		fabric->save_id = parser.save_id;
 	}
-	draft_free(&reader.draft);
+	builder_free(&parser.builder);
 	return fabric;
 }
 
 struct fabric *ibnetdiscover_read(struct lines *lines, const char *line)
 {
-	return read_all((struct reader){ .lines = lines }, line, read_ibnetdiscover_line);
+	return read_all((struct topology_parser){ .lines = lines }, line, read_ibnetdiscover_line);
 }
 
 struct fabric *subnet_list_read(struct lines *lines, const char *line)
 {
-	return read_all((struct reader){ .lines = lines, .lacks_lmc = true }, line,
+	return read_all((struct topology_parser){ .lines = lines, .lacks_lmc = true }, line,
 			read_subnet_list_line);
 }

@@ -23,9 +23,6 @@ struct traffic traffic_shift(struct hosts hosts);
 bool traffic_all_pairs(struct hosts hosts, struct traffic *pattern, struct error *error);
 bool traffic_read(const struct names *names, const char *path, struct traffic *pattern,
 		  struct error *error);
-/* For listed pairs. Adding fails past a limit; a stage without pairs is not ended. */
-bool traffic_add_pair(struct traffic *pattern, struct pair pair);
-void traffic_end_stage(struct traffic *pattern);
 void traffic_free(struct traffic *pattern);
 
 /* The pairs of a stage, counted from 0. They are valid until the next call. */

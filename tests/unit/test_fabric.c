@@ -3,8 +3,8 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "fabric/draft.h"
-#include "fabric/load.h"
+#include "fabric/builder.h"
+#include "fabric/fair.h"
 #include "unit.h"
 
 static const struct {
@@ -61,9 +61,9 @@ static uint32_t port_count(uint32_t node)
 /* Random cables at random speeds: rings, islands, parallel cables, hosts cabled to each other. */
 static struct fabric *random_cabling(void)
 {
-	struct draft_port cables[NODES][PORTS + 1] = { 0 };
+	struct port_input cables[NODES][PORTS + 1] = { 0 };
 	struct port_id free_ports[NODES * PORTS];
-	struct draft draft = { 0 };
+	struct builder builder = { 0 };
 	struct error error;
 	size_t count = 0;
 
@@ -82,26 +82,26 @@ static struct fabric *random_cabling(void)
 		}
 		for (size_t i = 0; i < 2; i++)
 			cables[ends[i].node][ends[i].number] =
-				(struct draft_port){ .number = ends[i].number,
+				(struct port_input){ .number = ends[i].number,
 						     .peer_guid = ends[!i].node + 1,
 						     .peer_number = ends[!i].number,
 						     .rate = rate };
 	}
 	for (uint32_t node = 0; node < NODES; node++) {
-		struct draft_node told = { .guid = node + 1,
-					   .port_count = port_count(node),
-					   .kind = node < SWITCHES ? NODE_SWITCH : NODE_ADAPTER };
+		struct node_input input = { .guid = node + 1,
+					    .port_count = port_count(node),
+					    .kind = node < SWITCHES ? NODE_SWITCH : NODE_ADAPTER };
 
-		ck_assert(draft_add_node(&draft, told, "", 0, &error));
+		ck_assert(builder_add_node(&builder, input, "", 0, &error));
 		cables[node][node >= SWITCHES].lid = node + 1;
 		for (uint32_t number = 0; number <= PORTS; number++)
 			if (cables[node][number].number || (!number && node < SWITCHES))
-				ck_assert(draft_add_port(&draft, cables[node][number], &error));
+				ck_assert(builder_add_port(&builder, cables[node][number], &error));
 	}
-	struct fabric *fabric = draft_finish(&draft, &error);
+	struct fabric *fabric = builder_finish(&builder, &error);
 
 	ck_assert_msg(fabric, "%s", error.text);
-	draft_free(&draft);
+	builder_free(&builder);
 	return fabric;
 }
 
@@ -203,15 +203,15 @@ static void fill_slowly(const struct stage *stage, void *context)
 
 		tightest = NOWHERE;
 		for (uint32_t link = 0; link < shares->fabric->port_count; link++) {
-			double left = rate_data_mbps(ports[link].rate), rising = 0;
+			double left = rate_data_mbps(ports[link].rate), unassigned = 0;
 
 			for (uint32_t flow = 0; flow < stage->flow_count; flow++)
 				if (crosses(stage, flow, link)) {
 					left -= rates[flow];
-					rising += rates[flow] == 0;
+					unassigned += rates[flow] == 0;
 				}
-			if (rising > 0 && left / rising < level) {
-				level = left / rising;
+			if (unassigned > 0 && left / unassigned < level) {
+				level = left / unassigned;
 				tightest = link;
 			}
 		}
@@ -270,20 +270,22 @@ START_TEST(too_many_faults_are_cut_alike_in_any_order)
 	const uint32_t count = 3 * MAX_FAULTS;
 
 	for (uint32_t i = 0; i < 2 * count; i++) {
-		faults_add(&up, (struct ending){ .node = i % count, .outcome = OUTCOME_LOOP }, 1);
+		faults_add(&up, (struct path_end){ .node = i % count, .outcome = OUTCOME_LOOP }, 1);
 		faults_add(
 			&down,
-			(struct ending){ .node = count - 1 - i % count, .outcome = OUTCOME_LOOP },
+			(struct path_end){ .node = count - 1 - i % count, .outcome = OUTCOME_LOOP },
 			1);
 	}
-	faults_settle(&up);
-	faults_settle(&down);
+	faults_sort(&up);
+	faults_sort(&down);
 	ck_assert(up.cut && down.cut && up.count == MAX_FAULTS);
 	ck_assert(!memcmp(up.groups, down.groups, MAX_FAULTS * sizeof(struct fault)));
 	ck_assert_uint_eq(up.groups[MAX_FAULTS - 1].pairs, 2);
-	ck_assert(faults_may_have(&up, (struct ending){ .node = 7, .outcome = OUTCOME_LOOP }));
-	ck_assert(!faults_may_have(&up, (struct ending){ .node = 7, .outcome = OUTCOME_NO_ENTRY }));
-	ck_assert(faults_may_have(&up, (struct ending){ .node = count, .outcome = OUTCOME_LOOP }));
+	ck_assert(faults_may_have(&up, (struct path_end){ .node = 7, .outcome = OUTCOME_LOOP }));
+	ck_assert(
+		!faults_may_have(&up, (struct path_end){ .node = 7, .outcome = OUTCOME_NO_ENTRY }));
+	ck_assert(
+		faults_may_have(&up, (struct path_end){ .node = count, .outcome = OUTCOME_LOOP }));
 	free(up.groups);
 	free(down.groups);
 }

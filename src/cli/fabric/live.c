@@ -15,7 +15,7 @@ struct reading {
 	struct load load;
 };
 
-static void trace_reading(struct reading *reading, progress_fn *progress)
+static void trace_reading(struct reading *reading, struct progress *progress)
 {
 	struct hosts hosts = hosts_in_order(reading->fabric, ORDER_LID);
 
@@ -23,60 +23,59 @@ static void trace_reading(struct reading *reading, progress_fn *progress)
 	free(hosts.lids);
 }
 
-static bool has_fault(const struct reading *reading, uint64_t guid, struct ending ending)
+static bool has_fault(const struct reading *reading, uint64_t guid, struct path_end path_end)
 {
 	if (!reading->fabric)
 		return false;
-	ending.node = fabric_find_node(reading->fabric, guid);
-	return ending.node != NOWHERE && faults_may_have(&reading->load.faults, ending);
+	path_end.node = fabric_find_node(reading->fabric, guid);
+	return path_end.node != NOWHERE && faults_may_have(&reading->load.faults, path_end);
 }
 
-/* Makes no_data of the faults that the reading before didn't show, and counts them. */
-static size_t doubt_new_faults(struct reading *now, const struct reading *before)
+/* Turns the faults that the previous reading didn't show into no_data, and counts them. */
+static size_t mask_unconfirmed_faults(struct reading *now, const struct reading *before)
 {
 	size_t count = 0;
 
 	for (size_t i = 0; i < now->load.faults.count; i++) {
-		struct ending ending = now->load.faults.groups[i].ending;
+		struct path_end path_end = now->load.faults.groups[i].path_end;
 
-		if (ending.outcome == OUTCOME_NO_DATA || ending.node == NOWHERE)
+		if (path_end.outcome == OUTCOME_NO_DATA || path_end.node == NOWHERE)
 			continue;
-		const struct fabric_node *node = &now->fabric->nodes[ending.node];
+		const struct fabric_node *node = &now->fabric->nodes[path_end.node];
 
-		if (has_fault(before, node->guid, ending))
+		if (has_fault(before, node->guid, path_end))
 			continue;
-		node->table[ending.lid] = ENTRY_NO_DATA;
+		node->table[path_end.lid] = ENTRY_NO_DATA;
 		count++;
 	}
 	return count;
 }
 
-struct fabric *live_read(const char *adapter, unsigned port, progress_fn *progress,
+struct fabric *live_read(const char *adapter, unsigned port, struct progress *progress,
 			 struct error *error)
 {
 	struct reading before = { 0 };
-	size_t doubted;
+	size_t unconfirmed;
 
 	for (int number = 1;; number++) {
 		struct reading now = { .fabric = scan_fabric(adapter, port, progress, error) };
 
 		if (now.fabric)
 			trace_reading(&now, progress);
-		doubted = doubt_new_faults(&now, &before);
+		unconfirmed = mask_unconfirmed_faults(&now, &before);
 		fabric_free(before.fabric);
 		load_free(&before.load);
 		before = now;
-		if (!doubted || number == MAX_READINGS)
+		if (!unconfirmed || number == MAX_READINGS)
 			break;
-		if (progress)
-			progress("found a fault; reading again", 0, 0);
+		progress_report(progress, "found a fault; reading again", 0, 0);
 		sleep(PAUSE_S);
 	}
-	if (doubted)
+	if (unconfirmed)
 		fabric_note(
 			before.fabric,
 			"the fabric keeps changing; routes that failed in the last reading only, which are no_data: %zu",
-			doubted);
+			unconfirmed);
 	load_free(&before.load);
 	return before.fabric;
 }

@@ -1,21 +1,88 @@
 #include <errno.h>
+#include <inttypes.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "cli/fabric/live.h"
-#include "cli/fabric/meter.h"
 #include "cli/fabric/plan.h"
 #include "cli/fabric/report.h"
 #include "fabric/dump.h"
+
+#define ERASE_LINE "\r\033[K"
+
+static bool progress_is_shown;
+
+/* A line on stderr, after half a second of work; at once if `done` is 0. */
+static void show_progress(struct progress *progress, const char *task, uint64_t done,
+			  uint64_t total)
+{
+	static msec_t due;
+	msec_t now = clock_now();
+
+	(void)progress;
+	if (!due)
+		due = now + SECONDS / 2;
+	if (now < due && done)
+		return;
+	due = now + SECONDS / 10;
+	progress_is_shown = true;
+	if (done <= total && total)
+		fprintf(stderr, ERASE_LINE "%s: %" PRIu64 "%%", task, 100 * done / total);
+	else
+		fprintf(stderr, ERASE_LINE "%s...", task);
+}
+
+static struct progress terminal_progress = { show_progress };
+
+/* To be called before anything else is printed. */
+static void hide_progress(void)
+{
+	if (progress_is_shown)
+		fputs(ERASE_LINE, stderr);
+	progress_is_shown = false;
+}
+
+static uint32_t find_worst_link(const struct report *report)
+{
+	uint32_t worst = load_worst(&report->load);
+
+	for (uint32_t link = 0; worst && link < report->fabric->port_count; link++)
+		if (report->load.peaks[link] == worst)
+			return link;
+	return NOWHERE;
+}
+
+static void report_rank(struct report *report)
+{
+	report->worst_link = find_worst_link(report);
+	/* With all pairs, each host's link has a route to every other host, so ranking those says
+	 * nothing. */
+	report->loaded = rank_loaded(report->fabric, &report->load, report->all_pairs);
+	if (report->all_pairs)
+		report->unbalanced = rank_unbalanced(report->fabric, &report->load);
+	if (report->fair)
+		report->limiting = rank_limiting(report->fabric, report->fair);
+}
+
+static void report_free(struct report *report)
+{
+	free(report->limiting.links);
+	free(report->unbalanced.links);
+	free(report->loaded.links);
+	fair_free(report->fair);
+	load_free(&report->load);
+}
 
 /* What one run has made, so that it is freed in one place. */
 struct run {
 	struct options options;
 	const struct printer *printer;
-	progress_fn *progress;
+	struct progress *progress;
 	struct fabric *fabric;
 	struct names names;
 	struct plan plan;
@@ -23,9 +90,9 @@ struct run {
 	struct error error;
 };
 
-static int complain(const struct run *run)
+static int print_error(const struct run *run)
 {
-	meter_hide();
+	hide_progress();
 	fprintf(stderr, "rdma-fabric: %s\n", run->error.text);
 	return EXIT_BAD_INPUT;
 }
@@ -42,22 +109,22 @@ static void dump_stage(const struct stage *stage, void *context)
 static void count_flows(struct run *run)
 {
 	struct report *report = &run->report;
-	struct load_options how = { .progress = run->progress,
-				    .fair = report->fair,
-				    .context = run };
+	struct load_options load_options = { .progress = run->progress,
+					     .fair = report->fair,
+					     .context = run };
 
 	if (run->options.dump) {
-		how.visit = dump_stage;
+		load_options.visit = dump_stage;
 		/* A dump that scrolls by shows the progress itself. */
 		if (isatty(STDOUT_FILENO))
-			how.progress = NULL;
-		meter_hide();
+			load_options.progress = NULL;
+		hide_progress();
 		run->printer->begin_dump();
 	}
-	if (report->all_pairs && !how.fair && !how.visit)
-		load_all_pairs(run->fabric, run->plan.hosts, how.progress, &report->load);
+	if (report->all_pairs && !load_options.fair && !load_options.visit)
+		load_all_pairs(run->fabric, run->plan.hosts, load_options.progress, &report->load);
 	else
-		load_traffic(run->fabric, &run->plan.traffic, &how, &report->load);
+		load_traffic(run->fabric, &run->plan.traffic, &load_options, &report->load);
 }
 
 static int analyse(struct run *run)
@@ -65,7 +132,7 @@ static int analyse(struct run *run)
 	const struct options *options = &run->options;
 
 	if (!plan_make(&run->plan, options, run->fabric, &run->names, &run->error))
-		return complain(run);
+		return print_error(run);
 	run->report = (struct report){ .fabric = run->fabric,
 				       .traffic = run->plan.description,
 				       .all_pairs = run->plan.all_pairs,
@@ -74,7 +141,7 @@ static int analyse(struct run *run)
 				       .fair = options->fair ? fair_new(run->fabric) : NULL };
 	count_flows(run);
 	report_rank(&run->report);
-	meter_hide();
+	hide_progress();
 	run->printer->report(&run->report);
 	return load_undeliverable(&run->report.load) ? EXIT_FAILED : EXIT_FINE;
 }
@@ -86,12 +153,12 @@ static int trace(struct run *run)
 	if (!names_resolve(&run->names, run->options.trace_source, &pair.source, &run->error) ||
 	    !names_resolve(&run->names, run->options.trace_destination, &pair.destination,
 			   &run->error))
-		return complain(run);
+		return print_error(run);
 
 	struct path path = { .links = xcalloc(path_capacity(run->fabric), sizeof(uint32_t)) };
 	enum outcome outcome = path_trace(run->fabric, pair, &path);
 
-	meter_hide();
+	hide_progress();
 	run->printer->path(run->fabric, pair, &path);
 	free(path.links);
 	return outcome == OUTCOME_OK || outcome == OUTCOME_NO_DATA ? EXIT_FINE : EXIT_FAILED;
@@ -106,7 +173,7 @@ static int work(struct run *run)
 		return EXIT_FINE;
 	}
 	run->printer = options->json ? &json_printer : options->dot ? &dot_printer : &text_printer;
-	run->progress = meter_for_terminal();
+	run->progress = isatty(STDERR_FILENO) ? &terminal_progress : NULL;
 	if (options->live)
 		run->fabric = live_read(options->adapter, options->adapter_port, run->progress,
 					&run->error);
@@ -114,9 +181,9 @@ static int work(struct run *run)
 		run->fabric =
 			fabric_read(options->topology, options->routes, run->progress, &run->error);
 	if (!run->fabric)
-		return complain(run);
+		return print_error(run);
 	if (options->save && !fabric_save(run->fabric, options->save, &run->error))
-		return complain(run);
+		return print_error(run);
 	run->names = names_build(run->fabric);
 	return options->trace_source ? trace(run) : analyse(run);
 }
@@ -135,14 +202,14 @@ int main(int argc, char **argv)
 
 	if (!options_parse(argc, argv, &run.options, &run.error)) {
 		TEXT_APPEND(run.error.text, "; see --help");
-		return complain(&run);
+		return print_error(&run);
 	}
 	int status = work(&run);
 
 	clean_up(&run);
 	if (fflush(stdout) || ferror(stdout)) {
 		fail(&run.error, "cannot write the report: %s", strerror(errno));
-		return complain(&run);
+		return print_error(&run);
 	}
 	return status;
 }

@@ -44,10 +44,10 @@ struct flag {
 	const char **text;
 	bool *on;
 	unsigned *number;
-	unsigned most;
+	unsigned max;
 };
 
-static bool take(const struct flag *flag, const char *value, struct error *error)
+static bool set_flag(const struct flag *flag, const char *value, struct error *error)
 {
 	uint64_t number;
 
@@ -55,11 +55,11 @@ static bool take(const struct flag *flag, const char *value, struct error *error
 		*flag->on = true;
 	else if (flag->text)
 		*flag->text = value;
-	else if (parse_decimal(value, &number) && number <= flag->most)
+	else if (parse_decimal(value, &number) && number <= flag->max)
 		*flag->number = (unsigned)number;
 	else
 		return fail(error, "--%s takes a number from 0 to %u, not \"%s\"", flag->name,
-			    flag->most, value);
+			    flag->max, value);
 	return true;
 }
 
@@ -97,17 +97,17 @@ bool options_parse(int argc, char **argv, struct options *o, struct error *error
 		{ "routes", .text = &o->routes },
 		{ "live", .on = &o->live },
 		{ "ca", .text = &o->adapter },
-		{ "ca-port", .number = &o->adapter_port, .most = 254 },
+		{ "ca-port", .number = &o->adapter_port, .max = 254 },
 		{ "save", .text = &o->save },
 		{ "pattern", .text = &o->pattern },
 		{ "order", .text = &o->order },
 		{ "hosts", .text = &o->hosts },
-		{ "lid-offset", .number = &o->lid_offset, .most = 127 },
+		{ "lid-offset", .number = &o->lid_offset, .max = 127 },
 		{ "pairs", .text = &o->pairs },
 		{ "trace", .text = &o->trace_source },
 		{ "fair", .on = &o->fair },
 		{ "dump", .on = &o->dump },
-		{ "top", .number = &o->top, .most = INT_MAX },
+		{ "top", .number = &o->top, .max = INT_MAX },
 		{ "json", .on = &o->json },
 		{ "dot", .on = &o->dot },
 		{ "help", .on = &o->help },
@@ -132,7 +132,7 @@ bool options_parse(int argc, char **argv, struct options *o, struct error *error
 
 		const struct flag *flag = &flags[found - UCHAR_MAX - 1];
 
-		if (!take(flag, optarg, error))
+		if (!set_flag(flag, optarg, error))
 			return false;
 		if (flag->text != &o->trace_source)
 			continue;

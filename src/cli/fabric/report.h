@@ -11,15 +11,12 @@ struct report {
 	struct load load;
 	struct fair *fair; /* or NULL */
 
-	/* Set by report_rank(). */
+	/* Derived from `load` and `fair`. */
 	uint32_t worst_link; /* or NOWHERE */
 	struct ranking loaded, unbalanced, limiting;
 };
 
-void report_rank(struct report *report);
-void report_free(struct report *report);
-
-/* The options let DOT do without all but `report`. */
+/* DOT has only `report`, since --dot excludes --dump and --trace. */
 struct printer {
 	/* For --dump, which is written as the work goes: each link with flows, in each stage. */
 	void (*begin_dump)(void);

@@ -1,12 +1,11 @@
-#include "cli/fabric/scan.h"
-
 #include <infiniband/ibnetdisc.h>
 #include <infiniband/mad.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/alloc.h"
-#include "fabric/draft.h"
+#include "cli/fabric/live.h"
+#include "fabric/builder.h"
 
 /* From PortInfo in the InfiniBand specification. */
 enum {
@@ -59,45 +58,46 @@ static bool is_active(ibnd_port_t *port)
 	       port_field(port->remoteport, IB_PORT_STATE_F) == STATE_ACTIVE;
 }
 
-static bool add_cable(struct draft *draft, ibnd_port_t *port, struct error *error)
+static bool add_cable(struct builder *builder, ibnd_port_t *port, struct error *error)
 {
 	ibnd_port_t *far = port->remoteport;
-	struct draft_port told = { .number = (uint64_t)port->portnum,
-				   .peer_guid = far->node->guid,
-				   .peer_number = (uint64_t)far->portnum,
-				   .rate = rate_of(port) };
+	struct port_input input = { .number = (uint64_t)port->portnum,
+				    .peer_guid = far->node->guid,
+				    .peer_number = (uint64_t)far->portnum,
+				    .rate = rate_of(port) };
 
-	/* Discovery passes a link that the subnet manager has yet to activate, but data doesn't. */
+	/* Discovery crosses a link that the subnet manager has yet to activate, but data can't. */
 	if (is_switch(port->node) && is_switch(far->node) && !is_active(port))
 		return true;
 	if (!is_switch(port->node)) {
-		told.guid = port->guid;
-		/* Until then a port may also have an old LID, to which nothing is routed. */
-		told.lid = is_active(port) ? port->base_lid : 0;
-		told.lmc = port->lmc;
+		input.guid = port->guid;
+		/* An inactive port may still have an old LID, to which nothing is routed. */
+		input.lid = is_active(port) ? port->base_lid : 0;
+		input.lmc = port->lmc;
 	}
-	return draft_add_port(draft, told, error);
+	return builder_add_port(builder, input, error);
 }
 
-static bool add_node(struct draft *draft, ibnd_node_t *node, struct error *error)
+static bool add_node(struct builder *builder, ibnd_node_t *node, struct error *error)
 {
-	struct draft_node told = { .guid = node->guid,
-				   .port_count = (uint64_t)node->numports,
-				   .kind = is_switch(node)	      ? NODE_SWITCH
-					   : node->type == IB_NODE_CA ? NODE_ADAPTER
-								      : NODE_ROUTER };
+	struct node_input input = { .guid = node->guid,
+				    .port_count = (uint64_t)node->numports,
+				    .kind = is_switch(node)	       ? NODE_SWITCH
+					    : node->type == IB_NODE_CA ? NODE_ADAPTER
+								       : NODE_ROUTER };
 
-	if (!draft_add_node(draft, told, node->nodedesc, strnlen(node->nodedesc, IB_SMP_DATA_SIZE),
-			    error))
+	if (!builder_add_node(builder, input, node->nodedesc,
+			      strnlen(node->nodedesc, IB_SMP_DATA_SIZE), error))
 		return false;
 	if (is_switch(node) &&
-	    !draft_add_port(draft, (struct draft_port){ .lid = node->smalid, .lmc = node->smalmc },
-			    error))
+	    !builder_add_port(builder,
+			      (struct port_input){ .lid = node->smalid, .lmc = node->smalmc },
+			      error))
 		return false;
 	for (int number = 1; number <= node->numports; number++) {
 		ibnd_port_t *port = node->ports[number];
 
-		if (port && port->remoteport && !add_cable(draft, port, error))
+		if (port && port->remoteport && !add_cable(builder, port, error))
 			return false;
 	}
 	return true;
@@ -111,7 +111,7 @@ static bool is_unexplored(const ibnd_node_t *node, int number)
 	return !port || (!port->remoteport && port_field(port, IB_PORT_STATE_F) == STATE_ACTIVE);
 }
 
-static uint8_t judge_entry(const ibnd_node_t *node, uint8_t entry)
+static uint8_t checked_entry(const ibnd_node_t *node, uint8_t entry)
 {
 	if (entry > node->numports)
 		return ENTRY_NONE;
@@ -135,14 +135,14 @@ static bool read_table(struct fabric *fabric, ibnd_node_t *node, struct ibmad_po
 		    !smp_query_via(block, &node->path_portid, IB_ATTR_LINEARFORWTBL,
 				   lid / (unsigned)sizeof(block), 0, mad))
 			return false;
-		table[lid] = judge_entry(node, block[lid % sizeof(block)]);
+		table[lid] = checked_entry(node, block[lid % sizeof(block)]);
 	}
 	memset(table + end, ENTRY_NONE, fabric->lid_limit - end);
 	return true;
 }
 
 static void read_tables(struct fabric *fabric, ibnd_fabric_t *found, struct ibmad_port *mad,
-			progress_fn *progress)
+			struct progress *progress)
 {
 	uint32_t done = 0, silent = 0, unexplored = 0;
 
@@ -152,8 +152,7 @@ static void read_tables(struct fabric *fabric, ibnd_fabric_t *found, struct ibma
 		silent += !read_table(fabric, node, mad);
 		for (int number = 1; number <= node->numports; number++)
 			unexplored += is_unexplored(node, number);
-		if (progress)
-			progress("reading the switches", ++done, fabric->switch_count);
+		progress_report(progress, "reading the switches", ++done, fabric->switch_count);
 	}
 	if (silent)
 		fabric_note(
@@ -165,38 +164,37 @@ static void read_tables(struct fabric *fabric, ibnd_fabric_t *found, struct ibma
 			fabric,
 			"ports whose peer did not answer, so that paths through them are no_data: %u",
 			unexplored);
-	fabric_note_gaps(fabric);
+	fabric_note_omissions(fabric);
 }
 
 static struct fabric *convert(ibnd_fabric_t *found, struct error *error)
 {
-	struct draft draft = { 0 };
+	struct builder builder = { 0 };
 	bool fine = true, cabled = false;
 
 	for (ibnd_node_t *node = found->nodes; fine && node; node = node->next)
-		fine = add_node(&draft, node, error);
-	for (size_t i = 0; i < draft.port_count; i++)
-		cabled |= draft.ports[i].number != 0;
+		fine = add_node(&builder, node, error);
+	for (size_t i = 0; i < builder.port_count; i++)
+		cabled |= builder.ports[i].number != 0;
 	if (fine && !cabled)
 		fine = fail(error, "the adapter's port has no link");
 
-	struct fabric *fabric = fine ? draft_finish(&draft, error) : NULL;
+	struct fabric *fabric = fine ? builder_finish(&builder, error) : NULL;
 
 	if (!fabric)
 		fail_at(error, "cannot read the fabric");
-	draft_free(&draft);
+	builder_free(&builder);
 	return fabric;
 }
 
-struct fabric *scan_fabric(const char *adapter, unsigned port, progress_fn *progress,
+struct fabric *scan_fabric(const char *adapter, unsigned port, struct progress *progress,
 			   struct error *error)
 {
 	int classes[] = { IB_SMI_CLASS, IB_SMI_DIRECT_CLASS };
 	struct ibnd_config config = { .flags = IBND_CONFIG_MLX_EPI };
 	struct fabric *fabric = NULL;
 
-	if (progress)
-		progress("discovering the fabric", 0, 0);
+	progress_report(progress, "discovering the fabric", 0, 0);
 
 	ibnd_fabric_t *found = ibnd_discover_fabric((char *)adapter, (int)port, NULL, &config);
 	struct ibmad_port *mad =

@@ -1,7 +1,7 @@
 /* In place of scan.c, for a build without the InfiniBand libraries. */
-#include "cli/fabric/scan.h"
+#include "cli/fabric/live.h"
 
-struct fabric *scan_fabric(const char *adapter, unsigned port, progress_fn *progress,
+struct fabric *scan_fabric(const char *adapter, unsigned port, struct progress *progress,
 			   struct error *error)
 {
 	(void)adapter, (void)port, (void)progress;

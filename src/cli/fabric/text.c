@@ -118,7 +118,7 @@ struct culprit {
 
 static bool lacks_data(const struct fault *fault)
 {
-	return fault->ending.outcome == OUTCOME_NO_DATA;
+	return fault->path_end.outcome == OUTCOME_NO_DATA;
 }
 
 static int compare_culprits(const void *left, const void *right)
@@ -133,7 +133,7 @@ static int compare_culprits(const void *left, const void *right)
 static void print_culprit(const struct report *report, const struct culprit *culprit)
 {
 	const struct fabric *fabric = report->fabric;
-	uint32_t node = culprit->faults->ending.node;
+	uint32_t node = culprit->faults->path_end.node;
 	size_t shown = report_shown(report, culprit->count);
 
 	if (node == NOWHERE)
@@ -144,9 +144,9 @@ static void print_culprit(const struct report *report, const struct culprit *cul
 	printf(": %" PRIu64 " pair%s\n", culprit->pairs, plural(culprit->pairs));
 	for (const struct fault *fault = culprit->faults; fault < culprit->faults + shown; fault++)
 		printf("  %8" PRIu64 "  %s to %s: %s\n", fault->pairs,
-		       outcome_name(fault->ending.outcome),
-		       lid_label(fabric, fault->ending.lid).text,
-		       ending_label(fabric, fault->ending).text);
+		       outcome_name(fault->path_end.outcome),
+		       lid_label(fabric, fault->path_end.lid).text,
+		       path_end_label(fabric, fault->path_end).text);
 	print_rest(shown, culprit->count, "            ");
 }
 
@@ -161,7 +161,7 @@ static void print_faults(const struct report *report, const char *title, bool of
 
 		if (lacks_data(fault) != of_missing_data)
 			continue;
-		if (!count || culprits[count - 1].faults->ending.node != fault->ending.node)
+		if (!count || culprits[count - 1].faults->path_end.node != fault->path_end.node)
 			culprits[count++].faults = fault;
 		culprits[count - 1].count++;
 		culprits[count - 1].pairs += fault->pairs;
@@ -187,7 +187,7 @@ static void link_flows(const struct report *report, const struct stage *stage, u
 	printf("%zu %016" PRIx64 " %u %u %s:", stage->number, fabric_node_of(fabric, link)->guid,
 	       fabric->ports[link].number, stage->loads[link], link_label(fabric, link).text);
 	for (uint32_t i = 0; i < stage->loads[link]; i++) {
-		struct pair pair = stage->flows[stage_users(stage, link)[i]];
+		struct pair pair = stage->flows[stage_link_flows(stage, link)[i]];
 
 		printf(" %u>%u", pair.source, pair.destination);
 	}
@@ -234,9 +234,9 @@ static void print_path(const struct fabric *fabric, struct pair pair, const stru
 		printf("  %2u  0x%016" PRIx64, hop + 1, fabric_node_of(fabric, link)->guid);
 		print_link(fabric, link);
 	}
-	printf("%s: %s\n", outcome_name(path->ending.outcome),
-	       ending_label(fabric, path->ending).text);
-	if (path->ending.outcome != OUTCOME_OK)
+	printf("%s: %s\n", outcome_name(path->path_end.outcome),
+	       path_end_label(fabric, path->path_end).text);
+	if (path->path_end.outcome != OUTCOME_OK)
 		print_notes(fabric);
 }
 

@@ -1,4 +1,4 @@
-#include "fabric/draft.h"
+#include "fabric/builder.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -22,16 +22,16 @@ static char *clean_name(const char *name, size_t length, uint64_t guid)
 	return *clean ? xstrdup(clean) : xasprintf("0x%016" PRIx64, guid);
 }
 
-bool draft_add_node(struct draft *draft, struct draft_node node, const char *name,
-		    size_t name_length, struct error *error)
+bool builder_add_node(struct builder *builder, struct node_input node, const char *name,
+		      size_t name_length, struct error *error)
 {
 	if (node.port_count < 1 || node.port_count > MAX_NODE_PORTS)
 		return fail(error, "a node must have 1 to %d ports", MAX_NODE_PORTS);
 	/* opensm-subnet.lst repeats a node for each of its cables, in any order. */
-	if (draft->node_count == MAX_FABRIC_PORTS)
+	if (builder->node_count == MAX_FABRIC_PORTS)
 		return fail(error, "more than %d nodes", MAX_NODES);
-	if (draft->node_count) {
-		const struct draft_node *last = &draft->nodes[draft->node_count - 1];
+	if (builder->node_count) {
+		const struct node_input *last = &builder->nodes[builder->node_count - 1];
 
 		if (last->guid == node.guid && last->kind == node.kind &&
 		    last->port_count == node.port_count)
@@ -39,18 +39,18 @@ bool draft_add_node(struct draft *draft, struct draft_node node, const char *nam
 	}
 	node.name = clean_name(name, name_length, node.guid);
 
-	struct draft_node *added = ARRAY_APPEND(draft->nodes, draft->node_count);
+	struct node_input *added = ARRAY_APPEND(builder->nodes, builder->node_count);
 
 	*added = node;
 	return true;
 }
 
-bool draft_add_port(struct draft *draft, struct draft_port port, struct error *error)
+bool builder_add_port(struct builder *builder, struct port_input port, struct error *error)
 {
-	if (!draft->node_count)
+	if (!builder->node_count)
 		return fail(error,
 			    "a port comes before any node; the start of the file is missing");
-	const struct draft_node *node = &draft->nodes[draft->node_count - 1];
+	const struct node_input *node = &builder->nodes[builder->node_count - 1];
 
 	if (port.number > node->port_count || (!port.number && node->kind != NODE_SWITCH))
 		return fail(error, "%s has no port %" PRIu64, node->name, port.number);
@@ -60,34 +60,34 @@ bool draft_add_port(struct draft *draft, struct draft_port port, struct error *e
 		return fail(error, "LID %" PRIu64 " with LMC %" PRIu64 " is no unicast address",
 			    port.lid, port.lmc);
 	/* With each of a switch's cables, opensm-subnet.lst also repeats its port 0. */
-	if (draft->port_count == 2 * (size_t)MAX_FABRIC_PORTS)
+	if (builder->port_count == 2 * (size_t)MAX_FABRIC_PORTS)
 		return fail(error, "more than %d ports", MAX_FABRIC_PORTS);
-	port.node = (uint32_t)draft->node_count - 1;
+	port.node = (uint32_t)builder->node_count - 1;
 
-	struct draft_port *added = ARRAY_APPEND(draft->ports, draft->port_count);
+	struct port_input *added = ARRAY_APPEND(builder->ports, builder->port_count);
 
 	*added = port;
 	return true;
 }
 
-void draft_free(struct draft *draft)
+void builder_free(struct builder *builder)
 {
-	for (size_t i = 0; i < draft->node_count; i++)
-		free(draft->nodes[i].name);
-	free(draft->nodes);
-	free(draft->ports);
+	for (size_t i = 0; i < builder->node_count; i++)
+		free(builder->nodes[i].name);
+	free(builder->nodes);
+	free(builder->ports);
 }
 
 static int compare_nodes(const void *left, const void *right)
 {
-	const struct draft_node *a = left, *b = right;
+	const struct node_input *a = left, *b = right;
 
 	if (a->guid != b->guid)
 		return a->guid < b->guid ? -1 : 1;
 	return (a->line > b->line) - (a->line < b->line);
 }
 
-static bool place_node(struct fabric *fabric, const struct draft_node *node, struct error *error)
+static bool store_node(struct fabric *fabric, const struct node_input *node, struct error *error)
 {
 	struct fabric_node *next = &fabric->nodes[fabric->node_count];
 
@@ -111,27 +111,27 @@ static bool place_node(struct fabric *fabric, const struct draft_node *node, str
 	return true;
 }
 
-static bool place_nodes(struct fabric *fabric, struct draft *draft, struct error *error)
+static bool store_nodes(struct fabric *fabric, struct builder *builder, struct error *error)
 {
-	struct draft_node *sorted = xcopy(draft->nodes, draft->node_count, sizeof(*sorted));
+	struct node_input *sorted = xcopy(builder->nodes, builder->node_count, sizeof(*sorted));
 	bool fine = true;
 
-	qsort(sorted, draft->node_count, sizeof(*sorted), compare_nodes);
-	fabric->nodes = xcalloc(draft->node_count, sizeof(*fabric->nodes));
-	for (size_t i = 0; fine && i < draft->node_count; i++) {
-		draft->bad_line = sorted[i].line;
-		fine = place_node(fabric, &sorted[i], error);
+	qsort(sorted, builder->node_count, sizeof(*sorted), compare_nodes);
+	fabric->nodes = xcalloc(builder->node_count, sizeof(*fabric->nodes));
+	for (size_t i = 0; fine && i < builder->node_count; i++) {
+		builder->bad_line = sorted[i].line;
+		fine = store_node(fabric, &sorted[i], error);
 	}
 	free(sorted);
 	return fine;
 }
 
-static void make_room(struct fabric *fabric, const struct draft *draft)
+static void allocate_ports_and_lids(struct fabric *fabric, const struct builder *builder)
 {
 	uint64_t top_lid = 0;
 
-	for (size_t i = 0; i < draft->port_count; i++)
-		top_lid = MAX(top_lid, draft->ports[i].lid);
+	for (size_t i = 0; i < builder->port_count; i++)
+		top_lid = MAX(top_lid, builder->ports[i].lid);
 	/* With room for further LIDs, also where the topology has no LMC. */
 	fabric->lid_limit = (uint32_t)MIN(top_lid + (1 << MAX_LMC), MAX_LID + 1);
 	fabric->lid_owners = xcalloc(fabric->lid_limit, sizeof(*fabric->lid_owners));
@@ -153,17 +153,17 @@ static void make_room(struct fabric *fabric, const struct draft *draft)
 	}
 }
 
-static bool set_address(struct fabric *fabric, uint32_t index, const struct draft_port *told,
+static bool set_address(struct fabric *fabric, uint32_t index, const struct port_input *input,
 			struct error *error)
 {
 	struct fabric_port *port = &fabric->ports[index];
 	const char *name = fabric->nodes[port->node].name;
 
-	if (port->lid && port->lid != told->lid)
+	if (port->lid && port->lid != input->lid)
 		return fail(error, "%s had LID %u on an earlier line", name, port->lid);
-	port->guid = told->guid;
-	port->lid = (uint16_t)told->lid;
-	port->lmc = (uint8_t)told->lmc;
+	port->guid = input->guid;
+	port->lid = (uint16_t)input->lid;
+	port->lmc = (uint8_t)input->lmc;
 	for (uint32_t lid = port->lid; lid && lid < port->lid + (1U << port->lmc); lid++) {
 		uint32_t *owner = &fabric->lid_owners[lid];
 
@@ -175,39 +175,39 @@ static bool set_address(struct fabric *fabric, uint32_t index, const struct draf
 	return true;
 }
 
-static bool plug(struct fabric *fabric, uint32_t index, const struct draft_port *told,
-		 struct error *error)
+static bool connect_cable(struct fabric *fabric, uint32_t index, const struct port_input *input,
+			  struct error *error)
 {
 	struct fabric_port *port = &fabric->ports[index];
 	const char *name = fabric->nodes[port->node].name;
 
 	if (!port->number)
 		return true;
-	uint32_t node = fabric_find_node(fabric, told->peer_guid);
+	uint32_t node = fabric_find_node(fabric, input->peer_guid);
 
 	if (node == NOWHERE)
 		return fail(error,
 			    "the topology is truncated: %s[%u] leads to node 0x%016" PRIx64
 			    ", which it never describes",
-			    name, port->number, told->peer_guid);
-	if (!told->peer_number || told->peer_number > fabric->nodes[node].port_count)
+			    name, port->number, input->peer_guid);
+	if (!input->peer_number || input->peer_number > fabric->nodes[node].port_count)
 		return fail(error, "%s has no port %" PRIu64, fabric->nodes[node].name,
-			    told->peer_number);
-	uint32_t peer = fabric->nodes[node].first_port + (uint32_t)told->peer_number;
+			    input->peer_number);
+	uint32_t peer = fabric->nodes[node].first_port + (uint32_t)input->peer_number;
 
 	if (peer == index || (port->peer != NOWHERE && port->peer != peer))
 		return fail(error, "%s[%u] has two cables; is a GUID used twice?", name,
 			    port->number);
 	port->peer = peer;
 	port->peer_node = node;
-	port->rate = told->rate;
+	port->rate = input->rate;
 	return true;
 }
 
-static bool check_far_end(struct fabric *fabric, uint32_t index, const struct draft_port *told,
+static bool check_far_end(struct fabric *fabric, uint32_t index, const struct port_input *input,
 			  struct error *error)
 {
-	if (!told->number)
+	if (!input->number)
 		return true;
 	uint32_t back = fabric->ports[fabric->ports[index].peer].peer;
 
@@ -220,32 +220,32 @@ static bool check_far_end(struct fabric *fabric, uint32_t index, const struct dr
 		    link_label(fabric, index).text);
 }
 
-typedef bool port_step(struct fabric *fabric, uint32_t index, const struct draft_port *told,
+typedef bool port_step(struct fabric *fabric, uint32_t index, const struct port_input *input,
 		       struct error *error);
 
-static bool each_port(struct fabric *fabric, struct draft *draft, port_step *step,
+static bool each_port(struct fabric *fabric, struct builder *builder, port_step *step,
 		      struct error *error)
 {
-	for (size_t i = 0; i < draft->port_count; i++) {
-		const struct draft_port *told = &draft->ports[i];
-		uint32_t node = fabric_find_node(fabric, draft->nodes[told->node].guid);
+	for (size_t i = 0; i < builder->port_count; i++) {
+		const struct port_input *input = &builder->ports[i];
+		uint32_t node = fabric_find_node(fabric, builder->nodes[input->node].guid);
 
-		draft->bad_line = told->line;
-		if (!step(fabric, fabric->nodes[node].first_port + (uint32_t)told->number, told,
+		builder->bad_line = input->line;
+		if (!step(fabric, fabric->nodes[node].first_port + (uint32_t)input->number, input,
 			  error))
 			return false;
 	}
 	return true;
 }
 
-static bool build(struct fabric *fabric, struct draft *draft, struct error *error)
+static bool build(struct fabric *fabric, struct builder *builder, struct error *error)
 {
-	if (!place_nodes(fabric, draft, error))
+	if (!store_nodes(fabric, builder, error))
 		return false;
-	make_room(fabric, draft);
-	if (!each_port(fabric, draft, set_address, error) ||
-	    !each_port(fabric, draft, plug, error) ||
-	    !each_port(fabric, draft, check_far_end, error))
+	allocate_ports_and_lids(fabric, builder);
+	if (!each_port(fabric, builder, set_address, error) ||
+	    !each_port(fabric, builder, connect_cable, error) ||
+	    !each_port(fabric, builder, check_far_end, error))
 		return false;
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
 		fabric->cable_count += fabric->ports[port].peer < port;
@@ -257,11 +257,11 @@ static bool build(struct fabric *fabric, struct draft *draft, struct error *erro
 	return fabric->host_count || fail(error, "no host has a LID; is a subnet manager running?");
 }
 
-struct fabric *draft_finish(struct draft *draft, struct error *error)
+struct fabric *builder_finish(struct builder *builder, struct error *error)
 {
 	struct fabric *fabric = xcalloc(1, sizeof(*fabric));
 
-	if (build(fabric, draft, error))
+	if (build(fabric, builder, error))
 		return fabric;
 	fabric_free(fabric);
 	return NULL;
