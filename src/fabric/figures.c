@@ -126,12 +126,12 @@ static struct fabric_figures *figures_of(const struct fabric *fabric, struct loa
 	return figures;
 }
 
-struct fabric_figures *figures_without_shift(const struct fabric *fabric)
+struct fabric_figures *figures_without_shift(const struct fabric *fabric, struct progress *progress)
 {
 	struct hosts hosts = hosts_in_order(fabric, ORDER_LID);
 	struct load load;
 
-	load_all_pairs(fabric, hosts, NULL, &load);
+	load_all_pairs(fabric, hosts, progress, &load);
 
 	struct fabric_figures *figures = figures_of(fabric, &load, false);
 
@@ -140,14 +140,14 @@ struct fabric_figures *figures_without_shift(const struct fabric *fabric)
 	return figures;
 }
 
-struct fabric_figures *figures_with_shift(const struct fabric *fabric)
+struct fabric_figures *figures_with_shift(const struct fabric *fabric, struct progress *progress)
 {
 	struct hosts hosts = hosts_in_order(fabric, ORDER_TOPOLOGY);
 	struct traffic pattern = traffic_shift(hosts);
 	struct load load;
 
 	/* The stages of a shift have each pair once, so this also counts all pairs. */
-	load_traffic(fabric, &pattern, &(struct load_options){ 0 }, &load);
+	load_traffic(fabric, &pattern, &(struct load_options){ .progress = progress }, &load);
 
 	struct fabric_figures *figures = figures_of(fabric, &load, true);
 

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "fabric/fabric.h"
+#include "fabric/progress.h"
 #include "model/fabric.h"
 
 /*
  * The caller holds them, and sets their two times. Without the shift pattern, which takes nearly
  * all the time, the worst flows are holes and the histograms are empty.
  */
-struct fabric_figures *figures_without_shift(const struct fabric *fabric);
-struct fabric_figures *figures_with_shift(const struct fabric *fabric);
+struct fabric_figures *figures_without_shift(const struct fabric *fabric,
+					     struct progress *progress);
+struct fabric_figures *figures_with_shift(const struct fabric *fabric, struct progress *progress);

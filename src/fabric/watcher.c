@@ -4,42 +4,19 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "base/thread.h"
 #include "fabric/dump.h"
 #include "fabric/figures.h"
 
 /* Not every cause of a failure is in the files: the descriptors may have run out. */
 #define RETRY_AFTER (1 * MINUTES)
 
-enum {
-	TOPOLOGY,
-	ROUTES,
-	FILES
-};
-
-struct fabric_watcher {
-	char *paths[FILES];
-	int wakeup_fd;
-
-	pthread_mutex_t lock;
-	pthread_cond_t wake;
-	msec_t interval;
-	bool stopped, has_news;
-	struct fabric_news news; /* the thread, its only writer, may read it without the lock */
-
-	/* The thread's own. */
-	struct stat served[FILES]; /* the files behind the figures in `news` */
-	uint32_t served_tables_missing;
-};
-
-/* A failure stands in the size, so that a change of its cause is a change too. */
-static void look(const struct fabric_watcher *watcher, struct stat *files)
+/* An error is stored as a negative size, so that a different error counts as a change. */
+static void stat_files(const struct fabric_watcher *watcher, struct stat *files)
 {
-	for (size_t i = 0; i < FILES; i++)
+	for (size_t i = 0; i < FILE_COUNT; i++)
 		if (stat(watcher->paths[i], &files[i]))
 			files[i] = (struct stat){ .st_size = -errno };
 }
@@ -53,33 +30,11 @@ static unsigned count_changed(const struct stat *a, const struct stat *b)
 {
 	unsigned changed = 0;
 
-	for (size_t i = 0; i < FILES; i++)
+	for (size_t i = 0; i < FILE_COUNT; i++)
 		changed += a[i].st_dev != b[i].st_dev || a[i].st_ino != b[i].st_ino ||
 			   a[i].st_size != b[i].st_size || !same_time(a[i].st_mtim, b[i].st_mtim) ||
 			   !same_time(a[i].st_ctim, b[i].st_ctim);
 	return changed;
-}
-
-static void publish(struct fabric_watcher *watcher, const struct fabric_news *news)
-{
-	struct fabric_figures *old = watcher->news.analysis.figures;
-
-	pthread_mutex_lock(&watcher->lock);
-	watcher->news = *news;
-	watcher->has_news = true;
-	pthread_mutex_unlock(&watcher->lock);
-	wakeup_signal(watcher->wakeup_fd);
-	if (old != news->analysis.figures)
-		fabric_figures_release(old);
-}
-
-static void publish_failure(struct fabric_watcher *watcher, const struct error *error)
-{
-	struct fabric_news news = watcher->news;
-
-	news.analysis.status = news.analysis.figures ? FABRIC_STALE : FABRIC_FAILED;
-	TEXT_COPY(news.analysis.reason, error->text);
-	publish(watcher, &news);
 }
 
 static void set_status(struct fabric_analysis *analysis, const struct fabric *fabric)
@@ -97,195 +52,180 @@ static void set_status(struct fabric_analysis *analysis, const struct fabric *fa
 			TEXT_APPEND(analysis->reason, "; %s", fabric->notes[i]);
 	} else {
 		analysis->status = FABRIC_CURRENT;
+		analysis->reason[0] = '\0';
 	}
 }
 
-static void publish_figures(struct fabric_watcher *watcher, const struct fabric *fabric,
-			    struct fabric_figures *figures, const struct stat *files, bool in_doubt)
+/* Takes over the caller's hold on the figures. */
+static void set_figures(struct fabric_watcher *watcher, struct fabric_figures *figures)
 {
-	time_t written = MIN(files[TOPOLOGY].st_mtime, files[ROUTES].st_mtime);
-	struct fabric_news news = {
-		.analysis = { .count = watcher->news.analysis.count,
-			      .figures = fabric_figures_hold(figures) },
-		.in_doubt = in_doubt,
-	};
+	const struct stat *files = watcher->analysed;
+	time_t written = MIN(files[FILE_TOPOLOGY].st_mtime, files[FILE_ROUTES].st_mtime);
+	struct fabric_analysis *result = &watcher->result;
 
 	figures->analysed = clock_now();
 	figures->written = figures->analysed - (clock_wall_seconds() - written) * SECONDS;
-	set_status(&news.analysis, fabric);
-	news.analysis.count += news.analysis.status != FABRIC_PENDING;
+	fabric_figures_release(result->figures);
+	result->figures = figures;
+	set_status(result, watcher->fabric);
+	result->count += result->status != FABRIC_PENDING;
+	if (!watcher->unconfirmed)
+		result->unconfirmed_since = 0;
+	else if (!result->unconfirmed_since)
+		result->unconfirmed_since = figures->analysed;
 	memcpy(watcher->served, files, sizeof(watcher->served));
-	watcher->served_tables_missing = fabric->tables_not_in_dump;
-	publish(watcher, &news);
+	watcher->served_tables_missing = watcher->fabric->tables_not_in_dump;
 }
 
-static struct fabric *read_files(const struct fabric_watcher *watcher, const struct stat *files,
-				 struct error *error)
+static struct fabric *read_files(struct fabric_watcher *watcher, struct error *error)
 {
-	for (size_t i = 0; i < FILES; i++)
-		if (files[i].st_mode && !S_ISREG(files[i].st_mode)) {
+	for (size_t i = 0; i < FILE_COUNT; i++)
+		if (watcher->analysed[i].st_mode && !S_ISREG(watcher->analysed[i].st_mode)) {
 			fail(error, "%s: not a regular file", watcher->paths[i]);
 			return NULL;
 		}
-	return fabric_read(watcher->paths[TOPOLOGY], watcher->paths[ROUTES], NULL, error);
+	return fabric_read(watcher->paths[FILE_TOPOLOGY], watcher->paths[FILE_ROUTES],
+			   &watcher->progress, error);
 }
 
-/* A dump that stops between two tables reads well. But a fault that it shows is real. */
+/* A dump that stops between two tables parses, but is refused unless it shows a fault. */
 static bool is_whole(const struct fabric_watcher *watcher, const struct fabric *fabric,
 		     const struct fabric_figures *figures, struct error *error)
 {
-	if (!watcher->news.analysis.figures || figures->undeliverable ||
+	if (!watcher->result.figures || figures->undeliverable ||
 	    fabric->tables_not_in_dump <= watcher->served_tables_missing)
 		return true;
 	return fail(error, "%s: the file seems truncated: it lacks the tables of %u of %u switches",
-		    watcher->paths[ROUTES], fabric->tables_not_in_dump, fabric->switch_count);
+		    watcher->paths[FILE_ROUTES], fabric->tables_not_in_dump, fabric->switch_count);
 }
 
-/* The shift pattern may take minutes. An alarm and its end must not wait for that. */
-static void publish_in_two_steps(struct fabric_watcher *watcher, const struct fabric *fabric,
-				 struct fabric_figures *quick, const struct stat *files)
-{
-	const struct fabric_figures *served = watcher->news.analysis.figures;
-	bool in_doubt = quick->undeliverable && count_changed(files, watcher->served) == 1;
-
-	if (!in_doubt && (!served || served->undeliverable != quick->undeliverable))
-		publish_figures(watcher, fabric, quick, files, false);
-
-	struct fabric_figures *whole = figures_with_shift(fabric);
-	struct stat after[FILES];
-
-	/* If the other file has followed by now, the two that were read never belonged together. */
-	look(watcher, after);
-	if (!in_doubt || count_changed(after, watcher->served) < FILES)
-		publish_figures(watcher, fabric, whole, files, in_doubt);
-	fabric_figures_release(whole);
-}
-
-/* Returns whether the files were good. */
-static bool analyse(struct fabric_watcher *watcher, const struct stat *files)
+/*
+ * The three steps below return whether there is a new result. The shift pattern may take minutes,
+ * so it is a step of its own, and an alarm or its end doesn't wait for it.
+ */
+static bool analyse_routes(struct fabric_watcher *watcher)
 {
 	struct error error;
-	struct fabric *fabric = read_files(watcher, files, &error);
-	struct stat after[FILES];
+	struct fabric *fabric = read_files(watcher, &error);
+	struct stat after[FILE_COUNT];
 
-	look(watcher, after);
-	if (count_changed(files, after)) {
+	watcher->retry_at = clock_now() + RETRY_AFTER;
+	stat_files(watcher, after);
+	if (count_changed(watcher->analysed, after)) {
 		fabric_free(fabric);
 		return false;
 	}
-	struct fabric_figures *quick = fabric ? figures_without_shift(fabric) : NULL;
-	bool good = quick && is_whole(watcher, fabric, quick, &error);
+	const struct fabric_figures *served = watcher->result.figures;
+	struct fabric_figures *figures =
+		fabric ? figures_without_shift(fabric, &watcher->progress) : NULL;
 
-	if (good)
-		publish_in_two_steps(watcher, fabric, quick, files);
+	if (!figures || !is_whole(watcher, fabric, figures, &error)) {
+		fabric_analysis_fail(&watcher->result, error.text);
+		fabric_figures_release(figures);
+		fabric_free(fabric);
+		return true;
+	}
+	watcher->retry_at = 0;
+	watcher->fabric = fabric;
+	watcher->unconfirmed = figures->undeliverable && count_changed(after, watcher->served) == 1;
+
+	bool urgent = !watcher->unconfirmed &&
+		      (!served || served->undeliverable != figures->undeliverable);
+
+	if (urgent)
+		set_figures(watcher, figures);
 	else
-		publish_failure(watcher, &error);
-	fabric_figures_release(quick);
-	fabric_free(fabric);
-	return good;
+		fabric_figures_release(figures);
+	return urgent;
 }
 
-/* False once it is stopped. */
-static bool rest(struct fabric_watcher *watcher)
+static bool analyse_shift(struct fabric_watcher *watcher)
 {
-	msec_t since = clock_now();
+	struct fabric_figures *figures = figures_with_shift(watcher->fabric, &watcher->progress);
+	struct stat after[FILE_COUNT];
 
-	pthread_mutex_lock(&watcher->lock);
-	while (!watcher->stopped &&
-	       condition_wait(&watcher->wake, &watcher->lock, since + watcher->interval))
-		continue;
+	/* If the other file has changed too by now, the two that were read were no pair. */
+	stat_files(watcher, after);
 
-	bool stopped = watcher->stopped;
+	bool valid = !watcher->unconfirmed || count_changed(after, watcher->served) < FILE_COUNT;
 
-	pthread_mutex_unlock(&watcher->lock);
-	return !stopped;
+	if (valid)
+		set_figures(watcher, figures);
+	else
+		fabric_figures_release(figures);
+	fabric_free(watcher->fabric);
+	watcher->fabric = NULL;
+	return valid;
 }
 
-static void destroy(struct fabric_watcher *watcher)
+static bool check_files(struct fabric_watcher *watcher, msec_t now)
 {
-	fabric_figures_release(watcher->news.analysis.figures);
-	pthread_cond_destroy(&watcher->wake);
-	pthread_mutex_destroy(&watcher->lock);
-	free(watcher->paths[TOPOLOGY]);
-	free(watcher->paths[ROUTES]);
-	free(watcher);
+	struct stat files[FILE_COUNT];
+
+	stat_files(watcher, files);
+
+	/* Files that have changed since the last check may still be being written. */
+	bool stable = !watcher->checked || !count_changed(files, watcher->seen);
+	bool retry = watcher->retry_at && now >= watcher->retry_at;
+
+	memcpy(watcher->seen, files, sizeof(files));
+	if (!stable || (!retry && !count_changed(files, watcher->analysed)))
+		return false;
+	memcpy(watcher->analysed, files, sizeof(files));
+	return analyse_routes(watcher);
 }
 
-static void *watch(void *argument)
+msec_t fabric_watcher_due(const struct fabric_watcher *watcher)
 {
-	struct fabric_watcher *watcher = argument;
-	struct stat before[FILES], now[FILES], tried[FILES] = { 0 };
-	msec_t retry_at = 0;
-
-	look(watcher, before);
-	do {
-		look(watcher, now);
-
-		bool due = count_changed(now, tried) || (retry_at && clock_now() >= retry_at);
-
-		/* Files that have changed since the last look may still be being written. */
-		if (due && !count_changed(now, before)) {
-			retry_at = analyse(watcher, now) ? 0 : clock_now() + RETRY_AFTER;
-			memcpy(tried, now, sizeof(tried));
-		}
-		memcpy(before, now, sizeof(before));
-	} while (rest(watcher));
-	destroy(watcher);
-	return NULL;
+	return watcher->fabric || !watcher->checked ? clock_now()
+						    : watcher->checked + watcher->interval;
 }
 
-struct fabric_watcher *fabric_watcher_start(const char *topology, const char *routes,
-					    msec_t interval, int wakeup_fd)
+static msec_t run(struct job *job, msec_t now)
+{
+	struct fabric_watcher *watcher = (struct fabric_watcher *)job;
+	bool has_result = watcher->fabric ? analyse_shift(watcher) : check_files(watcher, now);
+
+	watcher->checked = clock_now();
+	/* Between two steps too, so that the loop's watchdog sees the second begin. */
+	return has_result || watcher->fabric ? JOB_DONE : fabric_watcher_due(watcher);
+}
+
+static void note_progress(struct progress *progress, const char *task, uint64_t done,
+			  uint64_t total)
+{
+	struct fabric_watcher *watcher =
+		(void *)((char *)progress - offsetof(struct fabric_watcher, progress));
+
+	(void)task, (void)done, (void)total;
+	watcher->progressed = clock_now();
+}
+
+msec_t fabric_watcher_busy_since(const struct fabric_watcher *watcher)
+{
+	msec_t started = watcher->job.started, progressed = watcher->progressed;
+
+	return started ? MAX(started, progressed) : 0;
+}
+
+struct fabric_watcher *fabric_watcher_new(const char *topology, const char *routes)
 {
 	struct fabric_watcher *watcher = xcalloc(1, sizeof(*watcher));
 
-	watcher->paths[TOPOLOGY] = xstrdup(topology);
-	watcher->paths[ROUTES] = xstrdup(routes);
-	watcher->interval = interval;
-	watcher->wakeup_fd = wakeup_fd;
-	pthread_mutex_init(&watcher->lock, NULL);
-	condition_init(&watcher->wake);
-
-	int cause = thread_start(NULL, "fabric", watch, watcher);
-
-	if (!cause)
-		return watcher;
-	destroy(watcher);
-	errno = cause;
-	return NULL;
+	watcher->job.run = run;
+	watcher->progress.report = note_progress;
+	watcher->paths[FILE_TOPOLOGY] = xstrdup(topology);
+	watcher->paths[FILE_ROUTES] = xstrdup(routes);
+	watcher->result.status = FABRIC_PENDING;
+	TEXT_COPY(watcher->result.reason, "the first analysis is under way");
+	return watcher;
 }
 
-void fabric_watcher_set_interval(struct fabric_watcher *watcher, msec_t interval)
+void fabric_watcher_free(struct fabric_watcher *watcher)
 {
-	pthread_mutex_lock(&watcher->lock);
-	watcher->interval = interval;
-	pthread_cond_signal(&watcher->wake);
-	pthread_mutex_unlock(&watcher->lock);
-}
-
-void fabric_watcher_stop(struct fabric_watcher *watcher)
-{
-	pthread_mutex_lock(&watcher->lock);
-	watcher->stopped = true;
-	pthread_cond_signal(&watcher->wake);
-	pthread_mutex_unlock(&watcher->lock);
-}
-
-bool fabric_watcher_take(struct fabric_watcher *watcher, struct fabric_news *news)
-{
-	struct fabric_figures *old = news->analysis.figures;
-
-	pthread_mutex_lock(&watcher->lock);
-
-	bool has_news = watcher->has_news;
-
-	if (has_news) {
-		*news = watcher->news;
-		fabric_figures_hold(news->analysis.figures);
-		watcher->has_news = false;
-	}
-	pthread_mutex_unlock(&watcher->lock);
-	if (has_news)
-		fabric_figures_release(old);
-	return has_news;
+	fabric_figures_release(watcher->result.figures);
+	fabric_free(watcher->fabric);
+	free(watcher->paths[FILE_TOPOLOGY]);
+	free(watcher->paths[FILE_ROUTES]);
+	free(watcher);
 }

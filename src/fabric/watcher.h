@@ -1,24 +1,45 @@
 /*
- * Analyses a fabric's two files whenever they have changed. Only its own thread touches them, so
- * neither a large fabric nor a hung file system delays a caller.
+ * A job that checks a fabric's two files in each interval, and analyses them when they have
+ * changed. It goes back to the loop only with a new result, or between the steps of an analysis.
  */
 #pragma once
 
+#include <sys/stat.h>
+
+#include "base/pool.h"
+#include "fabric/fabric.h"
+#include "fabric/progress.h"
 #include "model/fabric.h"
 
-struct fabric_watcher;
-
-struct fabric_news {
-	struct fabric_analysis analysis; /* without its health */
-	bool in_doubt; /* a fault that came with one file, which the other may be about to follow */
+enum {
+	FILE_TOPOLOGY,
+	FILE_ROUTES,
+	FILE_COUNT
 };
 
-/* Rings `bell` when it has news. NULL, with errno set, if there can be no thread. */
-struct fabric_watcher *fabric_watcher_start(const char *topology, const char *routes,
-					    msec_t interval, int wakeup_fd);
-void fabric_watcher_set_interval(struct fabric_watcher *watcher, msec_t interval);
-/* Doesn't wait: the thread frees the watcher when it notices. */
-void fabric_watcher_stop(struct fabric_watcher *watcher);
+struct fabric_watcher {
+	struct job job;		 /* first, so that the job's address is the watcher's */
+	char *paths[FILE_COUNT]; /* never change */
 
-/* If there is news since the last call, replaces `*news`, whose figures are held, and says so. */
-bool fabric_watcher_take(struct fabric_watcher *watcher, struct fabric_news *news);
+	/* For the loop, while the job is out of the pool. */
+	msec_t interval;
+	struct fabric_analysis result; /* without its health */
+
+	/* The watcher's own. */
+	struct progress progress;
+	_Atomic msec_t progressed;
+	msec_t checked, retry_at;
+	/* The files at the last check, at the last analysis, and as the figures describe them. */
+	struct stat seen[FILE_COUNT], analysed[FILE_COUNT], served[FILE_COUNT];
+	uint32_t served_tables_missing;
+	struct fabric *fabric; /* NULL unless its shift pattern is still to be analysed */
+	bool unconfirmed;      /* it has a fault, and only one of the two files is new */
+};
+
+struct fabric_watcher *fabric_watcher_new(const char *topology, const char *routes);
+void fabric_watcher_free(struct fabric_watcher *watcher);
+
+/* When the job should run next. */
+msec_t fabric_watcher_due(const struct fabric_watcher *watcher);
+/* Since when the running job has made no progress; 0 if it isn't running. For any thread. */
+msec_t fabric_watcher_busy_since(const struct fabric_watcher *watcher);

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/text.h"
+
 struct fabric_figures *fabric_figures_hold(struct fabric_figures *figures)
 {
 	if (figures)
@@ -21,4 +23,10 @@ void fabric_figures_release(struct fabric_figures *figures)
 	free(figures->stages);
 	free(figures->faults);
 	free(figures);
+}
+
+void fabric_analysis_fail(struct fabric_analysis *analysis, const char *reason)
+{
+	analysis->status = analysis->figures ? FABRIC_STALE : FABRIC_FAILED;
+	TEXT_COPY(analysis->reason, reason);
 }

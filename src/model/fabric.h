@@ -80,4 +80,9 @@ struct fabric_analysis {
 	enum health_level health;
 	uint64_t count;			/* of the analyses that have ended */
 	struct fabric_figures *figures; /* held; the last good ones, or NULL */
+	/* Since when a fault has come from one new file, which the other may yet follow; or 0. */
+	msec_t unconfirmed_since;
 };
+
+/* Keeps the figures, but marks them as stale. */
+void fabric_analysis_fail(struct fabric_analysis *analysis, const char *reason);

@@ -8,6 +8,7 @@ import pytest
 
 from fabric_tool import FIXTURES, HEALTHY, PROGRAM, ROUTES, STALE, TOPOLOGY, report
 from fattree import FatTree
+from faults.fault_view import FOREVER, View
 from harness import checkout, wait_equal, wait_for
 
 FAULT, RECOVERED = "rdmaFabricFault", "rdmaFabricRecovered"
@@ -26,9 +27,9 @@ class Files:
         """Each is a path to copy or a text."""
         for path, new in (self.topology, topology), (self.routes, routes):
             if new is not None:
-                draft = path.with_suffix(".draft")
-                draft.write_text(new if isinstance(new, str) else new.read_text())
-                draft.replace(path)
+                temporary = path.with_suffix(".new")
+                temporary.write_text(new if isinstance(new, str) else new.read_text())
+                temporary.replace(path)
 
     def start(self, status="current", **settings):
         self.host.start(fabric_topology=self.topology, fabric_routes=self.routes, **settings)
@@ -131,6 +132,52 @@ def test_half_written_files_keep_the_last_good_result(host, files):
     assert host.trapd.names("fabric") == []
 
 
+class HangingView(View):
+    def hang_on(self, operation):
+        self._command(f"{operation} {FOREVER} 0 /routes")
+
+
+@pytest.fixture
+def view(host, files):
+    """The agent reads the routes of a fabric of 4 hosts through it."""
+    topology, routes = FatTree(leaves=2, hosts=2, uplinks=1).write(host.folder / "small")
+    files.routes = host.tree.root / "routes"
+    files.put(topology, routes)
+    new = HangingView(host.tree, host.folder)
+    files.routes = new.root / "routes"
+    try:
+        yield new
+        new.heal()  # no process can end while a read of it hangs
+        host.agent.stop()
+    finally:
+        new.close()
+
+
+@pytest.mark.parametrize("operation", ["stat", "read"])
+def test_a_hang_makes_the_figures_stale_until_it_ends(host, files, view, operation):
+    files.start()
+    view.hang_on(operation)
+    if operation == "read":
+        files.topology.touch()
+    files.expect_reason("routes hangs")
+    files.expect(Status="stale", Health="unknown", PairsOk=12, Analyses=1)
+    assert "hangs" in host.get("rdmaHealthReason")
+    view.heal()
+    files.expect(Status="current", Health="ok", Analyses=2 if operation == "read" else 1)
+    assert host.trapd.names("fabric") == []
+
+
+def test_a_reload_to_other_files_does_not_wait_for_a_hang(host, files, view):
+    view.hang_on("read")
+    files.start("pending")
+    wait_for(lambda: view.reads("/routes"), "the read to begin")
+    host.agent.reload(fabric_topology=TOPOLOGY, fabric_routes=ROUTES)
+    files.expect(Status="current", Hosts=16)
+    view.heal()
+    host.settle()
+    files.expect(Status="current", Hosts=16)
+
+
 def test_without_files_there_are_holes_until_they_come(host, files):
     files.topology.unlink()
     files.start("failed")
@@ -218,6 +265,15 @@ def test_a_long_analysis_delays_neither_requests_nor_traps_nor_the_end(host, fil
     host.trapd.wait("rdmaPortDown", port)
     assert host.get("rdmaFabricStatus") == "pending"
     host.agent.stop()
+
+
+@pytest.mark.slow
+def test_a_long_analysis_is_no_hang(host, files):
+    FatTree(pods=16, leaves=32, hosts=80, uplinks=1, cores=1).write(host.folder)
+    files.start("pending")
+    for _ in range(16):
+        time.sleep(0.5)
+        assert host.get("rdmaFabricStatus") == "pending"
 
 
 def without_a_route(routes):
