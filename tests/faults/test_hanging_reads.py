@@ -82,14 +82,13 @@ def test_hanging_devices_hold_up_nothing_and_recover(host, view, count, seconds)
 
 
 @pytest.mark.parametrize("hung, healthy", [("irdma0", "mlx4_0/1"), ("mlx4_0", "irdma0/1")])
-def test_a_hang_wakes_a_sleeping_monitor(host, view, hung, healthy):
-    """Whether it is the first or the last that the patrol reads."""
+def test_a_hang_wakes_a_sleeping_loop(host, view, hung, healthy):
+    """Whether it is the first or the last in a round of link checks."""
     host.start("mlx4", "irdma", sample_interval="1h", expect_up="no-such-port")
-    host.agent.wait_log("no-such-port")  # the monitor's last appointment
+    host.agent.wait_log("no-such-port")  # after this the loop has nothing scheduled
     wait_asleep(host.agent)
     view.hang(glob_of(hung))
     began = time.monotonic()
-    # Counted in link checks, since the monitor would also wake by itself after some seconds.
     wait_for(lambda: sum(read.seconds > began for read in view.reads(glob_of(healthy))) > 10,
              "link checks of the healthy port")
     times = [read.seconds for read in view.reads(glob_of(healthy))]
@@ -98,7 +97,7 @@ def test_a_hang_wakes_a_sleeping_monitor(host, view, hung, healthy):
 
 
 @pytest.mark.slow
-def test_in_a_crowd_a_counter_that_keeps_hanging_is_one_fault(host, view):
+def test_on_a_large_host_a_counter_that_keeps_hanging_is_one_fault(host, view):
     """Its state answers between two hangs, which is no recovery."""
     host.tree.unpack("mlx5", copies=40, counters=False)
     host.start("mlx4", link_interval="500ms", sample_interval="2s")
@@ -194,7 +193,7 @@ def test_a_slow_device_is_not_stuck_and_not_waited_for(host, view):
 def test_a_frozen_agent_does_not_blame_the_device(host, view):
     """As when a virtual machine migrates, or a job takes every core."""
     host.start("mlx4")
-    # The hang stands for a reader that is given a core later than the monitor.
+    # The hang stands for a reader that is given a core later than the main thread.
     view.hang(glob_of("mlx4_0"))
     time.sleep(0.5)
     with host.agent.paused():

@@ -1,5 +1,6 @@
-"""Tells from the kernel's count of context switches that the agent's monitor sleeps."""
+"""Tells from the kernel's count of context switches how often the agent wakes."""
 
+import contextlib
 import re
 from pathlib import Path
 
@@ -8,22 +9,22 @@ from .process import wait_for
 LINK_CHECKS = 5
 
 
-def _naps(task):
-    status = (task / "status").read_text()
-    return int(re.search(r"^voluntary_ctxt_switches:\s+(\d+)", status, re.M)[1])
+def _wakeups_of(task):
+    with contextlib.suppress(OSError):  # a thread may just have ended
+        status = (task / "status").read_text()
+        return int(re.search(r"^voluntary_ctxt_switches:\s+(\d+)", status, re.M)[1])
+    return 0
+
+
+def wakeups(agent):
+    return sum(map(_wakeups_of, Path(f"/proc/{agent.pid}/task").iterdir()))
 
 
 def wait_asleep(agent):
-    """Until a reader has woken for several link checks in a row, and the monitor for none."""
-    tasks = Path(f"/proc/{agent.pid}/task")
+    """Until the agent has woken for several link checks in a row, and its main thread for none."""
     first_seen = {}
 
     def asleep():
-        try:
-            readers = sum(_naps(task) for task in tasks.iterdir()
-                          if (task / "comm").read_text() == "reader\n")
-        except OSError:  # a thread has just ended
-            return False
-        monitor = _naps(tasks / str(agent.pid))
-        return readers - first_seen.setdefault(monitor, readers) >= LINK_CHECKS
-    wait_for(asleep, "the monitor to sleep through link checks")
+        total, main = wakeups(agent), _wakeups_of(Path(f"/proc/{agent.pid}/task/{agent.pid}"))
+        return total - first_seen.setdefault(main, total) >= LINK_CHECKS
+    wait_for(asleep, "the main thread to sleep through link checks")

@@ -1,9 +1,11 @@
-"""While nothing is awaited and nobody polls, one reader checks the links and the monitor sleeps."""
+"""What an agent that nobody polls costs, and that it misses nothing while it sleeps."""
+
+import time
 
 import pytest
 
 from harness import wait_for
-from harness.idle import wait_asleep
+from harness.idle import wait_asleep, wakeups
 
 PORT = "mlx4_0/1"
 
@@ -14,6 +16,37 @@ def sleeping(host):
     host.start("mlx4", sample_interval="1h")
     wait_asleep(host.agent)
     return host
+
+
+def start_a_hold_down(host):
+    host.agent.reload(hold_down="1h")
+    host.tree.set_state(PORT, "init")
+    host.expect_port(PORT, Health="unknown")
+
+
+def raise_a_flap(host):
+    host.agent.reload(flap="1/1h")
+    host.tree.link_down(PORT)
+    host.trapd.wait("rdmaPortFlapping", PORT)
+
+
+def raise_a_threshold(host):
+    host.expect_port(PORT, Health="ok")
+    host.tree.add(PORT, "counters/symbol_error", 200)
+    host.expect_port(PORT, Health="warning")
+
+
+@pytest.mark.parametrize("prepare", [None, start_a_hold_down, raise_a_flap, raise_a_threshold])
+def test_a_link_check_costs_one_wakeup_whatever_is_waited_for(sleeping, prepare):
+    if prepare:
+        prepare(sleeping)
+
+    def wakes_once_a_check():
+        began, before = time.monotonic(), wakeups(sleeping.agent)
+        time.sleep(1)
+        woken = wakeups(sleeping.agent) - before
+        return 0 < woken <= (time.monotonic() - began) / 0.05 + 3
+    wait_for(wakes_once_a_check, "a second with one wake-up for each link check")
 
 
 def test_a_lost_link_wakes_it_and_it_sleeps_again(sleeping):

@@ -150,6 +150,12 @@ void sim_run(msec_t duration)
 		tick();
 }
 
+msec_t sim_sleep_after(msec_t duration)
+{
+	sim_run(duration);
+	return sim.next_turn ? sim.next_turn - (sim.now - 1 * SECONDS) : 0;
+}
+
 void sim_reload(const char *text)
 {
 	struct settings *old = sim.settings;
@@ -179,19 +185,19 @@ void sim_restart(void)
 		sim.devices[i].index = 0;
 }
 
-const char *sim_news(void)
+const char *sim_events(void)
 {
 	static const char *const signs[] = { [EVENT_RAISE] = "+", "-", "test ", "suppressed " };
-	static char news[4096];
+	static char events[4096];
 
-	*news = '\0';
+	*events = '\0';
 	for (; sim.seen_count < sim.received_count; sim.seen_count++) {
 		const struct event *event = &sim.received[sim.seen_count];
 
-		TEXT_APPEND(news, "%s%s%s %s", *news ? ", " : "", signs[event->type],
+		TEXT_APPEND(events, "%s%s%s %s", *events ? ", " : "", signs[event->type],
 			    alarm_kind_name(event->finding.key.kind), event->finding.entity);
 	}
-	return news;
+	return events;
 }
 
 const struct event *sim_last_event(void)

@@ -1,6 +1,8 @@
 /* A host of one-port devices on simulated time, with the receiver of its notifications. */
 #pragma once
 
+#include <string.h>
+
 #include "health/ports/host.h"
 
 #define SIM_DEVICES 20
@@ -49,12 +51,22 @@ void sim_stop(void);
  * that found all as it was, and run only after a reading or when they have asked to.
  */
 void sim_run(msec_t duration);
+/* Runs, and returns how long the loop may then sleep; 0 for as long as nothing changes. */
+msec_t sim_sleep_after(msec_t duration);
 void sim_reload(const char *settings);
 /* As after kill -9: only what the state file holds is left. */
 void sim_restart(void);
 
 /* What was received since the last call, as "+link mlx5_0/1, -link mlx5_0/1". */
-const char *sim_news(void);
+const char *sim_events(void);
 const struct event *sim_last_event(void);
 /* The first port as it is served. Valid until the next call. */
 const struct port *sim_port(void);
+
+#define expect_after(duration, events)          \
+	do {                                    \
+		sim_run(duration);              \
+		const char *got = sim_events(); \
+		ck_assert_str_eq(got, events);  \
+	} while (0)
+#define expect_text(part) ck_assert_ptr_nonnull(strstr(sim_last_event()->finding.text, part))

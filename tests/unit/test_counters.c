@@ -1,5 +1,7 @@
 /* Served counters and rates, across wraps, resets and saturation. */
 #include "base/alloc.h"
+#include "base/intern.h"
+#include "health/counters/thresholds.h"
 #include "simulation.h"
 #include "unit.h"
 
@@ -128,6 +130,37 @@ START_TEST(served_counters_never_fall)
 }
 END_TEST
 
+/* All that a source has to do for its counters is to put them into a reading. */
+START_TEST(a_counter_that_is_no_file_is_judged_like_one)
+{
+	static const uint64_t values[] = { 9000, 9050, 3, 50,
+					   200 }; /* with a reset, then a burst */
+	struct counter_file counter = { .name = intern("retries"), .folder = FOLDER_DRIVER };
+	struct threshold_states rules = { 0 };
+	struct tracker tracker = { 0 };
+
+	sim_start(0, "threshold retries 100/10s");
+	thresholds_configure(&rules, sim.settings, SCOPE_FABRIC, 7, "cable");
+	for (size_t i = 0; i < 5; i++) {
+		struct schedule schedule = { .now.monotonic = sim.now };
+		struct check check =
+			check_begin(host_alarms(sim.host), sim.settings, &schedule, "cable", 0);
+
+		counter.value = values[i];
+		counter.read_at = sim.now;
+		tracker_sample(&tracker,
+			       &(struct counter_reading){ .files = &counter, .file_count = 1 },
+			       NULL);
+		thresholds_observe(&rules, &tracker, NULL);
+		thresholds_check(&check, &rules, &tracker, NULL);
+		expect_after(10 * SECONDS, i == 4 ? "+threshold cable" : "");
+	}
+	expect_text("retries rose by 150");
+	thresholds_free(&rules);
+	tracker_free(&tracker);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, NULL, sim_stop);
@@ -137,4 +170,5 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, octets_that_overflow_are_a_hole);
 	tcase_add_loop_test(tests, wraps_lose_nothing, 0, 5);
 	tcase_add_loop_test(tests, served_counters_never_fall, 0, 20);
+	tcase_add_test(tests, a_counter_that_is_no_file_is_judged_like_one);
 }

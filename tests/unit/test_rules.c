@@ -1,16 +1,7 @@
 /* Each rule, in scenarios of minutes and hours. */
-#include <string.h>
-
 #include "simulation.h"
 #include "unit.h"
 
-#define expect_after(duration, news)          \
-	do {                                  \
-		sim_run(duration);            \
-		const char *got = sim_news(); \
-		ck_assert_str_eq(got, news);  \
-	} while (0)
-#define expect_text(part) ck_assert_ptr_nonnull(strstr(sim_last_event()->finding.text, part))
 #define expect_health(expected) ck_assert_int_eq(sim_port()->health.level, expected)
 
 static struct sim_device *const device = &sim.devices[0];
@@ -132,7 +123,7 @@ START_TEST(a_flapping_port_that_stays_down_says_so)
 {
 	start_healthy("flap 2/10m");
 	bounce();
-	sim_news();
+	sim_events();
 	device->state = STATE_DOWN;
 	expect_after(29 * SECONDS, "+flap mlx5_0/1");
 	expect_after(2 * SECONDS, "+link mlx5_0/1");
@@ -275,48 +266,31 @@ START_TEST(too_few_ports_wait_the_whole_hold_down_after_a_time_without_checks)
 }
 END_TEST
 
-/* How long from the last tick the loop may sleep; 0 for as long as nothing changes. */
-static msec_t sleep_after(msec_t duration)
-{
-	sim_run(duration);
-	return sim.next_turn ? sim.next_turn - (sim.now - 1 * SECONDS) : 0;
-}
-
-START_TEST(a_raise_that_is_held_back_asks_for_the_end_of_the_window)
-{
-	sim_start(2, "notify-limit 1/1m");
-	sim_run(1 * MINUTES);
-	sim.devices[0].state = sim.devices[1].state = STATE_DOWN;
-	ck_assert_int_eq(sleep_after(31 * SECONDS), 30 * SECONDS);
-	ck_assert_int_eq(sleep_after(1 * MINUTES), 0);
-}
-END_TEST
-
 START_TEST(rules_ask_for_a_turn_only_when_time_alone_can_change_something)
 {
 	start_healthy("");
-	ck_assert_int_eq(sleep_after(1 * SECONDS), 0);
+	ck_assert_int_eq(sim_sleep_after(1 * SECONDS), 0);
 
 	device->state = STATE_INIT;
-	ck_assert_int_eq(sleep_after(1 * SECONDS), 30 * SECONDS);
+	ck_assert_int_eq(sim_sleep_after(1 * SECONDS), 30 * SECONDS);
 	device->state = STATE_ACTIVE;
-	ck_assert_int_eq(sleep_after(1 * SECONDS), 0);
+	ck_assert_int_eq(sim_sleep_after(1 * SECONDS), 0);
 
 	device->state = STATE_DOWN; /* only a change ends this alarm */
-	ck_assert_int_eq(sleep_after(1 * SECONDS), 0);
+	ck_assert_int_eq(sim_sleep_after(1 * SECONDS), 0);
 	device->state = STATE_ACTIVE;
 
 	device->counters[SYMBOL_ERROR] += 200; /* and only a sample ends this one */
-	ck_assert_int_eq(sleep_after(30 * MINUTES), 0);
+	ck_assert_int_eq(sim_sleep_after(30 * MINUTES), 0);
 
 	sim_reload("expect-ports 2");
-	ck_assert_int_eq(sleep_after(1 * SECONDS), 30 * SECONDS);
+	ck_assert_int_eq(sim_sleep_after(1 * SECONDS), 30 * SECONDS);
 
 	sim_reload("flap 1/10m");
 	device->state = STATE_DOWN; /* the link's own raise is muted for 30 s */
-	ck_assert_int_eq(sleep_after(1 * SECONDS), 30 * SECONDS);
+	ck_assert_int_eq(sim_sleep_after(1 * SECONDS), 30 * SECONDS);
 	device->state = STATE_ACTIVE;
-	ck_assert_int_eq(sleep_after(1 * MINUTES), 9 * MINUTES);
+	ck_assert_int_eq(sim_sleep_after(1 * MINUTES), 9 * MINUTES);
 }
 END_TEST
 
@@ -328,57 +302,6 @@ START_TEST(turning_a_rule_off_clears_its_alarm)
 	sim_reload(_i ? "ignore-ports mlx5_0/1" : "health-disable link");
 	expect_after(1 * SECONDS, "-link mlx5_0/1");
 	expect_health(HEALTH_NOT_MONITORED);
-}
-END_TEST
-
-START_TEST(a_throttled_raise_is_announced_and_follows_later)
-{
-	sim_start(4, "notify-limit 2/1m");
-	sim_run(1 * MINUTES);
-	for (size_t i = 0; i < 4; i++)
-		sim.devices[i].state = STATE_DOWN;
-	expect_after(2 * SECONDS, "+link mlx5_0/1, +link mlx5_1/1, suppressed none host");
-	ck_assert_uint_eq(sim_last_event()->finding.facts[0], 2);
-	sim.devices[1].state = sim.devices[2].state = STATE_ACTIVE;
-	expect_after(50 * SECONDS, "-link mlx5_1/1");
-	expect_after(20 * SECONDS, "+link mlx5_3/1");
-}
-END_TEST
-
-START_TEST(of_the_raises_held_back_a_critical_one_goes_first)
-{
-	sim_start(3, "notify-limit 1/1m");
-	sim_run(1 * MINUTES);
-	sim.devices[0].speed = sim.devices[1].speed = 100000;
-	sim.devices[2].state = STATE_DOWN;
-	expect_after(1 * MINUTES, "+speed mlx5_0/1, suppressed none host");
-	expect_after(1 * MINUTES, "+link mlx5_2/1");
-	expect_after(1 * MINUTES, "+speed mlx5_1/1");
-}
-END_TEST
-
-START_TEST(a_full_queue_drops_raises_but_never_the_clear_of_a_sent_one)
-{
-	sim_start(SIM_DEVICES, "notify-limit off\nflap off");
-	sim_run(1 * SECONDS);
-	sim.snmpd_away = true;
-	for (int round = 0; round < QUEUE_LIMIT / SIM_DEVICES + 12; round++) {
-		for (size_t i = 0; i < SIM_DEVICES; i++)
-			sim.devices[i].state = round % 2 ? STATE_ACTIVE : STATE_DOWN;
-		sim_run(1 * SECONDS);
-	}
-	const struct outbox *outbox = &host_alarms(sim.host)->outbox;
-
-	ck_assert_uint_le(outbox->queue_count, QUEUE_LIMIT);
-	ck_assert_uint_gt(outbox->dropped, 0);
-	sim.snmpd_away = false;
-	sim_run(2 * SECONDS);
-
-	int open = 0;
-
-	for (size_t i = 0; i < sim.received_count; i++)
-		open += sim.received[i].type == EVENT_RAISE ? 1 : -1;
-	ck_assert_int_eq(open, SIM_DEVICES);
 }
 END_TEST
 
@@ -515,12 +438,8 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, too_few_ports_alarm_after_hold_down);
 	tcase_add_test(tests, expect_ports_from_a_reload_waits_for_hold_down_too);
 	tcase_add_test(tests, too_few_ports_wait_the_whole_hold_down_after_a_time_without_checks);
-	tcase_add_test(tests, a_raise_that_is_held_back_asks_for_the_end_of_the_window);
 	tcase_add_test(tests, rules_ask_for_a_turn_only_when_time_alone_can_change_something);
 	tcase_add_loop_test(tests, turning_a_rule_off_clears_its_alarm, 0, 2);
-	tcase_add_test(tests, a_throttled_raise_is_announced_and_follows_later);
-	tcase_add_test(tests, of_the_raises_held_back_a_critical_one_goes_first);
-	tcase_add_test(tests, a_full_queue_drops_raises_but_never_the_clear_of_a_sent_one);
 	tcase_add_test(tests, a_virtual_function_that_is_being_removed_stays_one);
 	tcase_add_test(tests, a_device_that_only_passes_at_boot_is_not_missed);
 	tcase_add_test(tests, too_few_ports_do_not_echo_a_short_outage);

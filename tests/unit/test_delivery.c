@@ -1,0 +1,73 @@
+/* Which events are sent, and when: the throttle and the queue. */
+#include "simulation.h"
+#include "unit.h"
+
+START_TEST(a_raise_that_is_held_back_asks_for_the_end_of_the_window)
+{
+	sim_start(2, "notify-limit 1/1m");
+	sim_run(1 * MINUTES);
+	sim.devices[0].state = sim.devices[1].state = STATE_DOWN;
+	ck_assert_int_eq(sim_sleep_after(31 * SECONDS), 30 * SECONDS);
+	ck_assert_int_eq(sim_sleep_after(1 * MINUTES), 0);
+}
+END_TEST
+
+START_TEST(a_throttled_raise_is_announced_and_follows_later)
+{
+	sim_start(4, "notify-limit 2/1m");
+	sim_run(1 * MINUTES);
+	for (size_t i = 0; i < 4; i++)
+		sim.devices[i].state = STATE_DOWN;
+	expect_after(2 * SECONDS, "+link mlx5_0/1, +link mlx5_1/1, suppressed none host");
+	ck_assert_uint_eq(sim_last_event()->finding.facts[0], 2);
+	sim.devices[1].state = sim.devices[2].state = STATE_ACTIVE;
+	expect_after(50 * SECONDS, "-link mlx5_1/1");
+	expect_after(20 * SECONDS, "+link mlx5_3/1");
+}
+END_TEST
+
+START_TEST(of_the_raises_held_back_a_critical_one_goes_first)
+{
+	sim_start(3, "notify-limit 1/1m");
+	sim_run(1 * MINUTES);
+	sim.devices[0].speed = sim.devices[1].speed = 100000;
+	sim.devices[2].state = STATE_DOWN;
+	expect_after(1 * MINUTES, "+speed mlx5_0/1, suppressed none host");
+	expect_after(1 * MINUTES, "+link mlx5_2/1");
+	expect_after(1 * MINUTES, "+speed mlx5_1/1");
+}
+END_TEST
+
+START_TEST(a_full_queue_drops_raises_but_never_the_clear_of_a_sent_one)
+{
+	sim_start(SIM_DEVICES, "notify-limit off\nflap off");
+	sim_run(1 * SECONDS);
+	sim.snmpd_away = true;
+	for (int round = 0; round < QUEUE_LIMIT / SIM_DEVICES + 12; round++) {
+		for (size_t i = 0; i < SIM_DEVICES; i++)
+			sim.devices[i].state = round % 2 ? STATE_ACTIVE : STATE_DOWN;
+		sim_run(1 * SECONDS);
+	}
+	const struct outbox *outbox = &host_alarms(sim.host)->outbox;
+
+	ck_assert_uint_le(outbox->queue_count, QUEUE_LIMIT);
+	ck_assert_uint_gt(outbox->dropped, 0);
+	sim.snmpd_away = false;
+	sim_run(2 * SECONDS);
+
+	int open = 0;
+
+	for (size_t i = 0; i < sim.received_count; i++)
+		open += sim.received[i].type == EVENT_RAISE ? 1 : -1;
+	ck_assert_int_eq(open, SIM_DEVICES);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+	tcase_add_checked_fixture(tests, NULL, sim_stop);
+	tcase_add_test(tests, a_raise_that_is_held_back_asks_for_the_end_of_the_window);
+	tcase_add_test(tests, a_throttled_raise_is_announced_and_follows_later);
+	tcase_add_test(tests, of_the_raises_held_back_a_critical_one_goes_first);
+	tcase_add_test(tests, a_full_queue_drops_raises_but_never_the_clear_of_a_sent_one);
+}
