@@ -5,7 +5,7 @@
 
 #include "model/mib.h"
 
-/* The numbers of RdmaAlarmKind, which the state file holds too. */
+/* The numbers of RdmaAlarmCategory, which the state file holds too. */
 enum alarm_kind {
 	ALARM_LINK = 1,
 	ALARM_FLAP,
