@@ -28,14 +28,12 @@ struct snmp {
 	bool refused, backing_off; /* snmpd refused the last one; it is too soon to try again */
 };
 
-/* varbind.c */
+/* handler.c */
 extern const oid root_oid[];
 extern const size_t root_length;
 /* Returns the length. */
 size_t oid_to_absolute(const struct oid *below_root, oid out[MAX_OID_LEN]);
 void varbind_store(const struct varbind *varbind, netsnmp_variable_list *variable);
-
-/* handler.c */
 bool handler_register(struct snmp *snmp);
 
 /* notifier.c: sends the offered event, if there is one and snmpd is ready for it. */

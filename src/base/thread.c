@@ -1,50 +1,32 @@
 #include "base/thread.h"
 
 #include <signal.h>
-#include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
-
-#include "base/alloc.h"
 
 /* The usual 8 MiB would add up under strict overcommit when many devices hang together. */
 #define STACK_SIZE ((size_t)1 << 20)
 
-struct start {
-	const char *name;
-	void *(*run)(void *);
-	void *argument;
-};
-
-static void *run_named(void *argument)
-{
-	struct start start = *(struct start *)argument;
-
-	free(argument);
-	pthread_setname_np(pthread_self(), start.name);
-	return start.run(start.argument);
-}
-
 int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument)
 {
-	struct start *start = xcopy(&(struct start){ name, run, argument }, 1, sizeof(*start));
 	pthread_attr_t attributes;
-	pthread_t detached;
+	pthread_t started;
 	sigset_t all, before;
 
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, STACK_SIZE);
-	if (!thread)
-		pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	int error = pthread_create(thread ? thread : &detached, &attributes, run_named, start);
+	int error = pthread_create(&started, &attributes, run, argument);
 
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	pthread_attr_destroy(&attributes);
 	if (error)
-		free(start);
-	return error;
+		return error;
+	pthread_setname_np(started, name);
+	if (thread)
+		*thread = started;
+	return thread ? 0 : pthread_detach(started);
 }
 
 void condition_init(pthread_cond_t *condition)

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/thread.h"
 
+/* A little more than REFRESH_DEADLINE, and still an answer within 500 ms. */
 #define LONGEST_WAIT 470
 /* Requests this close together belong to one walk. */
 #define WALK_GAP 20
@@ -18,12 +19,13 @@ struct channel {
 	_Atomic enum session_state session;
 
 	struct snapshot *snapshot;
-	msec_t expires, wanted_since;
+	_Atomic msec_t expires, wanted_since, last_request; /* read without the lock too */
 	uint64_t refreshes;
-	msec_t last_request, walk_waits_again;
+	msec_t walk_waits_again;
 
 	struct event event;
-	bool offered, accepted;
+	bool offered;
+	atomic_bool accepted;
 };
 
 struct channel *channel_create(int monitor_wakeup, int snmp_wakeup)
@@ -39,11 +41,7 @@ struct channel *channel_create(int monitor_wakeup, int snmp_wakeup)
 
 msec_t channel_refresh_wanted(struct channel *channel)
 {
-	pthread_mutex_lock(&channel->lock);
-	msec_t since = channel->wanted_since;
-
-	pthread_mutex_unlock(&channel->lock);
-	return since;
+	return channel->wanted_since;
 }
 
 void channel_publish(struct channel *channel, struct snapshot *snapshot, bool refresh, msec_t now)
@@ -68,18 +66,12 @@ void channel_publish(struct channel *channel, struct snapshot *snapshot, bool re
 
 bool channel_is_serving(struct channel *channel, msec_t now)
 {
-	pthread_mutex_lock(&channel->lock);
-	bool serving = now < channel->expires || now - channel->last_request < WALK_GAP;
-
-	pthread_mutex_unlock(&channel->lock);
-	return serving;
+	return now < channel->expires || now - channel->last_request < WALK_GAP;
 }
 
 void channel_expire(struct channel *channel)
 {
-	pthread_mutex_lock(&channel->lock);
 	channel->expires = 0;
-	pthread_mutex_unlock(&channel->lock);
 }
 
 static void wait_for_refresh(struct channel *channel, msec_t now, void (*meanwhile)(void *),
@@ -151,12 +143,7 @@ void channel_accept(struct channel *channel)
 
 bool channel_take_acceptance(struct channel *channel)
 {
-	pthread_mutex_lock(&channel->lock);
-	bool accepted = channel->accepted;
-
-	channel->accepted = false;
-	pthread_mutex_unlock(&channel->lock);
-	return accepted;
+	return atomic_exchange(&channel->accepted, false);
 }
 
 enum session_state channel_session(const struct channel *channel)

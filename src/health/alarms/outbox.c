@@ -9,18 +9,11 @@ struct queued_event {
 	struct event event;
 };
 
-static size_t log_slot(const struct outbox *outbox, size_t age_order)
-{
-	return (outbox->log_start + age_order) % LOG_SIZE;
-}
-
 static void add_to_log(struct outbox *outbox, const struct event *event)
 {
-	outbox->log[log_slot(outbox, outbox->log_count)] = *event;
-	if (outbox->log_count < LOG_SIZE)
-		outbox->log_count++;
-	else
-		outbox->log_start = log_slot(outbox, 1);
+	if (outbox->log_count == LOG_SIZE)
+		ARRAY_REMOVE(outbox->log, outbox->log_count, 0);
+	outbox->log[outbox->log_count++] = *event;
 }
 
 static void add_to_queue(struct outbox *outbox, const struct event *event)
@@ -64,7 +57,8 @@ void outbox_save(const struct outbox *outbox, struct saved_state *saved)
 	saved->last_sequence = outbox->last_sequence;
 	saved->events_suppressed = outbox->suppressed;
 	saved->events_dropped = outbox->dropped;
-	saved->log = outbox_copy_log(outbox, &saved->log_count);
+	saved->log = xcopy(outbox->log, outbox->log_count, sizeof(*outbox->log));
+	saved->log_count = outbox->log_count;
 	for (const struct queued_event *queued = STAILQ_FIRST(&outbox->queue); queued;
 	     queued = STAILQ_NEXT(queued, link))
 		*ARRAY_APPEND(saved->queue, saved->queue_count) = queued->event;
@@ -96,17 +90,8 @@ void outbox_accepted(struct outbox *outbox)
 	uint32_t sequence = outbox_next(outbox)->sequence;
 
 	for (size_t i = 0; i < outbox->log_count; i++)
-		if (outbox->log[log_slot(outbox, i)].sequence == sequence)
-			outbox->log[log_slot(outbox, i)].delivery = DELIVERY_SENT;
+		if (outbox->log[i].sequence == sequence)
+			outbox->log[i].delivery = DELIVERY_SENT;
 	remove_from_queue(outbox);
 	outbox->revision++;
-}
-
-struct event *outbox_copy_log(const struct outbox *outbox, size_t *count)
-{
-	struct event *log = xcalloc(outbox->log_count, sizeof(*log));
-
-	for (*count = 0; *count < outbox->log_count; ++*count)
-		log[*count] = outbox->log[log_slot(outbox, *count)];
-	return log;
 }

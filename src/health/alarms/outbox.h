@@ -11,8 +11,8 @@ struct outbox {
 	/* Counts every change to the outbox or its alarms, so that a holder sees when to save. */
 	uint64_t revision;
 
-	struct event log[LOG_SIZE]; /* a ring */
-	size_t log_start, log_count;
+	struct event log[LOG_SIZE]; /* oldest first */
+	size_t log_count;
 	STAILQ_HEAD(, queued_event) queue;
 	size_t queue_count;
 
@@ -29,6 +29,3 @@ void outbox_post(struct outbox *outbox, struct event *event);
 /* The oldest event that snmpd has not accepted, or NULL. */
 const struct event *outbox_next(const struct outbox *outbox);
 void outbox_accepted(struct outbox *outbox);
-
-/* The log, oldest first. The caller frees it. */
-struct event *outbox_copy_log(const struct outbox *outbox, size_t *count);

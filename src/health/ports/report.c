@@ -112,7 +112,8 @@ struct snapshot *host_report(const struct host *host)
 	for (size_t i = 0; i < snapshot->alarm_count; i++)
 		health_worsen(&snapshot->health, snapshot->alarms[i].finding.severity,
 			      snapshot->alarms[i].finding.text);
-	snapshot->log = outbox_copy_log(outbox, &snapshot->log_count);
+	snapshot->log = xcopy(outbox->log, outbox->log_count, sizeof(*outbox->log));
+	snapshot->log_count = outbox->log_count;
 	snapshot->last_sequence = outbox->last_sequence;
 	snapshot->events_queued = (uint32_t)outbox->queue_count;
 	snapshot->events_suppressed = outbox->suppressed;
