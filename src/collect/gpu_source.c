@@ -10,9 +10,9 @@
 
 struct gpu_state {
 	struct gpus *gpus;
-	struct gpu_thread *thread; /* NULL until the first `gpu on` */
+	struct gpu_thread *thread;
 	struct xid_policy policy;
-	int wakeup_fd;
+	bool policy_read; /* at the first `gpu on` */
 	bool on;
 	char logged[TEXT_SIZE]; /* the state that was last logged */
 };
@@ -22,7 +22,7 @@ static void *create(struct host *host, const struct saved_state *saved, struct l
 	struct gpu_state *state = xcalloc(1, sizeof(*state));
 
 	state->gpus = gpus_create(host, saved);
-	state->wakeup_fd = loop->wakeup_fd;
+	state->thread = gpu_thread_create(loop->wakeup_fd);
 	return state;
 }
 
@@ -35,6 +35,7 @@ static void read_policy(struct gpu_state *state)
 {
 	const char *text = getenv(XID_POLICY_VARIABLE);
 
+	state->policy_read = true;
 	state->policy = xid_policy_parse(text ? text : "", log_malformed);
 	if (state->policy.checks_off)
 		log_info(XID_POLICY_VARIABLE " turns the GPU checks off; events are only counted");
@@ -44,16 +45,13 @@ static void configure(void *self, struct settings *settings, msec_t now)
 {
 	struct gpu_state *state = self;
 
-	if (settings->gpu && !state->thread) {
+	if (settings->gpu && !state->policy_read)
 		read_policy(state);
-		state->thread = gpu_thread_create(settings->sysfs, state->wakeup_fd);
-	}
 	state->on = settings->gpu;
 	if (!state->on)
 		*state->logged = '\0';
 	gpus_configure(state->gpus, settings, &state->policy, now);
-	if (state->thread)
-		gpu_thread_configure(state->thread, settings);
+	gpu_thread_configure(state->thread, settings);
 }
 
 /* One line for each change, however often loading is tried. */
@@ -95,10 +93,8 @@ static void run(void *self, struct loop *loop)
 {
 	struct gpu_state *state = self;
 
-	if (state->thread) {
-		gpu_thread_watch(state->thread, loop);
-		take_results(state, loop->schedule.now);
-	}
+	gpu_thread_watch(state->thread, loop);
+	take_results(state, loop->schedule.now);
 	gpus_check(state->gpus, &loop->schedule);
 }
 
@@ -121,8 +117,6 @@ static bool stop(void *self, msec_t deadline)
 {
 	struct gpu_state *state = self;
 
-	if (!state->thread)
-		return true;
 	bool ended = gpu_thread_stop(state->thread, deadline);
 
 	/* A fault that is latched now gets its alarm at the next start. */

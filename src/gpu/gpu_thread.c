@@ -31,7 +31,7 @@ enum activity {
 
 /* What the loop and the thread share. */
 struct gpu_thread {
-	char *sysfs;
+	char *sysfs; /* set before the thread starts; a reload can't change it */
 	int wakeup_fd;
 	int slow_call_timer; /* the thread puts it off before each call */
 
@@ -285,11 +285,10 @@ static void *run_thread(void *argument)
 
 /* The loop's side. */
 
-struct gpu_thread *gpu_thread_create(const char *sysfs, int wakeup_fd)
+struct gpu_thread *gpu_thread_create(int wakeup_fd)
 {
 	struct gpu_thread *thread = xcalloc(1, sizeof(*thread));
 
-	thread->sysfs = xstrdup(sysfs);
 	thread->wakeup_fd = wakeup_fd;
 	thread->slow_call_timer = -1;
 	pthread_mutex_init(&thread->lock, NULL);
@@ -331,6 +330,8 @@ static void set_library(struct gpu_thread *thread, const char *library)
 void gpu_thread_configure(struct gpu_thread *thread, const struct settings *settings)
 {
 	pthread_mutex_lock(&thread->lock);
+	if (!thread->sysfs)
+		thread->sysfs = xstrdup(settings->sysfs);
 	thread->sample_interval = settings->sample_interval;
 	thread->reloaded = true;
 	set_library(thread, settings->gpu ? settings->gpu_library : NULL);

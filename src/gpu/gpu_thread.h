@@ -19,7 +19,7 @@ struct gpu_results {
 };
 
 /* It lasts as long as the process, since the thread may never return. */
-struct gpu_thread *gpu_thread_create(const char *sysfs, int wakeup_fd);
+struct gpu_thread *gpu_thread_create(int wakeup_fd);
 
 /* NVML is released only for `gpu off` or another `gpu-library`. */
 void gpu_thread_configure(struct gpu_thread *thread, const struct settings *settings);

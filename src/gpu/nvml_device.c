@@ -36,9 +36,8 @@ static bool mark_failed(struct nvml_device *device, const char *action, nv_resul
 static bool describe_instance(const struct library *nvml, nv_device instance,
 			      struct instance_observation *out)
 {
-	char uuid[NV_TEXT_SIZE + 1] = "";
-
-	TEXT_COPY(out->uuid, nvml->uuid(instance, uuid, NV_TEXT_SIZE) ? "" : uuid);
+	if (ask_text(nvml->uuid, instance, out->uuid))
+		*out->uuid = '\0';
 	return !nvml->gpu_instance(instance, &out->part.gpu_instance) &&
 	       !nvml->compute_instance(instance, &out->part.compute_instance) &&
 	       out->part.gpu_instance != NO_INSTANCE && out->part.compute_instance != NO_INSTANCE;

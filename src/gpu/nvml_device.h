@@ -11,7 +11,7 @@ struct nvml_device {
 	nv_device handle;
 	struct gpu_observation observed;
 	struct backoff backoff;
-	bool in_set; /* of events, which the session has */
+	bool in_set; /* registered in the session's event set */
 };
 
 /* Gets its handle, UUID, name and PCI address. The last two may stay unknown. */
@@ -30,7 +30,7 @@ void nvml_device_list_instances(struct nvml_device *device, const struct library
 
 /* Whether it has fallen off the bus. Changes nothing. */
 bool nvml_device_is_lost(const struct nvml_device *device, const struct library *nvml);
-/* Sees that it still answers, and lists its instances anew. False only if it is lost. */
+/* Asks whether it still answers, and updates what is known of it. False only if it is lost. */
 bool nvml_device_check(struct nvml_device *device, const struct library *nvml);
 
 /* The GPU with that handle, or NULL. */

@@ -4,7 +4,7 @@
 #include "gpu/nvml_device.h"
 
 struct nvml_session {
-	/* Gets each event. An unlisted MIG instance has been looked for by then. */
+	/* Gets each event. If it names a MIG instance, the list of those is fresh by then. */
 	void (*deliver)(void *context, const struct gpu_event *event);
 	void *context;
 

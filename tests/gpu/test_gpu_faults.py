@@ -1,7 +1,9 @@
 """NVML missing, failing and hanging."""
 
+import re
 import shutil
 import time
+from pathlib import Path
 
 import pytest
 
@@ -132,7 +134,7 @@ def test_gpu_that_has_just_told_its_uuid_keeps_its_fault(host):
     nvml.start("mlx4").fail_only({(HANDLE, first): "hang", (HANDLE, "*"): NO_PERMISSION})
     nvml.wait_hanging(HANDLE)
     nvml.fail_only({(HANDLE, second): "hang", (HANDLE, third): "hang"})
-    wait_for(lambda: len(nvml.calls("nvmlDeviceRegisterEvents")) == 2, "its test and its registration")
+    wait_for(lambda: len(nvml.calls("nvmlDeviceRegisterEvents")) == 2, "both registrations")
     nvml.xid(first, 48)
     nvml.fail_only({(HANDLE, third): "hang"})
     nvml.expect(first, Health="critical", CriticalXids=1)
@@ -218,6 +220,26 @@ def test_hanging_wait_holds_up_nothing_else(host):
     nvml.mend()
     expect_recovery(nvml, alarm_ids)
     nvml.expect_events_arrive(nvml.uuids[0])
+
+
+def loop_sleeps_for(host, seconds):
+    """Whether it neither wakes nor spins."""
+    task = Path(f"/proc/{host.agent.pid}/task/{host.agent.pid}")
+
+    def activity():
+        return (re.findall(r"ctxt_switches:.*", (task / "status").read_text()),
+                (task / "stat").read_text().split()[13:15])
+    before = activity()
+    time.sleep(seconds)
+    return activity() == before
+
+
+def test_loop_sleeps_while_gpus_are_watched_and_after_a_hang(host):
+    nvml = Nvml(host).start("mlx4", sample_interval="1h")
+    wait_for(lambda: loop_sleeps_for(host, 3.5), "the loop to sleep longer than a watchdog would")
+    nvml.fail(WAIT, "hang")
+    expect_all_unknown(nvml, "has hung")
+    wait_for(lambda: loop_sleeps_for(host, 1.5), "the loop to sleep again")
 
 
 def test_pause_of_the_agent_is_no_hang(host):

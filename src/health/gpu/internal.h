@@ -13,12 +13,12 @@ struct watched_gpu {
 
 	/* From the last reading that had a list. */
 	bool listed;
-	bool new_without_address; /* it is new, and has not told its address yet */
-	bool new_with_address; /* it is new, and the last list was the first to give its address */
+	bool new_without_address; /* its PCI address could not be read yet */
+	bool new_with_address;	  /* the last list was the first to give its address */
 	enum gpu_coverage coverage;
 	char problem[TEXT_SIZE];
 
-	struct health base_health; /* its health but for faults: ok, unknown or notMonitored */
+	struct health base_health; /* without latched faults: ok, unknown or notMonitored */
 	bool was_watched;	   /* since `gpu on` */
 	bool may_have_old_alarms;  /* whose latches a reboot has ended */
 	msec_t unwatched_since;	   /* 0 unless its base health is unknown */
@@ -65,7 +65,6 @@ struct gpu_latch *gpu_find_latch(const struct watched_gpu *gpu, struct gpu_part 
 const char *gpus_exemption(const struct gpus *gpus);
 struct finding gpu_describe_fault(const struct watched_gpu *gpu, const struct gpu_latch *latch);
 
-/* nearest.c */
+/* report.c */
 
 void gpus_update_locations(struct gpus *gpus, const struct gpu_reading *reading);
-void gpu_find_nearest(const struct gpus *gpus, const struct snapshot *snapshot, struct gpu *gpu);
