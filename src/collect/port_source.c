@@ -34,7 +34,8 @@ static bool scan(struct poller *poller, enum read_level level)
 {
 	struct ports *ports = (struct ports *)poller;
 
-	return ports->names_changed = discovery_update(&ports->discovery, level <= READ_SAMPLE);
+	(void)level;
+	return ports->names_changed = discovery_update(&ports->discovery);
 }
 
 static void *create(struct host *host, const struct saved_state *saved, struct loop *loop)

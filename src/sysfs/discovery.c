@@ -18,13 +18,12 @@ void discovery_free(struct discovery *discovery)
 	free(discovery->folder);
 }
 
-bool discovery_update(struct discovery *discovery, bool quick)
+bool discovery_update(struct discovery *discovery)
 {
 	struct listing found = { 0 };
 	int error = listing_read(&found, discovery->folder);
 	bool changed = error != discovery->error;
 
-	(void)quick;
 	discovery->error = error;
 	if (error && error != ENOENT)
 		return changed;

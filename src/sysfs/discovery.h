@@ -14,8 +14,8 @@ struct discovery {
 void discovery_init(struct discovery *discovery, const char *root);
 void discovery_free(struct discovery *discovery);
 
-/* Whether the names or the error have changed. `quick` has no effect. */
-bool discovery_update(struct discovery *discovery, bool quick);
+/* Whether the names or the error have changed. */
+bool discovery_update(struct discovery *discovery);
 
 /* Whether `root` is the running kernel's sysfs, so that uname and netlink speak of its devices. */
 bool discovery_is_live(const char *root);

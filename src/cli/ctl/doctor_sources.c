@@ -18,7 +18,7 @@ static void explain_no_devices(struct doctor *doctor)
 	size_t passing = 0;
 
 	discovery_init(&found, root);
-	discovery_update(&found, false);
+	discovery_update(&found);
 	for (size_t i = 0; i < names->count; i++)
 		passing += filter_passes(&settings->devices, names->names[i]);
 	if (found.error && found.error != ENOENT) {
