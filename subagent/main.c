@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "config/flags.h"
+#include "config/settings.h"
 #include "monitor.h"
 
 static void print_help(void)
@@ -46,7 +46,7 @@ int main(int argc, char **argv)
 
 	block_sighup();
 	line = (struct command_line){ .flags = flags, .flag_count = COUNT_OF(flags) };
-	bool ok = flags_parse(&line, argc, argv, &error);
+	bool ok = settings_parse_flags(&line, argc, argv, &error);
 
 	if (help) {
 		print_help();

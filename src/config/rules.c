@@ -97,17 +97,17 @@ static bool take_ports(char *rest, struct pattern **ports, struct error *error)
 	return !*pattern || pattern_add_names(ports, pattern, error);
 }
 
-static bool parse_rate(void *field, char *text, const struct value_context *context,
-		       struct error *error)
+static bool parse_rate(void *field, char *text, const struct value_context *context)
 {
 	struct rate *rate = field;
 
-	if (!take_rate(&text, rate, error))
+	if (!take_rate(&text, rate, context->error))
 		return false;
 	if (*text)
-		return fail(error, "unexpected \"%.200s\" after the window", text);
+		return fail(context->error, "unexpected \"%.200s\" after the window", text);
 	if (rate->window && (rate->count < 1 || rate->count > (uint64_t)context->max))
-		return fail(error, "the count is not between 1 and %" PRId64, context->max);
+		return fail(context->error, "the count is not between 1 and %" PRId64,
+			    context->max);
 	return true;
 }
 
@@ -134,26 +134,26 @@ static bool take_severity(char **rest, enum health_level *severity, struct error
 	return true;
 }
 
-static bool parse_threshold(void *field, char *text, const struct value_context *context,
-			    struct error *error)
+static bool parse_threshold(void *field, char *text, const struct value_context *context)
 {
 	struct thresholds *all = field;
 	struct threshold *rule = ARRAY_APPEND(all->rules, all->count);
 	const char *counter = syntax_word(&text);
 
 	if (all->count > (size_t)context->max)
-		return fail(error, "more than %" PRId64 " rules", context->max);
+		return fail(context->error, "more than %" PRId64 " rules", context->max);
 	if (!*counter || !*text)
 		return fail(
-			error,
+			context->error,
 			"write COUNTER LIMIT/WINDOW [warning|critical] [PORT-PATTERN], or COUNTER off");
 	if (strlen(counter) >= NAME_SIZE || !text_is_clean(counter) || strchr(counter, '/'))
-		return fail(error, "\"%.200s\" is not the name of a counter's file", counter);
+		return fail(context->error, "\"%.200s\" is not the name of a counter's file",
+			    counter);
 	TEXT_COPY(rule->counter, counter);
 	rule->origin = context->origin;
-	return take_rate(&text, &rule->limit, error) &&
-	       take_severity(&text, &rule->severity, error) &&
-	       take_ports(text, &rule->ports, error);
+	return take_rate(&text, &rule->limit, context->error) &&
+	       take_severity(&text, &rule->severity, context->error) &&
+	       take_ports(text, &rule->ports, context->error);
 }
 
 static void clear_thresholds(void *field)
@@ -210,19 +210,19 @@ static bool parse_speed(const char *text, int64_t *mbps)
 	return false;
 }
 
-static bool parse_expected_speed(void *field, char *text, const struct value_context *context,
-				 struct error *error)
+static bool parse_expected_speed(void *field, char *text, const struct value_context *context)
 {
 	struct expected_speeds *all = field;
 	struct expected_speed *rule = ARRAY_APPEND(all->rules, all->count);
 	int64_t speed;
 
 	if (all->count > (size_t)context->max)
-		return fail(error, "more than %" PRId64 " rules", context->max);
+		return fail(context->error, "more than %" PRId64 " rules", context->max);
 	if (!take_quantity(&text, parse_speed, &speed))
-		return fail(error, "\"%.200s\" is not a speed; write it like 400G or 2500M", text);
+		return fail(context->error,
+			    "\"%.200s\" is not a speed; write it like 400G or 2500M", text);
 	rule->speed = (uint32_t)speed;
-	return take_ports(text, &rule->ports, error);
+	return take_ports(text, &rule->ports, context->error);
 }
 
 static void clear_expected_speeds(void *field)

@@ -2,10 +2,12 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <getopt.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "config/syntax.h"
 #include "config/values.h"
@@ -13,6 +15,9 @@
 #define FILE_LIMIT ((size_t)1 << 20)
 #define RULE_LIMIT 1024
 #define FIELD(name) offsetof(struct settings, name)
+/* getopt_long() returns WORD for an argument that is no flag, and FIRST_FLAG + i for option i. */
+#define WORD 1
+#define FIRST_FLAG 256
 
 static const struct key {
 	const char *name;
@@ -79,12 +84,8 @@ struct loader {
 	enum origin last_origin[COUNT_OF(keys)];
 };
 
-const char *settings_key(size_t position)
-{
-	return position < COUNT_OF(keys) ? keys[position].name : NULL;
-}
-
-void settings_normalize_key(char *key, size_t length)
+/* A key may be typed in any letter case, and with _ for -. */
+static void normalize_key(char *key, size_t length)
 {
 	for (char *c = key; c < key + length; c++)
 		*c = (char)(*c == '_' ? '-' : tolower((unsigned char)*c));
@@ -97,7 +98,7 @@ static const struct key *find_key(const char *typed, struct error *error)
 	char name[NAME_SIZE];
 
 	TEXT_COPY(name, typed);
-	settings_normalize_key(name, strlen(name));
+	normalize_key(name, strlen(name));
 	for (const struct key *key = keys; key < keys + COUNT_OF(keys); key++) {
 		if (text_equal(name, key->name))
 			return key;
@@ -110,11 +111,6 @@ static const struct key *find_key(const char *typed, struct error *error)
 	return NULL;
 }
 
-bool settings_has_key(const char *key, struct error *error)
-{
-	return find_key(key, error) != NULL;
-}
-
 static bool set(void *context, const char *name, char *value, struct error *error)
 {
 	struct loader *loader = context;
@@ -125,12 +121,12 @@ static bool set(void *context, const char *name, char *value, struct error *erro
 	if (!value)
 		return fail(error, "%s needs a value", key->name);
 	void *field = (char *)loader->settings + key->field;
-	struct value_context bounds = { key->min, key->max, loader->origin };
+	struct value_context value_context = { key->min, key->max, loader->origin, error };
 
 	if (key->type->is_list && loader->last_origin[key - keys] != loader->origin)
 		key->type->clear(field);
 	loader->last_origin[key - keys] = loader->origin;
-	return key->type->parse(field, value, &bounds, error) ||
+	return key->type->parse(field, value, &value_context) ||
 	       fail_at(error, "%s%s", loader->origin == FROM_FLAG ? "--" : "", key->name);
 }
 
@@ -206,6 +202,79 @@ void settings_release(struct settings *settings)
 		if (key->type->clear)
 			key->type->clear((char *)settings + key->field);
 	free(settings);
+}
+
+static bool set_program_flag(struct program_flag *flag, const char *value, struct error *error)
+{
+	flag->given = true;
+	if (flag->on)
+		*flag->on = true;
+	else if (flag->file)
+		*flag->file = value;
+	else if (!parse_duration(value, flag->duration) || *flag->duration < 10 ||
+		 *flag->duration > 24 * HOURS)
+		return fail(error, "--%s: \"%.200s\" is not a duration from 10ms to 24h",
+			    flag->name, value);
+	return true;
+}
+
+static bool fail_unknown(const struct command_line *line, const char *typed, struct error *error)
+{
+	for (int i = 0; i < line->flag_count; i++)
+		if (text_distance(typed + strspn(typed, "-"), line->flags[i].name) <= 2)
+			return fail(error, "unknown option \"%s\"; did you mean \"--%s\"?", typed,
+				    line->flags[i].name);
+	if (text_starts(typed, "--") && !find_key(typed + strlen("--"), error))
+		return false;
+	return fail(error, "unexpected argument \"%s\"", typed);
+}
+
+static bool take_argument(struct command_line *line, int argc, char **argv,
+			  const struct option *options, struct error *error)
+{
+	char *argument = argv[optind], typed[256];
+	size_t length = strcspn(argument, "=");
+
+	TEXT_FORMAT(typed, "%.*s", (int)length, argument);
+	if (text_starts(argument, "--"))
+		normalize_key(argument, length);
+	int found = getopt_long(argc, argv, "-:", options, NULL);
+	int at = (found == ':' || found == '?' ? optopt : found) - FIRST_FLAG;
+
+	if (found == WORD) {
+		*ARRAY_APPEND(line->words, line->word_count) = optarg;
+		return true;
+	}
+	/* An abbreviation is refused, since a later release's flags could change its meaning. */
+	if (at < 0 || length != strlen("--") + strlen(options[at].name))
+		return fail_unknown(line, typed, error);
+	if (found < FIRST_FLAG)
+		return fail(error, found == ':' ? "%s needs a value" : "%s takes no value", typed);
+	if (at < line->flag_count)
+		return set_program_flag(&line->flags[at], optarg, error);
+	*ARRAY_APPEND(line->source.flags, line->source.flag_count) =
+		(struct flag){ options[at].name, optarg };
+	return true;
+}
+
+bool settings_parse_flags(struct command_line *line, int argc, char **argv, struct error *error)
+{
+	int own = line->flag_count, count = own + (int)COUNT_OF(keys);
+	struct option *options = xcalloc((size_t)count + 1, sizeof(*options));
+	static char help[] = "--help";
+	bool ok = true;
+
+	for (int i = 0; i < count; i++)
+		options[i] =
+			(struct option){ i < own ? line->flags[i].name : keys[i - own].name,
+					 i >= own || !line->flags[i].on, NULL, FIRST_FLAG + i };
+	while (ok && optind < argc) {
+		if (text_equal(argv[optind], "-h"))
+			argv[optind] = help;
+		ok = take_argument(line, argc, argv, options, error);
+	}
+	free(options);
+	return ok;
 }
 
 void settings_print_flags(FILE *out)

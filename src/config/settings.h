@@ -83,12 +83,28 @@ struct settings_source {
 	size_t flag_count;
 };
 
-/* The name of each setting in turn; NULL past the last. */
-const char *settings_key(size_t position);
-/* A key may be typed in any letter case, and with _ for -. */
-void settings_normalize_key(char *key, size_t length);
-/* If it is no setting, the error suggests the nearest. */
-bool settings_has_key(const char *key, struct error *error);
+/* A flag that is not a setting. One of `on`, `duration` and `file` gives its type and target. */
+struct program_flag {
+	const char *name;
+	const char *help;
+	const char *commands; /* those that take it, as "a, b"; NULL for all */
+	bool *on;
+	msec_t *duration;
+	const char **file;
+	bool given; /* set by settings_parse_flags() */
+};
+
+/* The caller sets `flags` and their count. The rest is filled in, and points into argv. */
+struct command_line {
+	struct program_flag *flags;
+	int flag_count;
+	struct settings_source source;
+	char **words; /* the arguments that are not flags */
+	size_t word_count;
+};
+
+/* Stops at the first mistake. A name may have any letter case and _ for -, but no abbreviation. */
+bool settings_parse_flags(struct command_line *line, int argc, char **argv, struct error *error);
 void settings_print_flags(FILE *out);
 
 /* The file that was named, or else the default one. */

@@ -19,81 +19,74 @@ static void clear_text(void *field)
 	*(char **)field = NULL;
 }
 
-static bool parse_path(void *field, char *text, const struct value_context *context,
-		       struct error *error)
+static bool parse_path(void *field, char *text, const struct value_context *context)
 {
-	(void)context;
 	if (!*text)
-		return fail(error, "the path is empty");
+		return fail(context->error, "the path is empty");
 	if (strlen(text) >= PATH_MAX / 2)
-		return fail(error, "the path is longer than %d bytes", PATH_MAX / 2 - 1);
+		return fail(context->error, "the path is longer than %d bytes", PATH_MAX / 2 - 1);
 	clear_text(field);
 	*(char **)field = xstrdup(text);
 	return true;
 }
 
 /* The result always names its transport: net-snmp would try a bare path as a TCP host too. */
-static bool parse_socket(void *field, char *text, const struct value_context *context,
-			 struct error *error)
+static bool parse_socket(void *field, char *text, const struct value_context *context)
 {
 	static const char *const transports[] = { "unix:", "tcp:", "tcp6:" };
 	const size_t longest = sizeof(((struct sockaddr_un *)NULL)->sun_path) - 1;
 	const char *transport = NULL;
 
-	(void)context;
 	for (size_t i = 0; i < COUNT_OF(transports) && !transport; i++)
 		if (!strncasecmp(text, transports[i], strlen(transports[i])))
 			transport = transports[i];
 	if (!transport && text[strcspn(text, ":/")] == ':')
-		return fail(error, "\"%.200s\" is not a path, unix:PATH or tcp:HOST:PORT", text);
+		return fail(context->error, "\"%.200s\" is not a path, unix:PATH or tcp:HOST:PORT",
+			    text);
 	text += transport ? strlen(transport) : 0;
 	if (!*text || strlen(text) > longest)
-		return fail(error, "a socket's address has 1 to %zu bytes", longest);
+		return fail(context->error, "a socket's address has 1 to %zu bytes", longest);
 	clear_text(field);
 	*(char **)field = xasprintf("%s%s", transport ? transport : transports[0], text);
 	return true;
 }
 
-static bool parse_bounded_duration(void *field, char *text, const struct value_context *context,
-				   struct error *error)
+static bool parse_bounded_duration(void *field, char *text, const struct value_context *context)
 {
 	msec_t *duration = field;
 
 	if (!parse_duration(text, duration))
-		return fail(error,
+		return fail(context->error,
 			    "\"%.200s\" is not a duration; write it like 500ms, 1.5s, 10m or 1h",
 			    text);
 	if (*duration < context->min || *duration > context->max)
-		return fail(error, "%.200s is not between %s and %s", text,
+		return fail(context->error, "%.200s is not between %s and %s", text,
 			    format_duration(context->min).text, format_duration(context->max).text);
 	return true;
 }
 
-static bool parse_count(void *field, char *text, const struct value_context *context,
-			struct error *error)
+static bool parse_count(void *field, char *text, const struct value_context *context)
 {
 	uint64_t count;
 
 	if (!parse_decimal(text, &count) || count > (uint64_t)context->max)
-		return fail(error, "\"%.200s\" is not a whole number from 0 to %" PRId64, text,
-			    context->max);
+		return fail(context->error, "\"%.200s\" is not a whole number from 0 to %" PRId64,
+			    text, context->max);
 	*(uint32_t *)field = (uint32_t)count;
 	return true;
 }
 
-static bool parse_switch(void *field, char *text, const struct value_context *context,
-			 struct error *error)
+static bool parse_switch(void *field, char *text, const struct value_context *context)
 {
 	static const char *const words[] = { "off", "on", "no", "yes", "false", "true", "0", "1" };
 
-	(void)context;
 	for (size_t i = 0; i < COUNT_OF(words); i++) {
 		if (!strcasecmp(text, words[i])) {
 			*(bool *)field = i % 2;
 			return true;
 		}
 	}
-	return fail(error, "\"%.200s\" is neither on nor off", text);
+	return fail(context->error, "\"%.200s\" is neither on nor off", text);
 }
 
 static void clear_pattern(void *field)
@@ -102,18 +95,14 @@ static void clear_pattern(void *field)
 }
 
 /* An empty pattern would match everything; here it lets a flag undo the file's patterns. */
-static bool parse_pattern(void *field, char *text, const struct value_context *context,
-			  struct error *error)
+static bool parse_pattern(void *field, char *text, const struct value_context *context)
 {
-	(void)context;
-	return !*text || pattern_add(field, text, error);
+	return !*text || pattern_add(field, text, context->error);
 }
 
-static bool parse_names(void *field, char *text, const struct value_context *context,
-			struct error *error)
+static bool parse_names(void *field, char *text, const struct value_context *context)
 {
-	(void)context;
-	return !*text || pattern_add_names(field, text, error);
+	return !*text || pattern_add_names(field, text, context->error);
 }
 
 static void clear_kinds(void *field)
@@ -121,10 +110,8 @@ static void clear_kinds(void *field)
 	*(uint32_t *)field = 0;
 }
 
-static bool parse_kinds(void *field, char *text, const struct value_context *context,
-			struct error *error)
+static bool parse_kinds(void *field, char *text, const struct value_context *context)
 {
-	(void)context;
 	for (const char *word; (word = strtok_r(text, LIST_SEPARATORS, &text));) {
 		uint32_t named = strcasecmp(word, "all") ? 0 : EVERY_ALARM_KIND;
 		char choices[TEXT_SIZE] = "all";
@@ -135,8 +122,8 @@ static bool parse_kinds(void *field, char *text, const struct value_context *con
 				named = 1U << kind;
 		}
 		if (!named)
-			return fail(error, "\"%.200s\" is no alarm kind; they are %s", word,
-				    choices);
+			return fail(context->error, "\"%.200s\" is no alarm kind; they are %s",
+				    word, choices);
 		/* "none" is a kind that no rule raises, so it adds nothing. */
 		*(uint32_t *)field |= named & EVERY_ALARM_KIND;
 	}
@@ -151,14 +138,12 @@ static void clear_numbers(void *field)
 	*numbers = (struct numbers){ 0 };
 }
 
-static bool parse_numbers(void *field, char *text, const struct value_context *context,
-			  struct error *error)
+static bool parse_numbers(void *field, char *text, const struct value_context *context)
 {
 	struct numbers *numbers = field;
 
 	for (char *word; (word = strtok_r(text, LIST_SEPARATORS, &text));)
-		if (!parse_count(ARRAY_APPEND(numbers->values, numbers->count), word, context,
-				 error))
+		if (!parse_count(ARRAY_APPEND(numbers->values, numbers->count), word, context))
 			return false;
 	return true;
 }

@@ -6,12 +6,12 @@
 struct value_context {
 	int64_t min, max; /* for a duration or a count */
 	enum origin origin;
+	struct error *error;
 };
 
 struct value_type {
 	const char *usage;
-	bool (*parse)(void *field, char *text, const struct value_context *context,
-		      struct error *error);
+	bool (*parse)(void *field, char *text, const struct value_context *context);
 	/* Frees the field and leaves it empty; NULL if it holds no memory. */
 	void (*clear)(void *field);
 	/* A list's lines in the file add up, and its first flag clears them. */

@@ -22,39 +22,34 @@ static const struct {
 	[VERDICT_PROBLEM] = { "problem", RED },
 };
 
-__attribute__((format(printf, 3, 0))) static void
-put_formatted(json_object *object, const char *key, const char *format, va_list arguments)
-{
-	char text[PATH_MAX];
-
-	text_vformat(text, sizeof(text), format, arguments);
-	put_text(object, key, text);
-}
-
 void diagnose(struct doctor *doctor, enum verdict verdict, const char *check, const char *format,
 	      ...)
 {
+	char text[PATH_MAX];
 	va_list arguments;
 
+	va_start(arguments, format);
+	text_vformat(text, sizeof(text), format, arguments);
+	va_end(arguments);
 	doctor->counts[verdict]++;
 	doctor->last = add_row(doctor->findings);
 	put_text(doctor->last, "check", check);
 	put_text(doctor->last, "verdict", verdicts[verdict].name);
-	va_start(arguments, format);
-	put_formatted(doctor->last, "text", format, arguments);
-	va_end(arguments);
+	put_text(doctor->last, "text", text);
 	put_list(doctor->last, "mend");
 }
 
 void remedy(struct doctor *doctor, const char *file, const char *format, ...)
 {
 	json_object *step = add_row(member_of(doctor->last, "mend"));
+	char line[PATH_MAX];
 	va_list arguments;
 
-	put_text(step, "file", file ? file : "");
 	va_start(arguments, format);
-	put_formatted(step, "line", format, arguments);
+	text_vformat(line, sizeof(line), format, arguments);
 	va_end(arguments);
+	put_text(step, "file", file ? file : "");
+	put_text(step, "line", line);
 }
 
 const char *doctor_snmpd_file(const struct doctor *doctor)

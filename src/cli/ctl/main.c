@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "cli/ctl/commands.h"
 #include "cli/ctl/output.h"
-#include "config/flags.h"
 
 static const struct command {
 	const char *name;
@@ -115,7 +114,7 @@ static bool check_flags(const struct command *command, struct error *error)
 static const struct command *parse(int argc, char **argv, struct error *error)
 {
 	line = (struct command_line){ .flags = flags, .flag_count = COUNT_OF(flags) };
-	if (!flags_parse(&line, argc, argv, error))
+	if (!settings_parse_flags(&line, argc, argv, error))
 		return NULL;
 	if (!line.word_count) {
 		fail(error, "a command is needed, such as status or doctor");

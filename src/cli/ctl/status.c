@@ -198,8 +198,10 @@ static void print_summary(json_object *status)
 			    queued, plural(queued));
 }
 
-static void print_status(json_object *status)
+static void print_status(json_object *status, bool watch)
 {
+	if (watch)
+		output_begin_frame();
 	print_summary(status);
 	if (count_of(status, "ports"))
 		print_ports(status);
@@ -207,6 +209,8 @@ static void print_status(json_object *status)
 	if (member_of(status, "fabric"))
 		print_fabric(status);
 	print_reasons(status);
+	if (watch)
+		output_end_frame();
 }
 
 /* "/sys/" is "/sys". A relative path of the daemon's can't be resolved from this process. */
@@ -254,19 +258,6 @@ static json_object *fetch(const struct options *options, struct error *error)
 	return status;
 }
 
-static void show(const struct options *options, json_object *status)
-{
-	if (options->json) {
-		output_json(status, options->watch);
-	} else if (options->watch) {
-		output_begin_frame();
-		print_status(status);
-		output_end_frame();
-	} else {
-		print_status(status);
-	}
-}
-
 int run_status(const struct options *options)
 {
 	struct error error;
@@ -277,7 +268,10 @@ int run_status(const struct options *options)
 
 		if (!status)
 			return print_error("%s", error.text);
-		show(options, status);
+		if (options->json)
+			output_json(status, options->watch);
+		else
+			print_status(status, options->watch);
 		json_object_put(status);
 		if (!options->watch || fflush(stdout))
 			break;

@@ -160,21 +160,6 @@ static void write_link(struct sysfs_copy *copy, const char *path, const char *ta
 	free(name);
 }
 
-static void write_file(struct sysfs_copy *copy, const char *path, const char *content, size_t size)
-{
-	char *name = archived_path(copy, path);
-	int fd = openat(copy->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-
-	check_write(copy, fd < 0);
-	free(name);
-	if (fd < 0)
-		return;
-	errno = ENOSPC; /* for a short write, which sets none */
-	check_write(copy, write(fd, content, size) != (ssize_t)size);
-	check_write(copy, close(fd));
-	copy->files++;
-}
-
 /* NULL if the content may stay as it is. */
 static char *anonymize_content(struct sysfs_copy *copy, const char *path, const char *content)
 {
@@ -195,14 +180,23 @@ static char *anonymize_content(struct sysfs_copy *copy, const char *path, const 
 	return anonymize_text(copy->anonymizer, content);
 }
 
-static void write_content(struct sysfs_copy *copy, const char *path, const char *content,
-			  size_t size)
+static void write_file(struct sysfs_copy *copy, const char *path, const char *content, size_t size)
 {
 	/* Binary data may hold anything, so anonymizing empties them. */
 	char *anonymized = anonymize_content(copy, path, strlen(content) == size ? content : "");
+	char *name = archived_path(copy, path);
+	int fd = openat(copy->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
 
-	write_file(copy, path, anonymized ? anonymized : content,
-		   anonymized ? strlen(anonymized) : size);
+	check_write(copy, fd < 0);
+	if (fd >= 0) {
+		size = anonymized ? strlen(anonymized) : size;
+		errno = ENOSPC; /* for a short write, which sets none */
+		check_write(copy,
+			    write(fd, anonymized ? anonymized : content, size) != (ssize_t)size);
+		check_write(copy, close(fd));
+		copy->files++;
+	}
+	free(name);
 	free(anonymized);
 }
 
@@ -211,8 +205,8 @@ static void copy_file(struct sysfs_copy *copy, const char *path)
 {
 	json_object *reply = ask(copy, READ_CONTENT, path);
 
-	write_content(copy, path, text_of(reply, "content"),
-		      (size_t)json_object_get_string_len(member_of(reply, "content")));
+	write_file(copy, path, text_of(reply, "content"),
+		   (size_t)json_object_get_string_len(member_of(reply, "content")));
 	json_object_put(reply);
 }
 
@@ -302,5 +296,5 @@ void copy_add_file(struct sysfs_copy *copy, const char *path, const char *text)
 		    !S_ISDIR(status.st_mode))
 			return;
 	}
-	write_content(copy, path, text, strlen(text));
+	write_file(copy, path, text, strlen(text));
 }
