@@ -1,6 +1,6 @@
 /*
  * The fabric, from dumps of its topology and routes. This is the smallest source, and the one to
- * copy: a job does the I/O (fabric/watcher.h), and rules judge its result (health/fabric/rules.h).
+ * copy: a job does the I/O (fabric/watcher.h), and rules check its result (health/fabric/rules.h).
  */
 #include "base/alloc.h"
 #include "base/log.h"

@@ -14,10 +14,10 @@ struct switch_state {
 	uint32_t delivered; /* for each of those: how many destinations it reaches */
 
 	/* For the current destination. */
-	uint32_t round;		  /* equals the tree's if the fields below are valid */
-	uint32_t link, next;	  /* the outgoing link and the switch behind it, or NOWHERE */
-	uint32_t sources;	  /* the hosts whose paths come through here */
-	struct path_end path_end; /* OUTCOME_FORWARDED while it is not known */
+	uint32_t round;	     /* equals the tree's if the fields below are valid */
+	uint32_t link, next; /* the outgoing link and the switch behind it, or NOWHERE */
+	uint32_t sources;    /* the hosts whose paths come through here */
+	struct path_end end; /* OUTCOME_FORWARDED while it is not known */
 };
 
 struct route_tree {
@@ -53,27 +53,26 @@ static void follow(struct route_tree *tree, uint32_t node, uint16_t lid, uint32_
 		tree->trail[length++] = node;
 		state->round = tree->round;
 		state->sources = 0;
-		state->path_end = path_end_at(fabric, outcome, node, lid);
+		state->end = path_end_at(fabric, outcome, node, lid);
 		state->next = outcome == OUTCOME_FORWARDED ? fabric->ports[state->link].peer_node
 							   : NOWHERE;
 		if (state->next != NOWHERE)
 			node = state->next;
 	}
-	struct path_end path_end = state->path_end.outcome == OUTCOME_FORWARDED
-					   ? loop_end(tree, node, lid)
-					   : state->path_end;
+	struct path_end end =
+		state->end.outcome == OUTCOME_FORWARDED ? loop_end(tree, node, lid) : state->end;
 
 	while (length--) {
-		tree->switches[tree->trail[length]].path_end = path_end;
+		tree->switches[tree->trail[length]].end = end;
 		tree->order[tree->order_count++] = tree->trail[length];
 	}
 }
 
-static void count_pairs(struct load *load, struct path_end path_end, uint32_t pairs)
+static void count_pairs(struct load *load, struct path_end end, uint32_t pairs)
 {
-	load->outcomes[path_end.outcome] += pairs;
-	if (path_end.outcome != OUTCOME_OK && pairs)
-		faults_add(&load->faults, path_end, pairs);
+	load->outcomes[end.outcome] += pairs;
+	if (end.outcome != OUTCOME_OK && pairs)
+		faults_add(&load->faults, end, pairs);
 }
 
 static void trace_to(struct route_tree *tree, uint16_t lid)
@@ -89,8 +88,8 @@ static void trace_to(struct route_tree *tree, uint16_t lid)
 
 		follow(tree, node, lid, target);
 		leaf->sources = leaf->hosts - (node == target_switch);
-		count_pairs(tree->load, leaf->path_end, leaf->sources);
-		if (leaf->path_end.outcome != OUTCOME_OK)
+		count_pairs(tree->load, leaf->end, leaf->sources);
+		if (leaf->end.outcome != OUTCOME_OK)
 			continue;
 		leaf->delivered++;
 		/* `delivered` is added to all the leaf's hosts later, but none sends to itself. */
@@ -99,7 +98,7 @@ static void trace_to(struct route_tree *tree, uint16_t lid)
 	while (tree->order_count--) {
 		const struct switch_state *state = &tree->switches[tree->order[tree->order_count]];
 
-		if (state->path_end.outcome != OUTCOME_OK)
+		if (state->end.outcome != OUTCOME_OK)
 			continue;
 		tree->stage.loads[state->link] += state->sources;
 		if (state->next != NOWHERE)
@@ -119,7 +118,7 @@ static void trace_from(struct route_tree *tree, uint16_t source, struct hosts ho
 		if (path_trace(tree->fabric, (struct pair){ source, hosts.lids[i] }, &path) ==
 		    OUTCOME_OK)
 			tree->stage.loads[link]++;
-		count_pairs(tree->load, path.path_end, 1);
+		count_pairs(tree->load, path.end, 1);
 	}
 }
 

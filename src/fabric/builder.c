@@ -38,10 +38,7 @@ bool builder_add_node(struct builder *builder, struct node_input node, const cha
 			return true;
 	}
 	node.name = clean_name(name, name_length, node.guid);
-
-	struct node_input *added = ARRAY_APPEND(builder->nodes, builder->node_count);
-
-	*added = node;
+	*ARRAY_APPEND(builder->nodes, builder->node_count) = node;
 	return true;
 }
 
@@ -63,10 +60,7 @@ bool builder_add_port(struct builder *builder, struct port_input port, struct er
 	if (builder->port_count == 2 * (size_t)MAX_FABRIC_PORTS)
 		return fail(error, "more than %d ports", MAX_FABRIC_PORTS);
 	port.node = (uint32_t)builder->node_count - 1;
-
-	struct port_input *added = ARRAY_APPEND(builder->ports, builder->port_count);
-
-	*added = port;
+	*ARRAY_APPEND(builder->ports, builder->port_count) = port;
 	return true;
 }
 
@@ -84,7 +78,7 @@ static int compare_nodes(const void *left, const void *right)
 
 	if (a->guid != b->guid)
 		return a->guid < b->guid ? -1 : 1;
-	return (a->line > b->line) - (a->line < b->line);
+	return COMPARE(a->line, b->line);
 }
 
 static bool store_node(struct fabric *fabric, const struct node_input *node, struct error *error)

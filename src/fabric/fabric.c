@@ -80,17 +80,14 @@ void fabric_note(struct fabric *fabric, const char *format, ...)
 	va_start(arguments, format);
 	text_vformat(text, sizeof(text), format, arguments);
 	va_end(arguments);
-
-	char **note = ARRAY_APPEND(fabric->notes, fabric->note_count);
-
-	*note = xstrdup(text);
+	*ARRAY_APPEND(fabric->notes, fabric->note_count) = xstrdup(text);
 }
 
 static int compare_guid(const void *guid, const void *node)
 {
 	uint64_t a = *(const uint64_t *)guid, b = ((const struct fabric_node *)node)->guid;
 
-	return (a > b) - (a < b);
+	return COMPARE(a, b);
 }
 
 uint32_t fabric_find_node(const struct fabric *fabric, uint64_t guid)

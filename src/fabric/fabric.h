@@ -39,6 +39,9 @@ uint32_t rate_data_mbps(struct link_rate rate);
 
 #define NOWHERE UINT32_MAX
 
+/* For qsort(): -1, 0 or 1. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
 enum {
 	MAX_LID = 0xbfff,
 	MAX_LMC = 7,

@@ -51,26 +51,15 @@ static void list_links(struct fabric_figures *figures, const struct fabric *fabr
 	}
 }
 
-static struct histogram_row *list_bars(const struct histogram *histogram, size_t *count)
-{
-	struct histogram_row *rows = xcalloc(histogram->count, sizeof(*rows));
-
-	for (size_t i = 0; i < histogram->count; i++)
-		rows[i] = (struct histogram_row){ histogram->bars[i].flows,
-						  histogram->bars[i].samples };
-	*count = histogram->count;
-	return rows;
-}
-
 static int compare_faults(const void *left, const void *right)
 {
 	const struct fault *a = left, *b = right;
 
 	if (a->pairs != b->pairs)
 		return a->pairs > b->pairs ? -1 : 1;
-	if (a->path_end.node != b->path_end.node)
-		return a->path_end.node < b->path_end.node ? -1 : 1;
-	return a->path_end.lid - b->path_end.lid;
+	if (a->end.node != b->end.node)
+		return a->end.node < b->end.node ? -1 : 1;
+	return a->end.lid - b->end.lid;
 }
 
 static void list_faults(struct fabric_figures *figures, const struct fabric *fabric,
@@ -79,29 +68,26 @@ static void list_faults(struct fabric_figures *figures, const struct fabric *fab
 	size_t count = 0;
 
 	/* Pairs without data come last, and are no faults. */
-	while (count < faults->count && losses[faults->groups[count].path_end.outcome])
+	while (count < faults->count && losses[faults->groups[count].end.outcome])
 		count++;
 	if (count)
 		qsort(faults->groups, count, sizeof(*faults->groups), compare_faults);
 	figures->fault_count = MIN(count, FABRIC_FAULT_ROWS);
 	figures->faults = xcalloc(figures->fault_count, sizeof(*figures->faults));
 	for (uint32_t i = 0; i < figures->fault_count; i++) {
-		struct path_end path_end = faults->groups[i].path_end;
+		struct path_end end = faults->groups[i].end;
 
 		figures->faults[i] = (struct fault_row){
 			.rank = i + 1,
-			.loss = losses[path_end.outcome],
-			.node = path_end.node == NOWHERE ? NULL : &figures->nodes[path_end.node],
+			.loss = losses[end.outcome],
+			.node = end.node == NOWHERE ? NULL : &figures->nodes[end.node],
 			.destination =
-				&figures->nodes[fabric->ports[fabric->lid_owners[path_end.lid]]
-							.node],
-			.port = path_end.node == NOWHERE || path_end.port == ENTRY_NONE
-					? -1
-					: path_end.port,
-			.lid = path_end.lid,
+				&figures->nodes[fabric->ports[fabric->lid_owners[end.lid]].node],
+			.port = end.node == NOWHERE || end.port == ENTRY_NONE ? -1 : end.port,
+			.lid = end.lid,
 			.pairs = faults->groups[i].pairs,
 		};
-		TEXT_COPY(figures->faults[i].text, path_end_label(fabric, path_end).text);
+		TEXT_COPY(figures->faults[i].text, path_end_label(fabric, end).text);
 	}
 }
 
@@ -123,38 +109,35 @@ static struct fabric_figures *figures_of(const struct fabric *fabric, struct loa
 	list_nodes(figures, fabric);
 	list_links(figures, fabric, load, is_shift);
 	list_faults(figures, fabric, &load->faults);
+	if (is_shift) {
+		const struct histogram *links = &load->link_histogram,
+				       *stages = &load->stage_histogram;
+
+		figures->load_count = links->count;
+		figures->loads = xcopy(links->bars, links->count, sizeof(*links->bars));
+		figures->stage_count = stages->count;
+		figures->stages = xcopy(stages->bars, stages->count, sizeof(*stages->bars));
+	}
 	return figures;
 }
 
-struct fabric_figures *figures_without_shift(const struct fabric *fabric, struct progress *progress)
+struct fabric_figures *figures_compute(const struct fabric *fabric, bool with_shift,
+				       struct progress *progress)
 {
-	struct hosts hosts = hosts_in_order(fabric, ORDER_LID);
+	struct hosts hosts = hosts_in_order(fabric, with_shift ? ORDER_TOPOLOGY : ORDER_LID);
+	struct traffic shift = traffic_shift(hosts);
 	struct load load;
 
-	load_all_pairs(fabric, hosts, progress, &load);
+	/* The stages of a shift have each pair once, so they also count all pairs. */
+	if (with_shift)
+		load_traffic(fabric, &shift, &(struct load_options){ .progress = progress }, &load);
+	else
+		load_all_pairs(fabric, hosts, progress, &load);
 
-	struct fabric_figures *figures = figures_of(fabric, &load, false);
+	struct fabric_figures *figures = figures_of(fabric, &load, with_shift);
 
 	load_free(&load);
-	free(hosts.lids);
-	return figures;
-}
-
-struct fabric_figures *figures_with_shift(const struct fabric *fabric, struct progress *progress)
-{
-	struct hosts hosts = hosts_in_order(fabric, ORDER_TOPOLOGY);
-	struct traffic pattern = traffic_shift(hosts);
-	struct load load;
-
-	/* The stages of a shift have each pair once, so this also counts all pairs. */
-	load_traffic(fabric, &pattern, &(struct load_options){ .progress = progress }, &load);
-
-	struct fabric_figures *figures = figures_of(fabric, &load, true);
-
-	figures->loads = list_bars(&load.link_histogram, &figures->load_count);
-	figures->stages = list_bars(&load.stage_histogram, &figures->stage_count);
-	load_free(&load);
-	traffic_free(&pattern);
+	traffic_free(&shift);
 	free(hosts.lids);
 	return figures;
 }

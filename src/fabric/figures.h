@@ -9,6 +9,5 @@
  * The caller holds them, and sets their two times. Without the shift pattern, which takes nearly
  * all the time, the worst flows are holes and the histograms are empty.
  */
-struct fabric_figures *figures_without_shift(const struct fabric *fabric,
-					     struct progress *progress);
-struct fabric_figures *figures_with_shift(const struct fabric *fabric, struct progress *progress);
+struct fabric_figures *figures_compute(const struct fabric *fabric, bool with_shift,
+				       struct progress *progress);

@@ -12,9 +12,7 @@
 
 static void add_name(struct names *names, uint32_t port, char *text)
 {
-	struct name *name = ARRAY_APPEND(names->index, names->count);
-
-	*name = (struct name){ text, port };
+	*ARRAY_APPEND(names->index, names->count) = (struct name){ text, port };
 }
 
 static int compare_index_entries(const void *left, const void *right)
@@ -22,7 +20,7 @@ static int compare_index_entries(const void *left, const void *right)
 	const struct name *a = left, *b = right;
 	int order = strcasecmp(a->text, b->text);
 
-	return order ? order : (a->port > b->port) - (a->port < b->port);
+	return order ? order : COMPARE(a->port, b->port);
 }
 
 struct names names_build(const struct fabric *fabric)
@@ -374,7 +372,7 @@ static int compare_host_names(const void *left, const void *right, void *context
 	uint32_t b = fabric->lid_owners[*(const uint16_t *)right];
 	int order = strverscmp(fabric_node_of(fabric, a)->name, fabric_node_of(fabric, b)->name);
 
-	return order ? order : (a > b) - (a < b);
+	return order ? order : COMPARE(a, b);
 }
 
 struct hosts hosts_in_order(const struct fabric *fabric, enum order order)

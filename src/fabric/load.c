@@ -40,7 +40,7 @@ static void stage_add_flow(struct stage *stage, struct pair pair, const struct p
 		stage->path_starts =
 			xreallocarray(stage->path_starts, stage->flow_capacity + 1, sizeof(size_t));
 	}
-	if (start + path->hops > stage->hop_capacity) {
+	if (start + path->hops >= stage->hop_capacity) {
 		stage->hop_capacity = 2 * (start + path->hops);
 		stage->hops = xreallocarray(stage->hops, stage->hop_capacity, sizeof(uint32_t));
 		stage->link_flows =
@@ -81,25 +81,24 @@ static void histogram_add(struct histogram *histogram, uint32_t flows, uint64_t 
 			high = middle;
 	}
 	if (low == histogram->count || histogram->bars[low].flows != flows) {
-		struct bar *bar = ARRAY_INSERT(histogram->bars, histogram->count, low);
+		struct histogram_row *bar = ARRAY_INSERT(histogram->bars, histogram->count, low);
 
 		bar->flows = flows;
 	}
 	histogram->bars[low].samples += samples;
 }
 
-static uint64_t sort_key(struct path_end path_end)
+static uint64_t sort_key(struct path_end end)
 {
-	return (uint64_t)(path_end.outcome == OUTCOME_NO_DATA) << 63 |
-	       (uint64_t)path_end.node << 24 | (uint64_t)path_end.lid << 8 | path_end.outcome;
+	return (uint64_t)(end.outcome == OUTCOME_NO_DATA) << 63 | (uint64_t)end.node << 24 |
+	       (uint64_t)end.lid << 8 | end.outcome;
 }
 
 static int compare_faults(const void *left, const void *right)
 {
-	uint64_t a = sort_key(((const struct fault *)left)->path_end);
-	uint64_t b = sort_key(((const struct fault *)right)->path_end);
+	const struct fault *a = left, *b = right;
 
-	return (a > b) - (a < b);
+	return COMPARE(sort_key(a->end), sort_key(b->end));
 }
 
 void faults_sort(struct faults *faults)
@@ -123,29 +122,28 @@ void faults_sort(struct faults *faults)
 	faults->count = kept;
 }
 
-static bool is_past_cut(const struct faults *faults, struct path_end path_end)
+static bool is_past_cut(const struct faults *faults, struct path_end end)
 {
-	return faults->cut &&
-	       sort_key(path_end) > sort_key(faults->groups[MAX_FAULTS - 1].path_end);
+	return faults->cut && sort_key(end) > sort_key(faults->groups[MAX_FAULTS - 1].end);
 }
 
-bool faults_may_have(const struct faults *faults, struct path_end path_end)
+bool faults_may_have(const struct faults *faults, struct path_end end)
 {
-	const struct fault wanted = { .path_end = path_end };
+	const struct fault wanted = { .end = end };
 
-	return is_past_cut(faults, path_end) ||
+	return is_past_cut(faults, end) ||
 	       (faults->count &&
 		bsearch(&wanted, faults->groups, faults->count, sizeof(wanted), compare_faults));
 }
 
-void faults_add(struct faults *faults, struct path_end path_end, uint64_t pairs)
+void faults_add(struct faults *faults, struct path_end end, uint64_t pairs)
 {
-	if (is_past_cut(faults, path_end))
+	if (is_past_cut(faults, end))
 		return;
 	/* Twice the limit, so that one sort makes room for as many again. */
 	if (!faults->groups)
 		faults->groups = xcalloc(2 * (size_t)MAX_FAULTS, sizeof(*faults->groups));
-	faults->groups[faults->count++] = (struct fault){ path_end, pairs };
+	faults->groups[faults->count++] = (struct fault){ end, pairs };
 	if (faults->count == 2 * (size_t)MAX_FAULTS)
 		faults_sort(faults);
 }
@@ -223,9 +221,9 @@ static void trace_batch(struct tracer *tracer, const struct pair *pairs, size_t 
 			path.links = tracer->long_path;
 			path_trace(tracer->fabric, pairs[i], &path);
 		}
-		tracer->load->outcomes[path.path_end.outcome]++;
-		if (path.path_end.outcome != OUTCOME_OK) {
-			faults_add(&tracer->load->faults, path.path_end, 1);
+		tracer->load->outcomes[path.end.outcome]++;
+		if (path.end.outcome != OUTCOME_OK) {
+			faults_add(&tracer->load->faults, path.end, 1);
 			continue;
 		}
 		count_links(&tracer->stage, &path);

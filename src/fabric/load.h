@@ -4,6 +4,7 @@
 #include "fabric/path.h"
 #include "fabric/progress.h"
 #include "fabric/traffic.h"
+#include "model/fabric.h"
 
 /* The delivered flows of one stage, indexed both by flow and by link. */
 struct stage {
@@ -31,14 +32,9 @@ static inline const uint32_t *stage_link_flows(const struct stage *stage, uint32
 	return &stage->link_flows[stage->link_flow_starts[link]];
 }
 
-struct bar {
-	uint32_t flows;
-	uint64_t samples;
-};
-
 /* Ascending, and without empty bars. */
 struct histogram {
-	struct bar *bars;
+	struct histogram_row *bars;
 	size_t count;
 };
 
@@ -47,7 +43,7 @@ enum {
 };
 
 struct fault {
-	struct path_end path_end;
+	struct path_end end;
 	uint64_t pairs;
 };
 
@@ -62,10 +58,10 @@ struct faults {
 	bool cut;
 };
 
-void faults_add(struct faults *faults, struct path_end path_end, uint64_t pairs);
+void faults_add(struct faults *faults, struct path_end end, uint64_t pairs);
 void faults_sort(struct faults *faults);
 /* Of sorted faults: whether one is among them, or may be among those that were dropped. */
-bool faults_may_have(const struct faults *faults, struct path_end path_end);
+bool faults_may_have(const struct faults *faults, struct path_end end);
 
 struct load {
 	uint64_t outcomes[OUTCOME_COUNT];

@@ -26,10 +26,10 @@ size_t path_capacity(const struct fabric *fabric)
 	return 3 * (size_t)fabric->switch_count + 4;
 }
 
-static enum outcome end(const struct fabric *fabric, struct path *path, enum outcome outcome,
-			uint32_t node, uint16_t lid)
+static enum outcome end_path(const struct fabric *fabric, struct path *path, enum outcome outcome,
+			     uint32_t node, uint16_t lid)
 {
-	path->path_end = path_end_at(fabric, outcome, node, lid);
+	path->end = path_end_at(fabric, outcome, node, lid);
 	return outcome;
 }
 
@@ -46,7 +46,7 @@ static enum outcome end_in_loop(const struct fabric *fabric, struct path *path, 
 	while (path->hops > length &&
 	       path->links[path->hops - 1] == path->links[path->hops - 1 - length])
 		path->hops--;
-	return end(fabric, path, OUTCOME_LOOP, lowest, lid);
+	return end_path(fabric, path, OUTCOME_LOOP, lowest, lid);
 }
 
 static bool is_unknown(const struct fabric *fabric, uint16_t lid)
@@ -59,12 +59,12 @@ static enum outcome end_at_unknown_lid(const struct fabric *fabric, struct pair 
 				       struct path *path)
 {
 	if (is_unknown(fabric, pair.source))
-		return end(fabric, path, OUTCOME_UNKNOWN_LID, NOWHERE, pair.source);
+		return end_path(fabric, path, OUTCOME_UNKNOWN_LID, NOWHERE, pair.source);
 	if (is_unknown(fabric, pair.destination))
-		return end(fabric, path, OUTCOME_UNKNOWN_LID, NOWHERE, pair.destination);
-	return end(fabric, path, OUTCOME_NO_DATA, NOWHERE,
-		   fabric_lid_owner(fabric, pair.destination) == NOWHERE ? pair.destination
-									 : pair.source);
+		return end_path(fabric, path, OUTCOME_UNKNOWN_LID, NOWHERE, pair.destination);
+	return end_path(fabric, path, OUTCOME_NO_DATA, NOWHERE,
+			fabric_lid_owner(fabric, pair.destination) == NOWHERE ? pair.destination
+									      : pair.source);
 }
 
 enum outcome path_trace(const struct fabric *fabric, struct pair pair, struct path *path)
@@ -77,7 +77,7 @@ enum outcome path_trace(const struct fabric *fabric, struct pair pair, struct pa
 	if (source == NOWHERE || target == NOWHERE)
 		return end_at_unknown_lid(fabric, pair, path);
 	if (source == target)
-		return end(fabric, path, OUTCOME_OK, NOWHERE, lid);
+		return end_path(fabric, path, OUTCOME_OK, NOWHERE, lid);
 
 	uint32_t *links = path->links, hops = 0, node = fabric->ports[source].node, mark = NOWHERE;
 	enum outcome outcome;
@@ -88,7 +88,7 @@ enum outcome path_trace(const struct fabric *fabric, struct pair pair, struct pa
 		path->hops = hops;
 		outcome = path_cross(fabric, source, target);
 		if (outcome != OUTCOME_FORWARDED)
-			return end(fabric, path, outcome, NOWHERE, lid);
+			return end_path(fabric, path, outcome, NOWHERE, lid);
 		node = fabric->ports[source].peer_node;
 	}
 	/* Brent's method: `mark` moves up after 1, 2, 4... hops, and a loop comes back to it. */
@@ -106,7 +106,7 @@ enum outcome path_trace(const struct fabric *fabric, struct pair pair, struct pa
 	}
 	path->hops = hops;
 	return outcome == OUTCOME_FORWARDED ? end_in_loop(fabric, path, node, lid)
-					    : end(fabric, path, outcome, node, lid);
+					    : end_path(fabric, path, outcome, node, lid);
 }
 
 /*
@@ -158,32 +158,31 @@ void path_trace_batch(const struct fabric *fabric, const struct pair *pairs, siz
 	}
 }
 
-struct fabric_label path_end_label(const struct fabric *fabric, struct path_end path_end)
+struct fabric_label path_end_label(const struct fabric *fabric, struct path_end end)
 {
-	const struct fabric_node *node =
-		path_end.node == NOWHERE ? NULL : &fabric->nodes[path_end.node];
+	const struct fabric_node *node = end.node == NOWHERE ? NULL : &fabric->nodes[end.node];
 	struct fabric_label label;
 
-	if (path_end.outcome == OUTCOME_OK)
+	if (end.outcome == OUTCOME_OK)
 		TEXT_COPY(label.text, "delivered");
-	else if (path_end.outcome == OUTCOME_UNKNOWN_LID)
-		TEXT_FORMAT(label.text, "no port has LID %u", path_end.lid);
-	else if (!node && path_end.outcome == OUTCOME_NO_DATA)
+	else if (end.outcome == OUTCOME_UNKNOWN_LID)
+		TEXT_FORMAT(label.text, "no port has LID %u", end.lid);
+	else if (!node && end.outcome == OUTCOME_NO_DATA)
 		TEXT_COPY(label.text, "the topology has no LMC");
 	else if (!node)
 		TEXT_COPY(label.text, "the source is cabled straight to another host");
-	else if (path_end.outcome == OUTCOME_NO_DATA)
+	else if (end.outcome == OUTCOME_NO_DATA)
 		TEXT_FORMAT(label.text, "the dump lacks this route of %s", node->name);
-	else if (path_end.outcome == OUTCOME_NO_ENTRY)
+	else if (end.outcome == OUTCOME_NO_ENTRY)
 		TEXT_FORMAT(label.text, "%s has no route", node->name);
-	else if (path_end.outcome == OUTCOME_WRONG_SWITCH)
+	else if (end.outcome == OUTCOME_WRONG_SWITCH)
 		TEXT_FORMAT(label.text, "%s takes the LID for its own", node->name);
-	else if (path_end.outcome == OUTCOME_LINK_DOWN)
-		TEXT_FORMAT(label.text, "%s[%u] has no link", node->name, path_end.port);
+	else if (end.outcome == OUTCOME_LINK_DOWN)
+		TEXT_FORMAT(label.text, "%s[%u] has no link", node->name, end.port);
 	else
 		TEXT_FORMAT(label.text, "%s %s",
-			    link_label(fabric, node->first_port + path_end.port).text,
-			    path_end.outcome == OUTCOME_LOOP ? "is part of a loop"
-							     : "leads to the wrong host");
+			    link_label(fabric, node->first_port + end.port).text,
+			    end.outcome == OUTCOME_LOOP ? "is part of a loop"
+							: "leads to the wrong host");
 	return label;
 }

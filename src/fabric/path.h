@@ -33,7 +33,7 @@ struct path_end {
 struct path {
 	uint32_t *links; /* the caller's, with room for path_capacity() */
 	uint32_t hops;
-	struct path_end path_end;
+	struct path_end end;
 };
 
 size_t path_capacity(const struct fabric *fabric);
@@ -57,7 +57,7 @@ void path_trace_batch(const struct fabric *fabric, const struct pair *pairs, siz
 		      struct short_path *paths);
 
 /* "leaf002[6] has no link" */
-struct fabric_label path_end_label(const struct fabric *fabric, struct path_end path_end);
+struct fabric_label path_end_label(const struct fabric *fabric, struct path_end end);
 
 /* What becomes of a packet for the port `target` that is sent on `link`. */
 static inline enum outcome path_cross(const struct fabric *fabric, uint32_t link, uint32_t target)

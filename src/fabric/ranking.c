@@ -8,10 +8,7 @@ static void add(struct ranking *ranking, struct ranked_link link)
 {
 	if (link.score <= 0)
 		return;
-
-	struct ranked_link *added = ARRAY_APPEND(ranking->links, ranking->count);
-
-	*added = link;
+	*ARRAY_APPEND(ranking->links, ranking->count) = link;
 }
 
 static int compare_links(const void *left, const void *right)
@@ -20,7 +17,7 @@ static int compare_links(const void *left, const void *right)
 
 	if (a->score != b->score)
 		return a->score > b->score ? -1 : 1;
-	return (a->link > b->link) - (a->link < b->link);
+	return COMPARE(a->link, b->link);
 }
 
 static struct ranking sorted(struct ranking ranking)

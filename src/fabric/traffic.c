@@ -54,10 +54,7 @@ static bool traffic_add_pair(struct traffic *pattern, struct pair pair)
 {
 	if (open_stage_size(pattern) == MAX_STAGE_PAIRS || pattern->pair_count == MAX_FILE_PAIRS)
 		return false;
-
-	struct pair *added = ARRAY_APPEND(pattern->pairs, pattern->pair_count);
-
-	*added = pair;
+	*ARRAY_APPEND(pattern->pairs, pattern->pair_count) = pair;
 	return true;
 }
 
@@ -65,10 +62,7 @@ static void traffic_end_stage(struct traffic *pattern)
 {
 	if (!open_stage_size(pattern))
 		return;
-
-	size_t *end = ARRAY_APPEND(pattern->stage_ends, pattern->stage_count);
-
-	*end = pattern->pair_count;
+	*ARRAY_APPEND(pattern->stage_ends, pattern->stage_count) = pattern->pair_count;
 }
 
 bool traffic_all_pairs(struct hosts hosts, struct traffic *pattern, struct error *error)
@@ -226,10 +220,7 @@ static bool add_host(struct order_parser *parser, uint16_t lid)
 	}
 	if (parser->hosts->count == MAX_HOST_LIST)
 		return lines_fail(&parser->lines, "more than %d places", MAX_HOST_LIST);
-
-	uint16_t *added = ARRAY_APPEND(parser->hosts->lids, parser->hosts->count);
-
-	*added = lid;
+	*ARRAY_APPEND(parser->hosts->lids, parser->hosts->count) = lid;
 	return true;
 }
 

@@ -117,7 +117,7 @@ static bool analyse_routes(struct fabric_watcher *watcher)
 	}
 	const struct fabric_figures *served = watcher->result.figures;
 	struct fabric_figures *figures =
-		fabric ? figures_without_shift(fabric, &watcher->progress) : NULL;
+		fabric ? figures_compute(fabric, false, &watcher->progress) : NULL;
 
 	if (!figures || !is_whole(watcher, fabric, figures, &error)) {
 		fabric_analysis_fail(&watcher->result, error.text);
@@ -141,7 +141,7 @@ static bool analyse_routes(struct fabric_watcher *watcher)
 
 static bool analyse_shift(struct fabric_watcher *watcher)
 {
-	struct fabric_figures *figures = figures_with_shift(watcher->fabric, &watcher->progress);
+	struct fabric_figures *figures = figures_compute(watcher->fabric, true, &watcher->progress);
 	struct stat after[FILE_COUNT];
 
 	/* If the other file has changed too by now, the two that were read were no pair. */

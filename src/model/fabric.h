@@ -40,7 +40,7 @@ struct link_row {
 
 struct histogram_row {
 	uint32_t flows;
-	uint64_t count;
+	uint64_t samples;
 };
 
 struct fault_row {

@@ -59,7 +59,7 @@ static const struct column link_columns[] = {
 };
 
 static const struct column histogram_columns[] = {
-	FIELD(2, SMI_GAUGE, histogram_row, count),
+	FIELD(2, SMI_GAUGE, histogram_row, samples),
 };
 
 static const struct column fault_columns[] = {

@@ -41,8 +41,7 @@ static void analyse(const struct fabric *fabric, struct traffic *pattern, struct
 	load_traffic(fabric, pattern, &options, load);
 	require(options.fair->min_share > 0);
 	for (size_t i = 0; i < load->faults.count; i++)
-		require(text_is_clean(
-			path_end_label(fabric, load->faults.groups[i].path_end).text));
+		require(text_is_clean(path_end_label(fabric, load->faults.groups[i].end).text));
 	fair_free(options.fair);
 }
 

@@ -28,10 +28,10 @@ static void print_nodes(const struct report *report)
 	bool *faulty = xcalloc(fabric->node_count, sizeof(*faulty));
 
 	for (size_t i = 0; i < faults->count; i++) {
-		struct path_end path_end = faults->groups[i].path_end;
+		struct path_end end = faults->groups[i].end;
 
-		if (path_end.node != NOWHERE && path_end.outcome != OUTCOME_NO_DATA)
-			faulty[path_end.node] = true;
+		if (end.node != NOWHERE && end.outcome != OUTCOME_NO_DATA)
+			faulty[end.node] = true;
 	}
 	for (uint32_t i = 0; i < fabric->node_count; i++) {
 		printf("\tn%016" PRIx64 " [label=\"", fabric->nodes[i].guid);

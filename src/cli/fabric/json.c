@@ -132,22 +132,22 @@ static json_object *new_fair_share(const struct fair *fair)
 	return object;
 }
 
-static json_object *new_ending(const struct fabric *fabric, struct path_end path_end)
+static json_object *new_fault(const struct fabric *fabric, struct path_end end)
 {
 	json_object *object = json_object_new_object();
-	uint32_t owner = fabric_lid_owner(fabric, path_end.lid);
+	uint32_t owner = fabric_lid_owner(fabric, end.lid);
 
-	add_text(object, "outcome", outcome_name(path_end.outcome));
-	if (path_end.node != NOWHERE) {
-		add_guid(object, "guid", fabric->nodes[path_end.node].guid);
-		add_text(object, "switch", fabric->nodes[path_end.node].name);
-		if (path_end.port < ENTRY_NO_DATA)
-			add_count(object, "port", path_end.port);
+	add_text(object, "outcome", outcome_name(end.outcome));
+	if (end.node != NOWHERE) {
+		add_guid(object, "guid", fabric->nodes[end.node].guid);
+		add_text(object, "switch", fabric->nodes[end.node].name);
+		if (end.port < ENTRY_NO_DATA)
+			add_count(object, "port", end.port);
 	}
-	add_count(object, "lid", path_end.lid);
+	add_count(object, "lid", end.lid);
 	if (owner != NOWHERE)
 		add_text(object, "destination", fabric_node_of(fabric, owner)->name);
-	add_text(object, "text", path_end_label(fabric, path_end).text);
+	add_text(object, "text", path_end_label(fabric, end).text);
 	return object;
 }
 
@@ -171,7 +171,7 @@ static void print_faults(const struct report *report)
 
 	open_list("faults");
 	for (size_t i = 0; i < faults->count; i++) {
-		json_object *object = new_ending(report->fabric, faults->groups[i].path_end);
+		json_object *object = new_fault(report->fabric, faults->groups[i].end);
 
 		add_count(object, "pairs", faults->groups[i].pairs);
 		row(object);
@@ -256,13 +256,13 @@ static void print_report(const struct report *report)
 
 static void print_path(const struct fabric *fabric, struct pair pair, const struct path *path)
 {
-	bool delivered = path->path_end.outcome == OUTCOME_OK;
+	bool delivered = path->end.outcome == OUTCOME_OK;
 
 	open_document();
 	member("source", json_object_new_int(pair.source));
 	member("destination", json_object_new_int(pair.destination));
-	member("outcome", json_object_new_string(outcome_name(path->path_end.outcome)));
-	member("fault", delivered ? NULL : new_ending(fabric, path->path_end));
+	member("outcome", json_object_new_string(outcome_name(path->end.outcome)));
+	member("fault", delivered ? NULL : new_fault(fabric, path->end));
 	open_list("hops");
 	for (uint32_t hop = 0; hop < path->hops; hop++)
 		row(new_link(fabric, path->links[hop]));

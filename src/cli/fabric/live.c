@@ -23,12 +23,12 @@ static void trace_reading(struct reading *reading, struct progress *progress)
 	free(hosts.lids);
 }
 
-static bool has_fault(const struct reading *reading, uint64_t guid, struct path_end path_end)
+static bool has_fault(const struct reading *reading, uint64_t guid, struct path_end end)
 {
 	if (!reading->fabric)
 		return false;
-	path_end.node = fabric_find_node(reading->fabric, guid);
-	return path_end.node != NOWHERE && faults_may_have(&reading->load.faults, path_end);
+	end.node = fabric_find_node(reading->fabric, guid);
+	return end.node != NOWHERE && faults_may_have(&reading->load.faults, end);
 }
 
 /* Turns the faults that the previous reading didn't show into no_data, and counts them. */
@@ -37,15 +37,15 @@ static size_t mask_unconfirmed_faults(struct reading *now, const struct reading 
 	size_t count = 0;
 
 	for (size_t i = 0; i < now->load.faults.count; i++) {
-		struct path_end path_end = now->load.faults.groups[i].path_end;
+		struct path_end end = now->load.faults.groups[i].end;
 
-		if (path_end.outcome == OUTCOME_NO_DATA || path_end.node == NOWHERE)
+		if (end.outcome == OUTCOME_NO_DATA || end.node == NOWHERE)
 			continue;
-		const struct fabric_node *node = &now->fabric->nodes[path_end.node];
+		const struct fabric_node *node = &now->fabric->nodes[end.node];
 
-		if (has_fault(before, node->guid, path_end))
+		if (has_fault(before, node->guid, end))
 			continue;
-		node->table[path_end.lid] = ENTRY_NO_DATA;
+		node->table[end.lid] = ENTRY_NO_DATA;
 		count++;
 	}
 	return count;

@@ -49,7 +49,7 @@ static void print_summary(const struct report *report)
 /* A histogram with too many bars for a screen is drawn in ranges of equal width. */
 static void print_histogram(const char *title, const struct histogram *histogram)
 {
-	struct bar bars[MAX_BARS] = { 0 };
+	struct histogram_row bars[MAX_BARS] = { 0 };
 	uint64_t tallest = 1;
 	size_t count = 0;
 
@@ -110,7 +110,7 @@ static void print_links(const struct report *report, const char *title,
 }
 
 /* The faults of one switch. */
-struct culprit {
+struct switch_faults {
 	const struct fault *faults;
 	size_t count;
 	uint64_t pairs;
@@ -118,42 +118,41 @@ struct culprit {
 
 static bool lacks_data(const struct fault *fault)
 {
-	return fault->path_end.outcome == OUTCOME_NO_DATA;
+	return fault->end.outcome == OUTCOME_NO_DATA;
 }
 
-static int compare_culprits(const void *left, const void *right)
+static int compare_switch_faults(const void *left, const void *right)
 {
-	const struct culprit *a = left, *b = right;
+	const struct switch_faults *a = left, *b = right;
 
 	if (a->pairs != b->pairs)
 		return a->pairs > b->pairs ? -1 : 1;
-	return (a->faults > b->faults) - (a->faults < b->faults);
+	return COMPARE(a->faults, b->faults);
 }
 
-static void print_culprit(const struct report *report, const struct culprit *culprit)
+static void print_switch_faults(const struct report *report, const struct switch_faults *group)
 {
 	const struct fabric *fabric = report->fabric;
-	uint32_t node = culprit->faults->path_end.node;
-	size_t shown = report_shown(report, culprit->count);
+	uint32_t node = group->faults->end.node;
+	size_t shown = report_shown(report, group->count);
 
 	if (node == NOWHERE)
 		printf("  before any switch");
 	else
 		printf("  %s (0x%016" PRIx64 ")", fabric->nodes[node].name,
 		       fabric->nodes[node].guid);
-	printf(": %" PRIu64 " pair%s\n", culprit->pairs, plural(culprit->pairs));
-	for (const struct fault *fault = culprit->faults; fault < culprit->faults + shown; fault++)
+	printf(": %" PRIu64 " pair%s\n", group->pairs, plural(group->pairs));
+	for (const struct fault *fault = group->faults; fault < group->faults + shown; fault++)
 		printf("  %8" PRIu64 "  %s to %s: %s\n", fault->pairs,
-		       outcome_name(fault->path_end.outcome),
-		       lid_label(fabric, fault->path_end.lid).text,
-		       path_end_label(fabric, fault->path_end).text);
-	print_rest(shown, culprit->count, "            ");
+		       outcome_name(fault->end.outcome), lid_label(fabric, fault->end.lid).text,
+		       path_end_label(fabric, fault->end).text);
+	print_rest(shown, group->count, "            ");
 }
 
 static void print_faults(const struct report *report, const char *title, bool of_missing_data)
 {
 	const struct faults *faults = &report->load.faults;
-	struct culprit *culprits = xcalloc(faults->count, sizeof(*culprits));
+	struct switch_faults *groups = xcalloc(faults->count, sizeof(*groups));
 	size_t count = 0;
 
 	for (size_t i = 0; i < faults->count; i++) {
@@ -161,18 +160,18 @@ static void print_faults(const struct report *report, const char *title, bool of
 
 		if (lacks_data(fault) != of_missing_data)
 			continue;
-		if (!count || culprits[count - 1].faults->path_end.node != fault->path_end.node)
-			culprits[count++].faults = fault;
-		culprits[count - 1].count++;
-		culprits[count - 1].pairs += fault->pairs;
+		if (!count || groups[count - 1].faults->end.node != fault->end.node)
+			groups[count++].faults = fault;
+		groups[count - 1].count++;
+		groups[count - 1].pairs += fault->pairs;
 	}
-	qsort(culprits, count, sizeof(*culprits), compare_culprits);
+	qsort(groups, count, sizeof(*groups), compare_switch_faults);
 	if (count)
 		printf("\n%s:\n", title);
 	for (size_t i = 0; i < report_shown(report, count); i++)
-		print_culprit(report, &culprits[i]);
+		print_switch_faults(report, &groups[i]);
 	print_rest(report_shown(report, count), count, "  ");
-	free(culprits);
+	free(groups);
 }
 
 static void begin_dump(void)
@@ -234,9 +233,8 @@ static void print_path(const struct fabric *fabric, struct pair pair, const stru
 		printf("  %2u  0x%016" PRIx64, hop + 1, fabric_node_of(fabric, link)->guid);
 		print_link(fabric, link);
 	}
-	printf("%s: %s\n", outcome_name(path->path_end.outcome),
-	       path_end_label(fabric, path->path_end).text);
-	if (path->path_end.outcome != OUTCOME_OK)
+	printf("%s: %s\n", outcome_name(path->end.outcome), path_end_label(fabric, path->end).text);
+	if (path->end.outcome != OUTCOME_OK)
 		print_notes(fabric);
 }
 
