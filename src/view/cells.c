@@ -5,83 +5,60 @@
 
 #include "view/table.h"
 
-bool cell_text(const void *field, struct view_clock clock, struct varbind *out)
+bool cell_text(const void *field, struct varbind *out)
 {
-	(void)clock;
 	out->size = strnlen(field, sizeof(out->octets) - 1);
 	memcpy(out->octets, field, out->size);
 	return true;
 }
 
-bool cell_optional_text(const void *field, struct view_clock clock, struct varbind *out)
+bool cell_optional_text(const void *field, struct varbind *out)
 {
-	return *(const char *)field && cell_text(field, clock, out);
+	return *(const char *)field && cell_text(field, out);
 }
 
-bool cell_uint32(const void *field, struct view_clock clock, struct varbind *out)
+bool cell_uint32(const void *field, struct varbind *out)
 {
-	(void)clock;
 	out->number = *(const uint32_t *)field;
 	return true;
 }
 
-bool cell_int32(const void *field, struct view_clock clock, struct varbind *out)
+bool cell_int32(const void *field, struct varbind *out)
 {
-	return *(const int32_t *)field >= 0 && cell_uint32(field, clock, out);
+	return *(const int32_t *)field >= 0 && cell_uint32(field, out);
 }
 
-bool cell_uint64(const void *field, struct view_clock clock, struct varbind *out)
+bool cell_uint64(const void *field, struct varbind *out)
 {
-	(void)clock;
 	out->number = *(const uint64_t *)field;
 	return true;
 }
 
-bool cell_count(const void *field, struct view_clock clock, struct varbind *out)
+bool cell_count(const void *field, struct varbind *out)
 {
-	(void)clock;
 	out->number = *(const size_t *)field;
 	return true;
 }
 
-bool cell_optional_u64(const void *field, struct view_clock clock, struct varbind *out)
+bool cell_optional_u64(const void *field, struct varbind *out)
 {
 	const struct optional_u64 *number = field;
 
-	return number->known && cell_uint64(&number->value, clock, out);
+	return number->known && cell_uint64(&number->value, out);
 }
 
-bool cell_truth(const void *field, struct view_clock clock, struct varbind *out)
+bool cell_truth(const void *field, struct varbind *out)
 {
-	(void)clock;
 	out->number = *(const bool *)field ? 1 : 2;
 	return true;
 }
 
-/* sysUpTime starts again with snmpd, so it is worked out when served; 0 if before that. */
-bool cell_timestamp(const void *field, struct view_clock clock, struct varbind *out)
-{
-	msec_t time = *(const msec_t *)field;
-
-	out->number = time && time > clock.master_start
-			      ? (uint32_t)((time - clock.master_start) / 10)
-			      : 0;
-	return true;
-}
-
-bool cell_age(const void *field, struct view_clock clock, struct varbind *out)
-{
-	out->number = (uint64_t)MAX(clock.now - *(const msec_t *)field, 0);
-	return true;
-}
-
 /* The 11 octets of a DateAndTime. */
-bool cell_date(const void *field, struct view_clock clock, struct varbind *out)
+bool cell_date(const void *field, struct varbind *out)
 {
 	const time_t wall = ((const struct moment *)field)->wall;
 	struct tm utc;
 
-	(void)clock;
 	if (!gmtime_r(&wall, &utc) || utc.tm_year > UINT16_MAX - 1900)
 		return false;
 	int year = utc.tm_year + 1900;

@@ -1,25 +1,18 @@
 /* The objects of RDMA-FABRIC-MIB. */
 #include "view/table.h"
 
-static bool seconds_since(const void *field, struct view_clock clock, struct varbind *out)
-{
-	cell_age(field, clock, out);
-	out->number /= SECONDS;
-	return true;
-}
-
-static bool node_guid(const void *field, struct view_clock clock, struct varbind *out)
+static bool node_guid(const void *field, struct varbind *out)
 {
 	const struct node_row *node = *(const struct node_row *const *)field;
 
-	return node && cell_text(node->guid_text, clock, out);
+	return node && cell_text(node->guid_text, out);
 }
 
-static bool node_name(const void *field, struct view_clock clock, struct varbind *out)
+static bool node_name(const void *field, struct varbind *out)
 {
 	const struct node_row *node = *(const struct node_row *const *)field;
 
-	return node && cell_text(node->name, clock, out);
+	return node && cell_text(node->name, out);
 }
 
 /* clang-format off */
@@ -31,8 +24,8 @@ static const struct column status_columns[] = {
 };
 
 static const struct column total_columns[] = {
-	FIELD_AS(4, SMI_GAUGE, seconds_since, fabric_figures, analysed),
-	FIELD_AS(5, SMI_GAUGE, seconds_since, fabric_figures, written),
+	AGE(4,      SECONDS,   fabric_figures, analysed),
+	AGE(5,      SECONDS,   fabric_figures, written),
 	FIELD(7,    SMI_GAUGE, fabric_figures, switches),
 	FIELD(8,    SMI_GAUGE, fabric_figures, hosts),
 	FIELD(9,    SMI_GAUGE, fabric_figures, cables),
@@ -81,35 +74,12 @@ static const struct fabric_figures *figures_in(const struct snapshot *snapshot)
 	return snapshot->fabric.figures ? snapshot->fabric.figures : &none;
 }
 
-static struct rows status(const struct snapshot *snapshot)
-{
-	return ROWS(&snapshot->fabric, snapshot->fabric.status != FABRIC_OFF);
-}
-
-static struct rows totals(const struct snapshot *snapshot)
-{
-	return ROWS(snapshot->fabric.figures, snapshot->fabric.figures != NULL);
-}
-
-static struct rows links(const struct snapshot *snapshot)
-{
-	return ROWS(figures_in(snapshot)->links, figures_in(snapshot)->link_count);
-}
-
-static struct rows loads(const struct snapshot *snapshot)
-{
-	return ROWS(figures_in(snapshot)->loads, figures_in(snapshot)->load_count);
-}
-
-static struct rows stages(const struct snapshot *snapshot)
-{
-	return ROWS(figures_in(snapshot)->stages, figures_in(snapshot)->stage_count);
-}
-
-static struct rows faults(const struct snapshot *snapshot)
-{
-	return ROWS(figures_in(snapshot)->faults, figures_in(snapshot)->fault_count);
-}
+DEFINE_ROWS(status, &snapshot->fabric, snapshot->fabric.status != FABRIC_OFF)
+DEFINE_ROWS(totals, snapshot->fabric.figures, snapshot->fabric.figures != NULL)
+DEFINE_ROWS(links, figures_in(snapshot)->links, figures_in(snapshot)->link_count)
+DEFINE_ROWS(loads, figures_in(snapshot)->loads, figures_in(snapshot)->load_count)
+DEFINE_ROWS(stages, figures_in(snapshot)->stages, figures_in(snapshot)->stage_count)
+DEFINE_ROWS(faults, figures_in(snapshot)->faults, figures_in(snapshot)->fault_count)
 
 /* A string of fixed size has no length in an index. */
 static void index_guid_and_port(const void *row, struct oid *oid)

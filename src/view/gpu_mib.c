@@ -1,33 +1,32 @@
 /* The objects of RDMA-GPU-MIB. */
 #include "view/table.h"
 
-static bool xid_number(const void *field, struct view_clock clock, struct varbind *out)
+static bool xid_number(const void *field, struct varbind *out)
 {
 	const struct last_xid *last = field;
 
-	return last->known && cell_uint32(&last->number, clock, out);
+	return last->known && cell_uint32(&last->number, out);
 }
 
-static bool xid_time(const void *field, struct view_clock clock, struct varbind *out)
+static bool xid_time(const void *field, struct varbind *out)
 {
 	const struct last_xid *last = field;
 
-	return last->known && cell_timestamp(&last->time.monotonic, clock, out);
+	return last->known && cell_uint64(&last->time.monotonic, out);
 }
 
-static bool xid_date(const void *field, struct view_clock clock, struct varbind *out)
+static bool xid_date(const void *field, struct varbind *out)
 {
 	const struct last_xid *last = field;
 
-	return last->known && cell_date(&last->time, clock, out);
+	return last->known && cell_date(&last->time, out);
 }
 
-#define COUNT_READER(member, kind)                                                          \
-	static bool member(const void *field, struct view_clock clock, struct varbind *out) \
-	{                                                                                   \
-		const struct gpu_counts *counts = field;                                    \
-		return counts->kinds & GPU_KIND_BIT(kind) &&                                \
-		       cell_uint64(&counts->member, clock, out);                            \
+#define COUNT_READER(member, kind)                                                              \
+	static bool member(const void *field, struct varbind *out)                              \
+	{                                                                                       \
+		const struct gpu_counts *counts = field;                                        \
+		return counts->kinds & GPU_KIND_BIT(kind) && cell_uint64(&counts->member, out); \
 	}
 
 COUNT_READER(critical_xids, GPU_XID)
@@ -75,20 +74,9 @@ static const struct column instance_columns[] = {
 };
 /* clang-format on */
 
-static struct rows scalars(const struct snapshot *snapshot)
-{
-	return ROWS(&snapshot->gpu, snapshot->gpu.status ? 1 : 0);
-}
-
-static struct rows gpus(const struct snapshot *snapshot)
-{
-	return ROWS(snapshot->gpu.gpus, snapshot->gpu.gpu_count);
-}
-
-static struct rows instances(const struct snapshot *snapshot)
-{
-	return ROWS(snapshot->gpu.instances, snapshot->gpu.instance_count);
-}
+DEFINE_ROWS(scalars, &snapshot->gpu, snapshot->gpu.status ? 1 : 0)
+DEFINE_ROWS(gpus, snapshot->gpu.gpus, snapshot->gpu.gpu_count)
+DEFINE_ROWS(instances, snapshot->gpu.instances, snapshot->gpu.instance_count)
 
 static void index_instance(const void *row, struct oid *oid)
 {

@@ -42,7 +42,6 @@ static void name_varbind(struct notification_object object, const struct event *
 size_t view_notification_varbinds(const struct event *event, struct varbind out[MAX_VARBINDS])
 {
 	const struct notification *notification = notification_of(event);
-	const struct view_clock timeless = { 0 };
 	const uint32_t *fact = event->finding.facts;
 	size_t count = 0;
 
@@ -52,13 +51,13 @@ size_t view_notification_varbinds(const struct event *event, struct varbind out[
 							    column->type, false };
 
 		name_varbind(object, event, &out[count]);
-		column->read((const char *)event + column->offset, timeless, &out[count]);
+		column->read((const char *)event + column->offset, &out[count]);
 	}
 	for (size_t i = 0; i < COUNT_OF(notification->objects) && notification->objects[i].module;
 	     i++, count++) {
 		name_varbind(notification->objects[i], event, &out[count]);
 		if (out[count].type == SMI_OCTETS)
-			cell_text(event->finding.key.counter, timeless, &out[count]);
+			cell_text(event->finding.key.counter, &out[count]);
 		else
 			out[count].number = *fact++;
 	}

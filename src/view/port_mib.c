@@ -3,41 +3,40 @@
 
 #include "view/table.h"
 
-static bool agent_version(const void *row, struct view_clock clock, struct varbind *out)
+static bool agent_version(const void *row, struct varbind *out)
 {
 	(void)row;
-	return cell_text(PACKAGE_VERSION, clock, out);
+	return cell_text(PACKAGE_VERSION, out);
 }
 
-static bool saturated_counters(const void *row, struct view_clock clock, struct varbind *out)
+static bool saturated_counters(const void *row, struct varbind *out)
 {
 	const struct port *port = row;
 
-	return port->has_standard_counters && cell_text(port->saturated, clock, out);
+	return port->has_standard_counters && cell_text(port->saturated, out);
 }
 
-static bool counter_name(const void *row, struct view_clock clock, struct varbind *out)
+static bool counter_name(const void *row, struct varbind *out)
 {
-	return cell_text(((const struct named_counter *)row)->name, clock, out);
+	return cell_text(((const struct named_counter *)row)->name, out);
 }
 
-static bool counter_value(const void *row, struct view_clock clock, struct varbind *out)
-{
-	const struct named_counter *counter = row;
-
-	return counter->known && !counter->gauge && cell_uint64(&counter->value, clock, out);
-}
-
-static bool counter_level(const void *row, struct view_clock clock, struct varbind *out)
+static bool counter_value(const void *row, struct varbind *out)
 {
 	const struct named_counter *counter = row;
 
-	return counter->known && counter->gauge && cell_uint64(&counter->value, clock, out);
+	return counter->known && !counter->gauge && cell_uint64(&counter->value, out);
 }
 
-static bool log_notification(const void *row, struct view_clock clock, struct varbind *out)
+static bool counter_level(const void *row, struct varbind *out)
 {
-	(void)clock;
+	const struct named_counter *counter = row;
+
+	return counter->known && counter->gauge && cell_uint64(&counter->value, out);
+}
+
+static bool log_notification(const void *row, struct varbind *out)
+{
 	out->oid = view_notification_oid(row);
 	return true;
 }
@@ -50,7 +49,7 @@ static const struct column scalar_columns[] = {
 	FIELD_AS(4,  SMI_GAUGE,   cell_count, snapshot, port_count),
 	FIELD(5,     SMI_GAUGE,   snapshot, ports_active),
 	FIELD_AS(6,  SMI_GAUGE,   cell_count, snapshot, alarm_count),
-	FIELD_AS(7,  SMI_GAUGE,   cell_age, snapshot, sampled),
+	AGE(7,       1,           snapshot, sampled),
 	FIELD(8,     SMI_GAUGE,   snapshot, lifespan),
 	FIELD(9,     SMI_COUNTER, snapshot, refreshes),
 	FIELD(10,    SMI_COUNTER, snapshot, read_errors),
@@ -152,40 +151,13 @@ static const struct column log_columns[] = {
 };
 /* clang-format on */
 
-static struct rows scalars(const struct snapshot *snapshot)
-{
-	return ROWS(snapshot, 1);
-}
-
-static struct rows devices(const struct snapshot *snapshot)
-{
-	return ROWS(snapshot->devices, snapshot->device_count);
-}
-
-static struct rows ports(const struct snapshot *snapshot)
-{
-	return ROWS(snapshot->ports, snapshot->port_count);
-}
-
-static struct rows port_counters(const struct snapshot *snapshot)
-{
-	return ROWS(snapshot->port_counters, snapshot->port_counter_count);
-}
-
-static struct rows device_counters(const struct snapshot *snapshot)
-{
-	return ROWS(snapshot->device_counters, snapshot->device_counter_count);
-}
-
-static struct rows alarms(const struct snapshot *snapshot)
-{
-	return ROWS(snapshot->alarms, snapshot->alarm_count);
-}
-
-static struct rows events(const struct snapshot *snapshot)
-{
-	return ROWS(snapshot->log, snapshot->log_count);
-}
+DEFINE_ROWS(scalars, snapshot, 1)
+DEFINE_ROWS(devices, snapshot->devices, snapshot->device_count)
+DEFINE_ROWS(ports, snapshot->ports, snapshot->port_count)
+DEFINE_ROWS(port_counters, snapshot->port_counters, snapshot->port_counter_count)
+DEFINE_ROWS(device_counters, snapshot->device_counters, snapshot->device_counter_count)
+DEFINE_ROWS(alarms, snapshot->alarms, snapshot->alarm_count)
+DEFINE_ROWS(events, snapshot->log, snapshot->log_count)
 
 static void index_owner_and_name(const void *row, struct oid *oid)
 {
@@ -226,6 +198,6 @@ void port_mib_add(struct view *view)
 
 		view_add_column(view, &counter_tables[catalogue[row].table],
 				(struct column){ catalogue[row].column, SMI_COUNTER,
-						 cell_optional_u64, offset });
+						 cell_optional_u64, offset, 0 });
 	}
 }

@@ -5,13 +5,15 @@
 #include "view/view.h"
 
 /* Sets `out`'s number, octets or oid from a field of a row. False for a hole. */
-typedef bool cell_reader(const void *field, struct view_clock clock, struct varbind *out);
+typedef bool cell_reader(const void *field, struct varbind *out);
 
 struct column {
 	uint32_t number;
 	enum smi_type type;
 	cell_reader *read;
 	size_t offset;
+	msec_t age_unit; /* if not 0, the field is a time, and what is served is how long ago it was
+			  */
 };
 
 struct rows {
@@ -28,7 +30,12 @@ struct table {
 	size_t column_count;
 };
 
-#define ROWS(array, count) ((struct rows){ array, count, sizeof(*(array)) })
+/* Defines a table's `rows` function. `array` and `count` are expressions of `snapshot`. */
+#define DEFINE_ROWS(name, array, count)                                 \
+	static struct rows name(const struct snapshot *snapshot)        \
+	{                                                               \
+		return (struct rows){ array, count, sizeof(*(array)) }; \
+	}
 #define COLUMNS(array) array, COUNT_OF(array)
 
 cell_reader cell_text;		/* always there */
@@ -38,10 +45,8 @@ cell_reader cell_int32;		/* a hole when negative */
 cell_reader cell_uint64;
 cell_reader cell_optional_u64;
 cell_reader cell_truth;
-cell_reader cell_timestamp; /* msec_t */
-cell_reader cell_age;	    /* msec_t; ms since then */
-cell_reader cell_date;	    /* struct moment */
-cell_reader cell_count;	    /* size_t */
+cell_reader cell_date;	/* struct moment */
+cell_reader cell_count; /* size_t */
 
 /* clang-format off */
 /* A column whose reader follows from the C type of its field. */
@@ -52,21 +57,15 @@ cell_reader cell_count;	    /* size_t */
 		int32_t: cell_int32, \
 		uint64_t: cell_uint64, \
 		bool: cell_truth, \
-		msec_t: cell_timestamp, \
+		msec_t: cell_uint64, \
 		struct optional_u64: cell_optional_u64, \
-		struct moment: cell_date), offsetof(struct row, member) }
-/* clang-format on */
-#define FIELD_AS(number, type, read, row, member)                \
-	{                                                        \
-		number, type, read, offsetof(struct row, member) \
-	}
-#define OPTIONAL_TEXT(number, row, member) \
-	FIELD_AS(number, SMI_OCTETS, cell_optional_text, row, member)
+		struct moment: cell_date), offsetof(struct row, member), 0 }
+#define FIELD_AS(number, type, read, row, member) { number, type, read, offsetof(struct row, member), 0 }
+#define OPTIONAL_TEXT(number, row, member) FIELD_AS(number, SMI_OCTETS, cell_optional_text, row, member)
+#define AGE(number, unit, row, member) { number, SMI_GAUGE, cell_uint64, offsetof(struct row, member), unit }
 /* A column whose reader gets the whole row. */
-#define DERIVED(number, type, read)   \
-	{                             \
-		number, type, read, 0 \
-	}
+#define DERIVED(number, type, read) { number, type, read, 0, 0 }
+/* clang-format on */
 
 static inline void oid_append(struct oid *oid, uint32_t arc)
 {

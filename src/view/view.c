@@ -124,14 +124,25 @@ static size_t seek_row(const struct placed_column *column, struct rows rows, con
 	return low;
 }
 
+/* sysUpTime starts again with snmpd, so it is worked out when served; 0 if before that. */
+static uint32_t uptime_at(msec_t time, struct view_clock clock)
+{
+	return time && time > clock.master_start ? (uint32_t)((time - clock.master_start) / 10) : 0;
+}
+
 static bool read_cell(const struct placed_column *placed, const char *row, struct view_clock clock,
 		      struct varbind *out)
 {
 	const struct column *column = &placed->column;
 
-	if (!column->read(row + column->offset, clock, out))
+	if (!column->read(row + column->offset, out))
 		return false;
 	out->type = column->type;
+	if (column->age_unit)
+		out->number =
+			(uint64_t)(MAX(clock.now - (msec_t)out->number, 0) / column->age_unit);
+	if (column->type == SMI_TIMESTAMP)
+		out->number = uptime_at((msec_t)out->number, clock);
 	/* A gauge stops at its maximum. */
 	if (column->type == SMI_GAUGE)
 		out->number = MIN(out->number, UINT32_MAX);

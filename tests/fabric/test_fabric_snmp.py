@@ -8,7 +8,7 @@ import pytest
 
 from fabric_tool import FIXTURES, HEALTHY, PROGRAM, ROUTES, STALE, TOPOLOGY, report
 from fattree import FatTree
-from faults.fault_view import FOREVER, View
+from faults.fault_view import View
 from harness import checkout, wait_equal, wait_for
 
 FAULT, RECOVERED = "rdmaFabricFault", "rdmaFabricRecovered"
@@ -132,18 +132,13 @@ def test_half_written_files_keep_the_last_good_result(host, files):
     assert host.trapd.names("fabric") == []
 
 
-class HangingView(View):
-    def hang_on(self, operation):
-        self._command(f"{operation} {FOREVER} 0 /routes")
-
-
 @pytest.fixture
 def view(host, files):
     """The agent reads the routes of a fabric of 4 hosts through it."""
     topology, routes = FatTree(leaves=2, hosts=2, uplinks=1).write(host.folder / "small")
     files.routes = host.tree.root / "routes"
     files.put(topology, routes)
-    new = HangingView(host.tree, host.folder)
+    new = View(host.tree, host.folder)
     files.routes = new.root / "routes"
     try:
         yield new
@@ -156,7 +151,7 @@ def view(host, files):
 @pytest.mark.parametrize("operation", ["stat", "read"])
 def test_a_hang_makes_the_figures_stale_until_it_ends(host, files, view, operation):
     files.start()
-    view.hang_on(operation)
+    view.hang("/routes", operation=operation)
     if operation == "read":
         files.topology.touch()
     files.expect_reason("routes hangs")
@@ -168,7 +163,7 @@ def test_a_hang_makes_the_figures_stale_until_it_ends(host, files, view, operati
 
 
 def test_a_reload_to_other_files_does_not_wait_for_a_hang(host, files, view):
-    view.hang_on("read")
+    view.hang("/routes", operation="read")
     files.start("pending")
     wait_for(lambda: view.reads("/routes"), "the read to begin")
     host.agent.reload(fabric_topology=TOPOLOGY, fabric_routes=ROUTES)

@@ -49,9 +49,9 @@ class View:
     def delay(self, glob, seconds):
         self._command(f"read {int(seconds * 1000)} 0 {glob}")
 
-    def hang(self, glob, then_error=0):
+    def hang(self, glob, then_error=0, operation="read"):
         """Until heal()."""
-        self._command(f"read {FOREVER} {then_error} {glob}")
+        self._command(f"{operation} {FOREVER} {then_error} {glob}")
 
     def heal(self):
         self._command("heal")
