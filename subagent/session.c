@@ -197,7 +197,7 @@ static void *serve(void *context)
 
 void session_prepare(void)
 {
-	/* Or the library loads every MIB, with hundreds of logged_reasons, and makes folders. */
+	/* Or the library loads every MIB, with hundreds of warnings, and makes folders. */
 	setenv("MIBS", "", 1);
 	setenv("MIBDIRS", "", 1);
 	unsetenv("MIBFILES");

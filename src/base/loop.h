@@ -10,14 +10,14 @@ struct loop {
 	struct schedule schedule;
 	int wakeup_fd; /* for other threads; see wakeup_signal() */
 
-	struct pollfd *awaited, *polled; /* in the coming sleep; in the last one */
-	size_t awaited_count, polled_count;
+	struct pollfd *next_fds, *last_fds; /* of poll() */
+	size_t next_count, last_count;
 };
 
 /* Begins the first turn. False, with errno set, if there is no descriptor left. */
 bool loop_init(struct loop *loop);
 
-/* Whether the last sleep found `fd` readable. It ends the next sleep too. A negative one never. */
+/* Whether `fd` was readable in the last poll(). Also adds it to the next. -1 is ignored. */
 bool loop_readable(struct loop *loop, int fd);
 
 /* Sleeps until the first thing that was asked for, and begins the next turn. */

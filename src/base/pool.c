@@ -1,5 +1,7 @@
 #include "base/pool.h"
 
+#include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -8,10 +10,11 @@
 #include "base/thread.h"
 
 /* While jobs wait for a thread, the loop decides this often whether to add threads. */
-#define REVIEW_INTERVAL 20
+#define GROW_CHECK_INTERVAL 20
 /* Up to this many threads share jobs that are merely slow. More start only if all of them hang. */
 #define THREADS_FOR_SLOW_JOBS 8
-/* A thread that ends this many jobs between two reviews is computing, and not waiting for I/O. */
+/* A thread that ends this many jobs between two such checks is computing, and not waiting for I/O.
+ */
 #define QUICK_JOBS 10
 
 TAILQ_HEAD(jobs, job);
@@ -19,65 +22,82 @@ TAILQ_HEAD(jobs, job);
 struct pool {
 	const char *thread_name;
 	int wakeup_fd;
-	/* The idle thread sets it to just after the next job, so it expires if the jobs don't end.
+	/*
+ * Expires shortly after the next job is due. A thread that goes idle moves it on, so it wakes the
+ loop only if jobs are slow.
+
 	 */
 	int overrun_timer;
 	bool warned;
 
 	pthread_mutex_t lock; /* for all that follows */
 	pthread_cond_t work;
-	struct jobs sleeping; /* by `due` */
+	struct jobs sleeping, backlog; /* not due yet; both by `due` */
 	struct jobs ready, done;
 	size_t threads;
 	_Atomic size_t running;
-	msec_t idle_until; /* 0 unless a thread is idle */
-	msec_t review_at;  /* 0 unless jobs wait for a thread */
-	size_t ended;	   /* jobs, since the last review */
+	msec_t idle_until;    /* 0 unless a thread is idle */
+	msec_t grow_check_at; /* 0 unless jobs wait for a thread */
+	size_t ended;	      /* jobs, since the last check */
 };
 
 /* The static functions that take the pool are called with its lock held. */
 
 static void enqueue(struct pool *pool, struct job *job, msec_t due)
 {
-	struct job *before = TAILQ_LAST(&pool->sleeping, jobs);
+	struct jobs *list = job->has_backlog ? &pool->backlog : &pool->sleeping;
+	struct job *before = TAILQ_LAST(list, jobs);
 
 	job->due = due;
-	job->sleeping = due > clock_now();
-	if (!job->sleeping) {
+	job->sleeping = !job->has_backlog && due > clock_now();
+	if (!job->sleeping && !job->has_backlog) {
 		TAILQ_INSERT_TAIL(&pool->ready, job, link);
 		return;
 	}
 	while (before && before->due > due)
 		before = TAILQ_PREV(before, jobs, link);
 	if (before)
-		TAILQ_INSERT_AFTER(&pool->sleeping, before, job, link);
+		TAILQ_INSERT_AFTER(list, before, job, link);
 	else
-		TAILQ_INSERT_HEAD(&pool->sleeping, job, link);
+		TAILQ_INSERT_HEAD(list, job, link);
 }
 
-/* Moves the jobs that are due to `ready`. Returns when the next one is; 0 if none sleeps. */
-static msec_t wake_due_jobs(struct pool *pool, msec_t now)
+/* Moves the jobs that are due to `ready`. Returns when the next one of the list is, or 0. */
+static msec_t move_due_jobs(struct pool *pool, struct jobs *list, msec_t now)
 {
 	struct job *job;
 
-	while ((job = TAILQ_FIRST(&pool->sleeping)) && job->due <= now) {
-		TAILQ_REMOVE(&pool->sleeping, job, link);
+	while ((job = TAILQ_FIRST(list)) && job->due <= now) {
+		TAILQ_REMOVE(list, job, link);
 		TAILQ_INSERT_TAIL(&pool->ready, job, link);
 		job->sleeping = false;
 	}
 	return job ? job->due : 0;
 }
 
-static void run_job(struct pool *pool, struct job *job, msec_t now)
+/* The list to take the next job from, or NULL. `next_due` is when the first sleeping job is due. */
+static struct jobs *find_work(struct pool *pool, msec_t now, msec_t *next_due)
 {
-	TAILQ_REMOVE(&pool->ready, job, link);
+	*next_due = move_due_jobs(pool, &pool->sleeping, now);
+	bool has_backlog = move_due_jobs(pool, &pool->backlog, now);
+
+	if (!TAILQ_EMPTY(&pool->ready))
+		return &pool->ready;
+	return has_backlog ? &pool->backlog : NULL;
+}
+
+static void run_job(struct pool *pool, struct jobs *list, msec_t now)
+{
+	struct job *job = TAILQ_FIRST(list);
+
+	TAILQ_REMOVE(list, job, link);
 	pool->running++;
 	job->started = now;
 	pthread_mutex_unlock(&pool->lock);
 
 	msec_t due = job->run(job, now);
 
-	/* Before taking the lock, or on a starved CPU those who wait for it would seem to hang. */
+	/* Cleared before we wait for the lock, so that this wait isn't taken for a hung job. */
 	job->started = 0;
 	pool->running--;
 	pthread_mutex_lock(&pool->lock);
@@ -91,8 +111,8 @@ static void run_job(struct pool *pool, struct job *job, msec_t now)
 static void wait_for_jobs(struct pool *pool, msec_t next_due)
 {
 	pool->idle_until = next_due ? next_due : INT64_MAX;
-	pool->review_at = 0;
-	timer_set(pool->overrun_timer, next_due ? next_due + REVIEW_INTERVAL : 0);
+	pool->grow_check_at = 0;
+	timer_set(pool->overrun_timer, next_due ? next_due + GROW_CHECK_INTERVAL : 0);
 	if (next_due)
 		condition_wait(&pool->work, &pool->lock, next_due);
 	else
@@ -106,13 +126,14 @@ static void *work(void *argument)
 
 	pthread_mutex_lock(&pool->lock);
 	for (;;) {
-		msec_t now = clock_now(), next_due = wake_due_jobs(pool, now);
+		msec_t now = clock_now(), next_due;
+		struct jobs *list = find_work(pool, now, &next_due);
 
-		if (!TAILQ_EMPTY(&pool->ready)) {
-			run_job(pool, TAILQ_FIRST(&pool->ready), now);
+		if (list) {
+			run_job(pool, list, now);
 			continue;
 		}
-		/* The timer is about to be put off, so the loop must watch the jobs that still run.
+		/* Also for running jobs: going idle resets the timer that would report their hang.
 		 */
 		if (!TAILQ_EMPTY(&pool->done) || pool->running)
 			wakeup_signal(pool->wakeup_fd);
@@ -150,36 +171,47 @@ static bool needs_more_threads(const struct pool *pool)
 	       (pool->threads < THREADS_FOR_SLOW_JOBS ? pool->threads * QUICK_JOBS : 1);
 }
 
-static void review(struct pool *pool)
+static size_t count_jobs(const struct jobs *list)
+{
+	size_t count = 0;
+
+	for (const struct job *job = TAILQ_FIRST(list); job; job = TAILQ_NEXT(job, link))
+		count++;
+	return count;
+}
+
+static void grow_if_needed(struct pool *pool)
 {
 	/* Doubling reaches the healthy jobs behind any number of hung ones in a few steps. */
-	if (pool->review_at && needs_more_threads(pool))
-		start_threads(pool, pool->threads);
+	if (pool->grow_check_at && needs_more_threads(pool))
+		start_threads(pool, MIN(pool->threads,
+					count_jobs(&pool->ready) + count_jobs(&pool->backlog)));
 	pool->ended = 0;
 	/* Threads on a starved CPU look like hung ones for a while, so a large pool waits longer.
 	 */
-	pool->review_at = clock_now() + REVIEW_INTERVAL * (msec_t)(1 + pool->threads / 4);
+	pool->grow_check_at =
+		clock_now() + GROW_CHECK_INTERVAL * (msec_t)MIN(1 + pool->threads / 4, 6);
 }
 
 void pool_run(struct pool *pool, struct loop *loop)
 {
-	msec_t now = loop->schedule.now.monotonic;
+	msec_t now = clock_now(), next_due;
 
 	pthread_mutex_lock(&pool->lock);
-	msec_t next_due = wake_due_jobs(pool, now);
-	bool jobs_wait = !TAILQ_EMPTY(&pool->ready);
+	bool jobs_wait = find_work(pool, now, &next_due) != NULL;
 	bool wake = pool->idle_until && (jobs_wait || (next_due && next_due < pool->idle_until));
 
 	if (!pool->threads && (jobs_wait || next_due))
 		start_threads(pool, 1);
 	if (!jobs_wait)
-		pool->review_at = 0;
-	else if (now >= pool->review_at)
-		review(pool);
-	timer_set(pool->overrun_timer, jobs_wait  ? pool->review_at
-				       : next_due ? next_due + REVIEW_INTERVAL
+		pool->grow_check_at = 0;
+	else if (now >= pool->grow_check_at)
+		grow_if_needed(pool);
+	timer_set(pool->overrun_timer, jobs_wait  ? pool->grow_check_at
+				       : next_due ? next_due + GROW_CHECK_INTERVAL
 						  : 0);
-	/* Threads wake the loop only when they run out of jobs, and the last one may hang. */
+	/* Threads wake the loop only when no job waits, so results would wait for a last job that
+	 * hangs. */
 	if (!jobs_wait && !TAILQ_EMPTY(&pool->done))
 		schedule_at(&loop->schedule, now);
 	pthread_mutex_unlock(&pool->lock);
@@ -196,9 +228,14 @@ struct pool *pool_create(const char *thread_name, const struct loop *loop)
 	pool->thread_name = thread_name;
 	pool->wakeup_fd = loop->wakeup_fd;
 	pool->overrun_timer = timer_open();
+	if (pool->overrun_timer < 0) {
+		log_error("cannot start: %s", strerror(errno));
+		exit(EXIT_FAILURE);
+	}
 	pthread_mutex_init(&pool->lock, NULL);
 	condition_init(&pool->work);
 	TAILQ_INIT(&pool->sleeping);
+	TAILQ_INIT(&pool->backlog);
 	TAILQ_INIT(&pool->ready);
 	TAILQ_INIT(&pool->done);
 	return pool;

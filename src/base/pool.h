@@ -17,6 +17,9 @@
 struct job {
 	/* Returns when to run again, or JOB_DONE to go back to the loop. */
 	msec_t (*run)(struct job *job, msec_t now);
+	/* Like the rest of the job, its owner sets it: run before it is due, when no other job is.
+	 */
+	bool has_backlog;
 	_Atomic msec_t started; /* 0 unless it is running */
 
 	/* The pool's own. */
@@ -33,15 +36,15 @@ struct pool *pool_create(const char *thread_name, const struct loop *loop);
 /* Jobs that are due run in the order in which they became so, after the next pool_run(). */
 void pool_submit(struct pool *pool, struct job *job, msec_t due);
 /*
- * Takes a submitted job back if it isn't due yet. Otherwise returns false, and the job comes from
- * pool_collect() after its next run.
+ * Takes a submitted job back if it sleeps. Otherwise returns false, and the job comes from
+ * pool_collect() when the run that is under way or queued has ended.
  */
 bool pool_recall(struct pool *pool, struct job *job);
 /* A job that is the loop's again, or NULL. */
 struct job *pool_collect(struct pool *pool);
 
 /*
- * Wakes or starts threads. Call it in each turn, after submitting. Whenever a job runs for long
- * there is such a turn, so a look at `started` after this call misses no hang.
+ * Wakes or starts threads. Call it in each turn, after submitting. A job that runs for long causes
+ * a turn, so look at each `started` after this call to notice a hang.
  */
 void pool_run(struct pool *pool, struct loop *loop);

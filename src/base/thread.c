@@ -58,9 +58,9 @@ void wakeup_signal(int wakeup_fd)
 
 void wakeup_clear(int wakeup_fd)
 {
-	eventfd_t rings;
+	eventfd_t count;
 
-	eventfd_read(wakeup_fd, &rings);
+	eventfd_read(wakeup_fd, &count);
 }
 
 int timer_open(void)

@@ -3,7 +3,7 @@
 
 #include "base/schedule.h"
 
-/* A call that lasts this long hangs. */
+/* A call that makes no progress for this long counts as hung. */
 #define STUCK_AFTER (5 * SECONDS)
 
 /* All zero at first. */

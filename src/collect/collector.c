@@ -8,7 +8,7 @@ const struct source *const sysfs_sources[] = { &port_source, NULL };
 struct collector {
 	struct host *host;
 	const struct source *const *sources;
-	void **selves; /* for each source */
+	void **states; /* for each source */
 	size_t count;
 };
 
@@ -20,7 +20,7 @@ struct collector *collector_create(const struct source *const *sources, struct s
 	collector->host = host_create(settings, saved, loop->schedule.now);
 	collector->sources = sources;
 	for (; *sources; sources++)
-		*ARRAY_APPEND(collector->selves, collector->count) =
+		*ARRAY_APPEND(collector->states, collector->count) =
 			(*sources)->create(collector->host, saved, loop);
 	collector_configure(collector, settings, loop->schedule.now.monotonic);
 	return collector;
@@ -30,13 +30,13 @@ void collector_configure(struct collector *collector, struct settings *settings,
 {
 	host_configure(collector->host, settings);
 	for (size_t i = 0; i < collector->count; i++)
-		collector->sources[i]->configure(collector->selves[i], settings, now);
+		collector->sources[i]->configure(collector->states[i], settings, now);
 }
 
 void collector_run(struct collector *collector, struct loop *loop)
 {
 	for (size_t i = 0; i < collector->count; i++)
-		collector->sources[i]->run(collector->selves[i], loop);
+		collector->sources[i]->run(collector->states[i], loop);
 	host_check(collector->host, &loop->schedule);
 }
 
@@ -49,14 +49,14 @@ void collector_refresh(struct collector *collector)
 {
 	for (size_t i = 0; i < collector->count; i++)
 		if (collector->sources[i]->refresh)
-			collector->sources[i]->refresh(collector->selves[i]);
+			collector->sources[i]->refresh(collector->states[i]);
 }
 
 bool collector_is_refreshed(const struct collector *collector)
 {
 	for (size_t i = 0; i < collector->count; i++)
 		if (collector->sources[i]->refresh &&
-		    !collector->sources[i]->is_refreshed(collector->selves[i]))
+		    !collector->sources[i]->is_refreshed(collector->states[i]))
 			return false;
 	return true;
 }
@@ -66,7 +66,7 @@ struct snapshot *collector_report(const struct collector *collector)
 	struct snapshot *snapshot = host_report(collector->host);
 
 	for (size_t i = 0; i < collector->count; i++)
-		collector->sources[i]->report(collector->selves[i], snapshot);
+		collector->sources[i]->report(collector->states[i], snapshot);
 	return snapshot;
 }
 
@@ -75,20 +75,21 @@ void collector_save(const struct collector *collector, struct saved_state *saved
 	host_save(collector->host, saved);
 	for (size_t i = 0; i < collector->count; i++)
 		if (collector->sources[i]->save)
-			collector->sources[i]->save(collector->selves[i], saved);
+			collector->sources[i]->save(collector->states[i], saved);
 }
 
 bool collector_clear(struct collector *collector, const struct alarm *alarm, struct moment now,
 		     struct error *error)
 {
 	const struct alarm_key *key = &alarm->finding.key;
-	const char *ending = alarm_kinds[key->kind].ending;
+	const char *how_it_ends = alarm_kinds[key->kind].how_it_ends;
 
-	for (size_t i = 0; i < collector->count && !ending; i++)
+	for (size_t i = 0; i < collector->count && !how_it_ends; i++)
 		if (collector->sources[i]->scope == key->scope)
-			return collector->sources[i]->clear(collector->selves[i], alarm, now,
+			return collector->sources[i]->clear(collector->states[i], alarm, now,
 							    error);
-	return fail(error, "it does not latch; %s", ending ? ending : "it ends by itself");
+	return fail(error, "it does not latch; %s",
+		    how_it_ends ? how_it_ends : "it ends by itself");
 }
 
 bool collector_stop(struct collector *collector, msec_t deadline)
@@ -97,6 +98,6 @@ bool collector_stop(struct collector *collector, msec_t deadline)
 
 	for (size_t i = 0; i < collector->count; i++)
 		if (collector->sources[i]->stop)
-			stopped &= collector->sources[i]->stop(collector->selves[i], deadline);
+			stopped &= collector->sources[i]->stop(collector->states[i], deadline);
 	return stopped;
 }

@@ -5,7 +5,7 @@
 
 struct collector;
 
-/* Both end with NULL. The second needs no saved state, and loads no library. */
+/* Both end with NULL. The second is for rdma-snmpctl without a daemon. */
 extern const struct source *const all_sources[], *const sysfs_sources[];
 
 /* It lasts as long as the process, since a source's thread may never return. */

@@ -121,7 +121,7 @@ static void take_index(struct device_list *list, struct device_entry *entry, uin
 		list->warned_of_limit = true;
 		entry->state = ENTRY_DETACHED;
 	} else if (entry->state == ENTRY_NEW) {
-		entry->state = ENTRY_GUESSED;
+		entry->state = ENTRY_ATTACHED_BY_NAME;
 	} else {
 		entry->state = ENTRY_ATTACHED;
 		host_observe(list->host, index, reader_reading(entry->reader), false, now);
@@ -157,14 +157,15 @@ void device_list_attach(struct device_list *list, bool complete, struct moment n
 	for (size_t i = 0; i < list->count; i++) {
 		const struct device_entry *entry = list->entries[i];
 
-		if ((entry->state == ENTRY_NEW && !entry->poller.late) ||
+		if ((entry->state == ENTRY_NEW && !entry->poller.slow) ||
 		    (entry->unconfirmed && !entry->stuck))
 			return;
 	}
 	attach_together(list, now);
 	/* A device that seems gone may yet turn out to be one whose first read is under way. */
 	for (size_t i = 0; i < list->count; i++)
-		complete &= list->entries[i]->state != ENTRY_GUESSED || list->entries[i]->stuck;
+		complete &= list->entries[i]->state != ENTRY_ATTACHED_BY_NAME ||
+			    list->entries[i]->stuck;
 	if (complete && list->unreconciled) {
 		list->unreconciled = false;
 		host_reconcile(list->host, now);

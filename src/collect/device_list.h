@@ -8,21 +8,22 @@
 #include "sysfs/reader.h"
 
 enum entry_state {
-	ENTRY_NEW,	      /* it has not been read yet */
-	ENTRY_AWAITING_INDEX, /* it has a reading, which stays as it is until then */
-	ENTRY_GUESSED,	      /* its first read is late, so it has an index by its name alone */
+	ENTRY_NEW,		/* it has not been read yet */
+	ENTRY_AWAITING_INDEX,	/* it has a reading, which stays as it is until then */
+	ENTRY_ATTACHED_BY_NAME, /* its first read is slow, so its name is all that we know */
 	ENTRY_ATTACHED,
 	ENTRY_DETACHED, /* there is no device behind the name, or no room for one */
 	ENTRY_REMOVED,	/* the name has left; the entry goes when its read has ended */
 };
 
 struct device_entry {
-	struct poller poller; /* first, so that a poller leads to its entry */
+	struct poller poller; /* must be first: we cast from it to the entry */
 	char *name;
 	struct reader *reader;
 	enum entry_state state;
 	uint32_t index;	  /* the host's; 0 if it has none */
 	bool unconfirmed; /* its device has turned up under another name; is it still here too? */
+	bool hangs;	  /* the running read */
 	bool stuck;	  /* from a hang until it has been read whole again */
 	struct watchdog watchdog;
 
@@ -39,7 +40,7 @@ struct device_list {
 	msec_t epoch; /* of every read_plan */
 	struct device_entry **entries;
 	size_t count;
-	bool unreconciled; /* a device has lost its name, and is not yet known to be gone */
+	bool unreconciled; /* after a start, a reload, or a name leaving sysfs */
 	bool warned_of_limit;
 };
 

@@ -2,16 +2,22 @@
 
 #include <sys/param.h>
 
-/* Just short of REFRESH_DEADLINE. */
-#define LATE_AFTER 400
+/* A refresh doesn't wait for a read that has lasted this long. Just under REFRESH_DEADLINE. */
+#define SLOW_AFTER 400
+
+static msec_t plan_next_run(struct poller *poller, msec_t now)
+{
+	poller->job.has_backlog = poller->plan.wanted > READ_LINK;
+	return read_plan_next(&poller->plan, now);
+}
 
 static msec_t run(struct job *job, msec_t now)
 {
 	struct poller *poller = (struct poller *)job;
 	struct read_step step = read_plan_take(&poller->plan, now);
 
-	if (!poller->read(poller, step.level) && !step.was_wanted)
-		return read_plan_next(&poller->plan, now);
+	if (!poller->read(poller, step.level) && !step.always_report)
+		return plan_next_run(poller, now);
 	poller->result = step;
 	return JOB_DONE;
 }
@@ -21,24 +27,20 @@ void poller_init(struct poller *poller, bool (*read)(struct poller *, enum read_
 {
 	poller->job.run = run;
 	poller->read = read;
-	/* `postponed`, since there is no link to check before the first read has found the ports.
-	 */
-	poller->plan = (struct read_plan){
-		.epoch = epoch, .last_read = now, .last_sample = now, .postponed = true
-	};
+	poller->plan = (struct read_plan){ .epoch = epoch, .last_read = now, .last_sample = now };
 	poller_request(poller, READ_IDENTITY);
 }
 
 void poller_request(struct poller *poller, enum read_level level)
 {
 	poller->requested = MAX(poller->requested, level);
-	poller->unanswered = true;
+	poller->request_pending = true;
 }
 
 bool poller_collect(struct poller *poller)
 {
-	poller->in_pool = poller->late = false;
-	poller->unanswered &= poller->requested || poller->plan.wanted;
+	poller->in_pool = poller->slow = false;
+	poller->request_pending &= poller->requested || poller->plan.wanted;
 	return poller->result.level != READ_NONE;
 }
 
@@ -57,16 +59,16 @@ void poller_submit(struct poller *poller, struct pool *pool, const struct settin
 	plan->link_interval = settings->link_interval;
 	plan->sample_interval = settings->sample_interval;
 	plan->wanted = MAX(plan->wanted, poller->requested);
-	plan->follow_until = MAX(plan->follow_until, poller->follow_until);
+	plan->fast_poll_until = MAX(plan->fast_poll_until, poller->fast_poll_until);
 	poller->requested = poller->result.level = READ_NONE;
-	poller->follow_until = 0;
+	poller->fast_poll_until = 0;
 	poller->in_pool = true;
-	pool_submit(pool, &poller->job, read_plan_next(plan, now));
+	pool_submit(pool, &poller->job, plan_next_run(poller, now));
 }
 
-void poller_watch(struct poller *poller, struct schedule *schedule)
+void poller_check_slow(struct poller *poller, struct schedule *schedule)
 {
 	msec_t started = poller->job.started;
 
-	poller->late = started && schedule_reached(schedule, started + LATE_AFTER);
+	poller->slow = started && schedule_reached(schedule, started + SLOW_AFTER);
 }

@@ -9,7 +9,7 @@
 #include "config/settings.h"
 
 struct poller {
-	struct job job; /* first, so that a job leads to its poller */
+	struct job job; /* must be first: we cast from it to the poller */
 	/* Runs on a thread of the pool. False after a link check that found all as it was. */
 	bool (*read)(struct poller *poller, enum read_level level);
 
@@ -20,9 +20,9 @@ struct poller {
 	/* The loop's. */
 	bool in_pool;
 	enum read_level requested; /* and not yet in the plan */
-	msec_t follow_until;	   /* likewise */
-	bool unanswered;	   /* a request has had no result yet */
-	bool late;		   /* its read has lasted too long for anything to wait for it */
+	msec_t fast_poll_until;	   /* likewise */
+	bool request_pending;	   /* a request has had no result yet */
+	bool slow;		   /* its read has lasted too long for anything to wait for it */
 };
 
 /* It begins with a request for READ_IDENTITY. */
@@ -32,9 +32,9 @@ void poller_request(struct poller *poller, enum read_level level);
 
 /* For one that pool_collect() gave. Returns whether it has a result. */
 bool poller_collect(struct poller *poller);
-/* Whether it is the loop's now. One with a request is recalled for this. */
+/* Takes it back from the pool if it has a request. Returns whether the loop now owns it. */
 bool poller_reclaim(struct poller *poller, struct pool *pool);
 void poller_submit(struct poller *poller, struct pool *pool, const struct settings *settings,
 		   msec_t now);
-/* Renews `late`. Call it after pool_run(). */
-void poller_watch(struct poller *poller, struct schedule *schedule);
+/* Sets `slow` by how long the running read has lasted. Call it after pool_run(). */
+void poller_check_slow(struct poller *poller, struct schedule *schedule);

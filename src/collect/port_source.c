@@ -10,13 +10,13 @@
 #include "sysfs/discovery.h"
 #include "sysfs/netlink.h"
 
-/* A port's state follows its netdev's within 100 ms, and nothing tells when it has. */
-#define FOLLOW_FOR 200
+/* A port's state changes up to 100 ms after its netdev's, with no event of its own. */
+#define FAST_POLL_FOR 200
 /* By then the devices have been read, and a rule that fits none of them is likely a typo. */
-#define RULE_REVIEW_DELAY (2 * SECONDS)
+#define UNUSED_RULE_DELAY (2 * SECONDS)
 
 struct ports {
-	struct poller scan; /* of the names in class/infiniband; first, so that it leads here */
+	struct poller scan; /* of the names in class/infiniband; must be first, for a cast */
 	struct discovery discovery;
 	bool names_changed; /* in the last scan */
 	int scan_error;	    /* of the last scan that was taken in */
@@ -25,7 +25,7 @@ struct ports {
 	struct pool *pool;
 	struct device_list devices;
 	int uevents, link_events; /* netlink sockets, or -1 */
-	msec_t review_rules_at;
+	msec_t warn_of_rules_at;
 	uint64_t read_errors;
 	bool warned_of_descriptors;
 };
@@ -62,6 +62,12 @@ static void open_tree(struct ports *ports, const char *root)
 		log_info("netlink is not available; changes show within link-interval");
 }
 
+static void request_of_devices(struct ports *ports, enum read_level level)
+{
+	for (size_t i = 0; i < ports->devices.count; i++)
+		poller_request(&ports->devices.entries[i]->poller, level);
+}
+
 static void configure(void *self, struct settings *settings, msec_t now)
 {
 	struct ports *ports = self;
@@ -72,14 +78,10 @@ static void configure(void *self, struct settings *settings, msec_t now)
 	ports->devices.settings = settings;
 	budget_set(&ports->devices.budget, settings->descriptor_budget);
 	ports->reconfigured = ports->devices.unreconciled = true;
-	ports->review_rules_at = now + RULE_REVIEW_DELAY;
+	ports->warn_of_rules_at = now + UNUSED_RULE_DELAY;
 	poller_request(&ports->scan, READ_IDENTITY);
-}
-
-static void request_of_devices(struct ports *ports, enum read_level level)
-{
-	for (size_t i = 0; i < ports->devices.count; i++)
-		poller_request(&ports->devices.entries[i]->poller, level);
+	/* So that they take the new intervals, even if the scan hangs. */
+	request_of_devices(ports, READ_LINK);
 }
 
 static void take_scan(struct ports *ports, msec_t now)
@@ -129,9 +131,11 @@ static void take_reading(struct ports *ports, struct device_entry *entry, struct
 	const struct poller *poller = &entry->poller;
 
 	ports->read_errors += reader_errors(entry->reader);
-	/* Only a whole read that began after the doubt arose can settle it. */
-	if (poller->result.level == READ_IDENTITY && poller->requested != READ_IDENTITY)
-		entry->stuck = entry->unconfirmed = false;
+	/* An identity read that began before `unconfirmed` was set proves nothing. */
+	if (poller->result.level == READ_IDENTITY) {
+		entry->stuck = false;
+		entry->unconfirmed &= poller->requested == READ_IDENTITY;
+	}
 	if (entry->stuck || entry->state == ENTRY_REMOVED)
 		return;
 	if (!reading->level) {
@@ -150,12 +154,17 @@ static void take_reading(struct ports *ports, struct device_entry *entry, struct
 static void take_results(struct ports *ports, struct moment now)
 {
 	for (struct poller *poller; (poller = (struct poller *)pool_collect(ports->pool));) {
-		if (!poller_collect(poller))
-			continue;
-		if (poller == &ports->scan)
-			take_scan(ports, now.monotonic);
-		else
-			take_reading(ports, (struct device_entry *)poller, now);
+		struct device_entry *entry = (struct device_entry *)poller;
+		bool has_result = poller_collect(poller);
+
+		if (poller == &ports->scan) {
+			if (has_result)
+				take_scan(ports, now.monotonic);
+		} else if (entry->hangs) {
+			entry->hangs = false; /* and its values are stale */
+		} else if (has_result) {
+			take_reading(ports, entry, now);
+		}
 	}
 }
 
@@ -176,7 +185,7 @@ static void take_kernel_events(struct ports *ports, struct loop *loop)
 		netlink_read_uevents(ports->uevents, &events);
 	if (loop_readable(loop, ports->link_events))
 		netlink_read_links(ports->link_events, &events);
-	/* A uevent can come for a name that polling has already found half built. */
+	/* Polling may have found a device before the kernel had finished it, so read all again. */
 	if (events.devices || events.identities || events.overflowed) {
 		enum read_level level =
 			events.devices || events.identities ? READ_IDENTITY : READ_LINK;
@@ -188,7 +197,8 @@ static void take_kernel_events(struct ports *ports, struct loop *loop)
 		struct device_entry *entry = ports->devices.entries[i];
 
 		if (concerns(&events, entry)) {
-			entry->poller.follow_until = loop->schedule.now.monotonic + FOLLOW_FOR;
+			entry->poller.fast_poll_until =
+				loop->schedule.now.monotonic + FAST_POLL_FOR;
 			poller_request(&entry->poller, READ_LINK);
 		}
 	}
@@ -216,18 +226,17 @@ static void watch_read(struct ports *ports, struct device_entry *entry, struct s
 {
 	msec_t started = entry->poller.job.started;
 	msec_t busy_since = started ? MAX(started, reader_last_progress(entry->reader)) : 0;
-	bool was_late = entry->poller.late, was_stuck = entry->stuck;
+	bool was_slow = entry->poller.slow, was_stuck = entry->stuck;
 
-	poller_watch(&entry->poller, schedule);
+	poller_check_slow(&entry->poller, schedule);
 	if (entry->index && watchdog_expired(&entry->watchdog, busy_since, schedule)) {
-		/* What this read brings will be old, and a link check can't show that all is well.
-		 */
+		/* A link check can't show that it is well again, so ask for a full read. */
 		poller_request(&entry->poller, READ_IDENTITY);
-		entry->stuck = true;
+		entry->hangs = entry->stuck = true;
 		host_observe_stuck(ports->devices.host, entry->index, schedule->now);
 	}
-	/* Other devices may have been waiting for this one. */
-	if (entry->poller.late != was_late || entry->stuck != was_stuck)
+	/* device_list_attach() may have been waiting for this device, so run it again. */
+	if (entry->poller.slow != was_slow || entry->stuck != was_stuck)
 		schedule_at(schedule, schedule->now.monotonic);
 }
 
@@ -238,18 +247,18 @@ static void run(void *self, struct loop *loop)
 
 	take_results(ports, schedule->now);
 	/* A missing name may be a rename, so finish the scan before calling a device gone. */
-	device_list_attach(&ports->devices, !ports->scan.unanswered && !ports->reconfigured,
+	device_list_attach(&ports->devices, !ports->scan.request_pending && !ports->reconfigured,
 			   schedule->now);
 	take_kernel_events(ports, loop);
 	submit_reads(ports, schedule->now.monotonic);
 	pool_run(ports->pool, loop);
 
-	poller_watch(&ports->scan, schedule);
+	poller_check_slow(&ports->scan, schedule);
 	for (size_t i = 0; i < ports->devices.count; i++)
 		watch_read(ports, ports->devices.entries[i], schedule);
-	if (schedule_reached(schedule, ports->review_rules_at)) {
-		ports->review_rules_at = 0;
-		host_review_rules(ports->devices.host);
+	if (schedule_reached(schedule, ports->warn_of_rules_at)) {
+		ports->warn_of_rules_at = 0;
+		host_warn_of_unused_rules(ports->devices.host);
 	}
 }
 
@@ -261,7 +270,7 @@ static void refresh(void *self)
 	request_of_devices(ports, READ_SAMPLE);
 }
 
-/* Devices that are late or stuck are not waited for. */
+/* Devices that are slow or stuck are not waited for. */
 static bool is_refreshed(void *self)
 {
 	const struct ports *ports = self;
@@ -270,10 +279,10 @@ static bool is_refreshed(void *self)
 		const struct device_entry *entry = ports->devices.entries[i];
 
 		if (entry->state == ENTRY_NEW || entry->state == ENTRY_AWAITING_INDEX ||
-		    (entry->poller.unanswered && !entry->poller.late && !entry->stuck))
+		    (entry->poller.request_pending && !entry->poller.slow && !entry->stuck))
 			return false;
 	}
-	return !ports->scan.unanswered || ports->scan.late;
+	return !ports->scan.request_pending || ports->scan.slow;
 }
 
 static void report(void *self, struct snapshot *snapshot)

@@ -3,7 +3,9 @@
 #include <sys/param.h>
 
 #define IDENTITY_INTERVAL (5 * MINUTES)
-#define FOLLOW_INTERVAL 10
+#define FAST_POLL_INTERVAL 10
+/* Where link checks alone take all the time, samples must still get their turn. */
+#define MAX_POSTPONEMENTS 8
 
 /* The first multiple of the interval after `time`. A reader that is late doesn't catch up. */
 static msec_t next_after(const struct read_plan *plan, msec_t time, msec_t interval)
@@ -14,7 +16,7 @@ static msec_t next_after(const struct read_plan *plan, msec_t time, msec_t inter
 static msec_t next_link_check(const struct read_plan *plan)
 {
 	return next_after(plan, plan->last_read,
-			  plan->follow_until ? FOLLOW_INTERVAL : plan->link_interval);
+			  plan->fast_poll_until ? FAST_POLL_INTERVAL : plan->link_interval);
 }
 
 static msec_t next_sample(const struct read_plan *plan)
@@ -24,7 +26,7 @@ static msec_t next_sample(const struct read_plan *plan)
 
 msec_t read_plan_next(const struct read_plan *plan, msec_t now)
 {
-	return plan->wanted ? now : MIN(next_link_check(plan), next_sample(plan));
+	return plan->wanted == READ_LINK ? now : MIN(next_link_check(plan), next_sample(plan));
 }
 
 static void want_what_is_due(struct read_plan *plan, msec_t now)
@@ -38,9 +40,9 @@ static void want_what_is_due(struct read_plan *plan, msec_t now)
 		plan->last_sample = now;
 	}
 	/* The kernel's event may also have been that the netdev has a new name. */
-	if (plan->follow_until && now >= plan->follow_until) {
+	if (plan->fast_poll_until && now >= plan->fast_poll_until) {
 		plan->wanted = READ_IDENTITY;
-		plan->follow_until = 0;
+		plan->fast_poll_until = 0;
 	}
 }
 
@@ -51,14 +53,12 @@ struct read_step read_plan_take(struct read_plan *plan, msec_t now)
 
 	want_what_is_due(plan, now);
 	plan->last_read = now;
-	/*
-	 * Sampling a thousand devices takes a good part of a second. So a link check that is due
-	 * goes first, and the sample queues up again behind the other devices' link checks; but
-	 * only once, or on a slow host it would never have its turn.
-	 */
-	plan->postponed = link_is_due && plan->wanted > READ_LINK && !plan->postponed;
-	if (plan->wanted && !plan->postponed) {
+	/* Sampling a large host can take seconds, so link checks that are due go first. */
+	if (link_is_due && plan->wanted > READ_LINK && plan->postponements++ < MAX_POSTPONEMENTS)
+		return step;
+	if (plan->wanted) {
 		step = (struct read_step){ plan->wanted, true, plan->sample_is_periodic };
+		plan->postponements = 0;
 		plan->wanted = READ_NONE;
 		plan->sample_is_periodic = false;
 	}

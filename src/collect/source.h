@@ -21,7 +21,7 @@ struct source {
 
 	/* The rest may be NULL. */
 
-	/* For a source whose values must be fresh for a request: begins to read; has done so. */
+	/* The first starts reading fresh values for a request; the second says if they are in. */
 	void (*refresh)(void *self);
 	bool (*is_refreshed)(void *self);
 	/* Adds what must survive a restart. */

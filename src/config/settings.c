@@ -62,7 +62,7 @@ static const struct flag defaults[] = {
 	{ "lifespan", "1s" },
 	{ "link-interval", "1s" },
 	{ "sample-interval", "10s" },
-	{ "descriptor-budget", "384" },
+	{ "descriptor-budget", "448" },
 	{ "threshold", "symbol_error 120/1h warning" },
 	{ "threshold", "symbol_error 600/1m critical" },
 	{ "threshold", "link_error_recovery 5/1m warning" },

@@ -24,7 +24,7 @@ struct control_call {
 
 struct control_command {
 	const char *name;
-	/* Only then may it touch the host, and then it must not wait. */
+	/* Runs on the loop's thread. Only then may it touch the host, and it must not block. */
 	bool on_loop;
 	/* Adds to the reply, or fails with a message for the user. */
 	bool (*run)(struct control_call *call);

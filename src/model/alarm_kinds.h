@@ -44,7 +44,7 @@ struct notification_object {
 
 struct notification {
 	uint32_t module, number;
-	/* After those that all have. A text is the key's counter; the numbers are the facts. */
+	/* After the common ones. A string takes key.counter; numbers take the facts, in order. */
 	struct notification_object objects[FACT_COUNT + 1];
 };
 
@@ -52,7 +52,7 @@ struct alarm_kind_row {
 	const char *name;	   /* the MIB's label, also for health-disable */
 	enum alarm_scope scope;	   /* of most of its alarms */
 	struct notification raise; /* the clear has the next number */
-	const char *ending;	   /* for an operator who tries to clear it; NULL if it may latch */
+	const char *how_it_ends;   /* for an operator who tries to clear it; NULL if it may latch */
 };
 
 extern const struct alarm_kind_row alarm_kinds[];

@@ -23,9 +23,9 @@ enum counter_folder {
 };
 
 enum counter_kind {
-	COUNTER_PLAIN,	/* too wide to wrap: a fall is a reset */
-	COUNTER_STICKS, /* stops at its maximum */
-	COUNTER_WRAPS,	/* at 2^32 */
+	COUNTER_PLAIN,	   /* too wide to wrap: a fall is a reset */
+	COUNTER_SATURATES, /* stops at its maximum */
+	COUNTER_WRAPS,	   /* at 2^32 */
 	COUNTER_GAUGE,
 };
 
@@ -41,7 +41,7 @@ struct counter_file {
 #define NO_FILE UINT16_MAX
 
 /* One way to fill a catalogue row: a file, or the sum of two, times a factor. */
-struct counter_source {
+struct column_input {
 	uint16_t row;
 	uint16_t file, addend;
 	uint16_t factor;
@@ -50,7 +50,7 @@ struct counter_source {
 struct counter_reading {
 	struct counter_file *files; /* in the order of counter_file_compare() */
 	size_t file_count;
-	struct counter_source *sources; /* a row's best source comes first */
+	struct column_input *sources; /* a row's best source comes first */
 	size_t source_count;
 };
 

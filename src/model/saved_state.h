@@ -28,7 +28,7 @@ struct saved_state {
 	bool rebooted; /* since it was written; not in the file */
 	uint32_t last_device_index, last_alarm_id, last_sequence;
 	uint64_t events_suppressed, events_dropped;
-	uint32_t unannounced; /* suppressed since the last rdmaNotificationsSuppressed */
+	uint32_t unreported_throttled; /* since the last rdmaNotificationsSuppressed */
 
 	struct saved_device *devices;
 	size_t device_count;

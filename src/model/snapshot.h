@@ -8,7 +8,7 @@
 #include "model/fabric.h"
 #include "model/gpu.h"
 
-/* A number that may be a hole. */
+/* A number that the device may not provide. SNMP then has no instance: a hole. */
 struct optional_u64 {
 	uint64_t value;
 	bool known;

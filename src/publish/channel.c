@@ -15,7 +15,7 @@
 struct channel {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
-	int monitor_wakeup, snmp_wakeup;
+	int loop_wakeup, snmp_wakeup;
 	_Atomic enum session_state session;
 
 	struct snapshot *snapshot;
@@ -28,13 +28,13 @@ struct channel {
 	atomic_bool accepted;
 };
 
-struct channel *channel_create(int monitor_wakeup, int snmp_wakeup)
+struct channel *channel_create(int loop_wakeup, int snmp_wakeup)
 {
 	struct channel *channel = xcalloc(1, sizeof(*channel));
 
 	pthread_mutex_init(&channel->lock, NULL);
 	condition_init(&channel->changed);
-	channel->monitor_wakeup = monitor_wakeup;
+	channel->loop_wakeup = loop_wakeup;
 	channel->snmp_wakeup = snmp_wakeup;
 	return channel;
 }
@@ -74,22 +74,22 @@ void channel_expire(struct channel *channel)
 	channel->expires = 0;
 }
 
-static void wait_for_refresh(struct channel *channel, msec_t now, void (*meanwhile)(void *),
+static void wait_for_refresh(struct channel *channel, msec_t now, void (*on_event)(void *),
 			     void *context)
 {
 	uint64_t before = channel->refreshes;
 
 	while (channel->refreshes == before &&
 	       condition_wait(&channel->changed, &channel->lock, now + LONGEST_WAIT)) {
-		if (!channel->offered || !meanwhile)
+		if (!channel->offered || !on_event)
 			continue;
 		pthread_mutex_unlock(&channel->lock);
-		meanwhile(context);
+		on_event(context);
 		pthread_mutex_lock(&channel->lock);
 	}
 }
 
-struct snapshot *channel_snapshot(struct channel *channel, void (*meanwhile)(void *), void *context)
+struct snapshot *channel_snapshot(struct channel *channel, void (*on_event)(void *), void *context)
 {
 	msec_t now = clock_now();
 
@@ -100,8 +100,8 @@ struct snapshot *channel_snapshot(struct channel *channel, void (*meanwhile)(voi
 	if (now >= channel->expires && !(walking && now < channel->walk_waits_again)) {
 		if (!channel->wanted_since)
 			channel->wanted_since = now;
-		wakeup_signal(channel->monitor_wakeup);
-		wait_for_refresh(channel, now, meanwhile, context);
+		wakeup_signal(channel->loop_wakeup);
+		wait_for_refresh(channel, now, on_event, context);
 		now = clock_now();
 	}
 	channel->last_request = now;
@@ -138,7 +138,7 @@ void channel_accept(struct channel *channel)
 	channel->offered = false;
 	channel->accepted = true;
 	pthread_mutex_unlock(&channel->lock);
-	wakeup_signal(channel->monitor_wakeup);
+	wakeup_signal(channel->loop_wakeup);
 }
 
 bool channel_take_acceptance(struct channel *channel)
@@ -155,5 +155,5 @@ void channel_set_session(struct channel *channel, enum session_state state)
 {
 	if (channel->session != SESSION_FAILED)
 		channel->session = state;
-	wakeup_signal(channel->monitor_wakeup);
+	wakeup_signal(channel->loop_wakeup);
 }

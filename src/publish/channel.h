@@ -15,7 +15,7 @@ enum session_state {
 
 struct channel;
 
-struct channel *channel_create(int monitor_wakeup, int snmp_wakeup);
+struct channel *channel_create(int loop_wakeup, int snmp_wakeup);
 
 enum session_state channel_session(const struct channel *channel);
 
@@ -38,11 +38,10 @@ bool channel_take_acceptance(struct channel *channel);
 /* For the SNMP thread. */
 
 /*
- * A snapshot to answer from, for the caller to release. `meanwhile` is called when an event is
+ * A snapshot to answer from, for the caller to release. `on_event` is called when an event is
  * offered during the wait for a refresh, and may be NULL.
  */
-struct snapshot *channel_snapshot(struct channel *channel, void (*meanwhile)(void *),
-				  void *context);
+struct snapshot *channel_snapshot(struct channel *channel, void (*on_event)(void *), void *context);
 /* Copies the offered event, if there is one. */
 bool channel_offered(struct channel *channel, struct event *event);
 void channel_accept(struct channel *channel);

@@ -40,7 +40,7 @@ static const struct field host_fields[] = {
 	ANY32(saved_state, last_sequence),
 	ANY63(saved_state, events_suppressed),
 	ANY63(saved_state, events_dropped),
-	ANY32(saved_state, unannounced),
+	ANY32(saved_state, unreported_throttled),
 };
 
 static const struct field device_fields[] = {

@@ -8,8 +8,9 @@
 struct store;
 
 /*
- * Locks the folder and fills `saved`. Whatever is wrong with the folder or the file is logged
- * and done without; it fails only if another instance has the lock. Each write ends with a wake-up.
+ * Locks the folder and fills `saved`. It fails only if another instance has the lock. Other
+ * problems with the folder or the file are logged, and we start without them. Each write ends
+ * with a wake-up.
  */
 struct store *store_open(const char *folder, int wakeup_fd, struct saved_state *saved,
 			 struct error *error);

@@ -58,7 +58,7 @@ static uint16_t find_file(const struct counter_reading *reading, enum counter_fo
 static void map_row(struct counter_reading *reading, size_t row, enum counter_folder folder,
 		    const char *name, const char *addend, uint16_t factor)
 {
-	struct counter_source mapping = {
+	struct column_input mapping = {
 		.row = (uint16_t)row,
 		.file = find_file(reading, folder, name),
 		.addend = addend ? find_file(reading, folder, addend) : NO_FILE,
@@ -115,8 +115,8 @@ static struct counter_file describe(const char *name, enum counter_folder folder
 
 	if (folder == FOLDER_DRIVER) {
 		file.kind = (uint8_t)driver_counter_kind(driver, name);
-	} else if (row && !driver->never_sticks) {
-		file.kind = COUNTER_STICKS;
+	} else if (row && !driver->never_saturates) {
+		file.kind = COUNTER_SATURATES;
 		file.bits = (uint8_t)(row->table == TABLE_TRAFFIC && wide ? 64 : row->bits);
 	}
 	return file;

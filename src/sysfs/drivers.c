@@ -14,7 +14,7 @@
 
 const struct driver drivers[] = {
 	{ .name = "bnxt_en", .module = "bnxt_re", .vendor = "Broadcom",
-	  .signature = "recoverable_errors", .prefix = "bnxt_re", .never_sticks = true,
+	  .signature = "recoverable_errors", .prefix = "bnxt_re", .never_saturates = true,
 	  .gauges = GAUGES("active_*", "watermark_*", "db_fifo_register"),
 	  .spellings = SPELLINGS(
 		OCTETS("rx_bytes", "tx_bytes"), PACKETS("rx_pkts", "tx_pkts"),

@@ -22,7 +22,7 @@ struct driver {
 	const char *prefix;	  /* of the device's name, until udev renames it */
 
 	bool omni_path;	      /* data counts 8-octet flits, and link_layer says InfiniBand */
-	bool never_sticks;    /* its counters/ wrap */
+	bool never_saturates; /* its counters/ wrap */
 	bool catalogue_32;    /* the catalogue's 32-bit hw_counters wrap */
 	uint32_t idle_speed;  /* the Mb/s that `rate` makes up for an Ethernet link that is down */
 	const char *narrow;   /* a glob of other hw_counters that wrap at 32 bits */

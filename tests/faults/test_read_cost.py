@@ -140,3 +140,21 @@ def test_states_are_held_before_other_files(host, budget, states):
     for device in late:
         host.tree.plug(device)
     wait_equal(lambda: (len(held := held_files(host)), held.count("state")), (budget, states))
+
+
+@pytest.mark.slow
+def test_link_checks_go_on_during_a_long_round_of_samples(host, view):
+    host.tree.unpack("mlx5", copies=100, counters=False)
+    host.start(link_interval="1s", sample_interval="1h", lifespan="10ms")
+    view.delay(glob_of("*", "rate"), 0.3)  # which only a sample reads
+    began = time.monotonic()
+    host.get("rdmaHealth")
+
+    def reads(file):
+        return [read for read in view.reads(glob_of("*", file)) if read.seconds > began]
+    wait_for(lambda: len(reads("rate")) >= 100, "the last sample")
+    first, last = reads("rate")[0], reads("rate")[99]
+    for port in first, last:
+        checks = [read for read in reads("state") if read.seconds < last.seconds and
+                  read.path == port.path.replace("/rate", "/state")]
+        assert len(checks) >= int(last.seconds - first.seconds) - 1

@@ -15,9 +15,9 @@
 struct simulation sim;
 
 static const struct counter_file counter_files[SIM_COUNTERS] = {
-	{ "link_downed", FOLDER_STANDARD, COUNTER_STICKS, 8, 0, 0 },
-	{ "symbol_error", FOLDER_STANDARD, COUNTER_STICKS, 16, 0, 0 },
-	{ "port_rcv_data", FOLDER_STANDARD, COUNTER_STICKS, 32, 0, 0 },
+	{ "link_downed", FOLDER_STANDARD, COUNTER_SATURATES, 8, 0, 0 },
+	{ "symbol_error", FOLDER_STANDARD, COUNTER_SATURATES, 16, 0, 0 },
+	{ "port_rcv_data", FOLDER_STANDARD, COUNTER_SATURATES, 32, 0, 0 },
 	{ "out_of_sequence", FOLDER_DRIVER, COUNTER_WRAPS, 0, 0, 0 },
 	{ "rx_write_requests", FOLDER_DRIVER, COUNTER_WRAPS, 0, 0, 0 },
 };

@@ -1,5 +1,7 @@
 #include "cli/ctl/direct.h"
 
+#include <unistd.h>
+
 #include "base/text.h"
 #include "cli/ctl/worker.h"
 #include "collect/collector.h"
@@ -25,7 +27,8 @@ static void start(void)
 	settings->sample_interval = options->watch ? options->interval : SAMPLE_GAP;
 	/* What is wrong at the first look has most likely been so for long. */
 	settings->hold_down = 0;
-	loop_init(&sampler.loop);
+	if (!loop_init(&sampler.loop))
+		_exit(EXIT_FAILED);
 	sampler.collector = collector_create(sysfs_sources, settings, &(struct saved_state){ 0 },
 					     &sampler.loop);
 }
@@ -46,7 +49,7 @@ static void refresh(msec_t deadline)
 		run_turn(deadline);
 }
 
-/* A device that is late may yet answer, or turn out to be stuck. */
+/* A device that is slow may yet answer, or turn out to be stuck. */
 static bool awaits_a_device(void)
 {
 	struct snapshot *snapshot = collector_report(sampler.collector);
@@ -94,7 +97,7 @@ static void answer(void *context, const char *request, json_object *reply)
 static void keep_sampling(void *context, int fd)
 {
 	(void)context;
-	/* The first answer is about the sleep before the last request. */
+	/* Adds it to the next poll(). The result is about an earlier one. */
 	loop_readable(&sampler.loop, fd);
 	do
 		run_turn(0);

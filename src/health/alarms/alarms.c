@@ -7,7 +7,7 @@
 #include "base/text.h"
 
 /* The summary waits this long, so that its count covers the burst that caused it. */
-#define ANNOUNCE_DELAY (1 * SECONDS)
+#define SUMMARY_DELAY (1 * SECONDS)
 /* A flapping port that stays down this long is down for good, which is worth a trap. */
 #define MUTED_FOR (30 * SECONDS)
 
@@ -99,8 +99,8 @@ static void post_raise(struct alarms *alarms, struct active_alarm *active, struc
 			 !throttle_allows(&alarms->throttle, &alarm->finding.key, now.monotonic);
 
 	alarms->throttled += throttled;
-	if (throttled && !alarms->unannounced++)
-		alarms->announce_at = MAX(alarms->announce_at, now.monotonic + ANNOUNCE_DELAY);
+	if (throttled && !alarms->unreported_throttled++)
+		alarms->summary_at = MAX(alarms->summary_at, now.monotonic + SUMMARY_DELAY);
 	if (active->muted || throttled)
 		post(alarms, EVENT_RAISE, DELIVERY_SUPPRESSED, alarm->id, &alarm->finding, now);
 	else if (!queue_has_room(alarms))
@@ -218,18 +218,18 @@ void alarms_sweep(struct alarms *alarms, enum alarm_scope scope, uint32_t subjec
 	}
 }
 
-static void announce(struct alarms *alarms, struct moment now)
+static void send_summary(struct alarms *alarms, struct moment now)
 {
 	struct finding summary = finding_of(
 		&no_alarm, HEALTH_WARNING, "host",
 		"%u %s held back by notify-limit; rdmaAlarmTable has what is wrong now, and alarms that last will follow",
-		alarms->unannounced,
-		alarms->unannounced == 1 ? "notification was" : "notifications were");
+		alarms->unreported_throttled,
+		alarms->unreported_throttled == 1 ? "notification was" : "notifications were");
 
-	summary.facts[0] = alarms->unannounced;
+	summary.facts[0] = alarms->unreported_throttled;
 	post(alarms, EVENT_SUPPRESSED, DELIVERY_QUEUED, 0, &summary, now);
-	alarms->unannounced = 0;
-	alarms->announce_at = now.monotonic + alarms->throttle.limit.window;
+	alarms->unreported_throttled = 0;
+	alarms->summary_at = now.monotonic + alarms->throttle.limit.window;
 }
 
 static bool is_held_back(const struct active_alarm *active, struct schedule *schedule)
@@ -257,12 +257,12 @@ static void notify_held_back(struct alarms *alarms, bool only_critical, struct s
 	}
 }
 
-void alarms_catch_up(struct alarms *alarms, struct schedule *schedule)
+void alarms_send_held_back(struct alarms *alarms, struct schedule *schedule)
 {
 	/* After a restart there is no time to wait for. */
-	if (alarms->unannounced && queue_has_room(alarms) &&
-	    (!alarms->announce_at || schedule_reached(schedule, alarms->announce_at)))
-		announce(alarms, schedule->now);
+	if (alarms->unreported_throttled && queue_has_room(alarms) &&
+	    (!alarms->summary_at || schedule_reached(schedule, alarms->summary_at)))
+		send_summary(alarms, schedule->now);
 	/* Critical alarms get the room first. */
 	notify_held_back(alarms, true, schedule);
 	notify_held_back(alarms, false, schedule);
@@ -311,7 +311,7 @@ void alarms_init(struct alarms *alarms, const struct saved_state *saved)
 {
 	outbox_init(&alarms->outbox, saved);
 	alarms->last_id = saved->last_alarm_id;
-	alarms->unannounced = saved->unannounced;
+	alarms->unreported_throttled = saved->unreported_throttled;
 	/* One that was never sent may have been muted; its rule will say if it wasn't. */
 	for (size_t i = 0; i < saved->alarm_count; i++)
 		if (!find(alarms, &saved->alarms[i].finding.key))
@@ -322,7 +322,7 @@ void alarms_save(const struct alarms *alarms, struct saved_state *saved)
 {
 	outbox_save(&alarms->outbox, saved);
 	saved->last_alarm_id = alarms->last_id;
-	saved->unannounced = alarms->unannounced;
+	saved->unreported_throttled = alarms->unreported_throttled;
 	saved->alarms = alarms_copy(alarms, &saved->alarm_count);
 }
 

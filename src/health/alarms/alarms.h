@@ -19,9 +19,9 @@ struct alarms {
 	struct active_alarm **active; /* by key */
 	size_t count, notified_count;
 	uint32_t last_id;
-	uint64_t throttled;   /* raises that notify-limit has held back in this run */
-	uint32_t unannounced; /* throttled since the last rdmaNotificationsSuppressed */
-	msec_t announce_at;
+	uint64_t throttled;	       /* raises that notify-limit has held back in this run */
+	uint32_t unreported_throttled; /* since the last rdmaNotificationsSuppressed */
+	msec_t summary_at;
 };
 
 void alarms_init(struct alarms *alarms, const struct saved_state *saved);
@@ -41,7 +41,7 @@ void alarms_sweep(struct alarms *alarms, enum alarm_scope scope, uint32_t subjec
 		  const char *entity, struct moment now);
 
 /* Sends what was held back, as far as there is room now. Call it after each round of checks. */
-void alarms_catch_up(struct alarms *alarms, struct schedule *schedule);
+void alarms_send_held_back(struct alarms *alarms, struct schedule *schedule);
 /* Returns the event's sequence number, or 0 if the queue was full. */
 uint32_t alarms_send_test(struct alarms *alarms, struct moment now);
 

@@ -1,7 +1,7 @@
 #include "health/alarms/check.h"
 
 struct check check_begin(struct alarms *alarms, const struct settings *settings,
-			 struct schedule *schedule, const char *entity, msec_t found)
+			 struct schedule *schedule, const char *entity, msec_t hold_down_from)
 {
 	return (struct check){
 		.settings = settings,
@@ -10,7 +10,7 @@ struct check check_begin(struct alarms *alarms, const struct settings *settings,
 		.now = schedule->now,
 		.entity = entity,
 		.label = entity,
-		.found = found,
+		.hold_down_from = hold_down_from,
 		.verdict = { HEALTH_OK, "" },
 	};
 }

@@ -21,13 +21,13 @@ struct check {
 	struct moment now;
 	const char *entity;
 	const char *label; /* how a sentence names it: "mlx5_2/1 (ib2)" */
-	msec_t found;	   /* hold-down counts from here */
-	bool sampled;	   /* its list of counters is fresh */
+	msec_t hold_down_from;
+	bool sampled; /* its list of counters is fresh */
 	struct verdict verdict;
 };
 
 struct check check_begin(struct alarms *alarms, const struct settings *settings,
-			 struct schedule *schedule, const char *entity, msec_t found);
+			 struct schedule *schedule, const char *entity, msec_t hold_down_from);
 /* Ends the alarms that no rule has covered, and stores the verdict. True if that has changed. */
 bool check_finish(struct check *check, enum alarm_scope scope, uint32_t subject,
 		  struct verdict *verdict);
@@ -38,9 +38,9 @@ void check_not_ok(struct check *check, enum health_level level, const char *reas
 bool check_held_down(struct check *check, msec_t since, const char *waiting_reason);
 
 /* Whether a fault may alarm yet: at once if the thing was fine before, else after hold-down. */
-static inline bool check_is_due(struct check *check, bool was_fine, const char *waiting_reason)
+static inline bool check_may_alarm(struct check *check, bool was_fine, const char *waiting_reason)
 {
-	return was_fine || check_held_down(check, check->found, waiting_reason);
+	return was_fine || check_held_down(check, check->hold_down_from, waiting_reason);
 }
 
 /* For a finding's facts. */

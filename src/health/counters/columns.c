@@ -26,7 +26,7 @@ static void measure(struct meter *meter, enum traffic_row row, uint64_t value, m
 	meter->at = at;
 }
 
-static void fill(struct columns *columns, const struct counter_source *source,
+static void fill(struct columns *columns, const struct column_input *source,
 		 const struct tracked *file, const struct tracked *addend, msec_t interval,
 		 msec_t now)
 {
@@ -75,7 +75,7 @@ void columns_sample(struct columns *columns, const struct counter_reading *readi
 	for (size_t row = 0; row < catalogue_size; row++)
 		columns->rows[row].known = false;
 	for (size_t i = 0; i < reading->source_count; i++) {
-		const struct counter_source *source = &reading->sources[i];
+		const struct column_input *source = &reading->sources[i];
 		const struct tracked *files = columns->tracker.files;
 
 		if (!columns->rows[source->row].known)

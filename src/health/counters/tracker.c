@@ -10,7 +10,7 @@ bool tracked_is_saturated(const struct tracked *tracked)
 {
 	const struct counter_file *file = &tracked->file;
 
-	return file->kind == COUNTER_STICKS && file->read_at &&
+	return file->kind == COUNTER_SATURATES && file->read_at &&
 	       file->value == UINT64_MAX >> (64 - file->bits);
 }
 

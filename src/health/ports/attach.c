@@ -31,7 +31,7 @@ static void attach(struct host *host, struct watched_device *device, struct atta
 {
 	const char *key = key_of(attachment);
 
-	host->saved_revision += !device->expected ||
+	host->saved_revision += !device->has_rows ||
 				!text_equal(device->info.name, attachment->name) ||
 				(*key && !same_key(device, attachment));
 	if (*key)
@@ -40,7 +40,7 @@ static void attach(struct host *host, struct watched_device *device, struct atta
 		device->info = *attachment->info;
 	TEXT_COPY(device->info.name, attachment->name);
 	device->identified |= attachment->info != NULL;
-	device->attached = device->expected = true;
+	device->attached = device->has_rows = true;
 	attachment->index = device->index;
 	inventory_apply_settings(host, device);
 }
@@ -85,7 +85,8 @@ static bool was_transient(const struct host *host, const struct watched_device *
 	for (size_t i = 0; i < device->port_count; i++)
 		if (port_is_in_use(device->ports[i]))
 			return false;
-	return device->status == DEVICE_PRESENT && now - device->found < host->settings->hold_down;
+	return device->status == DEVICE_PRESENT &&
+	       now - device->hold_down_from < host->settings->hold_down;
 }
 
 void host_reconcile(struct host *host, struct moment now)
@@ -94,13 +95,13 @@ void host_reconcile(struct host *host, struct moment now)
 	for (size_t i = 0; i < host->device_count; i++) {
 		struct watched_device *device = host->devices[i];
 
-		if (device->attached || !device->expected)
+		if (device->attached || !device->has_rows)
 			continue;
 		/* Nobody misses these: they leave without an alarm, and keep their index. */
 		if (device->info.virtual_function || !device->identified ||
 		    was_transient(host, device, now.monotonic) ||
 		    !filter_passes(&host->settings->devices, device->info.name)) {
-			device->expected = false;
+			device->has_rows = false;
 			host->saved_revision++;
 		}
 		observe_status(host, device, DEVICE_GONE, now.monotonic);
@@ -122,17 +123,17 @@ static void forget_port(struct host *host, struct watched_device *device, size_t
 
 bool host_forget(struct host *host, const char *name, struct moment now)
 {
-	bool found = false, retired_namesake = false;
+	bool found = false, gone_device_has_name = false;
 
 	/* When a card dies, the next one may get its name. Then the dead one is meant. */
 	for (size_t i = 0; i < host->device_count; i++)
-		retired_namesake |= host->devices[i]->expected && !host->devices[i]->attached &&
-				    text_equal(host->devices[i]->info.name, name);
+		gone_device_has_name |= host->devices[i]->has_rows && !host->devices[i]->attached &&
+					text_equal(host->devices[i]->info.name, name);
 	for (size_t i = 0; i < host->device_count; i++) {
 		struct watched_device *device = host->devices[i];
 		bool whole = text_equal(device->info.name, name);
 
-		if (!device->expected || (retired_namesake && device->attached))
+		if (!device->has_rows || (gone_device_has_name && device->attached))
 			continue;
 		for (size_t position = device->port_count; position--;) {
 			if (whole || text_equal(device->ports[position]->name, name)) {
@@ -140,7 +141,7 @@ bool host_forget(struct host *host, const char *name, struct moment now)
 				found = true;
 			}
 		}
-		device->expected = !whole || device->attached;
+		device->has_rows = !whole || device->attached;
 		device->unchecked = true;
 		found |= whole;
 	}

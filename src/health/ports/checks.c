@@ -10,7 +10,7 @@ static const char *port_exemption(const struct settings *settings,
 				  const struct watched_device *device,
 				  const struct watched_port *port)
 {
-	if (!device->expected || device->info.virtual_function || port->info.representor)
+	if (!device->has_rows || device->info.virtual_function || port->info.representor)
 		return virtual_reason;
 	if (port->ignored)
 		return ignored_reason;
@@ -49,8 +49,8 @@ static void apply_port_rules(struct check *check, const struct watched_device *d
 static void check_port(struct host *host, const struct watched_device *device,
 		       struct watched_port *port, struct schedule *schedule)
 {
-	struct check check =
-		check_begin(&host->alarms, host->settings, schedule, port->name, port->found);
+	struct check check = check_begin(&host->alarms, host->settings, schedule, port->name,
+					 port->hold_down_from);
 	const char *exemption = port_exemption(host->settings, device, port);
 
 	check.sampled = device->sampled && !port->missing;
@@ -66,7 +66,7 @@ static void check_device(struct host *host, struct watched_device *device,
 			 struct schedule *schedule)
 {
 	struct check check = check_begin(&host->alarms, host->settings, schedule, device->info.name,
-					 device->found);
+					 device->hold_down_from);
 	bool all_ignored = device->port_count > 0;
 
 	for (size_t i = 0; i < device->port_count; i++) {
@@ -74,7 +74,7 @@ static void check_device(struct host *host, struct watched_device *device,
 		all_ignored &= device->ports[i]->ignored;
 	}
 	check.sampled = device->sampled;
-	if (!device->expected || device->info.virtual_function || all_ignored) {
+	if (!device->has_rows || device->info.virtual_function || all_ignored) {
 		check_not_ok(&check, HEALTH_NOT_MONITORED,
 			     all_ignored ? ignored_reason : virtual_reason);
 	} else {
@@ -113,5 +113,5 @@ void host_check(struct host *host, struct schedule *schedule)
 		check_not_ok(&check, HEALTH_NOT_MONITORED, "there is nothing to monitor");
 	}
 	host->report_revision += check_finish(&check, SCOPE_HOST, 0, &host->verdict);
-	alarms_catch_up(&host->alarms, schedule);
+	alarms_send_held_back(&host->alarms, schedule);
 }

@@ -60,7 +60,7 @@ static bool has_counter(const struct host *host, const char *name)
 	return false;
 }
 
-void host_review_rules(const struct host *host)
+void host_warn_of_unused_rules(const struct host *host)
 {
 	const struct settings *settings = host->settings;
 

@@ -63,7 +63,7 @@ static bool may_be_transient(const struct check *check, const struct watched_dev
 			     const struct watched_port *unreadable)
 {
 	if (unreadable)
-		return device->observed - MAX(unreadable->last_change, unreadable->found) <
+		return device->observed - MAX(unreadable->last_change, unreadable->hold_down_from) <
 		       MAX(check->settings->hold_down, STUCK_AFTER);
 	return device->status == DEVICE_UNREADABLE &&
 	       device->observed - device->status_since < UNREADABLE_GRACE;
@@ -83,8 +83,8 @@ void device_rule_check(struct check *check, const struct host *host, struct watc
 		check_not_ok(check, HEALTH_UNKNOWN, awaited ? "not read yet" : "can't be read");
 		return;
 	}
-	if (!alarmed && (fine || !check_is_due(check, device->was_fine,
-					       "not working yet; waiting for hold-down")))
+	if (!alarmed && (fine || !check_may_alarm(check, device->was_fine,
+						  "not working yet; waiting for hold-down")))
 		return;
 	struct finding finding = describe_device(&key, unreadable, device);
 

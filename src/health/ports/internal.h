@@ -10,8 +10,7 @@ struct losses {
 	struct window window;
 	msec_t last;	    /* the last loss, or when we began to look */
 	uint64_t uncounted; /* seen by us, and not yet counted by the port */
-	/* The port has counted one that the next link check may yet see; until then it is the same.
-	 */
+	/* link_downed counted a loss that `state` hasn't shown. One seen before this time is it. */
 	msec_t counted_ahead_until;
 	bool counter_works;
 	bool link_was_up; /* at some time since the last sample */
@@ -36,13 +35,13 @@ struct watched_port {
 	uint32_t expected_speed;
 	struct threshold_states thresholds;
 
-	/* What has been fine since `found` may alarm at once; the rest waits for hold-down. */
-	msec_t found;
+	/* What has been fine since this time may alarm at once; the rest waits for hold-down. */
+	msec_t hold_down_from;
 	bool link_was_fine, speed_was_fine;
 	bool was_active; /* at the last reading that gave a state */
 	bool was_read;
 	/* Its link had been up by the last sample, so new errors are not those of its training. */
-	bool counting;
+	bool errors_count;
 	msec_t waiting_since; /* in INIT or ARMED; else 0 */
 	struct losses losses;
 	struct verdict verdict;
@@ -54,7 +53,7 @@ struct watched_device {
 	struct device_info info;
 	bool identified; /* more than its name is known */
 	bool attached;	 /* a name in sysfs is this device's */
-	bool expected;	 /* it has rows; otherwise only its index is kept */
+	bool has_rows;	 /* otherwise only its index is kept */
 
 	enum device_status status;
 	int error;
@@ -65,7 +64,7 @@ struct watched_device {
 	struct watched_port **ports; /* by number */
 	size_t port_count;
 
-	msec_t found;
+	msec_t hold_down_from;
 	bool was_fine;
 	bool unchecked;	 /* it has changed, so the next host_check() must look at it */
 	msec_t check_at; /* when time alone could change what a rule says; 0 for never */
@@ -81,7 +80,7 @@ struct host {
 
 	bool reconciled; /* host_reconcile() has been called, so what isn't attached is gone */
 	bool undiscoverable;
-	msec_t ports_short_since; /* of expect-ports, at every check since then; else 0 */
+	msec_t ports_short_since; /* fewer than expect-ports have been active; else 0 */
 	struct verdict verdict;
 	uint64_t report_revision, saved_revision;
 };

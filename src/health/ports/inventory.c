@@ -73,7 +73,7 @@ struct watched_port *inventory_port(struct host *host, struct watched_device *de
 	port->losses.counter = intern("link_downed");
 	port->info = unknown_port;
 	port->link = unknown_link;
-	port->found = port->losses.last = port->columns.discontinuity = now;
+	port->hold_down_from = port->losses.last = port->columns.discontinuity = now;
 	port->verdict = NOT_CHECKED_YET;
 	apply_port_settings(host, device, port);
 	host->saved_revision++;
@@ -106,7 +106,7 @@ struct watched_device *inventory_add_device(struct host *host, uint32_t index, m
 	device->index = index;
 	device->info = unknown_device;
 	device->status = DEVICE_GONE;
-	device->found = device->status_since = now;
+	device->hold_down_from = device->status_since = now;
 	device->verdict = NOT_CHECKED_YET;
 	return *ARRAY_APPEND(host->devices, host->device_count) = device;
 }
@@ -124,7 +124,7 @@ static void free_device(struct watched_device *device)
 bool inventory_make_room(struct host *host)
 {
 	for (size_t i = 0; i < host->device_count && host->device_count >= MAX_DEVICES; i++) {
-		if (!host->devices[i]->expected && !host->devices[i]->unchecked) {
+		if (!host->devices[i]->has_rows && !host->devices[i]->unchecked) {
 			free_device(host->devices[i]);
 			ARRAY_REMOVE(host->devices, host->device_count, i);
 		}

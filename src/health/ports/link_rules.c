@@ -47,7 +47,7 @@ void link_observe(struct host *host, struct watched_port *port, const struct lin
 		port->waiting_since = 0;
 	else if (!port->waiting_since)
 		port->waiting_since = now;
-	/* A representor learns nothing: without its function it looks like any port. */
+	/* Keep no history of a representor: without its function it looks like a lost link. */
 	if (port->info.representor) {
 		host->saved_revision += port->seen_active;
 		port->seen_active = false;
@@ -66,7 +66,7 @@ void link_observe_counter(struct host *host, struct watched_port *port)
 	struct losses *losses = &port->losses;
 
 	losses->counter_works = downed && downed->fresh && !tracked_is_saturated(downed);
-	if (downed && downed->fresh && port->counting) {
+	if (downed && downed->fresh && port->errors_count) {
 		uint64_t already = MIN(downed->rise, losses->uncounted);
 		/* Failed tries within one outage are that outage, and its alarm is up. */
 		uint64_t unseen = losses->link_was_up ? downed->rise - already : 0;
@@ -99,8 +99,8 @@ void saturation_check(struct check *check, const struct watched_port *port, cons
 
 	if (!counter || !counter->fresh || tracked_is_saturated(counter) == alarmed)
 		return;
-	if (!alarmed && !check_is_due(check, counter->was_usable,
-				      "a counter is at its maximum; waiting for hold-down"))
+	if (!alarmed && !check_may_alarm(check, counter->was_usable,
+					 "a counter is at its maximum; waiting for hold-down"))
 		return;
 	struct finding finding =
 		finding_of(&key, HEALTH_WARNING, check->entity, "%s: %s ", check->label, name);
@@ -210,8 +210,8 @@ static struct finding describe_link(const struct check *check, const struct watc
 static bool link_is_due(struct check *check, const struct watched_port *port)
 {
 	if (!link_is_waiting(&port->link))
-		return check_is_due(check, port->link_was_fine,
-				    "not active yet; waiting for hold-down");
+		return check_may_alarm(check, port->link_was_fine,
+				       "not active yet; waiting for hold-down");
 	return check_held_down(check, port->waiting_since,
 			       "the physical link is up; waiting for the port to become active");
 }
@@ -246,8 +246,8 @@ static void check_speed(struct check *check, struct watched_port *port)
 	if (!link_is_active(&port->link) || !speed)
 		return;
 	port->speed_was_fine |= !slow;
-	if (!alarmed && (!slow || !check_is_due(check, port->speed_was_fine,
-						"below its speed; waiting for hold-down")))
+	if (!alarmed && (!slow || !check_may_alarm(check, port->speed_was_fine,
+						   "below its speed; waiting for hold-down")))
 		return;
 	struct finding finding = finding_of(&key, HEALTH_WARNING, check->entity, "%s: runs at %s",
 					    check->label, format_speed(speed).text);

@@ -10,8 +10,8 @@ static void mark_unknown(struct host *host, struct watched_port *port, bool rest
 /* A device that is back from a reload or a firmware recovery needs time to bring its link up. */
 static void restart_hold_down(struct watched_port *port, msec_t now)
 {
-	port->found = now;
-	port->link_was_fine = port->speed_was_fine = port->was_active = port->counting = false;
+	port->hold_down_from = now;
+	port->link_was_fine = port->speed_was_fine = port->was_active = port->errors_count = false;
 	port->waiting_since = 0;
 }
 
@@ -66,10 +66,10 @@ static void observe_port(struct host *host, struct watched_port *port,
 	if (level < READ_SAMPLE)
 		return;
 	columns_sample(&port->columns, &reading->counters, interval, now);
-	if (port->counting)
+	if (port->errors_count)
 		thresholds_observe(&port->thresholds, &port->columns.tracker, &port->columns);
 	link_observe_counter(host, port);
-	port->counting = port->link_was_fine;
+	port->errors_count = port->link_was_fine;
 }
 
 static bool has_port(const struct device_reading *reading, const struct watched_port *port)

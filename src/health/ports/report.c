@@ -84,7 +84,7 @@ static void allocate_rows(const struct host *host, struct snapshot *snapshot)
 	for (size_t i = 0; i < host->device_count; i++) {
 		const struct watched_device *device = host->devices[i];
 
-		if (!device->expected)
+		if (!device->has_rows)
 			continue;
 		ports += device->port_count;
 		report_named(&device->tracker, 0, NULL, &device_counters);
@@ -104,7 +104,7 @@ struct snapshot *host_report(const struct host *host)
 
 	allocate_rows(host, snapshot);
 	for (size_t i = 0; i < host->device_count; i++)
-		if (host->devices[i]->expected)
+		if (host->devices[i]->has_rows)
 			report_device(host, host->devices[i], snapshot);
 	health_worsen(&snapshot->health, host->verdict.level, host->verdict.reason);
 

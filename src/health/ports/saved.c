@@ -11,7 +11,7 @@ static void save_device(const struct watched_device *device, struct saved_state 
 	TEXT_COPY(known->key, device->key);
 	TEXT_COPY(known->name, device->info.name);
 	known->virtual_function = device->info.virtual_function;
-	known->expected = device->expected;
+	known->expected = device->has_rows;
 	for (size_t i = 0; i < device->port_count; i++) {
 		const struct watched_port *port = device->ports[i];
 
@@ -41,7 +41,7 @@ static void restore_device(struct host *host, const struct saved_device *known, 
 		TEXT_FORMAT(device->info.pci_address, "%.*s", (int)strcspn(address, " "), address);
 	}
 	device->info.virtual_function = known->virtual_function;
-	device->expected = known->expected;
+	device->has_rows = known->expected;
 	device->identified = true;
 	inventory_apply_settings(host, device);
 }
