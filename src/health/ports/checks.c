@@ -19,8 +19,8 @@ static const char *port_exemption(const struct settings *settings,
 	return NULL;
 }
 
-static void apply_port_rules(struct check *check, const struct watched_device *device,
-			     struct watched_port *port)
+static void apply_port_rules(struct check *check, const struct host *host,
+			     const struct watched_device *device, struct watched_port *port)
 {
 	static const char *const unknown_reasons[] = {
 		[DEVICE_PRESENT] = "its state can't be read",
@@ -39,6 +39,8 @@ static void apply_port_rules(struct check *check, const struct watched_device *d
 	if (!link_is_active(&port->link) && !settings_enable(check->settings, ALARM_LINK))
 		check_not_ok(check, HEALTH_NOT_MONITORED, disabled_reason);
 	link_check(check, port);
+	for (size_t i = 0; i < host->added_rule_count; i++)
+		visit_port(&host->added_rules[i], device, port, check);
 	if (!settings_enable(check->settings, ALARM_THRESHOLD))
 		return;
 	thresholds_check(check, &port->thresholds, &port->columns.tracker, &port->columns);
@@ -58,7 +60,7 @@ static void check_port(struct host *host, const struct watched_device *device,
 	if (exemption)
 		check_not_ok(&check, HEALTH_NOT_MONITORED, exemption);
 	else
-		apply_port_rules(&check, device, port);
+		apply_port_rules(&check, host, device, port);
 	host->report_revision += check_finish(&check, SCOPE_PORT, port->index, &port->verdict);
 }
 
@@ -84,6 +86,8 @@ static void check_device(struct host *host, struct watched_device *device,
 			check_not_ok(&check, HEALTH_NOT_MONITORED, disabled_reason);
 		if (settings_enable(host->settings, ALARM_THRESHOLD))
 			thresholds_check(&check, &device->thresholds, &device->tracker, NULL);
+		for (size_t i = 0; i < host->added_rule_count; i++)
+			visit_device(&host->added_rules[i], device, &check);
 	}
 	host->report_revision +=
 		check_finish(&check, SCOPE_DEVICE, device->index, &device->verdict);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "health/counters/thresholds.h"
-#include "health/ports/host.h"
+#include "health/ports/view.h"
 
 /* Link losses, as we saw them and as link_downed counted them. */
 struct losses {
@@ -77,6 +77,8 @@ struct host {
 	struct watched_device **devices; /* by index */
 	size_t device_count;
 	uint32_t last_device_index;
+	struct host_visitor *added_rules;
+	size_t added_rule_count;
 
 	bool reconciled; /* host_reconcile() has been called, so what isn't attached is gone */
 	bool undiscoverable;
@@ -99,6 +101,12 @@ void inventory_drop_port(struct host *host, struct watched_device *device, size_
 void inventory_label_port(struct watched_port *port);
 void inventory_apply_settings(struct host *host, struct watched_device *device);
 void inventory_free(struct host *host);
+
+/* view.c */
+void visit_device(const struct host_visitor *visitor, const struct watched_device *device,
+		  struct check *check);
+void visit_port(const struct host_visitor *visitor, const struct watched_device *device,
+		const struct watched_port *port, struct check *check);
 
 /* saved.c */
 void host_restore(struct host *host, const struct saved_state *saved, msec_t now);

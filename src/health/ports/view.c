@@ -1,0 +1,52 @@
+#include "base/alloc.h"
+#include "health/ports/internal.h"
+
+static struct device_view view_of(const struct watched_device *device)
+{
+	return (struct device_view){ device->index, device->status, &device->info };
+}
+
+void visit_device(const struct host_visitor *visitor, const struct watched_device *device,
+		  struct check *check)
+{
+	const struct device_view view = view_of(device);
+
+	if (visitor->device)
+		visitor->device(visitor->context, &view, check);
+}
+
+void visit_port(const struct host_visitor *visitor, const struct watched_device *device,
+		const struct watched_port *port, struct check *check)
+{
+	const struct port_view view = { port->index, port->name,	&port->info,
+					&port->link, port->last_change, view_of(device) };
+
+	if (visitor->port)
+		visitor->port(visitor->context, &view, check);
+}
+
+void host_visit(const struct host *host, struct host_visitor visitor)
+{
+	for (size_t i = 0; i < host->device_count; i++) {
+		const struct watched_device *device = host->devices[i];
+
+		if (!device->has_rows)
+			continue;
+		visit_device(&visitor, device, NULL);
+		for (size_t at = 0; at < device->port_count; at++)
+			visit_port(&visitor, device, device->ports[at], NULL);
+	}
+}
+
+void host_add_rules(struct host *host, struct host_visitor rules)
+{
+	*ARRAY_APPEND(host->added_rules, host->added_rule_count) = rules;
+}
+
+void host_recheck(struct host *host, uint32_t device_index)
+{
+	struct watched_device *device = inventory_device(host, device_index);
+
+	if (device)
+		device->unchecked = true;
+}
