@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "config/settings.h"
+#include "collect/settings_check.h"
 #include "monitor.h"
 
 static void print_help(void)
@@ -12,7 +12,7 @@ static void print_help(void)
 	     "Serves this host's RDMA ports through snmpd, and sends traps when they fail.\n"
 	     "\n"
 	     "  --config FILE                   settings; default " DEFAULT_SETTINGS_FILE "\n"
-	     "  --check-config                  check the settings and exit\n"
+	     "  --check-config                  check them, show what patterns match, and exit\n"
 	     "  --help, --version\n"
 	     "\n"
 	     "Every setting is also a flag, which wins over the file; see rdma-snmp.conf(5).");
@@ -30,6 +30,19 @@ static void block_sighup(void)
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGHUP);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
+}
+
+static void print_warning(void *context, const char *line)
+{
+	(void)context;
+	fflush(stdout);
+	log_warning("%s", line);
+}
+
+static void print_matches(void *context, const char *line)
+{
+	(void)context;
+	puts(line);
 }
 
 int main(int argc, char **argv)
@@ -70,6 +83,8 @@ int main(int argc, char **argv)
 		return EXIT_BAD_INPUT;
 	}
 	if (check_only) {
+		settings_check(settings,
+			       (struct review){ .warn = print_warning, .matches = print_matches });
 		settings_release(settings);
 		puts("The settings are valid.");
 		return EXIT_FINE;

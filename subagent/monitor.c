@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "collect/settings_check.h"
 #include "control/server.h"
 #include "publish/publisher.h"
 #include "session.h"
@@ -17,6 +18,8 @@
 
 /* How long each step of a stop may wait for other threads. */
 #define STOP_STEP 500
+/* At boot the drivers may still be loading, and a right pattern would match nothing. */
+#define FIRST_SETTINGS_CHECK (2 * SECONDS)
 
 struct monitor {
 	const struct settings_source *source;
@@ -24,7 +27,7 @@ struct monitor {
 	struct loop loop;
 	int signals;
 	bool stopping;
-	msec_t notify_systemd_at;
+	msec_t notify_systemd_at, check_settings_at;
 
 	struct store *store;
 	struct collector *collector;
@@ -74,6 +77,7 @@ static void reload(struct monitor *monitor)
 	settings_release(old);
 	channel_expire(monitor->channel);
 	log_info("settings reloaded");
+	monitor->check_settings_at = monitor->loop.schedule.now.monotonic;
 }
 
 static int open_signals(void)
@@ -102,6 +106,14 @@ static void take_signal(struct monitor *monitor)
 		reload(monitor);
 	else
 		monitor->stopping = true;
+}
+
+static void check_settings(struct monitor *monitor, struct schedule *schedule)
+{
+	if (!schedule_reached(schedule, monitor->check_settings_at))
+		return;
+	monitor->check_settings_at = 0;
+	settings_check_in_background(monitor->settings);
 }
 
 static void notify_systemd(struct monitor *monitor, struct schedule *schedule)
@@ -136,6 +148,7 @@ static bool start(struct monitor *monitor, struct error *error)
 	monitor->publisher = publisher_create(monitor->collector, monitor->channel, monitor->store);
 	monitor->session = session_start(settings->agentx, monitor->channel, snmp_wakeup);
 	monitor->control = control_open(settings, monitor->collector, monitor->channel, loop);
+	monitor->check_settings_at = loop->schedule.now.monotonic + FIRST_SETTINGS_CHECK;
 	monitor->notify_systemd_at = systemd_watchdog_interval() ? loop->schedule.now.monotonic : 0;
 	return true;
 }
@@ -182,6 +195,7 @@ int monitor_run(const struct settings_source *source, struct settings *settings)
 		control_run(monitor.control, loop);
 		collector_run(monitor.collector, loop);
 		publisher_run(monitor.publisher, &loop->schedule);
+		check_settings(&monitor, &loop->schedule);
 		notify_systemd(&monitor, &loop->schedule);
 	}
 }

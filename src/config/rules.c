@@ -88,10 +88,13 @@ static bool is_unit_word(const char *word)
 	return false;
 }
 
-static bool take_ports(char *rest, struct pattern **ports, struct error *error)
+static bool take_ports(char *rest, struct pattern **ports, enum reference_subject subject,
+		       const struct value_context *context)
 {
 	const char *pattern = syntax_unquote(rest);
+	struct error *error = context->error;
 
+	value_refers_to(context, subject, pattern);
 	if (is_unit_word(pattern))
 		return fail(error, "\"%.200s\" is no unit; durations take ms, s, m or h", pattern);
 	return !*pattern || pattern_add_names(ports, pattern, error);
@@ -151,9 +154,12 @@ static bool parse_threshold(void *field, char *text, const struct value_context 
 			    counter);
 	TEXT_COPY(rule->counter, counter);
 	rule->origin = context->origin;
-	return take_rate(&text, &rule->limit, context->error) &&
-	       take_severity(&text, &rule->severity, context->error) &&
-	       take_ports(text, &rule->ports, context->error);
+	if (!take_rate(&text, &rule->limit, context->error))
+		return false;
+	if (rule->limit.window)
+		value_refers_to(context, WHOLE_COUNTER_NAME, counter);
+	return take_severity(&text, &rule->severity, context->error) &&
+	       take_ports(text, &rule->ports, NAME_OF_PORT_OR_DEVICE, context);
 }
 
 static void clear_thresholds(void *field)
@@ -173,7 +179,6 @@ static bool covers(struct pattern *ports, const char *name)
 
 bool threshold_applies(const struct thresholds *all, const struct threshold *rule, const char *name)
 {
-	/* The pattern goes first, so that it is known to be in use even if the rule is "off". */
 	if (!covers(rule->ports, name) || !rule->limit.window)
 		return false;
 	for (const struct threshold *later = rule + 1; later < all->rules + all->count; later++) {
@@ -201,8 +206,10 @@ static bool parse_speed(const char *text, int64_t *mbps)
 	unit = skip_blanks(unit);
 	int prefix = toupper((unsigned char)*unit);
 
-	*mbps = (int64_t)(prefix == 'G' ? thousandths : thousandths / 1000);
-	if ((prefix != 'G' && prefix != 'M') || !*mbps || *mbps > HIGHEST_SPEED)
+	*mbps = (int64_t)(prefix == 'T'	  ? thousandths * 1000
+			  : prefix == 'G' ? thousandths
+					  : thousandths / 1000);
+	if (!prefix || !strchr("TGM", prefix) || !*mbps || *mbps > HIGHEST_SPEED)
 		return false;
 	for (size_t i = 0; i < COUNT_OF(suffixes); i++)
 		if (!strcasecmp(unit + 1, suffixes[i]))
@@ -210,10 +217,26 @@ static bool parse_speed(const char *text, int64_t *mbps)
 	return false;
 }
 
+/* A capital B is bytes to a reader, but units have always taken any letter case here. */
+static void warn_of_bytes(const char *typed, uint32_t mbps, const struct value_context *context)
+{
+	const char *unit = skip_blanks(typed + strspn(typed, "0123456789."));
+	char warning[TEXT_SIZE];
+
+	if (unit[1] != 'B' || tolower((unsigned char)unit[2]) == 'i')
+		return;
+	TEXT_FORMAT(warning,
+		    "\"%.*s\" is read as bits, %s; write %gG for that, or %gG if you mean bytes",
+		    (int)(unit + strcspn(unit, " \t") - typed), typed, format_speed(mbps).text,
+		    mbps / 1000.0, mbps / 125.0);
+	value_refers_to(context, DOUBTFUL_VALUE, warning);
+}
+
 static bool parse_expected_speed(void *field, char *text, const struct value_context *context)
 {
 	struct expected_speeds *all = field;
 	struct expected_speed *rule = ARRAY_APPEND(all->rules, all->count);
+	const char *typed = text;
 	int64_t speed;
 
 	if (all->count > (size_t)context->max)
@@ -222,7 +245,8 @@ static bool parse_expected_speed(void *field, char *text, const struct value_con
 		return fail(context->error,
 			    "\"%.200s\" is not a speed; write it like 400G or 2500M", text);
 	rule->speed = (uint32_t)speed;
-	return take_ports(text, &rule->ports, context->error);
+	warn_of_bytes(typed, rule->speed, context);
+	return take_ports(text, &rule->ports, NAME_OF_PORT, context);
 }
 
 static void clear_expected_speeds(void *field)

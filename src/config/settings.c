@@ -3,16 +3,16 @@
 #include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
+#include <limits.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/file.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "config/syntax.h"
+#include "config/files.h"
 #include "config/values.h"
 
-#define FILE_LIMIT ((size_t)1 << 20)
 #define RULE_LIMIT 1024
 #define FIELD(name) offsetof(struct settings, name)
 /* getopt_long() returns WORD for an argument that is no flag, and FIRST_FLAG + i for option i. */
@@ -34,17 +34,17 @@ static const struct key {
 	{ "link-interval",     &duration_value,  FIELD(link_interval),    10, 24 * HOURS, "how often link state is checked" },
 	{ "sample-interval",   &duration_value,  FIELD(sample_interval),  10, 24 * HOURS, "how often counters are sampled" },
 	{ "descriptor-budget", &count_value,     FIELD(descriptor_budget), 0, 1000000,    "how many sysfs files may be held open" },
-	{ "device-include",    &names_value,     FIELD(devices.include),   0, 0,          "serve only these devices" },
-	{ "device-exclude",    &names_value,     FIELD(devices.exclude),   0, 0,          "never open these devices" },
-	{ "counter-include",   &pattern_value,   FIELD(counters.include),  0, 0,          "read only these counter files" },
-	{ "counter-exclude",   &pattern_value,   FIELD(counters.exclude),  0, 0,          "never read these counter files" },
+	{ "device-include",    &device_pattern_value, FIELD(devices.include),   0, 0,          "serve only these devices" },
+	{ "device-exclude",    &device_pattern_value, FIELD(devices.exclude),   0, 0,          "never open these devices" },
+	{ "counter-include",   &counter_pattern_value, FIELD(counters.include),  0, 0,          "read only these counter files" },
+	{ "counter-exclude",   &counter_pattern_value, FIELD(counters.exclude),  0, 0,          "never read these counter files" },
 	{ "threshold",         &threshold_value, FIELD(thresholds),        0, RULE_LIMIT, "COUNTER LIMIT/WINDOW [SEVERITY] [PORTS]" },
 	{ "hold-down",         &duration_value,  FIELD(hold_down),         0, 24 * HOURS, "the wait before INIT or a new find alarms" },
 	{ "flap",              &rate_value,      FIELD(flap),              0, 1000000,    "this many link losses is flapping" },
-	{ "expect-up",         &names_value,     FIELD(expect_up),         0, 0,          "ports that must be active" },
+	{ "expect-up",         &port_pattern_value, FIELD(expect_up),         0, 0,          "ports that must be active" },
 	{ "expect-speed",      &speed_value,     FIELD(expect_speeds),     0, RULE_LIMIT, "such as 400G, then an optional port pattern" },
 	{ "expect-ports",      &count_value,     FIELD(expect_ports),      0, 1000000,    "how many ports must be active" },
-	{ "ignore-ports",      &names_value,     FIELD(ignore_ports),      0, 0,          "ports that never alarm" },
+	{ "ignore-ports",      &port_pattern_value, FIELD(ignore_ports),      0, 0,          "ports that never alarm" },
 	{ "notify-limit",      &rate_value,      FIELD(notify_limit),      0, 1000000,    "notifications for the whole host, or off" },
 	{ "health-disable",    &kinds_value,     FIELD(disabled_kinds),    0, 0,          "alarm kinds to turn off" },
 	{ "gpu",               &switch_value,    FIELD(gpu),               0, 0,          "watch NVIDIA GPUs" },
@@ -80,6 +80,7 @@ static const struct flag defaults[] = {
 
 struct loader {
 	struct settings *settings;
+	struct settings_files files;
 	enum origin origin;
 	enum origin last_origin[COUNT_OF(keys)];
 };
@@ -111,6 +112,24 @@ static const struct key *find_key(const char *typed, struct error *error)
 	return NULL;
 }
 
+/* Those of one key, or with NULL of all. */
+static void drop_references(struct settings *settings, const char *key)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < settings->reference_count; i++) {
+		struct reference *reference = &settings->to_review[i];
+
+		if (key && reference->key != key) {
+			settings->to_review[kept++] = *reference;
+			continue;
+		}
+		free(reference->place);
+		free(reference->text);
+	}
+	settings->reference_count = kept;
+}
+
 static bool set(void *context, const char *name, char *value, struct error *error)
 {
 	struct loader *loader = context;
@@ -121,10 +140,15 @@ static bool set(void *context, const char *name, char *value, struct error *erro
 	if (!value)
 		return fail(error, "%s needs a value", key->name);
 	void *field = (char *)loader->settings + key->field;
-	struct value_context value_context = { key->min, key->max, loader->origin, error };
+	char place[PATH_MAX];
+	struct value_context value_context = { key->min,	 key->max,  loader->origin, error,
+					       loader->settings, key->name, place };
 
-	if (key->type->is_list && loader->last_origin[key - keys] != loader->origin)
+	files_place(&loader->files, key->name, place, sizeof(place));
+	if (key->type->is_list && loader->last_origin[key - keys] != loader->origin) {
 		key->type->clear(field);
+		drop_references(loader->settings, key->name);
+	}
 	loader->last_origin[key - keys] = loader->origin;
 	return key->type->parse(field, value, &value_context) ||
 	       fail_at(error, "%s%s", loader->origin == FROM_FLAG ? "--" : "", key->name);
@@ -149,6 +173,21 @@ const char *settings_file(const struct settings_source *source)
 	return source->file ? source->file : DEFAULT_SETTINGS_FILE;
 }
 
+static bool read_files(struct loader *loader, const struct settings_source *source, char *content,
+		       size_t size, struct error *error)
+{
+	struct settings_files *files = &loader->files;
+	const char *file = settings_file(source);
+	bool may_be_skipped = !source->file && access(file, F_OK) && errno == ENOENT;
+
+	*files = (struct settings_files){ .handle = set, .context = loader };
+	if (content)
+		return files_parse(files, file, content, size, error);
+	return (may_be_skipped || files_read(files, file, error)) &&
+	       (!text_equal(file, DEFAULT_SETTINGS_FILE) ||
+		files_include(files, DEFAULT_SETTINGS_DROP_INS, error));
+}
+
 struct settings *settings_parse(const struct settings_source *source, char *content, size_t size,
 				struct error *error)
 {
@@ -157,7 +196,7 @@ struct settings *settings_parse(const struct settings_source *source, char *cont
 	bool ok = set_all(&loader, defaults, COUNT_OF(defaults), error);
 
 	loader.origin = FROM_FILE;
-	ok = ok && syntax_read(settings_file(source), content, size, set, &loader, error);
+	ok = ok && read_files(&loader, source, content, size, error);
 	loader.origin = FROM_FLAG;
 	ok = ok && set_all(&loader, source->flags, source->flag_count, error);
 	if (ok && !settings->fabric_topology != !settings->fabric_routes)
@@ -170,37 +209,24 @@ struct settings *settings_parse(const struct settings_source *source, char *cont
 
 struct settings *settings_load(const struct settings_source *source, struct error *error)
 {
-	const char *file = settings_file(source);
-	char *content;
-	size_t size;
-	int problem = file_read(file, FILE_LIMIT, &content, &size);
-
-	if (problem == ENOENT && !source->file)
-		return settings_parse(source, (char[]){ "" }, 0, error);
-	if (problem) {
-		fail(error, "%s: %s", file,
-		     problem == EFBIG ? "larger than the limit of 1 MiB" : strerror(problem));
-		return NULL;
-	}
-	struct settings *settings = settings_parse(source, content, size, error);
-
-	free(content);
-	return settings;
+	return settings_parse(source, NULL, 0, error);
 }
 
 struct settings *settings_hold(struct settings *settings)
 {
-	settings->references++;
+	settings->holders++;
 	return settings;
 }
 
 void settings_release(struct settings *settings)
 {
-	if (!settings || --settings->references)
+	if (!settings || --settings->holders)
 		return;
 	for (const struct key *key = keys; key < keys + COUNT_OF(keys); key++)
 		if (key->type->clear)
 			key->type->clear((char *)settings + key->field);
+	drop_references(settings, NULL);
+	free(settings->to_review);
 	free(settings);
 }
 

@@ -1,6 +1,7 @@
 /* The settings: defaults, then the file, then flags. They don't change once loaded. */
 #pragma once
 
+#include <stdatomic.h>
 #include <stddef.h>
 #include <stdio.h>
 
@@ -8,6 +9,8 @@
 #include "model/alarm.h"
 
 #define DEFAULT_SETTINGS_FILE "/etc/rdma-snmp.conf"
+/* Read after that file, so that an older copy of it needs no include line. */
+#define DEFAULT_SETTINGS_DROP_INS DEFAULT_SETTINGS_FILE ".d/*.conf"
 
 /* A later origin wins. */
 enum origin {
@@ -50,8 +53,29 @@ struct numbers {
 	size_t count;
 };
 
+enum reference_subject {
+	/* The text is a pattern for such names. */
+	NAME_OF_DEVICE,
+	NAME_OF_PORT,
+	NAME_OF_PORT_OR_DEVICE,
+	NAME_OF_COUNTER,
+
+	WHOLE_COUNTER_NAME,
+	DOUBTFUL_VALUE, /* the text is the warning */
+};
+
+/* Something in a setting that settings_review() holds against the host. */
+struct reference {
+	const char *key;
+	char *place; /* "FILE:LINE: KEY" or "--KEY" */
+	enum reference_subject subject;
+	char *text;
+};
+
 struct settings {
-	unsigned references;
+	atomic_uint holders;
+	struct reference *to_review;
+	size_t reference_count;
 
 	char *sysfs, *agentx, *state_dir;
 	msec_t lifespan, link_interval, sample_interval;
@@ -116,7 +140,7 @@ struct settings *settings_load(const struct settings_source *source, struct erro
 struct settings *settings_parse(const struct settings_source *source, char *content, size_t size,
 				struct error *error);
 
-/* Reference counting. It is not atomic, so only one thread may call these. */
+/* Reference counting. Any thread may call these. */
 struct settings *settings_hold(struct settings *settings);
 void settings_release(struct settings *settings);
 

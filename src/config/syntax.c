@@ -135,20 +135,19 @@ static char *from_utf16(char *content, size_t *size)
 	return converted;
 }
 
-bool syntax_read(const char *file, char *content, size_t size, setting_handler *handle,
+bool syntax_read(char *content, size_t size, unsigned *line_number, setting_handler *handle,
 		 void *context, struct error *error)
 {
 	char *converted = from_utf16(content, &size);
 	char *line = converted ? converted : content;
 	const char *last = line + size;
-	unsigned number = 0;
 	bool ok = true;
 
 	while (ok && line < last) {
 		char *end = line + strcspn(line, "\r\n");
 		char *next = end + (text_starts(end, "\r\n") ? 2 : 1);
 
-		number++;
+		++*line_number;
 		if (!*end && end < last) {
 			ok = fail(error, "a NUL byte: this is not a text file; save it as UTF-8");
 		} else {
@@ -158,5 +157,5 @@ bool syntax_read(const char *file, char *content, size_t size, setting_handler *
 		line = next;
 	}
 	free(converted);
-	return ok || fail_at(error, "%s:%u", file, number);
+	return ok;
 }

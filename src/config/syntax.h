@@ -7,8 +7,8 @@
 
 typedef bool setting_handler(void *context, const char *key, char *value, struct error *error);
 
-/* Calls `handle` for each setting in `content`, which it overwrites. Errors get "FILE:LINE: ". */
-bool syntax_read(const char *file, char *content, size_t size, setting_handler *handle,
+/* Calls `handle` for each setting in `content`, which it overwrites, and counts the lines. */
+bool syntax_read(char *content, size_t size, unsigned *line_number, setting_handler *handle,
 		 void *context, struct error *error);
 
 /* Cuts the first word, quoted or not, off `*rest`. It is empty at the end. */

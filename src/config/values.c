@@ -13,6 +13,17 @@
 
 #define LIST_SEPARATORS ", \t"
 
+void value_refers_to(const struct value_context *context, enum reference_subject subject,
+		     const char *text)
+{
+	struct settings *settings = context->settings;
+
+	if (context->origin != FROM_DEFAULTS && *text)
+		*ARRAY_APPEND(settings->to_review, settings->reference_count) =
+			(struct reference){ context->key, xstrdup(context->place), subject,
+					    xstrdup(text) };
+}
+
 static void clear_text(void *field)
 {
 	free(*(char **)field);
@@ -95,13 +106,21 @@ static void clear_pattern(void *field)
 }
 
 /* An empty pattern would match everything; here it lets a flag undo the file's patterns. */
-static bool parse_pattern(void *field, char *text, const struct value_context *context)
+static bool parse_counter_pattern(void *field, char *text, const struct value_context *context)
 {
+	value_refers_to(context, NAME_OF_COUNTER, text);
 	return !*text || pattern_add(field, text, context->error);
 }
 
-static bool parse_names(void *field, char *text, const struct value_context *context)
+static bool parse_device_pattern(void *field, char *text, const struct value_context *context)
 {
+	value_refers_to(context, NAME_OF_DEVICE, text);
+	return !*text || pattern_add_names(field, text, context->error);
+}
+
+static bool parse_port_pattern(void *field, char *text, const struct value_context *context)
+{
+	value_refers_to(context, NAME_OF_PORT, text);
 	return !*text || pattern_add_names(field, text, context->error);
 }
 
@@ -153,7 +172,10 @@ const struct value_type socket_value = { "SOCKET", parse_socket, clear_text, fal
 const struct value_type duration_value = { "DURATION", parse_bounded_duration, NULL, false };
 const struct value_type count_value = { "NUMBER", parse_count, NULL, false };
 const struct value_type switch_value = { "on|off", parse_switch, NULL, false };
-const struct value_type pattern_value = { "PATTERN", parse_pattern, clear_pattern, true };
-const struct value_type names_value = { "PATTERN", parse_names, clear_pattern, true };
+const struct value_type counter_pattern_value = { "PATTERN", parse_counter_pattern, clear_pattern,
+						  true };
+const struct value_type device_pattern_value = { "PATTERN", parse_device_pattern, clear_pattern,
+						 true };
+const struct value_type port_pattern_value = { "PATTERN", parse_port_pattern, clear_pattern, true };
 const struct value_type kinds_value = { "all|KIND,...", parse_kinds, clear_kinds, true };
 const struct value_type numbers_value = { "NUMBER,...", parse_numbers, clear_numbers, true };

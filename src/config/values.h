@@ -7,7 +7,13 @@ struct value_context {
 	int64_t min, max; /* for a duration or a count */
 	enum origin origin;
 	struct error *error;
+	struct settings *settings;
+	const char *key, *place;
 };
+
+/* Has settings_review() look at that text later. */
+void value_refers_to(const struct value_context *context, enum reference_subject subject,
+		     const char *text);
 
 struct value_type {
 	const char *usage;
@@ -19,5 +25,5 @@ struct value_type {
 };
 
 extern const struct value_type path_value, socket_value, duration_value, count_value, switch_value,
-	rate_value, pattern_value, names_value, kinds_value, numbers_value, threshold_value,
-	speed_value;
+	rate_value, counter_pattern_value, device_pattern_value, port_pattern_value, kinds_value,
+	numbers_value, threshold_value, speed_value;

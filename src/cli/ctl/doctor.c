@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "cli/ctl/direct.h"
+#include "collect/settings_check.h"
 #include "control/protocol.h"
 #include "view/snapshot_json.h"
 
@@ -150,6 +151,11 @@ static void check_traps(struct doctor *doctor)
 			doctor->options->settings_file);
 }
 
+static void warn_of_setting(void *doctor, const char *line)
+{
+	diagnose(doctor, VERDICT_WARNING, "settings", "%s", line);
+}
+
 /* The steps are not wrapped, so that they can be copied and pasted. */
 static void print_steps(json_object *finding)
 {
@@ -178,12 +184,13 @@ static void print_report(const struct doctor *doctor, json_object *report)
 	json_object *finding;
 
 	FOR_EACH_ROW (finding, report, "findings") {
+		const char *text = text_of(finding, "text");
 		size_t verdict = 0;
 
 		while (!text_equal(verdicts[verdict].name, text_of(finding, "verdict")))
 			verdict++;
-		output_item(verdicts[verdict].colour, verdicts[verdict].name, INDENT, "%s.",
-			    text_of(finding, "text"));
+		output_item(verdicts[verdict].colour, verdicts[verdict].name, INDENT, "%s%s", text,
+			    text[strlen(text) - 1] == '?' ? "" : ".");
 		print_steps(finding);
 	}
 	output_end_line();
@@ -209,6 +216,8 @@ int run_doctor(const struct options *options)
 	if (doctor.conf.complete)
 		check_access(&doctor);
 	check_traps(&doctor);
+	settings_check(options->settings,
+		       (struct review){ .warn = warn_of_setting, .context = &doctor });
 	check_mibs(&doctor);
 	if (doctor.status)
 		check_devices(&doctor);

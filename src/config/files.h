@@ -1,0 +1,24 @@
+/* The settings file, and the files that it includes. */
+#pragma once
+
+#include "config/syntax.h"
+
+/* Set `handle` and `context`, and leave the rest zero. Errors begin with "FILE:LINE: ". */
+struct settings_files {
+	setting_handler *handle;
+	void *context;
+
+	struct open_file *current; /* the innermost that is being read */
+	size_t bytes, count;	   /* of all so far */
+	bool error_is_placed;
+};
+
+bool files_read(struct settings_files *files, const char *path, struct error *error);
+/* The same with the content in hand: `size` bytes and a NUL, which this overwrites. */
+bool files_parse(struct settings_files *files, const char *path, char *content, size_t size,
+		 struct error *error);
+/* Reads each file that a shell pattern matches, in the order of their names. */
+bool files_include(struct settings_files *files, const char *pattern, struct error *error);
+
+/* "FILE:LINE: KEY" for the line that is being handled; outside any file, "--KEY". */
+void files_place(const struct settings_files *files, const char *key, char *place, size_t size);

@@ -1,0 +1,208 @@
+#include "config/review.h"
+
+#include "base/text.h"
+
+#define LINE_SIZE 1024
+#define NAMES_SHOWN 16
+
+static const char *const nouns[] = {
+	[NAME_OF_DEVICE] = "device",
+	[NAME_OF_PORT] = "port",
+	[NAME_OF_PORT_OR_DEVICE] = "port or device",
+	[NAME_OF_COUNTER] = "counter",
+};
+
+static bool text_matches(const char *text, const char *source)
+{
+	struct pattern *pattern = NULL;
+	struct error error;
+	bool found = pattern_add(&pattern, source, &error) && pattern_matches(pattern, text);
+
+	pattern_clear(&pattern);
+	return found;
+}
+
+/* Nobody means to repeat the last character of a name, as mlx5_2*, mlx5_? and mlx5_{1,2} do. */
+static bool looks_like_a_glob(const char *text)
+{
+	return text_matches(text, "(?<!\\\\)[\\w/]\\*|[_/]\\?|(^|[_/])\\{|\\{\\d+\\.\\.");
+}
+
+static bool looks_like_a_list(const char *text)
+{
+	return text_matches(text, "^[\\w.^$]+([,; \\t]+[\\w.^$]+)+,?$");
+}
+
+static void suggest_for_glob(const struct reference *reference, char *hint)
+{
+	char meant[TEXT_SIZE] = "^";
+	bool in_braces = false;
+
+	for (const char *c = reference->text + (*reference->text == '^'); *c; c++) {
+		static const char glob[] = "*?{},";
+		static const char *const regex[] = { ".*", ".", "(", ")", "|" };
+		const char *special = *c != ',' || in_braces ? strchr(glob, *c) : NULL;
+
+		in_braces = *c == '{' || (in_braces && *c != '}');
+		TEXT_APPEND(meant, "%.*s", special ? 2 : 1, special ? regex[special - glob] : c);
+	}
+	if (!strchr("*$/", meant[strlen(meant) - 1]))
+		TEXT_APPEND(meant, "%s",
+			    reference->subject == NAME_OF_PORT && !strchr(meant, '/') ? "/"
+			    : reference->subject == NAME_OF_PORT_OR_DEVICE	      ? "\\b"
+										      : "$");
+	if (strstr(meant, ".."))
+		text_append(hint, LINE_SIZE, "; write a range like [0-3]");
+	else
+		text_append(hint, LINE_SIZE, "; did you mean \"%s\"?", meant);
+}
+
+static void suggest_for_list(const char *text, char *hint)
+{
+	text_append(hint, LINE_SIZE, "; it is one pattern, not a list: did you mean \"");
+	while (*text) {
+		int length = (int)strcspn(text, ",; \t");
+		const char *next = text + length + strspn(text + length, ",; \t");
+
+		text_append(hint, LINE_SIZE, "%.*s%s", length, text, *next ? "|" : "\"?");
+		text = next;
+	}
+}
+
+static void suggest_nearest(const char *text, const struct names *names, char *hint)
+{
+	size_t best = strlen(text) < NAME_SIZE ? 2 + strlen(text) / 8 : 0;
+	const char *nearest = NULL;
+
+	for (size_t i = 0; i < names->count && best; i++) {
+		size_t distance = text_distance(text, names->names[i]);
+
+		if (distance < best) {
+			best = distance;
+			nearest = names->names[i];
+		}
+	}
+	if (nearest)
+		text_append(hint, LINE_SIZE, "; did you mean \"%s\"?", nearest);
+}
+
+/* For a pattern that matches none of `names`. */
+static void suggest(const struct reference *reference, const struct names *names, char *hint)
+{
+	const char *text = reference->text;
+	bool is_word = text_matches(text, "^[[:alpha:]]+$");
+
+	if (looks_like_a_list(text))
+		suggest_for_list(text, hint);
+	else if (reference->subject == NAME_OF_DEVICE && strchr(text, '/'))
+		text_append(hint, LINE_SIZE,
+			    "; a device's name has no port: did you mean \"%.*s$\"?",
+			    (int)strcspn(text, "/"), text);
+	else if (is_word && text_equal(reference->key, "threshold"))
+		text_append(
+			hint, LINE_SIZE,
+			"; a last word is taken for a pattern, unless it is the severity warning or critical");
+	else if (is_word && text_equal(reference->key, "expect-speed"))
+		text_append(hint, LINE_SIZE,
+			    "; a word after the speed is taken for a pattern, so leave it out");
+	else if (reference->subject == NAME_OF_COUNTER)
+		suggest_nearest(text, names, hint);
+	else if (names->count)
+		text_append(hint, LINE_SIZE, "; the names here are like %s", names->names[0]);
+}
+
+/* Appends the names that match to `line`, and returns how many do. */
+static size_t list_matches(const char *source, const struct names *names, char *line)
+{
+	struct pattern *pattern = NULL;
+	struct error error;
+	size_t count = 0;
+
+	pattern_add(&pattern, source, &error);
+	for (size_t i = 0; i < names->count; i++)
+		if (pattern_matches(pattern, names->names[i]) && count++ < NAMES_SHOWN)
+			text_append(line, LINE_SIZE, " %s", names->names[i]);
+	if (count > NAMES_SHOWN)
+		text_append(line, LINE_SIZE, " and %zu more", count - NAMES_SHOWN);
+	pattern_clear(&pattern);
+	return count;
+}
+
+static void review_pattern(const struct reference *reference, const struct review *review)
+{
+	const char *text = reference->text;
+	const struct names *names = reference->subject == NAME_OF_DEVICE    ? &review->devices
+				    : reference->subject == NAME_OF_COUNTER ? &review->counters
+									    : &review->ports;
+	char line[LINE_SIZE], matched[LINE_SIZE] = "";
+	size_t count = list_matches(text, names, matched);
+
+	if (!count && reference->subject == NAME_OF_PORT_OR_DEVICE)
+		count = list_matches(text, &review->devices, matched);
+	TEXT_FORMAT(line, "%s: \"%.200s\" matches%s", reference->place, text,
+		    count ? matched : " nothing on this host");
+	if (review->matches)
+		review->matches(review->context, line);
+
+	TEXT_FORMAT(line, "%s: \"%.200s\" ", reference->place, text);
+	if (looks_like_a_glob(text)) {
+		TEXT_APPEND(
+			line,
+			"looks like a shell glob, but is a regular expression, which matches %zu %s name%s here",
+			count, nouns[reference->subject], plural(count));
+		suggest_for_glob(reference, line);
+	} else if (text_matches(text, "\\[[^]]*(\\d-\\d\\d|\\d\\d-\\d)[^]-]*\\]") &&
+		   !text_matches(text, "\\d-\\d\\d-\\d")) {
+		TEXT_APPEND(
+			line,
+			"looks like a range of numbers, but [] matches one digit; for 0 to 11 write ([0-9]|1[01])");
+	} else if (!count && (review->devices.count || looks_like_a_list(text))) {
+		TEXT_APPEND(line, "matches no %s on this host", nouns[reference->subject]);
+		suggest(reference, names, line);
+	} else {
+		return;
+	}
+	review->warn(review->context, line);
+}
+
+static void review_counter(const struct settings *settings, const struct reference *reference,
+			   const struct review *review)
+{
+	const char *name = reference->text;
+	char line[LINE_SIZE];
+	bool listed = false;
+
+	for (size_t i = 0; i < review->counters.count; i++)
+		listed |= text_equal(review->counters.names[i], name);
+	if (listed && !filter_passes(&settings->counters, name)) {
+		TEXT_FORMAT(
+			line,
+			"%s: counter-include or counter-exclude leaves out \"%s\", so this rule watches nothing",
+			reference->place, name);
+	} else if (!listed && review->devices.count && !review->has_counter(review, name)) {
+		TEXT_FORMAT(line,
+			    "%s: no port has a counter named \"%s\", so this rule watches nothing",
+			    reference->place, name);
+		suggest_nearest(name, &review->counters, line);
+	} else {
+		return;
+	}
+	review->warn(review->context, line);
+}
+
+void settings_review(const struct settings *settings, const struct review *review)
+{
+	for (size_t i = 0; i < settings->reference_count; i++) {
+		const struct reference *reference = &settings->to_review[i];
+		char line[LINE_SIZE];
+
+		if (reference->subject == DOUBTFUL_VALUE) {
+			TEXT_FORMAT(line, "%s: %s", reference->place, reference->text);
+			review->warn(review->context, line);
+		} else if (reference->subject == WHOLE_COUNTER_NAME) {
+			review_counter(settings, reference, review);
+		} else {
+			review_pattern(reference, review);
+		}
+	}
+}
