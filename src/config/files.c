@@ -20,6 +20,20 @@ struct open_file {
 	struct open_file *includer;
 };
 
+/* Makes a relative pattern begin in the folder of that file, whose name is no pattern. */
+static char *beside(const char *file, const char *pattern)
+{
+	char *joined = xcalloc(2 * strlen(file) + strlen(pattern) + 1, 1), *end = joined;
+
+	for (const char *c = file; *pattern != '/' && c < basename(file); c++) {
+		if (strchr("*?[\\", *c))
+			*end++ = '\\';
+		*end++ = *c;
+	}
+	memcpy(end, pattern, strlen(pattern) + 1);
+	return joined;
+}
+
 static bool handle_line(void *context, const char *key, char *value, struct error *error)
 {
 	struct settings_files *files = context;
@@ -28,9 +42,7 @@ static bool handle_line(void *context, const char *key, char *value, struct erro
 		return files->handle(files->context, key, value, error);
 	if (!value || !*value)
 		return fail(error, "include needs the name of a file, or a pattern such as *.conf");
-	const char *path = files->current->path;
-	int folder = *value == '/' ? 0 : (int)(basename(path) - path);
-	char *pattern = xasprintf("%.*s%s", folder, path, value);
+	char *pattern = beside(files->current->path, value);
 	bool ok = files_include(files, pattern, error);
 
 	free(pattern);

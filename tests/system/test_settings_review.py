@@ -130,6 +130,15 @@ def test_an_error_names_the_included_file_and_its_line(host, parts, inner, messa
     assert done.stderr.startswith(f"{parts}/{message.format(parts=parts)}")
 
 
+def test_the_folders_own_name_is_no_pattern(host):
+    folder = host.folder / "site [2]"
+    folder.mkdir()
+    (folder / "main").write_text("include *.conf")
+    (folder / "a.conf").write_text("flap 3")
+    done = host.agent.run("--check-config", "--config", folder / "main")
+    assert done.stderr.startswith(f"{folder}/a.conf:1: ")
+
+
 def test_after_an_include_the_lines_are_the_outer_files_again(host, parts):
     (parts / "inner").write_text("\n\n\nlifespan 1s\n")
     done = check(host, "include parts/inner\nflap 3\n")
