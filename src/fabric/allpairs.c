@@ -1,7 +1,7 @@
 /*
  * A switch forwards by destination alone, so the paths of all hosts to one LID form a tree over
  * the switches. Each switch is visited once for each destination, and carries the number of
- * sources behind it.
+ * sources behind it. Under adaptive routing that tree gives only the outcomes.
  */
 #include <stdlib.h>
 #include <sys/param.h>
@@ -24,6 +24,7 @@ struct route_tree {
 	const struct fabric *fabric;
 	struct load *load;
 	struct stage stage;
+	struct adaptive *adaptive;     /* or NULL */
 	struct switch_state *switches; /* by node */
 	uint32_t *leaves, leaf_count;
 	uint32_t *order, order_count; /* every switch comes after its next */
@@ -68,13 +69,6 @@ static void follow(struct route_tree *tree, uint32_t node, uint16_t lid, uint32_
 	}
 }
 
-static void count_pairs(struct load *load, struct path_end end, uint32_t pairs)
-{
-	load->outcomes[end.outcome] += pairs;
-	if (end.outcome != OUTCOME_OK && pairs)
-		faults_add(&load->faults, end, pairs);
-}
-
 static void trace_to(struct route_tree *tree, uint16_t lid)
 {
 	uint32_t target = tree->fabric->lid_owners[lid];
@@ -88,14 +82,22 @@ static void trace_to(struct route_tree *tree, uint16_t lid)
 
 		follow(tree, node, lid, target);
 		leaf->sources = leaf->hosts - (node == target_switch);
-		count_pairs(tree->load, leaf->end, leaf->sources);
-		if (leaf->end.outcome != OUTCOME_OK)
+
+		struct path_end end =
+			tree->adaptive ? adaptive_end(tree->adaptive, node, leaf->end) : leaf->end;
+
+		load_count_pairs(tree->load, end, leaf->sources);
+		if (tree->adaptive && adaptive_carries(end)) {
+			adaptive_add(tree->adaptive, node, leaf->sources);
+			tree->stage.loads[tree->fabric->ports[target].peer] += leaf->sources;
+		} else if (end.outcome != OUTCOME_OK) {
 			continue;
+		}
 		leaf->delivered++;
 		/* `delivered` is added to all the leaf's hosts later, but none sends to itself. */
 		tree->stage.loads[target] -= node == target_switch;
 	}
-	while (tree->order_count--) {
+	while (!tree->adaptive && tree->order_count--) {
 		const struct switch_state *state = &tree->switches[tree->order[tree->order_count]];
 
 		if (state->end.outcome != OUTCOME_OK)
@@ -118,13 +120,26 @@ static void trace_from(struct route_tree *tree, uint16_t source, struct hosts ho
 		if (path_trace(tree->fabric, (struct pair){ source, hosts.lids[i] }, &path) ==
 		    OUTCOME_OK)
 			tree->stage.loads[link]++;
-		count_pairs(tree->load, path.end, 1);
+		load_count_pairs(tree->load, path.end, 1);
 	}
 }
 
-static int compare_lids(const void *left, const void *right)
+static uint32_t last_node(const struct fabric *fabric, uint16_t lid)
 {
-	return *(const uint16_t *)left - *(const uint16_t *)right;
+	return fabric->ports[fabric->lid_owners[lid]].peer_node;
+}
+
+/*
+ * In the order of LIDs, the entries for one destination are in the cache from the last. Adaptive
+ * routing gains more by splitting the flows to all hosts of a switch at once.
+ */
+static int compare_destinations(const void *left, const void *right, void *context)
+{
+	const struct fabric *fabric = context;
+	uint16_t a = *(const uint16_t *)left, b = *(const uint16_t *)right;
+	int order = fabric->adaptive ? COMPARE(last_node(fabric, a), last_node(fabric, b)) : 0;
+
+	return order ? order : COMPARE(a, b);
 }
 
 static void trace_all(struct route_tree *tree, struct hosts hosts, struct progress *progress)
@@ -140,7 +155,14 @@ static void trace_all(struct route_tree *tree, struct hosts hosts, struct progre
 			tree->leaves[tree->leaf_count++] = fabric->ports[port].peer_node;
 	}
 	for (size_t i = 0; i < hosts.count; i++) {
+		uint32_t last = last_node(fabric, hosts.lids[i]);
+
+		if (tree->adaptive)
+			adaptive_set_destination(tree->adaptive, last);
 		trace_to(tree, hosts.lids[i]);
+		if (tree->adaptive &&
+		    (i + 1 == hosts.count || last_node(fabric, hosts.lids[i + 1]) != last))
+			stage_add_split(&tree->stage, tree->adaptive);
 		progress_report(progress, "tracing", i + 1, hosts.count);
 	}
 	for (size_t i = 0; i < hosts.count; i++) {
@@ -149,7 +171,9 @@ static void trace_all(struct route_tree *tree, struct hosts hosts, struct progre
 		tree->stage.loads[port] += tree->switches[fabric->ports[port].peer_node].delivered;
 	}
 	for (uint32_t link = 0; link < fabric->port_count; link++)
-		if (tree->stage.loads[link])
+		if (tree->adaptive)
+			tree->stage.split_loads[link] += tree->stage.loads[link];
+		else if (tree->stage.loads[link])
 			tree->stage.busy[tree->stage.busy_count++] = link;
 }
 
@@ -158,23 +182,24 @@ void load_all_pairs(const struct fabric *fabric, struct hosts hosts, struct prog
 {
 	struct route_tree tree = { .fabric = fabric,
 				   .load = load,
+				   .adaptive = fabric->adaptive ? adaptive_new(fabric) : NULL,
 				   .switches =
 					   xcalloc(fabric->node_count, sizeof(struct switch_state)),
 				   .leaves = xcalloc(fabric->switch_count, sizeof(uint32_t)),
 				   .order = xcalloc(fabric->switch_count, sizeof(uint32_t)),
 				   .trail = xcalloc(fabric->switch_count, sizeof(uint32_t)) };
-	/* In the order of LIDs, the entries for one destination are in the cache from the last. */
 	struct hosts sorted = { .lids = xcalloc(hosts.count, sizeof(uint16_t)) };
 
 	for (size_t i = 0; i < hosts.count; i++)
 		if (hosts.lids[i] != GAP)
 			sorted.lids[sorted.count++] = hosts.lids[i];
-	qsort(sorted.lids, sorted.count, sizeof(uint16_t), compare_lids);
+	qsort_r(sorted.lids, sorted.count, sizeof(uint16_t), compare_destinations, (void *)fabric);
 	load_init(load, fabric);
 	stage_init(&tree.stage, fabric);
 	trace_all(&tree, sorted, progress);
 	load_add_stage(load, fabric, &tree.stage);
-	faults_sort(&load->faults);
+	load_finish(load, fabric);
+	adaptive_free(tree.adaptive);
 	stage_free(&tree.stage);
 	free(sorted.lids);
 	free(tree.trail);

@@ -12,16 +12,6 @@ enum {
 	PERMISSIVE_LID = 0xffff
 };
 
-static char *clean_name(const char *name, size_t length, uint64_t guid)
-{
-	/* The four more bytes let TEXT_COPY() see the whole of a character at the cut. */
-	char raw[NODE_NAME_SIZE + 4] = "", clean[NODE_NAME_SIZE];
-
-	memcpy(raw, name, MIN(length, sizeof(raw) - 1));
-	TEXT_COPY(clean, text_trim(raw));
-	return *clean ? xstrdup(clean) : xasprintf("0x%016" PRIx64, guid);
-}
-
 bool builder_add_node(struct builder *builder, struct node_input node, const char *name,
 		      size_t name_length, struct error *error)
 {
@@ -37,7 +27,7 @@ bool builder_add_node(struct builder *builder, struct node_input node, const cha
 		    last->port_count == node.port_count)
 			return true;
 	}
-	node.name = clean_name(name, name_length, node.guid);
+	node.name = node_name_clean(name, name_length, node.guid);
 	*ARRAY_APPEND(builder->nodes, builder->node_count) = node;
 	return true;
 }
@@ -89,6 +79,7 @@ static bool store_node(struct fabric *fabric, const struct node_input *node, str
 		return (next[-1].kind == node->kind && next[-1].port_count == node->port_count) ||
 		       fail(error, "%s has the GUID of %s", node->name, next[-1].name);
 	*next = (struct fabric_node){ .guid = node->guid,
+				      .description = xstrdup(node->name),
 				      .name = xstrdup(node->name),
 				      .first_port = fabric->port_count,
 				      .port_count = (uint8_t)node->port_count,

@@ -88,6 +88,11 @@ struct fabric *fabric_read(const char *topology, const char *routes, struct prog
 	struct fabric *fabric = read_topology(&lines);
 
 	lines_close(&lines);
+	if (fabric && !routes) {
+		fabric->adaptive = fabric->lacks_routes = true;
+		fabric_note_omissions(fabric);
+		return fabric;
+	}
 	if (fabric && lines_open(&lines, routes, progress, error)) {
 		read_routes(fabric, &lines);
 		if (lines_close(&lines)) {

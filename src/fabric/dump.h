@@ -10,7 +10,7 @@ enum {
 	SAVE_VERSION = 1
 };
 
-/* NULL with an error of the form "PATH:LINE: cause". */
+/* NULL with an error of the form "PATH:LINE: cause". NULL for `routes` means adaptive routing. */
 struct fabric *fabric_read(const char *topology, const char *routes, struct progress *progress,
 			   struct error *error);
 

@@ -1,7 +1,9 @@
 #include "fabric/fabric.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
@@ -58,6 +60,7 @@ void fabric_free(struct fabric *fabric)
 	if (!fabric)
 		return;
 	for (uint32_t i = 0; i < fabric->node_count; i++) {
+		free(fabric->nodes[i].description);
 		free(fabric->nodes[i].name);
 		if (fabric->nodes[i].table != fabric->blank_table)
 			free(fabric->nodes[i].table);
@@ -81,6 +84,16 @@ void fabric_note(struct fabric *fabric, const char *format, ...)
 	text_vformat(text, sizeof(text), format, arguments);
 	va_end(arguments);
 	*ARRAY_APPEND(fabric->notes, fabric->note_count) = xstrdup(text);
+}
+
+char *node_name_clean(const char *name, size_t length, uint64_t guid)
+{
+	/* The four more bytes let TEXT_COPY() see the whole of a character at the cut. */
+	char raw[NODE_NAME_SIZE + 4] = "", clean[NODE_NAME_SIZE];
+
+	memcpy(raw, name, MIN(length, sizeof(raw) - 1));
+	TEXT_COPY(clean, text_trim(raw));
+	return *clean ? xstrdup(clean) : xasprintf("0x%016" PRIx64, guid);
 }
 
 static int compare_guid(const void *guid, const void *node)
@@ -111,12 +124,26 @@ static bool is_host_port(const struct fabric *fabric, uint32_t port)
 	const struct fabric_node *node = fabric_node_of(fabric, port);
 
 	return node->kind == NODE_ADAPTER && fabric->ports[port].peer != NOWHERE &&
-	       !strstr(node->name, "Aggregation Node");
+	       !strstr(node->description, "Aggregation Node");
 }
 
 bool fabric_is_host(const struct fabric *fabric, uint32_t port)
 {
 	return fabric->ports[port].lid && is_host_port(fabric, port);
+}
+
+bool fabric_lacks_lid(const struct fabric *fabric, uint32_t port)
+{
+	return !fabric->ports[port].lid && is_host_port(fabric, port);
+}
+
+uint32_t fabric_count_without_lid(const struct fabric *fabric)
+{
+	uint32_t count = 0;
+
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		count += fabric_lacks_lid(fabric, port);
+	return count;
 }
 
 bool fabric_may_hide_lid(const struct fabric *fabric, uint16_t lid)
@@ -142,13 +169,8 @@ bool fabric_may_hide_lid(const struct fabric *fabric, uint16_t lid)
 
 static bool lacks_table(const struct fabric *fabric, uint32_t port)
 {
-	return fabric->ports[port].number == 0 &&
+	return !fabric->lacks_routes && fabric->ports[port].number == 0 &&
 	       fabric_node_of(fabric, port)->table == fabric->blank_table;
-}
-
-static bool lacks_lid(const struct fabric *fabric, uint32_t port)
-{
-	return !fabric->ports[port].lid && is_host_port(fabric, port);
 }
 
 static bool lacks_rate(const struct fabric *fabric, uint32_t port)
@@ -174,12 +196,22 @@ static const struct {
 } omissions[] = {
 	{ lacks_table,
 	  "switches without a table in the routes, so that paths through them are no_data" },
-	{ lacks_lid, "adapter ports left out because they have no LID yet" },
+	{ fabric_lacks_lid, "adapter ports left out because they have no LID yet" },
 	{ lacks_rate, "ports of unknown speed, taken to be as fast as the fastest link" },
 	{ hides_lids,
 	  "opensm-subnet.lst has no LMC, so further LIDs are no_data (ibnetdiscover has it); ports that seem to have some" },
 	{ has_further_lids, "hosts with LMC above 0, which patterns address by one LID each" },
 };
+
+static void remove_note(struct fabric *fabric, const char *start)
+{
+	for (size_t i = 0; i < fabric->note_count; i++)
+		if (text_starts(fabric->notes[i], start)) {
+			free(fabric->notes[i]);
+			ARRAY_REMOVE(fabric->notes, fabric->note_count, i);
+			return;
+		}
+}
 
 void fabric_note_omissions(struct fabric *fabric)
 {
@@ -189,6 +221,7 @@ void fabric_note_omissions(struct fabric *fabric)
 		for (uint32_t port = 0; port < fabric->port_count; port++)
 			if (omissions[i].applies(fabric, port) && !count++)
 				first = port;
+		remove_note(fabric, omissions[i].text);
 		if (count)
 			fabric_note(fabric, "%s: %u, such as %s", omissions[i].text, count,
 				    fabric_node_of(fabric, first)->name);
@@ -214,6 +247,14 @@ struct fabric_label lid_label(const struct fabric *fabric, uint16_t lid)
 		TEXT_FORMAT(label.text, "LID %u", lid);
 	else
 		TEXT_FORMAT(label.text, "%s (LID %u)", fabric_node_of(fabric, owner)->name, lid);
+	return label;
+}
+
+struct fabric_label rate_label(struct link_rate rate)
+{
+	struct fabric_label label;
+
+	TEXT_FORMAT(label.text, "%ux%s", rate.width, lane_name(rate.lane));
 	return label;
 }
 

@@ -66,7 +66,8 @@ enum node_kind {
 
 struct fabric_node {
 	uint64_t guid;
-	char *name;
+	char *description;   /* what the node calls itself */
+	char *name;	     /* what to show; see fabric_name_nodes() */
 	uint8_t *table;	     /* a switch's, by LID up to lid_limit; NULL for any other node */
 	uint32_t first_port; /* its port 0, which holds a switch's LID */
 	uint8_t port_count;
@@ -93,6 +94,8 @@ struct fabric {
 	uint32_t lid_limit;   /* the length of that array and of every table */
 	uint8_t *blank_table; /* shared by the switches whose table is not known */
 	bool lacks_lmc;	      /* the topology has only base LIDs */
+	bool adaptive;	      /* switches split flows as adaptive.h says; the caller sets it */
+	bool lacks_routes;    /* none were read, which only adaptive routing allows */
 	uint64_t save_id; /* ties the two files of one save together; 0 for another tool's dump */
 	uint32_t tables_not_in_dump; /* as when the dump was cut between two tables */
 
@@ -104,16 +107,22 @@ void fabric_free(struct fabric *fabric);
 __attribute__((format(printf, 2, 3))) void fabric_note(struct fabric *fabric, const char *format,
 						       ...);
 
+/* Text that may name a node: clean, trimmed and cut, or the GUID if it is empty. To be freed. */
+char *node_name_clean(const char *name, size_t length, uint64_t guid);
+
 /* NOWHERE if there is none. */
 uint32_t fabric_find_node(const struct fabric *fabric, uint64_t guid);
 
 /* Gives a switch a table of its own, without data; NULL if it already has one. */
 uint8_t *fabric_add_table(struct fabric *fabric, uint32_t node);
-/* Notes what the input lacks. Call it after the last table. */
+/* Notes what the input lacks. Call it after the last table; another call rewrites those notes. */
 void fabric_note_omissions(struct fabric *fabric);
 
 /* A cabled adapter port with a LID. A machine with two of them is two hosts. */
 bool fabric_is_host(const struct fabric *fabric, uint32_t port);
+/* It would be a host, but the subnet manager has given it no LID. */
+bool fabric_lacks_lid(const struct fabric *fabric, uint32_t port);
+uint32_t fabric_count_without_lid(const struct fabric *fabric);
 /* Whether a LID that no port has may be a host's extra LID, if the topology lacks LMC. */
 bool fabric_may_hide_lid(const struct fabric *fabric, uint16_t lid);
 
@@ -142,12 +151,14 @@ static inline bool fabric_is_switch_link(const struct fabric *fabric, uint32_t p
 
 /* Returned by value, so that `link_label(...).text` can be a printf argument. */
 struct fabric_label {
-	char text[2 * NODE_NAME_SIZE + 64];
+	char text[2 * NODE_NAME_SIZE + 96];
 };
 
 /* "leaf001[5] -> spine001[1]" */
 struct fabric_label link_label(const struct fabric *fabric, uint32_t link);
 /* "node0005 mlx5_0 (LID 14)" */
 struct fabric_label lid_label(const struct fabric *fabric, uint16_t lid);
+/* "4xEDR" */
+struct fabric_label rate_label(struct link_rate rate);
 /* "0002:c903:0020:0010", as in sysfs */
 struct fabric_label guid_label(uint64_t guid);

@@ -55,16 +55,23 @@ static double next_level(struct fair *fair, uint32_t *open_count)
 		if (!link->unassigned)
 			continue;
 		fair->open[kept++] = fair->open[i];
-		level = MIN(level, link->left_mbps / link->unassigned);
+		level = MIN(level, link->left_mbps / link->demand);
 	}
 	*open_count = kept;
 	return level;
 }
 
+static double part_of(const struct stage *stage, size_t hop)
+{
+	return stage->hop_parts ? stage->hop_parts[hop] : 1;
+}
+
 static double share_of(const struct fair *fair, const struct stage *stage, uint32_t flow,
 		       double mbps)
 {
-	return mbps / fair->links[stage->hops[stage->path_starts[flow]]].capacity_mbps;
+	size_t first = stage->path_starts[flow];
+
+	return mbps * part_of(stage, first) / fair->links[stage->hops[first]].capacity_mbps;
 }
 
 static void stop_flow(struct fair *fair, const struct stage *stage, uint32_t flow, double mbps)
@@ -75,8 +82,12 @@ static void stop_flow(struct fair *fair, const struct stage *stage, uint32_t flo
 	fair->min_share = MIN(fair->min_share, share);
 	fair->share_sum += (uint64_t)(share * SHARE_ONE);
 	for (size_t hop = stage->path_starts[flow]; hop < stage->path_starts[flow + 1]; hop++) {
-		fair->links[stage->hops[hop]].left_mbps -= mbps;
-		fair->links[stage->hops[hop]].unassigned--;
+		struct fair_link *link = &fair->links[stage->hops[hop]];
+
+		link->left_mbps -= mbps * part_of(stage, hop);
+		/* Rounding must not leave a link with flows but no demand. */
+		link->demand = MAX(link->demand - part_of(stage, hop), DBL_EPSILON);
+		link->unassigned--;
 	}
 }
 
@@ -108,16 +119,19 @@ void fair_add(struct fair *fair, const struct stage *stage)
 		fair->open[i] = stage->busy[i];
 		link->left_mbps = link->capacity_mbps;
 		link->unassigned = stage->loads[stage->busy[i]];
+		link->demand =
+			stage->split_loads ? stage->split_loads[stage->busy[i]] : link->unassigned;
 	}
-	while (open_count) {
-		double level = next_level(fair, &open_count);
+	for (double level = 0; open_count;) {
+		double next = next_level(fair, &open_count);
 		uint32_t full_count = 0;
 
+		level = MAX(level, next); /* it would fall only by rounding */
 		/* Filling one link changes the others, so all that are full are found first. */
 		for (uint32_t i = 0; i < open_count; i++) {
 			const struct fair_link *link = &fair->links[fair->open[i]];
 
-			if (link->left_mbps <= level * link->unassigned * TOLERANCE)
+			if (link->left_mbps <= level * link->demand * TOLERANCE)
 				fair->full[full_count++] = fair->open[i];
 		}
 		for (uint32_t i = 0; i < full_count; i++)

@@ -7,6 +7,7 @@ struct fair_link {
 	double capacity_mbps;
 	double left_mbps;
 	uint32_t unassigned; /* its flows that have no rate yet */
+	double demand;	     /* the sum of their parts on this link */
 };
 
 /* A share is a flow's rate as a part of the rate of its first link. */

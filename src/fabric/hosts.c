@@ -23,25 +23,47 @@ static int compare_index_entries(const void *left, const void *right)
 	return order ? order : COMPARE(a->port, b->port);
 }
 
+static void add_spellings(struct names *names, uint32_t port, const char *name)
+{
+	int first_word = (int)strcspn(name, " "), without_domain = (int)strcspn(name, " .");
+
+	add_name(names, port, xstrdup(name));
+	add_name(names, port, xasprintf("%s/%u", name, names->fabric->ports[port].number));
+	if (name[first_word])
+		add_name(names, port, xasprintf("%.*s", first_word, name));
+	if (without_domain < first_word)
+		add_name(names, port, xasprintf("%.*s", without_domain, name));
+}
+
+/* A node's name and its description may share a spelling. */
+static void drop_repeats(struct names *names)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < names->count; i++)
+		if (kept && !compare_index_entries(&names->index[kept - 1], &names->index[i]))
+			free(names->index[i].text);
+		else
+			names->index[kept++] = names->index[i];
+	names->count = kept;
+}
+
 struct names names_build(const struct fabric *fabric)
 {
 	struct names names = { .fabric = fabric };
 
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
-		const char *name = fabric_node_of(fabric, port)->name;
-		int first_word = (int)strcspn(name, " "), without_domain = (int)strcspn(name, " .");
+		const struct fabric_node *node = fabric_node_of(fabric, port);
 
 		if (!fabric->ports[port].lid)
 			continue;
-		add_name(&names, port, xstrdup(name));
-		add_name(&names, port, xasprintf("%s/%u", name, fabric->ports[port].number));
-		if (name[first_word])
-			add_name(&names, port, xasprintf("%.*s", first_word, name));
-		if (without_domain < first_word)
-			add_name(&names, port, xasprintf("%.*s", without_domain, name));
+		add_spellings(&names, port, node->description);
+		if (!text_equal(node->name, node->description))
+			add_spellings(&names, port, node->name);
 	}
 	if (names.count)
 		qsort(names.index, names.count, sizeof(*names.index), compare_index_entries);
+	drop_repeats(&names);
 	return names;
 }
 

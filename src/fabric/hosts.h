@@ -11,7 +11,8 @@ struct name {
 
 /*
  * Finds ports by what people call them, in any case: a node's whole name ("node01.hpc mlx5_0"),
- * that with a port ("node01.hpc mlx5_0/1"), its first word, or that without a domain.
+ * that with a port ("node01.hpc mlx5_0/1"), its first word, or that without a domain. A node
+ * that has been renamed also goes by its description.
  */
 struct names {
 	const struct fabric *fabric;

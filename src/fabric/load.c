@@ -15,6 +15,8 @@ void stage_init(struct stage *stage, const struct fabric *fabric)
 		.path_starts = xcalloc(1, sizeof(size_t)),
 		.link_flow_starts = xcalloc(fabric->port_count, sizeof(size_t)),
 	};
+	if (fabric->adaptive)
+		stage->split_loads = xcalloc(fabric->port_count, sizeof(double));
 }
 
 void stage_free(struct stage *stage)
@@ -23,9 +25,20 @@ void stage_free(struct stage *stage)
 	free(stage->busy);
 	free(stage->flows);
 	free(stage->path_starts);
+	free(stage->split_loads);
 	free(stage->hops);
+	free(stage->hop_parts);
 	free(stage->link_flow_starts);
 	free(stage->link_flows);
+}
+
+void stage_add_split(struct stage *stage, struct adaptive *adaptive)
+{
+	size_t count;
+	const struct link_part *parts = adaptive_split(adaptive, &count);
+
+	for (size_t i = 0; i < count; i++)
+		stage->split_loads[parts[i].link] += parts[i].flows;
 }
 
 /* The caller has counted its links. */
@@ -45,6 +58,9 @@ static void stage_add_flow(struct stage *stage, struct pair pair, const struct p
 		stage->hops = xreallocarray(stage->hops, stage->hop_capacity, sizeof(uint32_t));
 		stage->link_flows =
 			xreallocarray(stage->link_flows, stage->hop_capacity, sizeof(uint32_t));
+		if (stage->split_loads)
+			stage->hop_parts = xreallocarray(stage->hop_parts, stage->hop_capacity,
+							 sizeof(double));
 	}
 	memcpy(stage->hops + start, path->links, path->hops * sizeof(uint32_t));
 	stage->flows[stage->flow_count++] = pair;
@@ -90,7 +106,8 @@ static void histogram_add(struct histogram *histogram, uint32_t flows, uint64_t 
 
 static uint64_t sort_key(struct path_end end)
 {
-	return (uint64_t)(end.outcome == OUTCOME_NO_DATA) << 63 | (uint64_t)end.node << 24 |
+	return (uint64_t)(end.outcome == OUTCOME_NO_DATA) << 63 |
+	       (uint64_t)(end.outcome == OUTCOME_DETOUR) << 62 | (uint64_t)end.node << 24 |
 	       (uint64_t)end.lid << 8 | end.outcome;
 }
 
@@ -152,10 +169,16 @@ void load_init(struct load *load, const struct fabric *fabric)
 {
 	*load = (struct load){ .routes = xcalloc(fabric->port_count, sizeof(uint32_t)),
 			       .peaks = xcalloc(fabric->port_count, sizeof(uint32_t)) };
+	if (fabric->adaptive) {
+		load->split_routes = xcalloc(fabric->port_count, sizeof(double));
+		load->split_peaks = xcalloc(fabric->port_count, sizeof(double));
+	}
 }
 
 void load_free(struct load *load)
 {
+	free(load->split_routes);
+	free(load->split_peaks);
 	free(load->routes);
 	free(load->peaks);
 	free(load->link_histogram.bars);
@@ -163,8 +186,56 @@ void load_free(struct load *load)
 	free(load->faults.groups);
 }
 
+void load_count_pairs(struct load *load, struct path_end end, uint32_t pairs)
+{
+	load->outcomes[end.outcome] += pairs;
+	if (end.outcome != OUTCOME_OK && pairs)
+		faults_add(&load->faults, end, pairs);
+}
+
+/* Ten tenths may add up to a little over 1, which must not make 2. */
+static uint32_t round_up(double flows)
+{
+	return flows > 0 ? (uint32_t)(flows * (1 - 1e-10)) + 1 : 0;
+}
+
+/* To millionths, so that equal loads are equal in whatever order their parts were added. */
+static double round_off(double flows)
+{
+	return (double)(uint64_t)(flows * 1e6 + 0.5) / 1e6;
+}
+
+/* Records the split loads, and leaves them in `loads` as whole flows. */
+static void round_stage(struct load *load, const struct fabric *fabric, struct stage *stage)
+{
+	stage->busy_count = 0;
+	for (uint32_t link = 0; link < fabric->port_count; link++) {
+		double flows = stage->split_loads[link];
+
+		stage->split_loads[link] = 0;
+		load->split_routes[link] += flows;
+		load->split_peaks[link] = MAX(load->split_peaks[link], flows);
+		stage->loads[link] = round_up(flows);
+		if (stage->loads[link])
+			stage->busy[stage->busy_count++] = link;
+	}
+}
+
+void load_finish(struct load *load, const struct fabric *fabric)
+{
+	faults_sort(&load->faults);
+	for (uint32_t link = 0; fabric->adaptive && link < fabric->port_count; link++) {
+		load->routes[link] = round_up(load->split_routes[link]);
+		load->split_routes[link] = round_off(load->split_routes[link]);
+		load->split_peaks[link] = round_off(load->split_peaks[link]);
+	}
+}
+
 void load_add_stage(struct load *load, const struct fabric *fabric, struct stage *stage)
 {
+	if (fabric->adaptive)
+		round_stage(load, fabric, stage);
+
 	uint32_t idle = 2 * fabric->cable_count - stage->busy_count;
 	/* Samples by flows. Nearly all are small, and these need no search in the histogram. */
 	uint32_t small[32] = { [0] = idle };
@@ -207,6 +278,11 @@ struct tracer {
 	struct stage stage;
 	uint32_t *long_path;
 	bool keeps_flows;
+
+	/* Under adaptive routing. */
+	struct adaptive *adaptive;
+	uint32_t last_switch; /* where the flows that wait in `adaptive` go */
+	double *parts;	      /* beside `long_path` */
 };
 
 static void trace_batch(struct tracer *tracer, const struct pair *pairs, size_t count)
@@ -232,35 +308,130 @@ static void trace_batch(struct tracer *tracer, const struct pair *pairs, size_t 
 	}
 }
 
-void load_traffic(const struct fabric *fabric, struct traffic *pattern,
-		  const struct load_options *options, struct load *load)
+/* The node at which a port's packets enter and leave the switches: its own, for a switch. */
+static uint32_t edge_node(const struct fabric *fabric, uint32_t port)
 {
-	struct tracer tracer = { .fabric = fabric,
-				 .load = load,
-				 .long_path = xcalloc(path_capacity(fabric), sizeof(uint32_t)),
-				 .keeps_flows = options->fair || options->visit };
-	struct stage *stage = &tracer.stage;
+	return fabric->ports[port].number ? fabric->ports[port].peer_node
+					  : fabric->ports[port].node;
+}
 
-	load_init(load, fabric);
-	stage_init(stage, fabric);
+static void add_hop(struct tracer *tracer, struct path *path, uint32_t link, double part)
+{
+	tracer->stage.split_loads[link] += part;
+	tracer->parts[path->hops] = part;
+	path->links[path->hops++] = link;
+}
+
+/* Replaces a pair's static path with its hops under adaptive routing. */
+static void split_path(struct tracer *tracer, uint32_t source, uint32_t target, struct path *path)
+{
+	const struct fabric *fabric = tracer->fabric;
+	uint32_t first = edge_node(fabric, source), last = edge_node(fabric, target);
+	size_t count = 0;
+
+	path->hops = 0;
+	if (fabric->nodes[first].kind != NODE_SWITCH) {
+		if (path->end.outcome == OUTCOME_OK)
+			add_hop(tracer, path, source, 1);
+		return;
+	}
+	if (last != tracer->last_switch) {
+		stage_add_split(&tracer->stage, tracer->adaptive);
+		adaptive_set_destination(tracer->adaptive, tracer->last_switch = last);
+	}
+	path->end = adaptive_end(tracer->adaptive, first, path->end);
+	if (!adaptive_carries(path->end))
+		return;
+	if (fabric->ports[source].number)
+		add_hop(tracer, path, source, 1);
+	adaptive_add(tracer->adaptive, first, 1);
+
+	/* Unless each flow is needed, all that go to one switch are split together. */
+	const struct link_part *parts =
+		tracer->keeps_flows ? adaptive_split(tracer->adaptive, &count) : NULL;
+
+	for (size_t i = 0; i < count; i++)
+		add_hop(tracer, path, parts[i].link, parts[i].flows);
+	if (fabric->ports[target].number)
+		add_hop(tracer, path, fabric->ports[target].peer, 1);
+}
+
+static bool split_stage(struct tracer *tracer, const struct pair *pairs, size_t count)
+{
+	struct stage *stage = &tracer->stage;
+
+	for (const struct pair *pair = pairs; pair < pairs + count; pair++) {
+		uint32_t source = fabric_lid_owner(tracer->fabric, pair->source);
+		uint32_t target = fabric_lid_owner(tracer->fabric, pair->destination);
+		size_t start = stage->path_starts[stage->flow_count];
+		struct path path = { .links = tracer->long_path };
+
+		path_trace(tracer->fabric, *pair, &path);
+		if (source != NOWHERE && target != NOWHERE && source != target)
+			split_path(tracer, source, target, &path);
+		load_count_pairs(tracer->load, path.end, 1);
+		if (!tracer->keeps_flows || !path.hops)
+			continue;
+		if (start + path.hops > MAX_SPLIT_HOPS)
+			return false;
+		count_links(stage, &path);
+		stage_add_flow(stage, *pair, &path);
+		memcpy(stage->hop_parts + start, tracer->parts, path.hops * sizeof(double));
+	}
+	stage_add_split(stage, tracer->adaptive);
+	return true;
+}
+
+static bool trace_stages(struct tracer *tracer, struct traffic *pattern,
+			 const struct load_options *options)
+{
+	struct stage *stage = &tracer->stage;
+
 	while (stage->number < pattern->stage_count) {
 		size_t count;
 		const struct pair *pairs = traffic_stage(pattern, stage->number++, &count);
 
-		for (size_t done = 0; done < count; done += PATH_BATCH)
-			trace_batch(&tracer, pairs + done, MIN(count - done, PATH_BATCH));
-		if (tracer.keeps_flows)
+		if (!tracer->adaptive)
+			for (size_t done = 0; done < count; done += PATH_BATCH)
+				trace_batch(tracer, pairs + done, MIN(count - done, PATH_BATCH));
+		else if (!split_stage(tracer, pairs, count))
+			return false;
+		if (tracer->keeps_flows)
 			stage_index(stage);
 		if (options->fair)
 			fair_add(options->fair, stage);
 		if (options->visit)
 			options->visit(stage, options->context);
-		load_add_stage(load, fabric, stage);
+		load_add_stage(tracer->load, tracer->fabric, stage);
 		progress_report(options->progress, "tracing", stage->number, pattern->stage_count);
 	}
-	faults_sort(&load->faults);
-	stage_free(stage);
+	return true;
+}
+
+bool load_traffic(const struct fabric *fabric, struct traffic *pattern,
+		  const struct load_options *options, struct load *load)
+{
+	/* A split flow crosses each cable once at most. */
+	size_t most_hops = MAX(path_capacity(fabric), fabric->cable_count);
+	struct tracer tracer = { .fabric = fabric,
+				 .load = load,
+				 .long_path = xcalloc(most_hops, sizeof(uint32_t)),
+				 .keeps_flows = options->fair || options->visit,
+				 .adaptive = fabric->adaptive ? adaptive_new(fabric) : NULL,
+				 .last_switch = NOWHERE,
+				 .parts = xcalloc(most_hops, sizeof(double)) };
+
+	load_init(load, fabric);
+	stage_init(&tracer.stage, fabric);
+
+	bool fine = trace_stages(&tracer, pattern, options);
+
+	load_finish(load, fabric);
+	stage_free(&tracer.stage);
+	adaptive_free(tracer.adaptive);
+	free(tracer.parts);
 	free(tracer.long_path);
+	return fine;
 }
 
 uint64_t load_paths(const struct load *load)
@@ -274,7 +445,8 @@ uint64_t load_paths(const struct load *load)
 
 uint64_t load_undeliverable(const struct load *load)
 {
-	return load_paths(load) - load->outcomes[OUTCOME_OK] - load->outcomes[OUTCOME_NO_DATA];
+	return load_paths(load) - load->outcomes[OUTCOME_OK] - load->outcomes[OUTCOME_DETOUR] -
+	       load->outcomes[OUTCOME_NO_DATA];
 }
 
 uint32_t load_worst(const struct load *load)
@@ -282,4 +454,14 @@ uint32_t load_worst(const struct load *load)
 	const struct histogram *stages = &load->stage_histogram;
 
 	return stages->count ? stages->bars[stages->count - 1].flows : 0;
+}
+
+uint32_t load_worst_link(const struct load *load, const struct fabric *fabric)
+{
+	uint32_t worst = 0;
+
+	for (uint32_t link = 1; link < fabric->port_count; link++)
+		if (load_peak(load, link) > load_peak(load, worst))
+			worst = link;
+	return load->peaks[worst] ? worst : NOWHERE;
 }

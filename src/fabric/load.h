@@ -1,7 +1,7 @@
 /* The flows on each directed link. Every hop of a delivered flow counts, and nothing else does. */
 #pragma once
 
-#include "fabric/path.h"
+#include "fabric/adaptive.h"
 #include "fabric/progress.h"
 #include "fabric/traffic.h"
 #include "model/fabric.h"
@@ -12,12 +12,18 @@ struct stage {
 	uint32_t *loads; /* by link */
 	uint32_t *busy;	 /* the links with a load */
 	uint32_t busy_count;
+	/*
+	 * By link, and NULL under static routing: the sum of the parts of flows. `loads` then
+	 * counts the flows that have a part on the link, and only in an indexed stage.
+	 */
+	double *split_loads;
 
 	/* The rest is filled only for a `fair` or a `visit` in the load_options. */
 	struct pair *flows;
 	uint32_t flow_count;
 	size_t *path_starts; /* by flow, and one more; into `hops` */
 	uint32_t *hops;
+	double *hop_parts;	  /* beside `hops`: how much of the flow goes there; NULL for all */
 	size_t *link_flow_starts; /* by busy link; into `link_flows` */
 	uint32_t *link_flows;
 	size_t flow_capacity, hop_capacity;
@@ -25,6 +31,9 @@ struct stage {
 
 void stage_init(struct stage *stage, const struct fabric *fabric);
 void stage_free(struct stage *stage);
+
+/* Adds the flows that wait in `adaptive` to the split loads. */
+void stage_add_split(struct stage *stage, struct adaptive *adaptive);
 
 /* The flows on a busy link of an indexed stage: as many as its load. */
 static inline const uint32_t *stage_link_flows(const struct stage *stage, uint32_t link)
@@ -39,7 +48,8 @@ struct histogram {
 };
 
 enum {
-	MAX_FAULTS = 65536
+	MAX_FAULTS = 65536,
+	MAX_SPLIT_HOPS = 1 << 25, /* of an indexed stage under adaptive routing */
 };
 
 struct fault {
@@ -48,9 +58,9 @@ struct fault {
 };
 
 /*
- * Failed pairs by their cause. After faults_sort(): by switch and destination, with no_data after
- * all real faults. Past MAX_FAULTS the last in that order are dropped, so the list doesn't depend
- * on the order of the pairs.
+ * Failed pairs by their cause. After faults_sort(): by switch and destination, with detours and
+ * then no_data after all real faults. Past MAX_FAULTS the last in that order are dropped, so the
+ * list doesn't depend on the order of the pairs.
  */
 struct faults {
 	struct fault *groups;
@@ -71,6 +81,9 @@ struct load {
 	struct histogram link_histogram;  /* flows -> (link, stage) samples */
 	struct histogram stage_histogram; /* a stage's worst link -> stages */
 	struct faults faults;
+	/* NULL under static routing. Under adaptive routing, the flows above are these rounded up.
+	 */
+	double *split_routes, *split_peaks;
 };
 
 struct fair;
@@ -82,7 +95,8 @@ struct load_options {
 	void *context;
 };
 
-void load_traffic(const struct fabric *fabric, struct traffic *pattern,
+/* Fails only past MAX_SPLIT_HOPS. The load is to be freed then too. */
+bool load_traffic(const struct fabric *fabric, struct traffic *pattern,
 		  const struct load_options *options, struct load *load);
 
 /* Every host to every other as one stage, in a time in proportion to switches times hosts. */
@@ -95,7 +109,22 @@ uint64_t load_paths(const struct load *load);
 uint64_t load_undeliverable(const struct load *load);
 /* The most flows on one link in one stage. */
 uint32_t load_worst(const struct load *load);
+/* The first link with that many, or NOWHERE if all are idle. */
+uint32_t load_worst_link(const struct load *load, const struct fabric *fabric);
+
+/* A link's `routes` and `peaks`, not rounded. */
+static inline double load_routes(const struct load *load, uint32_t link)
+{
+	return load->split_routes ? load->split_routes[link] : load->routes[link];
+}
+
+static inline double load_peak(const struct load *load, uint32_t link)
+{
+	return load->split_peaks ? load->split_peaks[link] : load->peaks[link];
+}
 
 /* For load_traffic() and load_all_pairs(). Adding a stage empties it. */
 void load_init(struct load *load, const struct fabric *fabric);
 void load_add_stage(struct load *load, const struct fabric *fabric, struct stage *stage);
+void load_count_pairs(struct load *load, struct path_end end, uint32_t pairs);
+void load_finish(struct load *load, const struct fabric *fabric);

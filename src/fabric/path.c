@@ -14,6 +14,7 @@ const char *outcome_name(enum outcome outcome)
 		[OUTCOME_LOOP] = "loop",
 		[OUTCOME_WRONG_HOST] = "wrong_host",
 		[OUTCOME_WRONG_SWITCH] = "wrong_switch",
+		[OUTCOME_DETOUR] = "detour",
 		[OUTCOME_NO_DATA] = "no_data",
 	};
 
@@ -177,7 +178,7 @@ struct fabric_label path_end_label(const struct fabric *fabric, struct path_end 
 		TEXT_FORMAT(label.text, "%s has no route", node->name);
 	else if (end.outcome == OUTCOME_WRONG_SWITCH)
 		TEXT_FORMAT(label.text, "%s takes the LID for its own", node->name);
-	else if (end.outcome == OUTCOME_LINK_DOWN)
+	else if (end.outcome == OUTCOME_LINK_DOWN || end.outcome == OUTCOME_DETOUR)
 		TEXT_FORMAT(label.text, "%s[%u] has no link", node->name, end.port);
 	else
 		TEXT_FORMAT(label.text, "%s %s",

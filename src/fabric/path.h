@@ -11,12 +11,19 @@ enum outcome {
 	OUTCOME_LOOP,
 	OUTCOME_WRONG_HOST,
 	OUTCOME_WRONG_SWITCH,
+	OUTCOME_DETOUR,	 /* link_down, but adaptive routing has another way */
 	OUTCOME_NO_DATA, /* neither delivered nor undeliverable: the dumps don't say */
 	OUTCOME_COUNT,
 	OUTCOME_FORWARDED = OUTCOME_COUNT, /* of one hop only: it reached another switch */
 };
 
 const char *outcome_name(enum outcome outcome);
+
+/* Whether a pair with this outcome is undeliverable. */
+static inline bool outcome_is_loss(enum outcome outcome)
+{
+	return outcome != OUTCOME_OK && outcome != OUTCOME_DETOUR && outcome != OUTCOME_NO_DATA;
+}
 
 struct pair {
 	uint16_t source, destination;

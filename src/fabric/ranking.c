@@ -6,7 +6,8 @@
 
 static void add(struct ranking *ranking, struct ranked_link link)
 {
-	if (link.score <= 0)
+	/* Less than this is only the rounding of split flows. */
+	if (link.score < 1e-5)
 		return;
 	*ARRAY_APPEND(ranking->links, ranking->count) = link;
 }
@@ -35,7 +36,7 @@ struct ranking rank_loaded(const struct fabric *fabric, const struct load *load,
 	for (uint32_t link = 0; link < fabric->port_count; link++)
 		if (!switch_links_only || fabric_is_switch_link(fabric, link))
 			add(&ranking,
-			    (struct ranked_link){ .link = link, .score = load->peaks[link] });
+			    (struct ranked_link){ .link = link, .score = load_peak(load, link) });
 	return sorted(ranking);
 }
 
@@ -91,7 +92,7 @@ static double sibling_mean(const struct fabric *fabric, const struct load *load,
 		if (fabric_leads_to_switch(fabric, port) &&
 		    levels[fabric->ports[port].peer_node] ==
 			    levels[fabric->ports[link].peer_node]) {
-			routes += load->routes[port];
+			routes += load_routes(load, port);
 			siblings++;
 		}
 	return routes / siblings;
@@ -106,7 +107,7 @@ struct ranking rank_unbalanced(const struct fabric *fabric, const struct load *l
 		if (!fabric_is_switch_link(fabric, link))
 			continue;
 		double mean = sibling_mean(fabric, load, levels, link);
-		double excess = load->routes[link] - mean;
+		double excess = load_routes(load, link) - mean;
 
 		add(&ranking, (struct ranked_link){ link, excess < 0 ? -excess : excess, mean });
 	}

@@ -40,7 +40,7 @@ static void write_cable(FILE *out, const struct fabric *fabric, const struct fab
 		fabric->ports[port->peer].number);
 	if (!on_switch)
 		fprintf(out, "lid %u lmc %u ", port->lid, port->lmc);
-	fprintf(out, "\"%s\" lid %u %ux%s\n", far->name,
+	fprintf(out, "\"%s\" lid %u %ux%s\n", far->description,
 		fabric->ports[far->kind == NODE_SWITCH ? far->first_port : port->peer].lid,
 		port->rate.width, lane_name(port->rate.lane));
 }
@@ -55,7 +55,7 @@ static void write_topology(FILE *out, const struct fabric *fabric, uint64_t id)
 		const struct fabric_port *ports = &fabric->ports[node->first_port];
 
 		fprintf(out, "\n%s\t%u \"%c-%016" PRIx64 "\"\t# \"%s\"", kinds[node->kind].keyword,
-			node->port_count, kinds[node->kind].letter, node->guid, node->name);
+			node->port_count, kinds[node->kind].letter, node->guid, node->description);
 		if (node->kind == NODE_SWITCH)
 			fprintf(out, " base port 0 lid %u lmc %u", ports[0].lid, ports[0].lmc);
 		fputc('\n', out);

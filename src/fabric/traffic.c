@@ -65,7 +65,7 @@ static void traffic_end_stage(struct traffic *pattern)
 	*ARRAY_APPEND(pattern->stage_ends, pattern->stage_count) = pattern->pair_count;
 }
 
-bool traffic_all_pairs(struct hosts hosts, struct traffic *pattern, struct error *error)
+bool traffic_all_pairs(struct hosts hosts, struct traffic *pattern)
 {
 	*pattern = (struct traffic){ 0 };
 	for (size_t from = 0; from < hosts.count; from++)
@@ -74,8 +74,7 @@ bool traffic_all_pairs(struct hosts hosts, struct traffic *pattern, struct error
 
 			if (from != to && pair.source != GAP && pair.destination != GAP &&
 			    !traffic_add_pair(pattern, pair))
-				return fail(error, "a stage can have at most %d pairs",
-					    MAX_STAGE_PAIRS);
+				return false;
 		}
 	traffic_end_stage(pattern);
 	return true;

@@ -7,6 +7,7 @@
 enum {
 	MAX_STAGE_PAIRS = 1 << 20,
 	MAX_FILE_PAIRS = 1 << 25,
+	MAX_ALL_PAIRS_HOSTS = 1024, /* the most whose pairs fit in a stage */
 };
 
 /* Either the shift pattern over `shift`, or listed pairs. */
@@ -20,7 +21,7 @@ struct traffic {
 
 struct traffic traffic_shift(struct hosts hosts);
 /* One stage in which every host sends to every other; fails past MAX_STAGE_PAIRS. */
-bool traffic_all_pairs(struct hosts hosts, struct traffic *pattern, struct error *error);
+bool traffic_all_pairs(struct hosts hosts, struct traffic *pattern);
 bool traffic_read(const struct names *names, const char *path, struct traffic *pattern,
 		  struct error *error);
 void traffic_free(struct traffic *pattern);

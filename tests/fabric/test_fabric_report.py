@@ -29,7 +29,7 @@ def test_text_of_a_broken_fabric():
     done = fabric(topology=STALE)
     text = re.sub(" +", " ", done.stdout)
     assert done.returncode == 1
-    for line in ("Paths traced: 240 in 1 stage", " link_down 24", "Worst link: 15 routes on ",
+    for line in ("Paths traced: 240 in 1 stage", " link_down 24", "Worst switch link: 12 routes on leaf001[5]",
                  " leaf002 (0x0002c90300200020): 12 pairs",
                  " 12 link_down to node0006 mlx5_0 (LID 15): spine002[2] has no link",
                  " 12 28 " + "#" * 50, " 15 1 " + "#" * 50,
@@ -111,7 +111,9 @@ def test_an_adapter_cabled_to_itself_needs_no_routes(tmp_path):
 
 def test_all_pairs_of_too_many_hosts_are_not_traced_one_by_one(tmp_path):
     files = generated(tmp_path, leaves=25, hosts=41, uplinks=1)
-    assert "need --pattern, --pairs or --hosts" in refusal("--fair", **files)
+    assert "are 1025; add --pattern shift, or pick fewer with --hosts" in refusal("--fair", **files)
+    assert "have 1025; add --pattern shift, or list fewer hosts" in refusal(
+        "--fair", "--hosts", "node[0001-1025]", **files)
 
 
 def test_a_report_that_cannot_be_written_is_no_result():

@@ -152,12 +152,13 @@ START_TEST(all_pairs_at_once_equal_each_pair_traced)
 {
 	uint64_t seen[OUTCOME_COUNT] = { 0 };
 
-	for (int seed = 0; seed < 200; seed++) {
+	for (int seed = 0; seed < 250; seed++) {
 		struct fabric *fabric = random_fabric(seed);
 		struct hosts hosts = hosts_in_order(fabric, ORDER_TOPOLOGY);
 		struct traffic shift = traffic_shift(hosts);
 		struct load at_once, shifted;
 
+		fabric->adaptive = seed >= 150;
 		ck_assert_uint_eq(hosts.count, fabric->host_count);
 		load_all_pairs(fabric, hosts, NULL, &at_once);
 		load_traffic(fabric, &shift, &(struct load_options){ 0 }, &shifted);
@@ -235,10 +236,9 @@ START_TEST(fair_rates_meet_their_definition_in_any_order)
 	struct shares slow = { .fabric = fabric, .min = 1 };
 	struct fair *fair = fair_new(fabric), *reversed = fair_new(fabric);
 	struct traffic pattern;
-	struct error error;
 	struct load load;
 
-	ck_assert(traffic_all_pairs(hosts, &pattern, &error));
+	ck_assert(traffic_all_pairs(hosts, &pattern));
 	load_traffic(fabric, &pattern,
 		     &(struct load_options){ .fair = fair, .visit = fill_slowly, .context = &slow },
 		     &load);

@@ -12,6 +12,7 @@
 #include "cli/fabric/plan.h"
 #include "cli/fabric/report.h"
 #include "fabric/dump.h"
+#include "fabric/name_map.h"
 
 #define ERASE_LINE "\r\033[K"
 
@@ -47,19 +48,9 @@ static void hide_progress(void)
 	progress_is_shown = false;
 }
 
-static uint32_t find_worst_link(const struct report *report)
-{
-	uint32_t worst = load_worst(&report->load);
-
-	for (uint32_t link = 0; worst && link < report->fabric->port_count; link++)
-		if (report->load.peaks[link] == worst)
-			return link;
-	return NOWHERE;
-}
-
 static void report_rank(struct report *report)
 {
-	report->worst_link = find_worst_link(report);
+	report->worst_link = load_worst_link(&report->load, report->fabric);
 	/* With all pairs, each host's link has a route to every other host, so ranking those says
 	 * nothing. */
 	report->loaded = rank_loaded(report->fabric, &report->load, report->all_pairs);
@@ -67,10 +58,12 @@ static void report_rank(struct report *report)
 		report->unbalanced = rank_unbalanced(report->fabric, &report->load);
 	if (report->fair)
 		report->limiting = rank_limiting(report->fabric, report->fair);
+	report->slow = slow_cables_find(report->fabric);
 }
 
 static void report_free(struct report *report)
 {
+	free(report->slow.cables);
 	free(report->limiting.links);
 	free(report->unbalanced.links);
 	free(report->loaded.links);
@@ -106,7 +99,7 @@ static void dump_stage(const struct stage *stage, void *context)
 			run->printer->link_flows(&run->report, stage, link);
 }
 
-static void count_flows(struct run *run)
+static bool count_flows(struct run *run)
 {
 	struct report *report = &run->report;
 	struct load_options load_options = { .progress = run->progress,
@@ -121,10 +114,14 @@ static void count_flows(struct run *run)
 		hide_progress();
 		run->printer->begin_dump();
 	}
-	if (report->all_pairs && !load_options.fair && !load_options.visit)
+	if (report->all_pairs && !load_options.fair && !load_options.visit) {
 		load_all_pairs(run->fabric, run->plan.hosts, load_options.progress, &report->load);
-	else
-		load_traffic(run->fabric, &run->plan.traffic, &load_options, &report->load);
+		return true;
+	}
+	return load_traffic(run->fabric, &run->plan.traffic, &load_options, &report->load) ||
+	       fail(&run->error,
+		    "the flows of a stage split into more than %d hops, too many for --fair and --dump; give --pattern shift, or fewer hosts or pairs",
+		    MAX_SPLIT_HOPS);
 }
 
 static int analyse(struct run *run)
@@ -139,7 +136,8 @@ static int analyse(struct run *run)
 				       .with_dump = options->dump,
 				       .top = options->top,
 				       .fair = options->fair ? fair_new(run->fabric) : NULL };
-	count_flows(run);
+	if (!count_flows(run))
+		return print_error(run);
 	report_rank(&run->report);
 	hide_progress();
 	run->printer->report(&run->report);
@@ -164,6 +162,13 @@ static int trace(struct run *run)
 	return outcome == OUTCOME_OK || outcome == OUTCOME_NO_DATA ? EXIT_FINE : EXIT_FAILED;
 }
 
+static const char *name_map_path(const struct options *options)
+{
+	if (options->name_map || !options->live)
+		return options->name_map;
+	return access(USUAL_NAME_MAP, F_OK) ? NULL : USUAL_NAME_MAP;
+}
+
 static int work(struct run *run)
 {
 	const struct options *options = &run->options;
@@ -184,6 +189,9 @@ static int work(struct run *run)
 		return print_error(run);
 	if (options->save && !fabric_save(run->fabric, options->save, &run->error))
 		return print_error(run);
+	if (!fabric_name_nodes(run->fabric, name_map_path(options), &run->error))
+		return print_error(run);
+	run->fabric->adaptive = options->adaptive;
 	run->names = names_build(run->fabric);
 	return options->trace_source ? trace(run) : analyse(run);
 }

@@ -19,6 +19,10 @@ const char options_help[] =
 	"  --ca NAME         with --live: the adapter to use, such as mlx5_0\n"
 	"  --ca-port N       with --live: its port\n"
 	"  --save DIR        also write DIR/topology and DIR/routes\n"
+	"  --routing KIND    static (default), or adaptive: flows split evenly over the\n"
+	"                    shortest paths, and --routes may be left out\n"
+	"  --node-name-map FILE\n"
+	"                    names by GUID (with --live: /etc/rdma/ib-node-name-map)\n"
 	"\n"
 	"The traffic (default: every host sends to every other at once):\n"
 	"  --pattern shift   in stage k, host i sends to host i + k\n"
@@ -70,9 +74,14 @@ static bool check(const struct options *o, struct error *error)
 		bool broken;
 		const char *rule;
 	} rules[] = {
+		{ o->routing && !o->adaptive && !text_equal(o->routing, "static"),
+		  "--routing is static or adaptive" },
 		{ o->live && (o->topology || o->routes), "--live reads no --topology or --routes" },
-		{ !o->live && !(o->topology && o->routes),
-		  "give --topology and --routes, or --live" },
+		{ !o->live && !(o->topology && (o->routes || o->adaptive)),
+		  "give --topology and --routes, --topology and --routing adaptive, or --live" },
+		{ o->save && !o->live && !o->routes, "--save needs --routes or --live" },
+		{ o->trace_source && o->adaptive,
+		  "--trace prints the static route, and takes no --routing adaptive" },
 		{ !o->live && (o->adapter || o->adapter_port), "--ca and --ca-port need --live" },
 		{ o->pattern && !text_equal(o->pattern, "shift"),
 		  "the only --pattern is shift; --pairs takes any other" },
@@ -99,6 +108,8 @@ bool options_parse(int argc, char **argv, struct options *o, struct error *error
 		{ "ca", .text = &o->adapter },
 		{ "ca-port", .number = &o->adapter_port, .max = 254 },
 		{ "save", .text = &o->save },
+		{ "routing", .text = &o->routing },
+		{ "node-name-map", .text = &o->name_map },
 		{ "pattern", .text = &o->pattern },
 		{ "order", .text = &o->order },
 		{ "hosts", .text = &o->hosts },
@@ -142,5 +153,6 @@ bool options_parse(int argc, char **argv, struct options *o, struct error *error
 	}
 	if (optind < argc)
 		return fail(error, "unexpected argument \"%s\"", argv[optind]);
+	o->adaptive = o->routing && text_equal(o->routing, "adaptive");
 	return o->help || o->version || check(o, error);
 }

@@ -10,7 +10,8 @@ struct options {
 	bool live;
 	const char *adapter;
 	unsigned adapter_port;
-	const char *save;
+	const char *save, *name_map, *routing;
+	bool adaptive; /* from `routing` */
 
 	const char *pattern, *pairs, *order, *hosts;
 	unsigned lid_offset;

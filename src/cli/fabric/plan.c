@@ -86,9 +86,11 @@ bool plan_make(struct plan *plan, const struct options *options, struct fabric *
 	TEXT_FORMAT(plan->description, "all pairs of %zu hosts", count);
 	if (!options->fair && !options->dump)
 		return true;
-	return traffic_all_pairs(plan->hosts, &plan->traffic, error) ||
-	       fail_at(error,
-		       "with this many hosts, --fair and --dump need --pattern, --pairs or --hosts");
+	return traffic_all_pairs(plan->hosts, &plan->traffic) ||
+	       fail(error,
+		    "for all pairs, --fair and --dump take %d adapter ports at most, and %s %zu; add --pattern shift, or %s",
+		    MAX_ALL_PAIRS_HOSTS, options->hosts ? "the hosts in --hosts have" : "there are",
+		    count, options->hosts ? "list fewer hosts" : "pick fewer with --hosts");
 }
 
 void plan_free(struct plan *plan)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fabric/ranking.h"
+#include "fabric/siblings.h"
 
 struct report {
 	const struct fabric *fabric;
@@ -14,6 +15,7 @@ struct report {
 	/* Derived from `load` and `fair`. */
 	uint32_t worst_link; /* or NOWHERE */
 	struct ranking loaded, unbalanced, limiting;
+	struct slow_cables slow;
 };
 
 /* DOT has only `report`, since --dot excludes --dump and --trace. */
@@ -26,6 +28,12 @@ struct printer {
 };
 
 extern const struct printer text_printer, json_printer, dot_printer;
+
+/* The most flows on one link in one stage, not rounded. */
+static inline double report_worst(const struct report *report)
+{
+	return report->worst_link == NOWHERE ? 0 : load_peak(&report->load, report->worst_link);
+}
 
 /* How many of `count` lines a list shows. */
 static inline size_t report_shown(const struct report *report, size_t count)

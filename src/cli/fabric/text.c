@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "cli/fabric/report.h"
+#include "cli/fabric/verdict.h"
 
 enum {
 	BAR_WIDTH = 50,
@@ -25,24 +25,51 @@ static void print_rest(size_t shown, size_t count, const char *indent)
 		printf("%s... and %zu more\n", indent, count - shown);
 }
 
+static struct number_text format_flows(double flows)
+{
+	struct number_text text;
+
+	TEXT_FORMAT(text.text, "%.*f", flows > (double)(uint64_t)flows ? 2 : 0, flows);
+	return text;
+}
+
+/* A host's own cable has a route to every other host and a flow in every stage, which is no news.
+ */
+static void print_busiest_link(const struct report *report)
+{
+	const struct ranked_link *busiest = report->loaded.links;
+
+	if (!report->loaded.count)
+		return;
+	if (!report->all_pairs && busiest->score <= 1)
+		puts("No link carries more than 1 flow in a stage.");
+	else
+		printf("%s: %s %s%s on %s\n",
+		       report->all_pairs ? "Worst switch link" : "Worst link",
+		       format_flows(busiest->score).text, report->all_pairs ? "route" : "flow",
+		       busiest->score == 1 ? "" : "s",
+		       link_label(report->fabric, busiest->link).text);
+}
+
 static void print_summary(const struct report *report)
 {
 	const struct fabric *fabric = report->fabric;
 	const struct load *load = &report->load;
+	struct verdict verdict = verdict_of(report);
 
+	printf("Verdict: %s: %s\n", verdict.level, verdict.text);
 	printf("Fabric: %u switches, %u hosts, %u cables\n", fabric->switch_count,
 	       fabric->host_count, fabric->cable_count);
 	printf("Traffic: %s\n", report->traffic);
+	if (fabric->adaptive)
+		puts("Routing: adaptive, as an even split over the shortest paths; histograms round up");
 	printf("Paths traced: %" PRIu64 " in %zu stage%s\n", load_paths(load), load->stages,
 	       plural(load->stages));
 	for (unsigned outcome = 0; outcome < OUTCOME_COUNT; outcome++)
 		if (load->outcomes[outcome] || outcome == OUTCOME_OK)
 			printf("  %-13s %" PRIu64 "\n", outcome_name(outcome),
 			       load->outcomes[outcome]);
-	if (report->worst_link != NOWHERE)
-		printf("Worst link: %u %s%s on %s\n", load_worst(load),
-		       report->all_pairs ? "route" : "flow", plural(load_worst(load)),
-		       link_label(fabric, report->worst_link).text);
+	print_busiest_link(report);
 	print_notes(fabric);
 }
 
@@ -100,13 +127,45 @@ static void print_links(const struct report *report, const char *title,
 		const struct ranked_link *ranked = &ranking->links[i];
 
 		if (ranking == &report->unbalanced)
-			printf("  %8u %10.1f", report->load.routes[ranked->link],
+			printf("  %8s %10.1f",
+			       format_flows(load_routes(&report->load, ranked->link)).text,
 			       ranked->sibling_mean);
 		else
-			printf("  %8.0f", ranked->score);
+			printf("  %8s", format_flows(ranked->score).text);
 		print_link(report->fabric, ranked->link);
 	}
 	print_rest(shown, ranking->count, "  ");
+}
+
+static void print_slow_cables(const struct report *report)
+{
+	size_t shown = report_shown(report, report->slow.count);
+
+	if (shown)
+		puts("\nCables that are slower or narrower than their siblings:");
+	for (size_t i = 0; i < shown; i++) {
+		const struct slow_cable *cable = &report->slow.cables[i];
+
+		printf("  %s: %s, not %s\n", link_label(report->fabric, cable->link).text,
+		       rate_label(report->fabric->ports[cable->link].rate).text,
+		       rate_label(cable->usual).text);
+	}
+	print_rest(shown, report->slow.count, "  ");
+}
+
+static void print_adapters_without_lid(const struct report *report)
+{
+	size_t count = fabric_count_without_lid(report->fabric),
+	       shown = report_shown(report, count);
+
+	if (shown)
+		puts("\nCabled adapters without a LID:");
+	for (uint32_t port = 0, printed = 0; printed < shown; port++)
+		if (fabric_lacks_lid(report->fabric, port)) {
+			print_link(report->fabric, port);
+			printed++;
+		}
+	print_rest(shown, count, "  ");
 }
 
 /* The faults of one switch. */
@@ -116,9 +175,14 @@ struct switch_faults {
 	uint64_t pairs;
 };
 
-static bool lacks_data(const struct fault *fault)
+static bool is_detour(enum outcome outcome)
 {
-	return fault->end.outcome == OUTCOME_NO_DATA;
+	return outcome == OUTCOME_DETOUR;
+}
+
+static bool lacks_data(enum outcome outcome)
+{
+	return outcome == OUTCOME_NO_DATA;
 }
 
 static int compare_switch_faults(const void *left, const void *right)
@@ -138,6 +202,8 @@ static void print_switch_faults(const struct report *report, const struct switch
 
 	if (node == NOWHERE)
 		printf("  before any switch");
+	else if (strstr(fabric->nodes[node].name, " (0x"))
+		printf("  %s", fabric->nodes[node].name); /* an ambiguous name has its GUID */
 	else
 		printf("  %s (0x%016" PRIx64 ")", fabric->nodes[node].name,
 		       fabric->nodes[node].guid);
@@ -149,7 +215,8 @@ static void print_switch_faults(const struct report *report, const struct switch
 	print_rest(shown, group->count, "            ");
 }
 
-static void print_faults(const struct report *report, const char *title, bool of_missing_data)
+static void print_faults(const struct report *report, const char *title,
+			 bool (*is_listed)(enum outcome outcome))
 {
 	const struct faults *faults = &report->load.faults;
 	struct switch_faults *groups = xcalloc(faults->count, sizeof(*groups));
@@ -158,7 +225,7 @@ static void print_faults(const struct report *report, const char *title, bool of
 	for (size_t i = 0; i < faults->count; i++) {
 		const struct fault *fault = &faults->groups[i];
 
-		if (lacks_data(fault) != of_missing_data)
+		if (!is_listed(fault->end.outcome))
 			continue;
 		if (!count || groups[count - 1].faults->end.node != fault->end.node)
 			groups[count++].faults = fault;
@@ -198,11 +265,15 @@ static void print_report(const struct report *report)
 	if (report->with_dump)
 		putchar('\n');
 	print_summary(report);
-	print_faults(report, "Undeliverable pairs, by switch and destination", false);
-	print_faults(report, "Pairs that the dumps say too little about", true);
+	print_faults(report, "Undeliverable pairs, by switch and destination", outcome_is_loss);
+	print_faults(report, "Static routes to a dead link, which the switch may go round",
+		     is_detour);
+	print_faults(report, "Pairs that the dumps say too little about", lacks_data);
 	if (report->load.faults.cut)
 		printf("Only the first %d groups are listed; the counts by outcome are whole.\n",
 		       MAX_FAULTS);
+	print_slow_cables(report);
+	print_adapters_without_lid(report);
 	print_histogram(report->all_pairs ? "Routes on a link, and the links with that many"
 					  : "Flows on a link in a stage, and how often",
 			&report->load.link_histogram);
