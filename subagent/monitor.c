@@ -40,7 +40,7 @@ struct monitor {
 static void log_event(const struct event *event)
 {
 	static const char *const types[] = {
-		[EVENT_RAISE] = "raised", "cleared", "test", "notice"
+		[EVENT_RAISE] = "raised", "cleared", "test", "notice", "reset"
 	};
 	const struct finding *finding = &event->finding;
 

@@ -37,6 +37,13 @@ const char *health_name(enum health_level level)
 	return names[level];
 }
 
+const char *clear_reason_name(enum clear_reason reason)
+{
+	static const char *const names[] = { "", "over", "notWatched" };
+
+	return names[reason];
+}
+
 const char *delivery_name(enum delivery delivery)
 {
 	static const char *const names[] = { [1] = "queued", "sent", "suppressed", "dropped" };

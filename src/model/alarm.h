@@ -19,6 +19,12 @@ enum event_type {
 	EVENT_CLEAR,
 	EVENT_TEST,
 	EVENT_SUPPRESSED,
+	EVENT_RESET,
+};
+
+enum clear_reason {
+	CLEAR_OVER = 1,
+	CLEAR_NOT_WATCHED, /* the fault may still be there */
 };
 
 enum delivery {
@@ -54,6 +60,7 @@ struct alarm {
 	struct finding finding;
 	struct moment raised;
 	bool notified; /* its raise was queued for sending, so its clear must be too */
+	bool outdated; /* the receiver needs its raise again, as after a change of severity */
 };
 
 struct event {
@@ -63,6 +70,7 @@ struct event {
 	enum delivery delivery;
 	struct finding finding;
 	struct moment time;
+	enum clear_reason clear_reason; /* 0 unless it is a clear */
 };
 
 struct health {
@@ -76,4 +84,5 @@ void health_worsen(struct health *health, enum health_level level, const char *r
 int alarm_key_compare(const struct alarm_key *a, const struct alarm_key *b);
 
 const char *health_name(enum health_level level);
+const char *clear_reason_name(enum clear_reason reason); /* empty for 0 */
 const char *delivery_name(enum delivery delivery);

@@ -52,6 +52,7 @@ const struct alarm_kind_row alarm_kinds[] = {
 
 const struct notification test_notification       = { .module = PORT_MIB, .number = 15 };
 const struct notification suppressed_notification = { PORT_MIB, 16, { EVENT_VALUE } };
+const struct notification reset_notification      = { .module = PORT_MIB, .number = 17 };
 /* clang-format on */
 
 _Static_assert(COUNT_OF(alarm_kinds) == ALARM_KIND_END, "each kind needs a row");

@@ -56,7 +56,7 @@ struct alarm_kind_row {
 };
 
 extern const struct alarm_kind_row alarm_kinds[];
-extern const struct notification test_notification, suppressed_notification;
+extern const struct notification test_notification, suppressed_notification, reset_notification;
 
 static inline const char *alarm_kind_name(enum alarm_kind kind)
 {

@@ -11,5 +11,7 @@ void saved_state_clear(struct saved_state *saved)
 	free(saved->alarms);
 	free(saved->log);
 	free(saved->queue);
+	free(saved->unwatched);
+	free(saved->outdated);
 	*saved = (struct saved_state){ 0 };
 }

@@ -22,6 +22,11 @@ struct saved_port {
 	uint32_t best_speed;
 };
 
+/* Names an event or an alarm, to say of it what its own record has no field for. */
+struct saved_mark {
+	uint32_t number;
+};
+
 /* Devices and ports are in the order of their indexes. */
 struct saved_state {
 	char boot_id[BOOT_ID_SIZE];
@@ -41,6 +46,9 @@ struct saved_state {
 	size_t alarm_count;
 	struct event *log, *queue;
 	size_t log_count, queue_count;
+	struct saved_mark *unwatched; /* the sequence numbers of clears with CLEAR_NOT_WATCHED */
+	struct saved_mark *outdated;  /* the ids of such alarms */
+	size_t unwatched_count, outdated_count;
 };
 
 /* Frees what it holds and leaves it empty. */

@@ -119,6 +119,8 @@ static bool may_offer(const struct publisher *publisher, const struct event *eve
 {
 	struct store_progress saved = store_progress(publisher->store);
 
+	if (publisher->outbox->held)
+		return false;
 	if (event->sequence > saved.last_sequence && !saved.failing &&
 	    !schedule_reached(schedule, event->time.monotonic + LONGEST_WAIT_FOR_SAVE))
 		return false;

@@ -90,11 +90,15 @@ static const struct field alarm_fields[] = {
 static const struct field event_fields[] = {
 	NUMBER(event, sequence, 1, UINT32_MAX),
 	ANY32(event, alarm_id),
-	NUMBER(event, type, EVENT_RAISE, EVENT_SUPPRESSED),
+	NUMBER(event, type, EVENT_RAISE, EVENT_RESET),
 	NUMBER(event, delivery, DELIVERY_QUEUED, DELIVERY_DROPPED),
 	ANY63(event, time.monotonic),
 	ANY63(event, time.wall),
 	FINDING(event),
+};
+
+static const struct field mark_fields[] = {
+	NUMBER(saved_mark, number, 1, UINT32_MAX),
 };
 
 #define LIST(fields, array, count) \
@@ -117,6 +121,8 @@ static const struct record_type {
 	{ "alarm",  LIST(alarm_fields, alarms, alarm_count),     SIZE_MAX,    true },
 	{ "log",    LIST(event_fields, log, log_count),          LOG_SIZE,    true },
 	{ "queue",  LIST(event_fields, queue, queue_count),      QUEUE_LIMIT, false },
+	{ "unwatched", LIST(mark_fields, unwatched, unwatched_count), QUEUE_LIMIT + LOG_SIZE, true },
+	{ "outdated",  LIST(mark_fields, outdated, outdated_count),   SIZE_MAX, true },
 };
 /* clang-format on */
 

@@ -9,6 +9,7 @@ static const struct column common_objects[] = {
 	FIELD(4, SMI_OCTETS,  event, finding.entity),
 	FIELD(5, SMI_OCTETS,  event, finding.text),
 };
+static const struct column clear_object = FIELD(10, SMI_INTEGER, event, clear_reason);
 /* clang-format on */
 
 static const struct notification *notification_of(const struct event *event)
@@ -17,6 +18,8 @@ static const struct notification *notification_of(const struct event *event)
 		return &test_notification;
 	if (event->type == EVENT_SUPPRESSED)
 		return &suppressed_notification;
+	if (event->type == EVENT_RESET)
+		return &reset_notification;
 	return &alarm_kinds[event->finding.key.kind].raise;
 }
 
@@ -39,20 +42,24 @@ static void name_varbind(struct notification_object object, const struct event *
 	oid_append(&out->name, object.is_column ? event->finding.key.subject : 0);
 }
 
+static void read_event_object(const struct column *column, const struct event *event,
+			      struct varbind *out)
+{
+	const struct notification_object object = { PORT_MIB, EVENT_OBJECTS, column->number,
+						    column->type, false };
+
+	name_varbind(object, event, out);
+	column->read((const char *)event + column->offset, out);
+}
+
 size_t view_notification_varbinds(const struct event *event, struct varbind out[MAX_VARBINDS])
 {
 	const struct notification *notification = notification_of(event);
 	const uint32_t *fact = event->finding.facts;
 	size_t count = 0;
 
-	for (; count < COUNT_OF(common_objects); count++) {
-		const struct column *column = &common_objects[count];
-		const struct notification_object object = { PORT_MIB, EVENT_OBJECTS, column->number,
-							    column->type, false };
-
-		name_varbind(object, event, &out[count]);
-		column->read((const char *)event + column->offset, &out[count]);
-	}
+	for (; count < COUNT_OF(common_objects); count++)
+		read_event_object(&common_objects[count], event, &out[count]);
 	for (size_t i = 0; i < COUNT_OF(notification->objects) && notification->objects[i].module;
 	     i++, count++) {
 		name_varbind(notification->objects[i], event, &out[count]);
@@ -61,5 +68,7 @@ size_t view_notification_varbinds(const struct event *event, struct varbind out[
 		else
 			out[count].number = *fact++;
 	}
+	if (event->type == EVENT_CLEAR)
+		read_event_object(&clear_object, event, &out[count++]);
 	return count;
 }

@@ -41,6 +41,12 @@ static bool log_notification(const void *row, struct varbind *out)
 	return true;
 }
 
+static bool log_clear_reason(const void *row, struct varbind *out)
+{
+	out->number = ((const struct event *)row)->clear_reason;
+	return out->number != 0;
+}
+
 /* clang-format off */
 static const struct column scalar_columns[] = {
 	DERIVED(1,   SMI_OCTETS,  agent_version),
@@ -148,6 +154,7 @@ static const struct column log_columns[] = {
 	FIELD(8,    SMI_INTEGER,   event, delivery),
 	FIELD(9,    SMI_GAUGE,     event, alarm_id),
 	DERIVED(10, SMI_OID,       log_notification),
+	DERIVED(11, SMI_INTEGER,   log_clear_reason),
 };
 /* clang-format on */
 

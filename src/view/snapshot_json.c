@@ -234,13 +234,16 @@ void snapshot_json_alarm(const struct alarm *alarm, json_object *out)
 
 static void describe_event(const struct event *event, json_object *out)
 {
-	static const char *const types[] = { [EVENT_RAISE] = "raise", "clear", "test", "notice" };
+	static const char *const types[] = {
+		[EVENT_RAISE] = "raise", "clear", "test", "notice", "reset"
+	};
 
 	put_number(out, "sequence", event->sequence);
 	put_text(out, "type", types[event->type]);
 	put_optional(out, "alarm_id",
 		     (struct optional_u64){ event->alarm_id, event->alarm_id != 0 });
 	put_text(out, "delivery", delivery_name(event->delivery));
+	put_text(out, "clear_reason", clear_reason_name(event->clear_reason));
 	describe_finding(&event->finding, event->time, out);
 }
 

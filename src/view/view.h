@@ -43,8 +43,8 @@ enum lookup view_get(const struct view *view, const struct snapshot *snapshot,
 bool view_next(const struct view *view, const struct snapshot *snapshot, struct view_clock clock,
 	       const struct oid *name, struct varbind *out);
 
-/* The five that every notification has, the facts, and a counter's name. */
-#define MAX_VARBINDS (5 + FACT_COUNT + 1)
+/* The five that every notification has, the facts, a counter's name, and a clear's reason. */
+#define MAX_VARBINDS (5 + FACT_COUNT + 2)
 
 struct oid view_notification_oid(const struct event *event);
 /* Returns how many of `out` it filled. */

@@ -17,7 +17,8 @@ SEVERITIES = {"ok": "Normal", "warning": "Warning", "critical": "Critical", "unk
 def every_event(mib):
     names = [item.name for item in mib.objects.values() if item.kind == "notification"]
     always_ok = [name for name in names
-                 if mib[name].description.startswith("Clears") or name == "rdmaTestNotification"]
+                 if mib[name].description.startswith("Clears")
+                 or name in ("rdmaTestNotification", "rdmaAlarmsReset")]
     return [(name, severity) for name in names for severity in
             (["ok"] if name in always_ok else ["warning", "critical", "unknown"])]
 

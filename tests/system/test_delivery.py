@@ -8,8 +8,13 @@ from pathlib import Path
 import pytest
 
 from harness import wait_equal, wait_for
+from harness.ctl import Ctl
 
 PORT, OTHER = "mlx4_0/1", "mlx4_0/2"
+OF_PORTS_AND_DEVICES = """
+    rdmaPortDown rdmaPortUp rdmaPortFlapping rdmaPortStable rdmaPortDegraded rdmaPortRestored
+    rdmaThresholdExceeded rdmaThresholdCleared rdmaCounterSaturated rdmaCounterUsable
+    rdmaDeviceFault rdmaDeviceRecovered rdmaPortsMissing rdmaPortsComplete""".split()
 
 
 def received(host):
@@ -65,7 +70,7 @@ def assert_arrive_once_in_order(host, steps):
     ("v1", "TRAP, SNMP v1"), ("v2c", "TRAP2, SNMP v2c"), ("inform", "INFORM, SNMP v2c"),
     ("v3", "TRAP2, SNMP v3, user noc"),
 ])
-def test_every_kind_arrives_by_every_protocol(host, mib, sink, protocol):
+def test_every_kind_arrives_by_every_protocol(host, sink, protocol):
     """The harness holds the objects of each against the MIB."""
     host.snmpd.sinks = [sink]
     host.tree.unpack("mlx5")
@@ -82,8 +87,7 @@ def test_every_kind_arrives_by_every_protocol(host, mib, sink, protocol):
     host.agent.reload(health_disable="all")
     wait_equal(lambda: follow(host), set())
 
-    assert set(host.trapd.names()) == mib.notifications("RDMA-PORT-MIB") - {
-        "rdmaTestNotification", "rdmaNotificationsSuppressed"}
+    assert set(host.trapd.names()) == set(OF_PORTS_AND_DEVICES)
     assert all(trap.protocol.startswith(protocol) for trap in host.trapd.received())
 
 
@@ -204,9 +208,15 @@ class TestReload:
         host.trapd.wait("rdmaPortDown")
         host.agent.reload(**{key: value})
         assert_arrive_once_in_order(host, [("rdmaPortDown", PORT), ("rdmaPortUp", PORT)])
+        assert host.trapd.wait("rdmaPortUp")["rdmaEventClearReason"] == "notWatched"
+        assert host.column("rdmaLogClearReason") == {2: "notWatched"}
+        assert [event["clear_reason"] for event in Ctl(host).json("alarms")["events"]] == [
+            None, "notWatched"]
         host.agent.reload(**{key: None}, expect_up="/1$")
         host.trapd.wait("rdmaPortDown")
         assert host.index(PORT) == index
+        host.tree.link_up(PORT)
+        assert host.trapd.wait("rdmaPortUp")["rdmaEventClearReason"] == "over"
 
 
 def fail_all(host, count, **settings):

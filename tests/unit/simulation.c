@@ -187,7 +187,9 @@ void sim_restart(void)
 
 const char *sim_events(void)
 {
-	static const char *const signs[] = { [EVENT_RAISE] = "+", "-", "test ", "suppressed " };
+	static const char *const signs[] = {
+		[EVENT_RAISE] = "+", "-", "test ", "suppressed ", "reset "
+	};
 	static char events[4096];
 
 	*events = '\0';

@@ -63,9 +63,56 @@ START_TEST(a_full_queue_drops_raises_but_never_the_clear_of_a_sent_one)
 }
 END_TEST
 
+START_TEST(a_clear_says_whether_the_fault_is_over_also_after_a_restart)
+{
+	sim_start(2, "");
+	sim_run(1 * MINUTES);
+	sim.devices[0].state = sim.devices[1].state = STATE_DOWN;
+	expect_after(1 * SECONDS, "+link mlx5_0/1, +link mlx5_1/1");
+	sim.snmpd_away = true;
+	sim.devices[0].state = STATE_ACTIVE;
+	sim_run(1 * SECONDS);
+	struct finding lent =
+		finding_of(&sim_last_event()->finding.key, HEALTH_OK, "mlx5_1/1", "lent");
+
+	alarms_clear_unwatched(host_alarms(sim.host), &lent, (struct moment){ sim.now, 0 });
+	sim_restart();
+	sim.snmpd_away = false;
+	expect_after(1 * SECONDS, "-link mlx5_0/1, -link mlx5_1/1");
+	ck_assert_int_eq(sim.received[2].clear_reason, CLEAR_OVER);
+	ck_assert_int_eq(sim.received[3].clear_reason, CLEAR_NOT_WATCHED);
+}
+END_TEST
+
+static void raise_at(enum health_level severity)
+{
+	const struct alarm_key key = { .scope = SCOPE_FABRIC, .kind = ALARM_FABRIC };
+	struct finding finding = finding_of(&key, severity, "fabric", "the same text");
+
+	alarms_raise(host_alarms(sim.host), &finding, (struct moment){ sim.now, 0 });
+}
+
+START_TEST(a_new_severity_is_sent_even_if_it_is_held_back_across_a_restart)
+{
+	sim_start(0, "notify-limit 2/1h");
+	raise_at(HEALTH_WARNING);
+	raise_at(HEALTH_WARNING);
+	raise_at(HEALTH_CRITICAL);
+	raise_at(HEALTH_WARNING);
+	expect_after(1 * MINUTES, "+fabric fabric, +fabric fabric, suppressed none host");
+	ck_assert_int_eq(sim.received[1].finding.severity, HEALTH_CRITICAL);
+	sim_restart();
+	expect_after(1 * MINUTES, "+fabric fabric");
+	ck_assert_int_eq(sim_last_event()->finding.severity, HEALTH_WARNING);
+	ck_assert_uint_eq(sim_last_event()->alarm_id, sim.received[0].alarm_id);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, NULL, sim_stop);
+	tcase_add_test(tests, a_clear_says_whether_the_fault_is_over_also_after_a_restart);
+	tcase_add_test(tests, a_new_severity_is_sent_even_if_it_is_held_back_across_a_restart);
 	tcase_add_test(tests, a_raise_that_is_held_back_asks_for_the_end_of_the_window);
 	tcase_add_test(tests, a_throttled_raise_is_announced_and_follows_later);
 	tcase_add_test(tests, of_the_raises_held_back_a_critical_one_goes_first);

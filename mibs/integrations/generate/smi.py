@@ -24,6 +24,7 @@ class Object:
     labels: dict[int, str]
     fixed_size: int  # of a string whose length an index leaves out, else 0
     indexes: list[str]  # of a column's row
+    objects: list[str]  # of a notification
     group: str  # the table of a column, or the node of a scalar
 
     @property
@@ -93,6 +94,7 @@ def load(folder: Path) -> Mib:
                     for label in definition.iter("namednumber")},
             fixed_size=_fixed_size(definition),
             indexes=indexes(rows[node]) if node in rows else [],
+            objects=[item.attrib["name"] for item in node.iterfind("objects/object")],
             group=names.get(rows.get(node, node).attrib["oid"].rpartition(".")[0], ""))
 
     ours = [node for node in nodes.values() if f"{node.attrib['oid']}.".startswith(f"{root}.")]

@@ -29,13 +29,15 @@ TRAP_SCRIPT = r"""
 function varbind(arc, name) {
     var oid = '(?:\\.1\\.1\\.11\\.' + arc + '|' + name + ')\\.0';
     var found = value.match(oid + '\\s+(?:type=\\d+\\s+value)?=?\\s*(?:INTEGER: |STRING: )?(.*)');
-    return found[1].replace(/^"(.*)"$/, function (all, text) {
+    return found && found[1].replace(/^"(.*)"$/, function (all, text) {
         return text.replace(/\\(.)/g, '$1');
     });
 }
 var severity = varbind(3, 'rdmaEventSeverity').replace(/\(\d\)/, '');
 var labels = {1: 'ok', 2: 'warning', 3: 'critical', 4: 'unknown'};
-return (labels[severity] || severity) + ': ' + varbind(5, 'rdmaEventText');
+var unwatched = /^(2|notWatched)/.test(varbind(10, 'rdmaEventClearReason'));
+return (unwatched ? 'no longer watched' : labels[severity] || severity) + ': '
+    + varbind(5, 'rdmaEventText');
 """.strip()
 
 

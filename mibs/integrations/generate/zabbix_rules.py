@@ -30,7 +30,7 @@ ENTITIES = {
 PICKED_UP_TO = [
     "rdmaHealthReason", "rdmaDevicePcieMaxWidth", "rdmaPortHealthReason",
     "rdmaPortDiscontinuityTime", "rdmaPortOutWaitTicks", "rdmaPortRxIcrcEncapsulated",
-    "rdmaDriverCounterLevel", "rdmaDeviceCounterLevel", "rdmaAlarmDateTime", "rdmaLogNotification",
+    "rdmaDriverCounterLevel", "rdmaDeviceCounterLevel", "rdmaAlarmDateTime", "rdmaLogClearReason",
     "rdmaGpuOverallHealth", "rdmaGpuNearPorts", "rdmaGpuInstanceDoubleBitEccEvents",
     "rdmaFabricWorstFlows", "rdmaFabricLinkWorstFlows", "rdmaFabricLoadSamples",
     "rdmaFabricStageCount", "rdmaFabricFaultText",

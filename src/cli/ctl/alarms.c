@@ -52,6 +52,8 @@ static void print_event(json_object *event)
 	TEXT_COPY(label, text_equal(type, "raise") ? severity : type);
 	if (member_of(event, "alarm_id"))
 		TEXT_FORMAT(alarm, ", alarm %" PRIu64, number_of(event, "alarm_id"));
+	if (text_equal(text_of(event, "clear_reason"), clear_reason_name(CLEAR_NOT_WATCHED)))
+		TEXT_APPEND(alarm, " is no longer watched");
 	output_item(colour_of_health(severity), label, INDENT, "%s, event %" PRIu64 "%s, %s",
 		    local_time(event).text, number_of(event, "sequence"), alarm,
 		    text_of(event, "delivery"));

@@ -68,15 +68,22 @@ static struct active_alarm *add(struct alarms *alarms, const struct alarm *alarm
 	return *ARRAY_INSERT(alarms->active, alarms->count, position) = active;
 }
 
-static uint32_t post(struct alarms *alarms, enum event_type type, enum delivery delivery,
-		     uint32_t alarm_id, const struct finding *finding, struct moment now)
+static uint32_t post(struct alarms *alarms, struct event event)
 {
-	struct event event = { 0, alarm_id, type, delivery, *finding, now };
-
 	outbox_post(&alarms->outbox, &event);
-	if (delivery == DELIVERY_QUEUED && alarm_id)
+	if (event.delivery == DELIVERY_QUEUED && event.alarm_id)
 		throttle_count(&alarms->throttle, &event);
 	return event.sequence;
+}
+
+static struct event event_of(enum event_type type, enum delivery delivery, uint32_t alarm_id,
+			     const struct finding *finding, struct moment now)
+{
+	return (struct event){ .alarm_id = alarm_id,
+			       .type = type,
+			       .delivery = delivery,
+			       .finding = *finding,
+			       .time = now };
 }
 
 /* The queue always keeps a place for the clear of every raise that went into it. */
@@ -87,9 +94,10 @@ static bool queue_has_room(const struct alarms *alarms)
 
 static void notify(struct alarms *alarms, struct alarm *alarm, struct moment now)
 {
+	alarms->notified_count += !alarm->notified;
 	alarm->notified = true;
-	alarms->notified_count++;
-	post(alarms, EVENT_RAISE, DELIVERY_QUEUED, alarm->id, &alarm->finding, now);
+	alarm->outdated = false;
+	post(alarms, event_of(EVENT_RAISE, DELIVERY_QUEUED, alarm->id, &alarm->finding, now));
 }
 
 static void post_raise(struct alarms *alarms, struct active_alarm *active, struct moment now)
@@ -102,9 +110,11 @@ static void post_raise(struct alarms *alarms, struct active_alarm *active, struc
 	if (throttled && !alarms->unreported_throttled++)
 		alarms->summary_at = MAX(alarms->summary_at, now.monotonic + SUMMARY_DELAY);
 	if (active->muted || throttled)
-		post(alarms, EVENT_RAISE, DELIVERY_SUPPRESSED, alarm->id, &alarm->finding, now);
+		post(alarms,
+		     event_of(EVENT_RAISE, DELIVERY_SUPPRESSED, alarm->id, &alarm->finding, now));
 	else if (!queue_has_room(alarms))
-		post(alarms, EVENT_RAISE, DELIVERY_DROPPED, alarm->id, &alarm->finding, now);
+		post(alarms,
+		     event_of(EVENT_RAISE, DELIVERY_DROPPED, alarm->id, &alarm->finding, now));
 	else
 		notify(alarms, alarm, now);
 }
@@ -130,12 +140,16 @@ static void raise_alarm(struct alarms *alarms, const struct finding *finding, bo
 	bool is_new = !active;
 
 	if (is_new)
-		active = add(alarms, &(struct alarm){ next_id(alarms), *finding, now, false });
+		active = add(alarms, &(struct alarm){ .id = next_id(alarms),
+						      .finding = *finding,
+						      .raised = now });
 	struct finding *known = &active->alarm.finding;
 
 	active->covered = true;
 	active->muted = muted;
-	if (is_new) {
+	if (is_new || known->severity != finding->severity) {
+		*known = *finding;
+		active->alarm.outdated = active->alarm.notified;
 		post_raise(alarms, active, now);
 	} else if (!text_equal(known->text, finding->text) ||
 		   memcmp(known->facts, finding->facts, sizeof(known->facts)) != 0) {
@@ -164,19 +178,33 @@ const struct alarm *alarms_keep(struct alarms *alarms, const struct alarm_key *k
 	return &active->alarm;
 }
 
-void alarms_clear(struct alarms *alarms, const struct finding *finding, struct moment now)
+static void end_alarm(struct alarms *alarms, const struct finding *finding,
+		      enum clear_reason reason, struct moment now)
 {
 	struct active_alarm *active = find(alarms, &finding->key);
-	struct finding ended = *finding;
 
 	if (!active)
 		return;
-	ended.severity = HEALTH_OK;
-	post(alarms, EVENT_CLEAR, active->alarm.notified ? DELIVERY_QUEUED : DELIVERY_SUPPRESSED,
-	     active->alarm.id, &ended, now);
+	struct event clear = event_of(
+		EVENT_CLEAR, active->alarm.notified ? DELIVERY_QUEUED : DELIVERY_SUPPRESSED,
+		active->alarm.id, finding, now);
+
+	clear.finding.severity = HEALTH_OK;
+	clear.clear_reason = reason;
+	post(alarms, clear);
 	alarms->notified_count -= active->alarm.notified;
-	ARRAY_REMOVE(alarms->active, alarms->count, seek(alarms, &ended.key));
+	ARRAY_REMOVE(alarms->active, alarms->count, seek(alarms, &clear.finding.key));
 	free(active);
+}
+
+void alarms_clear(struct alarms *alarms, const struct finding *finding, struct moment now)
+{
+	end_alarm(alarms, finding, CLEAR_OVER, now);
+}
+
+void alarms_clear_unwatched(struct alarms *alarms, const struct finding *finding, struct moment now)
+{
+	end_alarm(alarms, finding, CLEAR_NOT_WATCHED, now);
 }
 
 /* The alarm at `position` if it is that entity's, else NULL. */
@@ -214,8 +242,17 @@ void alarms_sweep(struct alarms *alarms, enum alarm_scope scope, uint32_t subjec
 			    "%s: the %s alarm%s%s has ended because it is no longer monitored",
 			    entity, alarm_kind_name(key->kind), *key->counter ? " on " : "",
 			    key->counter);
-		alarms_clear(alarms, finding, now);
+		alarms_clear_unwatched(alarms, finding, now);
 	}
+}
+
+static void send_reset(struct alarms *alarms, struct moment now)
+{
+	struct finding reset = finding_of(
+		&no_alarm, HEALTH_OK, "host",
+		"the agent can't know what it sent before it started; drop this host's alarms, and those that still hold will follow");
+
+	post(alarms, event_of(EVENT_RESET, DELIVERY_QUEUED, 0, &reset, now));
 }
 
 static void send_summary(struct alarms *alarms, struct moment now)
@@ -227,14 +264,14 @@ static void send_summary(struct alarms *alarms, struct moment now)
 		alarms->unreported_throttled == 1 ? "notification was" : "notifications were");
 
 	summary.facts[0] = alarms->unreported_throttled;
-	post(alarms, EVENT_SUPPRESSED, DELIVERY_QUEUED, 0, &summary, now);
+	post(alarms, event_of(EVENT_SUPPRESSED, DELIVERY_QUEUED, 0, &summary, now));
 	alarms->unreported_throttled = 0;
 	alarms->summary_at = now.monotonic + alarms->throttle.limit.window;
 }
 
 static bool is_held_back(const struct active_alarm *active, struct schedule *schedule)
 {
-	return !active->alarm.notified &&
+	return (!active->alarm.notified || active->alarm.outdated) &&
 	       (!active->muted ||
 		schedule_reached(schedule, active->alarm.raised.monotonic + MUTED_FOR));
 }
@@ -243,7 +280,7 @@ static void notify_held_back(struct alarms *alarms, bool only_critical, struct s
 {
 	struct throttle *throttle = &alarms->throttle;
 
-	for (size_t i = 0; i < alarms->count && alarms->notified_count < alarms->count; i++) {
+	for (size_t i = 0; i < alarms->count; i++) {
 		struct active_alarm *active = alarms->active[i];
 		const struct finding *finding = &active->alarm.finding;
 
@@ -274,7 +311,8 @@ uint32_t alarms_send_test(struct alarms *alarms, struct moment now)
 					 "this is a test from rdma-snmpctl; nothing is wrong");
 	bool room = queue_has_room(alarms);
 	uint32_t sequence =
-		post(alarms, EVENT_TEST, room ? DELIVERY_QUEUED : DELIVERY_DROPPED, 0, &test, now);
+		post(alarms, event_of(EVENT_TEST, room ? DELIVERY_QUEUED : DELIVERY_DROPPED, 0,
+				      &test, now));
 
 	return room ? sequence : 0;
 }
@@ -313,9 +351,13 @@ void alarms_init(struct alarms *alarms, const struct saved_state *saved)
 	alarms->last_id = saved->last_alarm_id;
 	alarms->unreported_throttled = saved->unreported_throttled;
 	/* One that was never sent may have been muted; its rule will say if it wasn't. */
-	for (size_t i = 0; i < saved->alarm_count; i++)
-		if (!find(alarms, &saved->alarms[i].finding.key))
-			add(alarms, &saved->alarms[i])->muted = true;
+	for (size_t i = 0; i < saved->alarm_count; i++) {
+		struct alarm alarm = saved->alarms[i];
+
+		alarm.outdated = marks_have(saved->outdated, saved->outdated_count, alarm.id);
+		if (!find(alarms, &alarm.finding.key))
+			add(alarms, &alarm)->muted = true;
+	}
 }
 
 void alarms_save(const struct alarms *alarms, struct saved_state *saved)
@@ -324,13 +366,33 @@ void alarms_save(const struct alarms *alarms, struct saved_state *saved)
 	saved->last_alarm_id = alarms->last_id;
 	saved->unreported_throttled = alarms->unreported_throttled;
 	saved->alarms = alarms_copy(alarms, &saved->alarm_count);
+	for (size_t i = 0; i < saved->alarm_count; i++)
+		if (saved->alarms[i].outdated)
+			ARRAY_APPEND(saved->outdated, saved->outdated_count)->number =
+				saved->alarms[i].id;
+}
+
+static void discard(struct alarms *alarms)
+{
+	while (alarms->count)
+		free(alarms->active[--alarms->count]);
+	alarms->notified_count = alarms->unreported_throttled = 0;
+	outbox_discard(&alarms->outbox);
+}
+
+void alarms_disown(struct alarms *alarms, struct moment now)
+{
+	bool receiver_has_alarms = alarms->notified_count > 0;
+
+	discard(alarms);
+	/* It may be this machine after all, with new cards. */
+	if (receiver_has_alarms)
+		send_reset(alarms, now);
 }
 
 void alarms_free(struct alarms *alarms)
 {
-	for (size_t i = 0; i < alarms->count; i++)
-		free(alarms->active[i]);
+	discard(alarms);
 	free(alarms->active);
 	throttle_free(&alarms->throttle);
-	outbox_free(&alarms->outbox);
 }

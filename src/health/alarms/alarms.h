@@ -27,8 +27,13 @@ struct alarms {
 void alarms_init(struct alarms *alarms, const struct saved_state *saved);
 void alarms_free(struct alarms *alarms);
 void alarms_save(const struct alarms *alarms, struct saved_state *saved);
+/* Drops the alarms and events of another machine's state file, without their clears. */
+void alarms_disown(struct alarms *alarms, struct moment now);
 
-/* Raises the alarm; if it is active, only brings its text and facts up to date. */
+/*
+ * Raises the alarm. If it is active, brings it up to date, and only a new severity is sent: as
+ * another raise with the same id.
+ */
 void alarms_raise(struct alarms *alarms, const struct finding *finding, struct moment now);
 /* The same, but the raise is sent only if the alarm lasts 30 s, or on a later alarms_raise(). */
 void alarms_raise_muted(struct alarms *alarms, const struct finding *finding, struct moment now);
@@ -36,6 +41,9 @@ void alarms_raise_muted(struct alarms *alarms, const struct finding *finding, st
 const struct alarm *alarms_keep(struct alarms *alarms, const struct alarm_key *key);
 /* Ends the alarm, if it is active, with this finding's text and facts. */
 void alarms_clear(struct alarms *alarms, const struct finding *finding, struct moment now);
+/* The same, where nobody looks any more and the fault may still be there. */
+void alarms_clear_unwatched(struct alarms *alarms, const struct finding *finding,
+			    struct moment now);
 /* Also gives the alarms that stay the entity's present name. */
 void alarms_sweep(struct alarms *alarms, enum alarm_scope scope, uint32_t subject,
 		  const char *entity, struct moment now);

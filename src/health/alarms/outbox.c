@@ -1,6 +1,7 @@
 #include "health/alarms/outbox.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/alloc.h"
 
@@ -9,18 +10,18 @@ struct queued_event {
 	struct event event;
 };
 
-static void add_to_log(struct outbox *outbox, const struct event *event)
+static void add_to_log(struct outbox *outbox, struct event event)
 {
 	if (outbox->log_count == LOG_SIZE)
 		ARRAY_REMOVE(outbox->log, outbox->log_count, 0);
-	outbox->log[outbox->log_count++] = *event;
+	outbox->log[outbox->log_count++] = event;
 }
 
-static void add_to_queue(struct outbox *outbox, const struct event *event)
+static void add_to_queue(struct outbox *outbox, struct event event)
 {
 	struct queued_event *queued = xcalloc(1, sizeof(*queued));
 
-	queued->event = *event;
+	queued->event = event;
 	STAILQ_INSERT_TAIL(&outbox->queue, queued, link);
 	outbox->queue_count++;
 }
@@ -34,6 +35,37 @@ static void remove_from_queue(struct outbox *outbox)
 	free(first);
 }
 
+static int compare_marks(const void *a, const void *b)
+{
+	uint32_t left = ((const struct saved_mark *)a)->number;
+	uint32_t right = ((const struct saved_mark *)b)->number;
+
+	return (left > right) - (left < right);
+}
+
+void marks_sort(struct saved_mark *marks, size_t count)
+{
+	if (count)
+		qsort(marks, count, sizeof(*marks), compare_marks);
+}
+
+bool marks_have(const struct saved_mark *marks, size_t count, uint32_t number)
+{
+	return count &&
+	       bsearch(&(struct saved_mark){ number }, marks, count, sizeof(*marks), compare_marks);
+}
+
+/* The state file of release 0.1.0 has no marks, and only the text tells why an alarm ended. */
+static struct event restore(struct event event, const struct saved_state *saved)
+{
+	bool unwatched = marks_have(saved->unwatched, saved->unwatched_count, event.sequence) ||
+			 strstr(event.finding.text, "ended because it is no longer monitored");
+
+	if (event.type == EVENT_CLEAR)
+		event.clear_reason = unwatched ? CLEAR_NOT_WATCHED : CLEAR_OVER;
+	return event;
+}
+
 void outbox_init(struct outbox *outbox, const struct saved_state *saved)
 {
 	STAILQ_INIT(&outbox->queue);
@@ -41,15 +73,35 @@ void outbox_init(struct outbox *outbox, const struct saved_state *saved)
 	outbox->suppressed = saved->events_suppressed;
 	outbox->dropped = saved->events_dropped;
 	for (size_t i = 0; i < saved->log_count; i++)
-		add_to_log(outbox, &saved->log[i]);
+		add_to_log(outbox, restore(saved->log[i], saved));
 	for (size_t i = 0; i < saved->queue_count; i++)
-		add_to_queue(outbox, &saved->queue[i]);
+		add_to_queue(outbox, restore(saved->queue[i], saved));
 }
 
 void outbox_free(struct outbox *outbox)
 {
 	while (outbox_next(outbox))
 		remove_from_queue(outbox);
+}
+
+void outbox_discard(struct outbox *outbox)
+{
+	outbox_free(outbox);
+	outbox->log_count = 0;
+	outbox->revision++;
+}
+
+/* An event that is both in the queue and in the log gets one mark. */
+static void mark_unwatched(const struct event *events, size_t count, struct saved_state *saved)
+{
+	size_t sorted = saved->unwatched_count;
+
+	for (size_t i = 0; i < count; i++)
+		if (events[i].clear_reason == CLEAR_NOT_WATCHED &&
+		    !marks_have(saved->unwatched, sorted, events[i].sequence))
+			ARRAY_APPEND(saved->unwatched, saved->unwatched_count)->number =
+				events[i].sequence;
+	marks_sort(saved->unwatched, saved->unwatched_count);
 }
 
 void outbox_save(const struct outbox *outbox, struct saved_state *saved)
@@ -62,6 +114,8 @@ void outbox_save(const struct outbox *outbox, struct saved_state *saved)
 	for (const struct queued_event *queued = STAILQ_FIRST(&outbox->queue); queued;
 	     queued = STAILQ_NEXT(queued, link))
 		*ARRAY_APPEND(saved->queue, saved->queue_count) = queued->event;
+	mark_unwatched(saved->queue, saved->queue_count, saved);
+	mark_unwatched(saved->log, saved->log_count, saved);
 }
 
 void outbox_post(struct outbox *outbox, struct event *event)
@@ -70,9 +124,9 @@ void outbox_post(struct outbox *outbox, struct event *event)
 	if (outbox->last_sequence == UINT32_MAX)
 		outbox->log_count = outbox->last_sequence = 0;
 	event->sequence = ++outbox->last_sequence;
-	add_to_log(outbox, event);
+	add_to_log(outbox, *event);
 	if (event->delivery == DELIVERY_QUEUED)
-		add_to_queue(outbox, event);
+		add_to_queue(outbox, *event);
 	outbox->suppressed += event->delivery == DELIVERY_SUPPRESSED;
 	outbox->dropped += event->delivery == DELIVERY_DROPPED;
 	outbox->revision++;

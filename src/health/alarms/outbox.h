@@ -15,11 +15,14 @@ struct outbox {
 	size_t log_count;
 	STAILQ_HEAD(, queued_event) queue;
 	size_t queue_count;
+	bool held; /* the queue may be another machine's, so nothing is sent yet */
 
 	void (*listener)(const struct event *event); /* told of each new event; may be NULL */
 };
 
 void outbox_init(struct outbox *outbox, const struct saved_state *saved);
+/* Empties the queue and the log. The numbers go on. */
+void outbox_discard(struct outbox *outbox);
 void outbox_free(struct outbox *outbox);
 void outbox_save(const struct outbox *outbox, struct saved_state *saved);
 
@@ -29,3 +32,7 @@ void outbox_post(struct outbox *outbox, struct event *event);
 /* The oldest event that snmpd has not accepted, or NULL. */
 const struct event *outbox_next(const struct outbox *outbox);
 void outbox_accepted(struct outbox *outbox);
+
+/* These order an array of marks, and search an ordered one. */
+void marks_sort(struct saved_mark *marks, size_t count);
+bool marks_have(const struct saved_mark *marks, size_t count, uint32_t number);

@@ -8,45 +8,68 @@
 #include "base/number.h"
 #include "base/text.h"
 
-static struct threshold_state state_of(const struct threshold *rule, enum alarm_scope scope,
-				       uint32_t subject)
+/* Adds the rule's state: a new one, or the one that `old` has for it. */
+static struct threshold_state *add_state(struct threshold_states *states,
+					 struct threshold_states *old, const struct threshold *rule,
+					 const struct alarm_key *owner)
 {
-	struct threshold_state state = {
-		.key = { .scope = scope, .subject = subject, .kind = ALARM_THRESHOLD },
+	struct threshold_state *state = ARRAY_APPEND(states->rules, states->count);
+
+	*state = (struct threshold_state){
+		.key = { .scope = owner->scope, .subject = owner->subject, .kind = owner->kind },
 		.limit = rule->limit,
 		.severity = rule->severity,
 		.counter = intern(rule->counter),
 		.row = catalogue_find(rule->counter),
 	};
-
-	TEXT_COPY(state.key.counter, rule->counter);
-	TEXT_FORMAT(state.key.variant, "%" PRIu64 "/%s %s", rule->limit.count,
+	state->advice = state->row ? state->row->advice : NULL;
+	TEXT_COPY(state->key.counter, rule->counter);
+	TEXT_FORMAT(state->key.variant, "%" PRIu64 "/%s %s", rule->limit.count,
 		    format_duration(rule->limit.window).text, health_name(rule->severity));
+	for (size_t i = 0; i < old->count; i++) {
+		if (!alarm_key_compare(&old->rules[i].key, &state->key)) {
+			*state = old->rules[i];
+			old->rules[i].rises = (struct window){ 0 };
+		}
+	}
 	return state;
 }
 
 void thresholds_configure(struct threshold_states *states, const struct settings *settings,
 			  enum alarm_scope scope, uint32_t subject, const char *name)
 {
+	const struct alarm_key owner = { .scope = scope,
+					 .subject = subject,
+					 .kind = ALARM_THRESHOLD };
 	const struct thresholds *all = &settings->thresholds;
 	struct threshold_states old = *states;
 
 	*states = (struct threshold_states){ 0 };
 	for (const struct threshold *rule = all->rules; rule < all->rules + all->count; rule++) {
-		/* The defaults are for ports' counters, which no device has as its own. */
-		if ((scope == SCOPE_DEVICE && rule->origin == FROM_DEFAULTS) ||
-		    !threshold_applies(all, rule, name))
+		/* A default is for a port's counter in the catalogue, or else for a source's own.
+		 */
+		if (rule->origin == FROM_DEFAULTS &&
+		    (scope == SCOPE_DEVICE || !catalogue_find(rule->counter)))
 			continue;
-		struct threshold_state *state = ARRAY_APPEND(states->rules, states->count);
-
-		*state = state_of(rule, scope, subject);
-		for (size_t i = 0; i < old.count; i++) {
-			if (!alarm_key_compare(&old.rules[i].key, &state->key)) {
-				*state = old.rules[i];
-				old.rules[i].rises = (struct window){ 0 };
-			}
-		}
+		if (threshold_applies(all, rule, name))
+			add_state(states, &old, rule, &owner);
 	}
+	thresholds_free(&old);
+}
+
+void thresholds_configure_source(struct threshold_states *states, const struct settings *settings,
+				 const struct alarm_key *owner, const char *name,
+				 const struct source_counter *counters, size_t count)
+{
+	const struct thresholds *all = &settings->thresholds;
+	struct threshold_states old = *states;
+
+	*states = (struct threshold_states){ 0 };
+	for (const struct threshold *rule = all->rules; rule < all->rules + all->count; rule++)
+		for (size_t i = 0; i < count; i++)
+			if (text_equal(rule->counter, counters[i].name) &&
+			    threshold_applies(all, rule, name))
+				add_state(states, &old, rule, owner)->advice = counters[i].advice;
 	thresholds_free(&old);
 }
 
@@ -117,8 +140,8 @@ static void check_threshold(struct check *check, const struct threshold_state *s
 
 	if (alarmed)
 		TEXT_APPEND(finding.text, "back to normal");
-	else if (state->row && state->row->advice)
-		TEXT_APPEND(finding.text, "%s", state->row->advice);
+	else if (state->advice)
+		TEXT_APPEND(finding.text, "%s", state->advice);
 	else
 		TEXT_APPEND(finding.text, "compare with the other ports, and check the kernel log");
 	finding.facts[0] = gauge_of(rise);

@@ -15,6 +15,7 @@ struct threshold_state {
 	enum health_level severity;
 	const char *counter; /* interned */
 	const struct catalogue_row *row;
+	const char *advice; /* NULL for none of its own */
 	struct window rises;
 	msec_t usable_since; /* 0 while the counter can't show a rise */
 };
@@ -27,6 +28,16 @@ struct threshold_states {
 /* Takes the rules that match `name`. One that was there before keeps what it has seen. */
 void thresholds_configure(struct threshold_states *states, const struct settings *settings,
 			  enum alarm_scope scope, uint32_t subject, const char *name);
+
+/* A counter that a source makes up itself, and whose rules raise a kind of their own. */
+struct source_counter {
+	const char *name, *advice;
+};
+
+/* The same for just these counters. `owner` gives the alarms' scope, subject and kind. */
+void thresholds_configure_source(struct threshold_states *states, const struct settings *settings,
+				 const struct alarm_key *owner, const char *name,
+				 const struct source_counter *counters, size_t count);
 void thresholds_free(struct threshold_states *states);
 
 /* With a port's `columns`, a rule also finds its counter under a driver's own name; else NULL. */
