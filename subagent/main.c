@@ -50,7 +50,7 @@ int main(int argc, char **argv)
 	static bool help, version, check_only;
 	static struct command_line line;
 	static struct program_flag flags[] = {
-		{ "config", .file = &line.source.file },
+		{ "config", .text = &line.source.file },
 		{ "check-config", .on = &check_only },
 		{ "help", .on = &help },
 		{ "version", .on = &version },

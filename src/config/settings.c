@@ -235,8 +235,8 @@ static bool set_program_flag(struct program_flag *flag, const char *value, struc
 	flag->given = true;
 	if (flag->on)
 		*flag->on = true;
-	else if (flag->file)
-		*flag->file = value;
+	else if (flag->text)
+		*flag->text = value;
 	else if (!parse_duration(value, flag->duration) || *flag->duration < 10 ||
 		 *flag->duration > 24 * HOURS)
 		return fail(error, "--%s: \"%.200s\" is not a duration from 10ms to 24h",

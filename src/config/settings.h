@@ -107,15 +107,16 @@ struct settings_source {
 	size_t flag_count;
 };
 
-/* A flag that is not a setting. One of `on`, `duration` and `file` gives its type and target. */
+/* A flag that is not a setting. One of `on`, `duration` and `text` gives its type and target. */
 struct program_flag {
 	const char *name;
 	const char *help;
 	const char *commands; /* those that take it, as "a, b"; NULL for all */
 	bool *on;
 	msec_t *duration;
-	const char **file;
-	bool given; /* set by settings_parse_flags() */
+	const char **text;
+const char *text_name; /* for the help, such as "FILE" */
+bool given; /* set by settings_parse_flags() */
 };
 
 /* The caller sets `flags` and their count. The rest is filled in, and points into argv. */

@@ -129,10 +129,13 @@ static void clear_kinds(void *field)
 	*(uint32_t *)field = 0;
 }
 
-static bool parse_kinds(void *field, char *text, const struct value_context *context)
+bool parse_alarm_kinds(const char *list, uint32_t *kinds, struct error *error)
 {
-	for (const char *word; (word = strtok_r(text, LIST_SEPARATORS, &text));) {
-		uint32_t named = strcasecmp(word, "all") ? 0 : EVERY_ALARM_KIND;
+char *copy = xstrdup(list), *text = copy;
+bool ok = true;
+
+for (const char *word; ok && (word = strtok_r(text, LIST_SEPARATORS, &text));) {
+uint32_t named = strcasecmp(word, "all") ? 0 : EVERY_ALARM_KIND;
 		char choices[TEXT_SIZE] = "all";
 
 		for (enum alarm_kind kind = ALARM_LINK; kind < ALARM_KIND_END; kind++) {
@@ -140,13 +143,18 @@ static bool parse_kinds(void *field, char *text, const struct value_context *con
 			if (!strcasecmp(word, alarm_kind_name(kind)))
 				named = 1U << kind;
 		}
-		if (!named)
-			return fail(context->error, "\"%.200s\" is no alarm kind; they are %s",
+		ok = named || fail(error, "\"%.200s\" is no alarm kind; they are %s",
 				    word, choices);
 		/* "none" is a kind that no rule raises, so it adds nothing. */
-		*(uint32_t *)field |= named & EVERY_ALARM_KIND;
-	}
-	return true;
+		*kinds |= named & EVERY_ALARM_KIND;
+}
+free(copy);
+return ok;
+}
+
+static bool parse_kinds(void *field, char *text, const struct value_context *context)
+{
+return parse_alarm_kinds(text, field, context->error);
 }
 
 static void clear_numbers(void *field)

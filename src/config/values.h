@@ -15,6 +15,9 @@ struct value_context {
 void value_refers_to(const struct value_context *context, enum reference_subject subject,
 		     const char *text);
 
+/* Adds a bit to `kinds` for each that a list such as "link,flap" or "all" names. */
+bool parse_alarm_kinds(const char *list, uint32_t *kinds, struct error *error);
+
 struct value_type {
 	const char *usage;
 	bool (*parse)(void *field, char *text, const struct value_context *context);

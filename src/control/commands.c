@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "control/check.h"
 #include "view/snapshot_json.h"
 
 /* So that the doctor can tell what keeps us from snmpd's socket. */
@@ -19,7 +20,7 @@ static void describe_account(json_object *daemon)
 
 	put_number(daemon, "uid", geteuid());
 	for (int i = 0; i <= MAX(others, 0); i++)
-		json_object_array_add(list, json_object_new_uint64(groups[i]));
+		json_object_array_add(list, json_new_u64(groups[i]));
 }
 
 static void describe_daemon(const struct control_call *call)
@@ -54,6 +55,28 @@ static bool run_status(struct control_call *call)
 static bool run_alarms(struct control_call *call)
 {
 	return report(call, snapshot_json_alarms);
+}
+
+/*
+ * It waits for no refresh, since it runs before every job; and it runs on the loop, so that an
+ * answer shows that the rules are being applied. The argument has a bit for each ignored kind.
+ */
+static bool run_check(struct control_call *call)
+{
+	uint64_t ignored;
+	size_t alarm_count;
+
+	if (!parse_decimal(call->argument, &ignored))
+		return fail(&call->error, "\"%s\" is no set of kinds", call->argument);
+	struct snapshot *snapshot = collector_report(call->target->collector);
+	struct health health = check_fitness(snapshot, (uint32_t)ignored, &alarm_count);
+
+	put_text(call->reply, "health", health_name(health.level));
+	put_text(call->reply, "reason", health.reason);
+	put_number(call->reply, "alarm_count", alarm_count);
+	put_number(call->reply, "ports_active", snapshot->ports_active);
+	snapshot_release(snapshot);
+	return true;
 }
 
 static bool run_test_trap(struct control_call *call)
@@ -146,7 +169,8 @@ static bool run_forget(struct control_call *call)
 static const struct control_command commands[] = {
 	{ .name = "status", .run = run_status },
 	{ .name = "alarms", .run = run_alarms },
-	{ .name = "test-trap", .run = run_test_trap, .on_loop = true },
+	{ .name = "check", .run = run_check, .on_loop = true },
+{ .name = "test-trap", .run = run_test_trap, .on_loop = true },
 	{ .name = "delivery", .run = run_delivery, .on_loop = true },
 	{ .name = "clear", .run = run_clear, .on_loop = true },
 	{ .name = "forget", .run = run_forget, .on_loop = true },

@@ -22,12 +22,12 @@ void put_text(json_object *object, const char *key, const char *text)
 
 void put_number(json_object *object, const char *key, uint64_t number)
 {
-	put(object, key, json_object_new_uint64(number));
+	put(object, key, json_new_u64(number));
 }
 
 void put_optional(json_object *object, const char *key, struct optional_u64 number)
 {
-	put(object, key, number.known ? json_object_new_uint64(number.value) : NULL);
+	put(object, key, number.known ? json_new_u64(number.value) : NULL);
 }
 
 void put_flag(json_object *object, const char *key, bool flag)

@@ -1,8 +1,7 @@
 /* Builds JSON objects, member by member. */
 #pragma once
 
-#include <json.h>
-
+#include "base/json.h"
 #include "model/snapshot.h"
 
 /* A key must outlive its object. Text is cleaned, and null if it is empty. */

@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "unit.h"
@@ -82,8 +83,26 @@ START_TEST(a_replaced_file_reads_back_within_its_limit)
 }
 END_TEST
 
+START_TEST(json_keeps_every_64_bit_number_exact)
+{
+	static const char text[] = "[18446744073709551615,9223372036854775808,9223372036854775807,0,1.50,true,\"\\\" 18446744073709551615\"]";
+	json_object *list = json_parse(text), *made = json_new_u64(UINT64_MAX - 1);
+
+	ck_assert_str_eq(json_object_to_json_string_ext(list, 0), text);
+	ck_assert_uint_eq(json_u64(json_object_array_get_idx(list, 0)), UINT64_MAX);
+	ck_assert_uint_eq(json_u64(json_object_array_get_idx(list, 2)), INT64_MAX);
+	ck_assert_uint_eq(json_u64(json_object_array_get_idx(list, 4)), 0);
+	ck_assert_str_eq(json_object_to_json_string(made), "18446744073709551614");
+	ck_assert_uint_eq(json_u64(made), UINT64_MAX - 1);
+	ck_assert(!json_parse("{\"a\": 1") && !json_parse("{} {}") && !json_parse(""));
+	json_object_put(list);
+	json_object_put(made);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+tcase_add_test(tests, json_keeps_every_64_bit_number_exact);
 	tcase_add_loop_test(tests, text_is_cleaned_and_cut_between_characters, 0, COUNT_OF(texts));
 	tcase_add_loop_test(tests, only_digits_that_fit_are_a_number, 0, COUNT_OF(not_numbers));
 	tcase_add_loop_test(tests, durations_have_units, 0, COUNT_OF(durations));

@@ -10,7 +10,8 @@ struct options {
 	const char *settings_file;
 	const char *arguments[MAX_ARGUMENTS]; /* the command's; NULL for one that is not given */
 	const char *snmpd_config;	      /* NULL for the files that snmpd reads by default */
-	msec_t timeout, interval;
+	const char *ignore;
+msec_t timeout, interval;
 	bool json, watch, all, anonymize;
 	bool sysfs_given; /* as a flag, and not just in the settings file */
 };
@@ -22,3 +23,11 @@ int run_test_trap(const struct options *options);
 int run_clear(const struct options *options);
 int run_forget(const struct options *options);
 int run_capture(const struct options *options);
+
+#define CHECK_UNKNOWN 3
+/* NHC and node-problem-detector end a check after 5 s. */
+#define CHECK_TIMEOUT (4 * SECONDS)
+
+int run_check(const struct options *options);
+/* Prints the result of a check that could not be made. */
+int check_unknown(const struct options *options, const char *reason);

@@ -15,6 +15,7 @@ static const struct command {
 } commands[] = {
 	/* clang-format off */
 	{ "status",    "",       0, 0, run_status,    "each port's state, speed, rates, errors and health" },
+	{ "check",     "",       0, 0, run_check,     "whether the host is fit for a job, as exit status 0 to 3" },
 	{ "alarms",    "",       0, 0, run_alarms,    "active alarms and recent events" },
 	{ "doctor",    "",       0, 0, run_doctor,    "find out why a walk is empty or traps don't come" },
 	{ "test-trap", "",       0, 0, run_test_trap, "send rdmaTestNotification through snmpd" },
@@ -24,19 +25,20 @@ static const struct command {
 	/* clang-format on */
 };
 
-static struct options options = { .timeout = 10 * SECONDS, .interval = 1 * SECONDS };
+static struct options options = { .interval = 1 * SECONDS };
 static struct command_line line;
 
 static struct program_flag flags[] = {
 	/* clang-format off */
 	{ "json",         "print JSON",                                  NULL,                .on = &options.json },
-	{ "timeout",      "how long to wait for an answer; default 10s", NULL,                .duration = &options.timeout },
+	{ "timeout",      "how long to wait for an answer; default 10s, check 4s", NULL,      .duration = &options.timeout },
+	{ "ignore",       "kinds of alarm that don't count",             "check",             .text = &options.ignore, "KINDS" },
 	{ "watch",        "keep it live",                                "status",            .on = &options.watch },
 	{ "interval",     "how often --watch renews; default 1s",        "status",            .duration = &options.interval },
 	{ "all",          "every event in the log",                      "alarms",            .on = &options.all },
-	{ "snmpd-config", "snmpd's own settings",                        "doctor, test-trap", .file = &options.snmpd_config },
+	{ "snmpd-config", "snmpd's own settings",                        "doctor, test-trap", .text = &options.snmpd_config, "FILE" },
 	{ "anonymize",    "replace GUIDs, addresses, host names",        "capture",           .on = &options.anonymize },
-	{ "config",       "the daemon's settings; default " DEFAULT_SETTINGS_FILE, NULL,      .file = &line.source.file },
+	{ "config",       "the daemon's settings; default " DEFAULT_SETTINGS_FILE, NULL,      .text = &line.source.file, "FILE" },
 	/* clang-format on */
 };
 
@@ -54,7 +56,7 @@ static void print_help(void)
 	for (const struct program_flag *at = flags; at < flags + COUNT_OF(flags); at++) {
 		TEXT_FORMAT(usage, "--%s %s", at->name,
 			    at->duration ? "DURATION"
-			    : at->file	 ? "FILE"
+			    : at->text ? at->text_name
 					 : "");
 		printf("  %-20s %s%s%s\n", usage, at->commands ? at->commands : "",
 		       at->commands ? ": " : "", at->help);
@@ -142,6 +144,16 @@ static bool load_settings(const struct settings_source *source, struct error *er
 	return true;
 }
 
+/* Found without parsing, so that it is known also beside a mistake. */
+static bool is_check(int argc, char **argv)
+{
+	for (int i = 1; i < argc; i++)
+		for (const struct command *at = commands; at < commands + COUNT_OF(commands); at++)
+			if (text_equal(argv[i], at->name))
+				return at->run == run_check;
+	return false;
+}
+
 static int run(int argc, char **argv)
 {
 	struct error error;
@@ -157,25 +169,27 @@ static int run(int argc, char **argv)
 			return EXIT_FINE;
 		}
 	}
+	bool checking = is_check(argc, argv);
+
+	options.timeout = checking ? CHECK_TIMEOUT : 10 * SECONDS;
 	const struct command *command = parse(argc, argv, &error);
 
-	if (!command) {
-		print_error("%s", error.text);
+	if (command && load_settings(&line.source, &error))
+		return command->run(&options);
+	if (checking)
+		return check_unknown(&options, error.text);
+	print_error("%s", error.text);
+	if (!command)
 		fputs("See rdma-snmpctl --help.\n", stderr);
-		return EXIT_BAD_INPUT;
-	}
-	if (!load_settings(&line.source, &error)) {
-		print_error("%s", error.text);
-		return EXIT_BAD_INPUT;
-	}
-	return command->run(&options);
+	return EXIT_BAD_INPUT;
 }
 
 int main(int argc, char **argv)
 {
 	int status = run(argc, argv);
 
-	if (fflush(stdout) || ferror(stdout))
-		return print_error("cannot write the output: %s", strerror(errno));
-	return status;
+	if (!fflush(stdout) && !ferror(stdout))
+return status;
+print_error("cannot write the output: %s", strerror(errno));
+return is_check(argc, argv) ? CHECK_UNKNOWN : EXIT_FAILED;
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/json.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "control/protocol.h"
@@ -20,7 +21,7 @@ int ask_socket(int fd, const char *request, msec_t deadline, json_object **reply
 		error = control_receive(fd, REPLY_LIMIT, deadline, &line);
 	if (error)
 		return error;
-	*reply = json_tokener_parse(line);
+	*reply = json_parse(line);
 	free(line);
 	return *reply ? 0 : EBADMSG;
 }
@@ -96,7 +97,7 @@ const char *text_of(json_object *object, const char *key)
 
 uint64_t number_of(json_object *object, const char *key)
 {
-	return json_object_get_uint64(typed_member(object, key, json_type_int));
+	return json_u64(member_of(object, key));
 }
 
 bool flag_of(json_object *object, const char *key)

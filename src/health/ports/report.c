@@ -28,18 +28,20 @@ static void report_named(const struct tracker *tracker, uint32_t owner, struct n
 }
 
 static void report_health(const struct host *host, enum alarm_scope scope, uint32_t subject,
-			  const char *entity, const struct verdict *verdict, struct health *health)
+			  const char *entity, const struct verdict *verdict, struct health *health, struct health *unknown)
 {
-	health->level = verdict->level;
+health->level = verdict->level;
 	if (*verdict->reason)
 		TEXT_FORMAT(health->reason, "%s%s%s", entity, *entity ? ": " : "", verdict->reason);
-	alarms_worsen(&host->alarms, scope, subject, health);
+	if (verdict->level == HEALTH_UNKNOWN)
+health_worsen(unknown, HEALTH_UNKNOWN, health->reason);
+alarms_worsen(&host->alarms, scope, subject, health);
 }
 
 static void report_port(const struct host *host, const struct watched_port *watched,
-			struct port *port)
+			struct port *port, struct health *unknown)
 {
-	port->index = watched->index;
+port->index = watched->index;
 	port->device_index = watched->index / PORTS_PER_INDEX;
 	port->number = watched->index % PORTS_PER_INDEX;
 	memcpy(port->name, watched->name, sizeof(port->name));
@@ -47,7 +49,7 @@ static void report_port(const struct host *host, const struct watched_port *watc
 	port->link = watched->link;
 	port->last_change = watched->last_change;
 	columns_report(&watched->columns, port);
-	report_health(host, SCOPE_PORT, port->index, port->name, &watched->verdict, &port->health);
+	report_health(host, SCOPE_PORT, port->index, port->name, &watched->verdict, &port->health, unknown);
 }
 
 static void report_device(const struct host *host, const struct watched_device *watched,
@@ -59,13 +61,13 @@ static void report_device(const struct host *host, const struct watched_device *
 	device->status = watched->status;
 	device->info = watched->info;
 	report_health(host, SCOPE_DEVICE, device->index, device->info.name, &watched->verdict,
-		      &device->health);
+		      &device->health, &snapshot->unknown);
 	report_named(&watched->tracker, device->index, snapshot->device_counters,
 		     &snapshot->device_counter_count);
 	for (size_t i = 0; i < watched->port_count; i++) {
 		struct port *port = &snapshot->ports[snapshot->port_count++];
 
-		report_port(host, watched->ports[i], port);
+		report_port(host, watched->ports[i], port, &snapshot->unknown);
 		report_named(&watched->ports[i]->columns.tracker, port->index,
 			     snapshot->port_counters, &snapshot->port_counter_count);
 		snapshot->ports_active += link_is_active(&port->link);
@@ -107,6 +109,10 @@ struct snapshot *host_report(const struct host *host)
 		if (host->devices[i]->has_rows)
 			report_device(host, host->devices[i], snapshot);
 	health_worsen(&snapshot->health, host->verdict.level, host->verdict.reason);
+if (host->verdict.level == HEALTH_UNKNOWN)
+health_worsen(&snapshot->unknown, HEALTH_UNKNOWN, host->verdict.reason);
+if (!host->reconciled)
+health_worsen(&snapshot->unknown, HEALTH_UNKNOWN, "the devices have not been read yet");
 
 	snapshot->alarms = alarms_copy(&host->alarms, &snapshot->alarm_count);
 	for (size_t i = 0; i < snapshot->alarm_count; i++)

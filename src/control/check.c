@@ -1,0 +1,35 @@
+#include "control/check.h"
+
+#include "base/text.h"
+
+struct health check_fitness(const struct snapshot *snapshot, uint32_t ignored, size_t *alarm_count)
+{
+	const struct fabric_analysis *fabric = &snapshot->fabric;
+	struct health health = { HEALTH_OK, "" };
+	char reason[TEXT_SIZE];
+
+	*alarm_count = 0;
+	for (size_t i = 0; i < snapshot->alarm_count; i++) {
+		const struct finding *finding = &snapshot->alarms[i].finding;
+
+		if (ignored & 1U << finding->key.kind)
+			continue;
+		health_worsen(&health, finding->severity, finding->text);
+		++*alarm_count;
+	}
+	/* What can't be seen must count even where an ignored alarm is the worse of the two. */
+	if (snapshot->unknown.level)
+		health_worsen(&health, HEALTH_UNKNOWN, snapshot->unknown.reason);
+	if (!(ignored & 1U << ALARM_GPU) && snapshot->gpu.health.level == HEALTH_UNKNOWN)
+		health_worsen(&health, HEALTH_UNKNOWN, snapshot->gpu.health.reason);
+	if (!(ignored & 1U << ALARM_FABRIC) && fabric->status != FABRIC_OFF &&
+	    fabric->health != HEALTH_NOT_MONITORED &&
+	    (fabric->health == HEALTH_UNKNOWN || fabric->status != FABRIC_CURRENT)) {
+		TEXT_FORMAT(reason, "fabric: %s", *fabric->reason ? fabric->reason : "a fault waits for hold-down");
+		health_worsen(&health, HEALTH_UNKNOWN, reason);
+	}
+	/* So that a source which is not named above can't be missed. */
+	if (!ignored)
+		health_worsen(&health, snapshot->health.level, snapshot->health.reason);
+	return health;
+}
