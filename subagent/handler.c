@@ -4,12 +4,14 @@
 #include "base/alloc.h"
 #include "snmp.h"
 
-const oid root_oid[] = { OID_ROOT_ARCS };
-const size_t root_length = COUNT_OF(root_oid);
+static const oid root_oid[] = { OID_ROOT_ARCS };
+static const size_t root_length = COUNT_OF(root_oid);
+static const oid trap_oid_name[] = { 1, 3, 6, 1, 6, 3, 1, 1, 4, 1, 0 };
 
 _Static_assert(COUNT_OF(root_oid) + OID_CAPACITY <= MAX_OID_LEN, "the OID root is too long");
 
-size_t oid_to_absolute(const struct oid *below_root, oid out[MAX_OID_LEN])
+/* Returns the length. */
+static size_t oid_to_absolute(const struct oid *below_root, oid out[MAX_OID_LEN])
 {
 	memcpy(out, root_oid, sizeof(root_oid));
 	for (size_t i = 0; i < below_root->length; i++)
@@ -17,7 +19,7 @@ size_t oid_to_absolute(const struct oid *below_root, oid out[MAX_OID_LEN])
 	return root_length + below_root->length;
 }
 
-void varbind_store(const struct varbind *varbind, netsnmp_variable_list *variable)
+static void varbind_store(const struct varbind *varbind, netsnmp_variable_list *variable)
 {
 	static const u_char asn_types[] = {
 		[SMI_INTEGER] = ASN_INTEGER,   [SMI_GAUGE] = ASN_GAUGE,
@@ -42,6 +44,26 @@ void varbind_store(const struct varbind *varbind, netsnmp_variable_list *variabl
 	} else {
 		snmp_set_var_typed_integer(variable, type, (long)varbind->number);
 	}
+}
+
+bool event_store(const struct event *event, netsnmp_pdu *pdu)
+{
+	struct varbind varbinds[MAX_VARBINDS];
+	size_t count = view_notification_varbinds(event, varbinds);
+	struct oid name = view_notification_oid(event);
+	oid arcs[MAX_OID_LEN];
+	size_t length = oid_to_absolute(&name, arcs);
+	bool whole = snmp_pdu_add_variable(pdu, trap_oid_name, COUNT_OF(trap_oid_name),
+					   ASN_OBJECT_ID, arcs, length * sizeof(oid));
+
+	for (size_t i = 0; i < count && whole; i++) {
+		netsnmp_variable_list *variable = snmp_add_null_var(pdu, root_oid, root_length);
+
+		whole = variable != NULL;
+		if (whole)
+			varbind_store(&varbinds[i], variable);
+	}
+	return whole;
 }
 
 /* Arcs past the capacity can go: no cell is that long, so they change no comparison. */
@@ -81,7 +103,7 @@ static int handle(netsnmp_mib_handler *handler, netsnmp_handler_registration *re
 		  netsnmp_agent_request_info *info, netsnmp_request_info *requests)
 {
 	struct snmp *snmp = registration->my_reg_void;
-	struct snapshot *snapshot = channel_snapshot(snmp->channel, notifier_send, snmp);
+	struct snapshot *snapshot = channel_snapshot(snmp->channel, snmp->send, snmp);
 
 	(void)handler;
 	for (netsnmp_request_info *request = requests; request; request = request->next)

@@ -9,7 +9,7 @@
 static void print_help(void)
 {
 	puts("Usage: rdma-snmpd [--config FILE] [--KEY VALUE]...\n"
-	     "Serves this host's RDMA ports through snmpd, and sends traps when they fail.\n"
+	     "Serves this host's RDMA ports over SNMP, and sends traps when they fail.\n"
 	     "\n"
 	     "  --config FILE                   settings; default " DEFAULT_SETTINGS_FILE "\n"
 	     "  --check-config                  check them, show what patterns match, and exit\n"
@@ -77,12 +77,20 @@ int main(int argc, char **argv)
 		return EXIT_BAD_INPUT;
 	}
 	struct settings *settings = settings_load(&line.source, &error);
+	struct snmp_config *snmp_config = NULL;
 
-	if (!settings) {
+	if (settings && settings->listen)
+		snmp_config = snmp_config_load(settings->snmp_config, &error);
+	if (!settings || (settings->listen && !snmp_config)) {
 		log_error("%s", error.text);
+		settings_release(settings);
 		return EXIT_BAD_INPUT;
 	}
+	if (snmp_config && snmp_config->is_world_readable)
+		log_warning("every user can read the secrets in %s; chmod o-r it",
+			    snmp_config->file);
 	if (check_only) {
+		snmp_config_free(snmp_config);
 		settings_check(settings,
 			       (struct review){ .warn = print_warning, .matches = print_matches });
 		settings_release(settings);
@@ -93,5 +101,5 @@ int main(int argc, char **argv)
 	/* Reader threads come and go, and glibc would keep a heap of its own for each. */
 	mallopt(M_ARENA_MAX, 1);
 #endif
-	return monitor_run(&line.source, settings);
+	return monitor_run(&line.source, settings, snmp_config);
 }

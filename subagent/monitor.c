@@ -24,6 +24,7 @@
 struct monitor {
 	const struct settings_source *source;
 	struct settings *settings;
+	const struct snmp_config *snmp_config;
 	struct loop loop;
 	int signals;
 	bool stopping;
@@ -52,11 +53,11 @@ static void log_event(const struct event *event)
 
 static void keep_until_restart(const char *key, char **new, const char *old)
 {
-	if (text_equal(*new, old))
+	if (*new &&old ? text_equal(*new, old) : *new == old)
 		return;
-	log_warning("%s takes a restart to change; it stays %s", key, old);
+	log_warning("%s takes a restart to change; it stays %s", key, old ? old : "unset");
 	free(*new);
-	*new = xstrdup(old);
+	*new = old ? xstrdup(old) : NULL;
 }
 
 static void reload(struct monitor *monitor)
@@ -71,6 +72,8 @@ static void reload(struct monitor *monitor)
 	}
 	keep_until_restart("sysfs", &new->sysfs, old->sysfs);
 	keep_until_restart("agentx", &new->agentx, old->agentx);
+	keep_until_restart("listen", &new->listen, old->listen);
+	keep_until_restart("snmp-config", &new->snmp_config, old->snmp_config);
 	keep_until_restart("state-dir", &new->state_dir, old->state_dir);
 	monitor->settings = new;
 	collector_configure(monitor->collector, new, monitor->loop.schedule.now.monotonic);
@@ -146,7 +149,8 @@ static bool start(struct monitor *monitor, struct error *error)
 
 	monitor->channel = channel_create(loop->wakeup_fd, snmp_wakeup);
 	monitor->publisher = publisher_create(monitor->collector, monitor->channel, monitor->store);
-	monitor->session = session_start(settings->agentx, monitor->channel, snmp_wakeup);
+	monitor->session =
+		session_start(settings, monitor->snmp_config, monitor->channel, snmp_wakeup);
 	monitor->control = control_open(settings, monitor->collector, monitor->channel, loop);
 	monitor->check_settings_at = loop->schedule.now.monotonic + FIRST_SETTINGS_CHECK;
 	monitor->notify_systemd_at = systemd_watchdog_interval() ? loop->schedule.now.monotonic : 0;
@@ -174,20 +178,24 @@ static int stop(struct monitor *monitor)
 	return status;
 }
 
-int monitor_run(const struct settings_source *source, struct settings *settings)
+int monitor_run(const struct settings_source *source, struct settings *settings,
+		const struct snmp_config *snmp_config)
 {
 	/* Static, since threads that outlive this call refer to its parts. */
 	static struct monitor monitor;
 	struct loop *loop = &monitor.loop;
 	struct error error;
 
-	monitor = (struct monitor){ .source = source, .settings = settings };
+	monitor = (struct monitor){ .source = source,
+				    .settings = settings,
+				    .snmp_config = snmp_config };
 	session_prepare();
 	if (!start(&monitor, &error)) {
 		log_error("%s", error.text);
 		return EXIT_FAILED;
 	}
-	systemd_notify("READY=1");
+	if (channel_session(monitor.channel) != SESSION_FAILED)
+		systemd_notify("READY=1");
 	for (;; loop_sleep(loop)) {
 		take_signal(&monitor);
 		if (monitor.stopping || channel_session(monitor.channel) == SESSION_FAILED)

@@ -13,8 +13,6 @@
  */
 #define ANSWER_TIMEOUT_SECONDS (7L * 24 * 3600)
 
-static const oid trap_oid_name[] = { 1, 3, 6, 1, 6, 3, 1, 1, 4, 1, 0 };
-
 static void end_backoff(unsigned alarm, void *context)
 {
 	(void)alarm;
@@ -44,29 +42,6 @@ static int take_answer(int operation, netsnmp_session *session, int request_id, 
 	return 1;
 }
 
-static netsnmp_pdu *build(const struct event *event)
-{
-	netsnmp_pdu *pdu = snmp_pdu_create(AGENTX_NOTIFY);
-	struct varbind varbinds[MAX_VARBINDS];
-	size_t count = view_notification_varbinds(event, varbinds);
-	struct oid name = view_notification_oid(event);
-	oid arcs[MAX_OID_LEN];
-	size_t length = oid_to_absolute(&name, arcs);
-	bool whole = pdu && snmp_pdu_add_variable(pdu, trap_oid_name, COUNT_OF(trap_oid_name),
-						  ASN_OBJECT_ID, arcs, length * sizeof(oid));
-
-	for (size_t i = 0; i < count && whole; i++) {
-		netsnmp_variable_list *variable = snmp_add_null_var(pdu, root_oid, root_length);
-
-		whole = variable != NULL;
-		if (whole)
-			varbind_store(&varbinds[i], variable);
-	}
-	if (!whole)
-		snmp_free_pdu(pdu);
-	return whole ? pdu : NULL;
-}
-
 void notifier_send(void *context)
 {
 	struct snmp *snmp = context;
@@ -75,10 +50,12 @@ void notifier_send(void *context)
 	if (!snmp->master || snmp->notification || snmp->backing_off ||
 	    !channel_offered(snmp->channel, &event))
 		return;
-	netsnmp_pdu *pdu = build(&event);
+	netsnmp_pdu *pdu = snmp_pdu_create(AGENTX_NOTIFY);
 
-	if (!pdu)
+	if (!pdu || !event_store(&event, pdu)) {
+		snmp_free_pdu(pdu);
 		return;
+	}
 	pdu->version = snmp->master->version;
 	pdu->sessid = snmp->master->sessid;
 	pdu->flags |= UCD_MSG_FLAG_PDU_TIMEOUT;

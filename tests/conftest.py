@@ -1,8 +1,30 @@
 """Fixtures for every folder of tests. The parts are in harness/."""
 
+import re
+
 import pytest
 
 from harness import Host, Mib, checkout
+from harness.host import MODE, MODES
+
+# These run both through snmpd and with listen. SNMP_MODE=listen runs every test with listen.
+IN_BOTH_MODES = re.compile("|".join([
+    "test_all_that_is_declared_is_served", "test_every_kind_arrives_by_every_protocol",
+    "walks_agree", "test_v1_sees_all", "getbulk_agree", "test_getnext_from_any_oid",
+    "test_a_hole_and_an_unknown",
+    "test_trap_receivers.py::test_snmptrapd", "test_series_equal_a_walk",
+]))
+
+
+def pytest_generate_tests(metafunc):
+    if ("mode" in metafunc.fixturenames and MODE == "agentx" and
+            IN_BOTH_MODES.search(metafunc.definition.nodeid)):
+        metafunc.parametrize("mode", MODES)
+
+
+@pytest.fixture
+def mode():
+    return MODE
 
 
 @pytest.fixture(scope="session")
@@ -12,9 +34,9 @@ def mib():
 
 
 @pytest.fixture
-def host(mib):
+def host(mib, mode):
     """A sysfs tree, an snmptrapd, an snmpd and an agent, none of them started yet."""
-    with Host(mib) as new:
+    with Host(mib, mode) as new:
         yield new
 
 

@@ -11,6 +11,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "config/files.h"
+#include "config/snmp_config.h"
 #include "config/values.h"
 
 #define RULE_LIMIT 1024
@@ -29,6 +30,8 @@ static const struct key {
 	/* clang-format off */
 	{ "sysfs",             &path_value,      FIELD(sysfs),             0, 0,          "the root that holds class/infiniband" },
 	{ "agentx",            &socket_value,    FIELD(agentx),            0, 0,          "snmpd's AgentX socket" },
+	{ "listen",            &listen_value,    FIELD(listen),            0, 0,          "answer SNMP here, without snmpd" },
+	{ "snmp-config",       &path_value,      FIELD(snmp_config),       0, 0,          "access and trap lines, for listen" },
 	{ "state-dir",         &path_value,      FIELD(state_dir),         0, 0,          "state file, lock and control socket" },
 	{ "lifespan",          &duration_value,  FIELD(lifespan),          0, 24 * HOURS, "how long a snapshot answers requests" },
 	{ "link-interval",     &duration_value,  FIELD(link_interval),    10, 24 * HOURS, "how often link state is checked" },
@@ -201,6 +204,8 @@ struct settings *settings_parse(const struct settings_source *source, char *cont
 	ok = ok && set_all(&loader, source->flags, source->flag_count, error);
 	if (ok && !settings->fabric_topology != !settings->fabric_routes)
 		ok = fail(error, "fabric-topology and fabric-routes go together; set both");
+	if (ok && !settings->listen != !settings->snmp_config)
+		ok = fail(error, "listen and snmp-config go together; set both");
 	if (ok)
 		return settings;
 	settings_release(settings);

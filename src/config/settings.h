@@ -78,6 +78,7 @@ struct settings {
 	size_t reference_count;
 
 	char *sysfs, *agentx, *state_dir;
+	char *listen, *snmp_config; /* both or neither */
 	msec_t lifespan, link_interval, sample_interval;
 	uint32_t descriptor_budget;
 	struct filter devices, counters;
@@ -115,8 +116,8 @@ struct program_flag {
 	bool *on;
 	msec_t *duration;
 	const char **text;
-const char *text_name; /* for the help, such as "FILE" */
-bool given; /* set by settings_parse_flags() */
+	const char *text_name; /* for the help, such as "FILE" */
+	bool given;	       /* set by settings_parse_flags() */
 };
 
 /* The caller sets `flags` and their count. The rest is filled in, and points into argv. */

@@ -94,9 +94,15 @@ char *syntax_word(char **rest)
 	return word;
 }
 
-static bool read_line(char *line, setting_handler *handle, void *context, struct error *error)
+struct setting_reader {
+	setting_handler *handle;
+	void *context;
+};
+
+static bool read_setting(void *context, char *line, struct error *error)
 {
-	replace_lookalikes(line);
+	const struct setting_reader *reader = context;
+
 	if (!cut_comment(line, error))
 		return false;
 	char *key = text_trim(line);
@@ -110,7 +116,8 @@ static bool read_line(char *line, setting_handler *handle, void *context, struct
 	bool has_value = *value != '\0';
 
 	*end = '\0';
-	return handle(context, key, has_value ? syntax_unquote(value) : NULL, error);
+	return reader->handle(reader->context, key, has_value ? syntax_unquote(value) : NULL,
+			      error);
 }
 
 /* Notepad's "Unicode". Returns NULL if the content is anything else. */
@@ -135,8 +142,8 @@ static char *from_utf16(char *content, size_t *size)
 	return converted;
 }
 
-bool syntax_read(char *content, size_t size, unsigned *line_number, setting_handler *handle,
-		 void *context, struct error *error)
+bool syntax_read_lines(char *content, size_t size, unsigned *line_number, line_handler *handle,
+		       void *context, struct error *error)
 {
 	char *converted = from_utf16(content, &size);
 	char *line = converted ? converted : content;
@@ -152,10 +159,19 @@ bool syntax_read(char *content, size_t size, unsigned *line_number, setting_hand
 			ok = fail(error, "a NUL byte: this is not a text file; save it as UTF-8");
 		} else {
 			*end = '\0';
-			ok = read_line(line, handle, context, error);
+			replace_lookalikes(line);
+			ok = handle(context, line, error);
 		}
 		line = next;
 	}
 	free(converted);
 	return ok;
+}
+
+bool syntax_read(char *content, size_t size, unsigned *line_number, setting_handler *handle,
+		 void *context, struct error *error)
+{
+	struct setting_reader reader = { handle, context };
+
+	return syntax_read_lines(content, size, line_number, read_setting, &reader, error);
 }

@@ -6,8 +6,12 @@
 #include "base/error.h"
 
 typedef bool setting_handler(void *context, const char *key, char *value, struct error *error);
+typedef bool line_handler(void *context, char *line, struct error *error);
 
-/* Calls `handle` for each setting in `content`, which it overwrites, and counts the lines. */
+/* Calls `handle` for each line of `content`, which it overwrites, and counts the lines. */
+bool syntax_read_lines(char *content, size_t size, unsigned *line_number, line_handler *handle,
+		       void *context, struct error *error);
+/* The same for each setting. */
 bool syntax_read(char *content, size_t size, unsigned *line_number, setting_handler *handle,
 		 void *context, struct error *error);
 

@@ -33,6 +33,10 @@ static void describe_daemon(const struct control_call *call)
 	describe_account(daemon);
 	put_text(daemon, "sysfs", target->sysfs);
 	put_text(daemon, "agentx", target->agentx);
+	if (target->listen) {
+		put_text(daemon, "listen", target->listen);
+		put_text(daemon, "snmp_config", target->snmp_config);
+	}
 	put_flag(daemon, "connected", channel_session(target->channel) == SESSION_CONNECTED);
 }
 
@@ -86,7 +90,7 @@ static bool run_test_trap(struct control_call *call)
 	if (!sequence)
 		return fail(
 			&call->error,
-			"the queue of notifications is full, since snmpd takes none; run rdma-snmpctl doctor");
+			"the queue of notifications is full, since none is being delivered; run rdma-snmpctl doctor");
 	put_number(call->reply, "sequence", sequence);
 	return true;
 }
@@ -170,7 +174,7 @@ static const struct control_command commands[] = {
 	{ .name = "status", .run = run_status },
 	{ .name = "alarms", .run = run_alarms },
 	{ .name = "check", .run = run_check, .on_loop = true },
-{ .name = "test-trap", .run = run_test_trap, .on_loop = true },
+	{ .name = "test-trap", .run = run_test_trap, .on_loop = true },
 	{ .name = "delivery", .run = run_delivery, .on_loop = true },
 	{ .name = "clear", .run = run_clear, .on_loop = true },
 	{ .name = "forget", .run = run_forget, .on_loop = true },

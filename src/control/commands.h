@@ -12,6 +12,7 @@ struct control_target {
 	struct host *host;
 	struct channel *channel;
 	const char *agentx, *sysfs;
+	const char *listen, *snmp_config; /* NULL with snmpd */
 };
 
 struct control_call {

@@ -52,6 +52,10 @@ struct control *control_open(const struct settings *settings, struct collector *
 	control->target.host = collector_host(collector);
 	control->target.channel = channel;
 	control->target.agentx = xstrdup(settings->agentx);
+	if (settings->listen) {
+		control->target.listen = xstrdup(settings->listen);
+		control->target.snmp_config = xstrdup(settings->snmp_config);
+	}
 	control->target.sysfs = xstrdup(settings->sysfs);
 	control->path = xasprintf("%s/" CONTROL_SOCKET, settings->state_dir);
 	control->wakeup_fd = loop->wakeup_fd;

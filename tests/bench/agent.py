@@ -180,6 +180,27 @@ def memory(trees):
             goal(f"over node_exporter's at {ports} ports", (resident + pinned) / theirs, 0.75)
 
 
+def listening(trees):
+    """A whole walk with listen, its refresh included, beside a scrape: CPU for each value"""
+    for ports in COMPARED:
+        with (agent(trees[ports], mode="listen", link_interval="1h", sample_interval="1h") as host,
+              NodeExporter(trees[ports]) as peer):
+            values, peer_values, ours, theirs = walk(host), peer.scrape(), [], []
+            for _ in range(11):
+                time.sleep(PAUSE_S)
+                theirs.append(cpu_for(lambda: (peer.scrape(), rigs.wait_idle(peer)), peer))
+                time.sleep(PAUSE_S)
+                calls = rigs.reads(host.agent)
+                ours.append(cpu_for(lambda: (walk(host), rigs.wait_idle(host.agent)), host.agent))
+                assert rigs.reads(host.agent) - calls >= count_values(trees[ports]), "no refresh"
+            resident = rigs.resident_mb(host.agent)
+        cpu, peer_cpu = median(ours), median(theirs)
+        print(f"  {ports:5} ports: {cpu * 1e3:.1f} ms for {values} values, node_exporter "
+              f"{peer_cpu * 1e3:.1f} ms for {peer_values}; {resident:.1f} MB resident")
+        goal(f"times less CPU for a value at {ports} ports",
+             (peer_cpu / peer_values) / (cpu / values), 3, at_least=True)
+
+
 def varbinds(trees):
     """Agent CPU for each varbind of a walk, beside an empty handler with as many"""
     for ports, tree in trees.items():
@@ -264,7 +285,7 @@ def traps(trees):
 
 def main():
     known = {run.__name__: run for run in
-             (refresh, growth, watching, memory, varbinds, waiting, traps)}
+             (refresh, growth, watching, memory, listening, varbinds, waiting, traps)}
     if unknown := set(sys.argv[1:]) - set(known):
         print(f"there is no {unknown.pop()}; choose from {', '.join(known)}", file=sys.stderr)
         return 2

@@ -66,18 +66,18 @@ def make_tree(folder, ports):
 
 
 @contextlib.contextmanager
-def quiet_host():
+def quiet_host(mode="agentx"):
     """A Host prints its logs at the end, which here is worth it only after a failure."""
     with contextlib.ExitStack() as stack:
-        yield stack.enter_context(Host(MIB))
+        yield stack.enter_context(Host(MIB, mode))
         with contextlib.redirect_stdout(None):
             stack.close()
 
 
 @contextlib.contextmanager
-def agent(tree, trap_port=None, **settings):
+def agent(tree, trap_port=None, mode="agentx", **settings):
     """With the agent's own defaults, not the tests' quick ones."""
-    with quiet_host() as host:
+    with quiet_host(mode) as host:
         host.tree = tree
         host.snmpd.receiver = trap_port or host.snmpd.receiver
         host.start(**{**dict.fromkeys(QUICK), "sysfs": tree.root, **settings})

@@ -9,15 +9,17 @@ from pathlib import Path
 
 from .agent import Agent
 from .process import wait_equal, wait_for, wait_row
-from .snmpd import Snmpd, Trapd
+from .snmpd import Listener, Snmpd, Trapd
 from .tree import Tree
 
+MODES = {"agentx": Snmpd, "listen": Listener}
+MODE = os.environ.get("SNMP_MODE", "agentx")
 PORT_TABLES = ("rdmaPortTable", "rdmaPortTrafficTable", "rdmaPortErrorTable",
                "rdmaPortTransportTable")
 
 
 class Host:
-    def __init__(self, mib):
+    def __init__(self, mib, mode=MODE):
         self.mib = mib
         # Not pytest's tmp_path: a socket's path has at most 107 bytes.
         self.folder = Path(tempfile.mkdtemp(prefix="rdma-snmp-", dir="/tmp"))
@@ -26,8 +28,8 @@ class Host:
         self.tree = Tree(self.folder / "sys")
         self.tree.root.mkdir()
         self.trapd = Trapd(self.folder, mib)
-        self.snmpd = Snmpd(self.folder, mib, self.trapd.address)
-        self.agent = Agent(self.folder, self.tree.root, self.snmpd.agentx)
+        self.snmpd = MODES[mode](self.folder, mib, self.trapd.address)
+        self.agent = self.snmpd.agent = Agent(self.folder, self.tree.root, self.snmpd.agentx)
         self.get, self.walk = self.snmpd.get, self.snmpd.walk
         self.column, self.table = self.snmpd.column, self.snmpd.table
 

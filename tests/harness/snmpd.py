@@ -1,5 +1,7 @@
 """A private snmpd and snmptrapd, and net-snmp's tools aimed at them."""
 
+import pytest
+
 from .mib import format_oid, parse_oid, parse_varbind
 from .process import Port, Process, run, wait_for
 
@@ -18,6 +20,7 @@ SINKS = {
     "v2c": "trap2sink udp:{} public",
     "inform": "informsink udp:{} public",
     "v3": f"trapsess {' '.join(V3)} -e {ENGINE_ID} udp:{{}}",
+    "v3-inform": f"trapsess -Ci {' '.join(V3)} udp:{{}}",
     # A burst over UDP can overflow the receiver's socket, which is not the agent's doing.
     "tcp": "trapsess -v2c -c public tcp:{}",
 }
@@ -29,6 +32,7 @@ class Server(Process):
         self.mib = mib
         self.name = name
         self.address = Port()
+        self.extra_config = []
         self.config_path = folder / f"{name}.conf"
         # Nothing of this machine's own net-snmp is read or written.
         private = folder / f"{name}.state"
@@ -54,7 +58,6 @@ class Snmpd(Server):
         self.agentx = str(folder / "agentx")
         self.receiver = receiver
         self.sinks = ["v2c"]
-        self.extra_config = []
 
     def start(self):
         self._launch([
@@ -108,6 +111,38 @@ class Snmpd(Server):
         return "Hex-STRING" in done.stdout
 
 
+class Listener(Snmpd):
+    """In snmpd's place when the agent listens: it is no process, only the agent's snmp-config."""
+
+    def __init__(self, folder, mib, receiver):
+        super().__init__(folder, mib, receiver)
+        self.agent = None
+        self.engine_id = ENGINE_ID
+        self.config_mode = 0o600
+
+    def start(self):
+        # The agent sends over UDP alone, and there it takes informs to carry a burst.
+        sinks = ["inform" if sink == "tcp" else sink for sink in self.sinks]
+        self.config_path.write_text("\n".join([
+            "rocommunity public 127.0.0.1", f"createUser {USER}", "rouser noc priv",
+            f"exactEngineID {self.engine_id}" if self.engine_id else "",
+            *(SINKS[sink].format(self.receiver) for sink in sinks), *self.extra_config, ""]))
+        self.config_path.chmod(self.config_mode)
+        self.agent.configure(listen=self.address, snmp_config=self.config_path)
+
+    def serves_agent(self):
+        """A request before the port is open would wait for its whole timeout."""
+        return self.agent.running and "listening on" in self.agent.log and super().serves_agent()
+
+    def signal(self, *_):
+        pytest.skip("this test stops snmpd, and with listen there is none")
+
+    kill = stop = signal
+
+    def close(self):
+        self.address.release()
+
+
 class Trap(dict):
     """A notification's objects by name, in order; `indexes` has their instances."""
 
@@ -127,6 +162,8 @@ class Trapd(Server):
 
     def __init__(self, folder, mib):
         super().__init__(folder, "snmptrapd", mib)
+        self.access = ["disableAuthorization yes", f"createUser -e {ENGINE_ID} {USER}",
+                       f"createUser {USER}"]
         self._traps = []
         self._lines_read = 0
         self._awaited = set()
@@ -134,7 +171,7 @@ class Trapd(Server):
     def start(self):
         self._lines_read = 0
         self._launch([
-            "disableAuthorization yes", f"createUser -e {ENGINE_ID} {USER}",
+            *self.access, *self.extra_config,
             r"format1 trap|%P|%N.0%q|%V|%v\n", r"format2 trap|%P||%V|%v\n",
         ], "-n", "-X", *OUTPUT, f"udp:{self.address}", f"tcp:{self.address}")
 

@@ -65,7 +65,10 @@ def test_the_example_sets_nothing_and_each_line_is_valid(tmp_path):
     assert not re.search(r"^[^#\n]", (PACKAGING / "rdma-snmp.conf").read_text(), re.M)
     lines = example_lines(False) + example_lines(True)
     (tmp_path / "all").write_text("".join(f"{key} {value}\n" for key, value in lines))
-    done = run(DAEMON, "--check-config", "--config", tmp_path / "all")
+    (tmp_path / "snmp").touch(0o600)
+    (tmp_path / "snmp").write_text("rocommunity secret\n")
+    done = run(DAEMON, "--check-config", "--config", tmp_path / "all",
+               "--snmp-config", tmp_path / "snmp")
     assert (done.returncode, done.stderr) == (0, "")
 
 

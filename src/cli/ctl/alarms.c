@@ -182,6 +182,49 @@ static void print_outcome(const struct options *options, json_object *reply, boo
 				: "snmpd doesn't tell whether it arrived: look for it at the receiver.");
 }
 
+/* Without snmpd, what an acceptance means depends on the sinks in the daemon's own file. */
+static void report_own_delivery(const struct options *options, json_object *reply, const char *file)
+{
+	struct error error;
+	struct snmp_config *config = snmp_config_load(file, &error);
+	bool informs = config && snmp_config_find(config, SNMP_INFORM_SINK);
+	bool has_sink = informs || (config && snmp_config_find(config, SNMP_TRAP_SINK));
+	uint64_t sequence = number_of(reply, "sequence");
+
+	json_object_object_add(reply, "trap_sink",
+			       config ? json_object_new_boolean(has_sink) : NULL);
+	if (options->json)
+		output_json(reply, false);
+	else if (!flag_of(reply, "accepted"))
+		output_text(
+			"No receiver has acknowledged rdmaTestNotification within %s. It stays queued, as event %" PRIu64
+			". Run rdma-snmpctl doctor.",
+			format_duration(options->timeout).text, sequence);
+	else if (informs)
+		output_text(
+			"A receiver acknowledged rdmaTestNotification, with rdmaEventSeq %" PRIu64
+			".",
+			sequence);
+	else if (config && !has_sink)
+		output_text(
+			"rdmaTestNotification went nowhere: the snmp-config has no trap sink. Run rdma-snmpctl doctor.");
+	else
+		output_text("rdma-snmpd sent rdmaTestNotification, with rdmaEventSeq %" PRIu64
+			    ". Look for it at the receiver.",
+			    sequence);
+	snmp_config_free(config);
+}
+
+static void report_snmpd_delivery(const struct options *options, json_object *reply)
+{
+	bool no_sink = lacks_sink(options, reply);
+
+	if (options->json)
+		output_json(reply, false);
+	else
+		print_outcome(options, reply, no_sink);
+}
+
 int run_test_trap(const struct options *options)
 {
 	struct no_reply why;
@@ -189,12 +232,13 @@ int run_test_trap(const struct options *options)
 
 	if (!reply)
 		return print_error("%s", why.error.text);
-	bool accepted = flag_of(reply, "accepted"), no_sink = lacks_sink(options, reply);
+	bool accepted = flag_of(reply, "accepted");
+	const char *own_file = text_of(member_of(reply, "daemon"), "snmp_config");
 
-	if (options->json)
-		output_json(reply, false);
+	if (*own_file)
+		report_own_delivery(options, reply, own_file);
 	else
-		print_outcome(options, reply, no_sink);
+		report_snmpd_delivery(options, reply);
 	json_object_put(reply);
 	return accepted ? EXIT_FINE : EXIT_FAILED;
 }

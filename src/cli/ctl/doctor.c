@@ -139,10 +139,18 @@ static void check_sinks(struct doctor *doctor)
 	}
 }
 
+static void check_snmpd(struct doctor *doctor)
+{
+	read_snmpd_conf(doctor);
+	check_agentx(doctor);
+	if (!doctor->conf.complete)
+		return;
+	check_access(doctor);
+	check_sinks(doctor);
+}
+
 static void check_traps(struct doctor *doctor)
 {
-	if (doctor->conf.complete)
-		check_sinks(doctor);
 	check_limit(doctor);
 	if (doctor->options->settings->disabled_kinds == EVERY_ALARM_KIND)
 		diagnose(
@@ -211,10 +219,10 @@ int run_doctor(const struct options *options)
 	struct doctor doctor = { .options = options, .findings = put_list(report, "findings") };
 
 	check_daemon(&doctor);
-	read_snmpd_conf(&doctor);
-	check_agentx(&doctor);
-	if (doctor.conf.complete)
-		check_access(&doctor);
+	if (doctor_listen_addresses(&doctor))
+		check_listener(&doctor);
+	else
+		check_snmpd(&doctor);
 	check_traps(&doctor);
 	settings_check(options->settings,
 		       (struct review){ .warn = warn_of_setting, .context = &doctor });

@@ -32,12 +32,19 @@ __attribute__((format(printf, 4, 5))) void diagnose(struct doctor *doctor, enum 
 __attribute__((format(printf, 3, 4))) void remedy(struct doctor *doctor, const char *file,
 						  const char *format, ...);
 #define RESTART_SNMPD "systemctl restart snmpd"
+#define RESTART_DAEMON "systemctl restart rdma-snmpd"
 
 /* The file that a new line for snmpd belongs in. */
 const char *doctor_snmpd_file(const struct doctor *doctor);
 
+/* NULL if the daemon is a subagent of snmpd. */
+const char *doctor_listen_addresses(const struct doctor *doctor);
+bool is_loopback_only(const char *addresses);
+
+void check_listener(struct doctor *doctor);
 void check_agentx(struct doctor *doctor);
 void check_access(struct doctor *doctor);
+void check_views(struct doctor *doctor);
 void check_mibs(struct doctor *doctor);
 void check_devices(struct doctor *doctor);
 void check_gpus(struct doctor *doctor);

@@ -200,7 +200,8 @@ static void report_hiding_grant(struct doctor *doctor, enum verdict verdict, con
 			line->words[0], line->file, line->line);
 		remedy(doctor, doctor_snmpd_file(doctor), VIEW_LINE, "rdma");
 	}
-	remedy(doctor, NULL, RESTART_SNMPD);
+	remedy(doctor, NULL, "%s",
+	       doctor_listen_addresses(doctor) ? RESTART_DAEMON : RESTART_SNMPD);
 }
 
 /* One for each view. The view "none" is the usual way to grant nothing, and is left out. */
@@ -224,7 +225,7 @@ static size_t collect_grants(const struct snmpd_conf *conf, struct grant **grant
 	return count;
 }
 
-static void check_views(struct doctor *doctor)
+void check_views(struct doctor *doctor)
 {
 	struct grant *grants = NULL;
 	size_t count = collect_grants(&doctor->conf, &grants);
@@ -254,7 +255,7 @@ static void check_views(struct doctor *doctor)
 	free(grants);
 }
 
-static bool is_loopback_only(const char *addresses)
+bool is_loopback_only(const char *addresses)
 {
 	char *copy = xstrdup(addresses), *rest = copy;
 	bool only = true;

@@ -172,7 +172,7 @@ static void check_address(struct doctor *doctor, const char *address)
 		 list);
 	remedy(doctor, doctor->options->settings_file, "agentx %.*s", (int)strcspn(list, ","),
 	       list);
-	remedy(doctor, NULL, "systemctl restart rdma-snmpd");
+	remedy(doctor, NULL, RESTART_DAEMON);
 }
 
 static void check_master(struct doctor *doctor)

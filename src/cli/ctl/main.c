@@ -18,7 +18,7 @@ static const struct command {
 	{ "check",     "",       0, 0, run_check,     "whether the host is fit for a job, as exit status 0 to 3" },
 	{ "alarms",    "",       0, 0, run_alarms,    "active alarms and recent events" },
 	{ "doctor",    "",       0, 0, run_doctor,    "find out why a walk is empty or traps don't come" },
-	{ "test-trap", "",       0, 0, run_test_trap, "send rdmaTestNotification through snmpd" },
+	{ "test-trap", "",       0, 0, run_test_trap, "send rdmaTestNotification to the NOC" },
 	{ "clear",     "ALARM",  1, 1, run_clear,     "end a latched alarm, by its id or its entity" },
 	{ "forget",    "NAME",   1, 1, run_forget,    "drop a retired device or port, and its expectations" },
 	{ "capture",   "[FILE]", 0, 1, run_capture,   "archive this host's RDMA sysfs for a bug report" },
@@ -56,7 +56,7 @@ static void print_help(void)
 	for (const struct program_flag *at = flags; at < flags + COUNT_OF(flags); at++) {
 		TEXT_FORMAT(usage, "--%s %s", at->name,
 			    at->duration ? "DURATION"
-			    : at->text ? at->text_name
+			    : at->text	 ? at->text_name
 					 : "");
 		printf("  %-20s %s%s%s\n", usage, at->commands ? at->commands : "",
 		       at->commands ? ": " : "", at->help);
@@ -189,7 +189,7 @@ int main(int argc, char **argv)
 	int status = run(argc, argv);
 
 	if (!fflush(stdout) && !ferror(stdout))
-return status;
-print_error("cannot write the output: %s", strerror(errno));
-return is_check(argc, argv) ? CHECK_UNKNOWN : EXIT_FAILED;
+		return status;
+	print_error("cannot write the output: %s", strerror(errno));
+	return is_check(argc, argv) ? CHECK_UNKNOWN : EXIT_FAILED;
 }

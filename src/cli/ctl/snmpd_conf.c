@@ -171,6 +171,21 @@ void snmpd_conf_read(struct snmpd_conf *conf, const char *type, const char *file
 			fail(&conf->why, "cannot read %s: %s", conf->main_file, strerror(ENOENT));
 }
 
+void snmpd_conf_borrow(struct snmpd_conf *conf, const struct snmp_config *config)
+{
+	static char empty[] = "";
+
+	*conf = (struct snmpd_conf){ .main_file = xstrdup(config->file), .complete = true };
+	for (const struct snmp_line *line = config->lines; line < config->lines + config->count;
+	     line++) {
+		struct directive directive = { .file = config->file, .line = line->number };
+
+		for (size_t i = 0; i < DIRECTIVE_WORDS; i++)
+			directive.words[i] = i < line->count ? line->words[i] : empty;
+		*ARRAY_APPEND(conf->directives, conf->count) = directive;
+	}
+}
+
 void snmpd_conf_clear(struct snmpd_conf *conf)
 {
 	for (size_t i = 0; i < conf->count; i++)

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "base/error.h"
+#include "config/snmp_config.h"
 
 #define DIRECTIVE_WORDS 16
 
@@ -35,6 +35,8 @@ struct snmpd_conf {
  * of net-snmp's search path.
  */
 void snmpd_conf_read(struct snmpd_conf *conf, const char *type, const char *file);
+/* The lines of the daemon's own file instead. `config` must outlive `conf`. */
+void snmpd_conf_borrow(struct snmpd_conf *conf, const struct snmp_config *config);
 void snmpd_conf_clear(struct snmpd_conf *conf);
 
 bool directive_is(const struct directive *directive, const char *name);

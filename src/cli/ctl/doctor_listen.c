@@ -1,0 +1,93 @@
+/* The checks that take the place of snmpd's, when the daemon answers SNMP itself. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "cli/ctl/doctor.h"
+
+/* The running daemon's word counts, since it may have got the setting from a flag. */
+static const char *setting(const struct doctor *doctor, const char *key, const char *configured)
+{
+	const char *running = text_of(doctor->daemon, key);
+
+	return !doctor->daemon ? configured : *running ? running : NULL;
+}
+
+const char *doctor_listen_addresses(const struct doctor *doctor)
+{
+	return setting(doctor, "listen", doctor->options->settings->listen);
+}
+
+static void check_listening(struct doctor *doctor)
+{
+	const char *addresses = doctor_listen_addresses(doctor);
+
+	if (doctor->daemon)
+		diagnose(doctor, VERDICT_OK, "listen", "it answers SNMP itself, on %s", addresses);
+	if (!is_loopback_only(addresses))
+		return;
+	diagnose(doctor, VERDICT_NOTE, "listening",
+		 "rdma-snmpd listens on loopback only, so a walk from another host times out");
+	remedy(doctor, doctor->options->settings_file, "listen MANAGEMENT-ADDRESS:161");
+	remedy(doctor, NULL, RESTART_DAEMON);
+}
+
+static void check_receivers(struct doctor *doctor, const struct snmp_config *config)
+{
+	const struct snmp_line *inform = snmp_config_find(config, SNMP_INFORM_SINK);
+	const struct snmp_line *sink = inform ? inform : snmp_config_find(config, SNMP_TRAP_SINK);
+	uint64_t queued = doctor->daemon ? number_of(doctor->status, "events_queued") : 0;
+
+	if (!sink) {
+		diagnose(
+			doctor, VERDICT_WARNING, "trap-sink",
+			"there is no trap sink, so every notification is dropped; polling works without one");
+		remedy(doctor, config->file, "informsink RECEIVER-HOST COMMUNITY");
+		remedy(doctor, NULL, RESTART_DAEMON);
+	} else if (inform && queued) {
+		diagnose(
+			doctor, VERDICT_WARNING, "trap-sink",
+			"no receiver has yet acknowledged %" PRIu64
+			" notification%s. If that lasts, the receiver at %s:%u is down, out of reach, or refuses our community or user",
+			queued, plural(queued), config->file, sink->number);
+		remedy(doctor, NULL, "journalctl -u rdma-snmpd -n 20");
+	} else {
+		diagnose(doctor, VERDICT_OK, "trap-sink", "%s go where the %s at %s:%u says",
+			 inform ? "informs" : "traps", sink->words[0], config->file, sink->number);
+	}
+}
+
+void check_listener(struct doctor *doctor)
+{
+	const char *file = setting(doctor, "snmp_config", doctor->options->settings->snmp_config);
+	struct error error;
+	struct snmp_config *config = snmp_config_load(file, &error);
+
+	check_listening(doctor);
+	if (!config && !access(file, F_OK) && access(file, R_OK)) {
+		diagnose(doctor, VERDICT_WARNING, "snmp-config",
+			 "%s; so views and trap sinks are not checked", error.text);
+		remedy(doctor, NULL, "sudo rdma-snmpctl doctor");
+		return;
+	}
+	if (!config) {
+		diagnose(doctor, VERDICT_PROBLEM, "snmp-config", "rdma-snmpd can't start: %s",
+			 error.text);
+		return;
+	}
+	if (config->is_world_readable) {
+		diagnose(doctor, VERDICT_WARNING, "secrets",
+			 "every user can read the secrets in %s", file);
+		remedy(doctor, NULL, "chgrp " SERVICE_USER " %s", file);
+		remedy(doctor, NULL, "chmod 640 %s", file);
+	}
+	snmpd_conf_borrow(&doctor->conf, config);
+	doctor->drop_in = xstrdup(file);
+	check_views(doctor);
+	check_receivers(doctor, config);
+	snmpd_conf_clear(&doctor->conf);
+	doctor->conf = (struct snmpd_conf){ 0 };
+	snmp_config_free(config);
+}

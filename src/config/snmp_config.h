@@ -1,0 +1,50 @@
+/*
+ * The file that `snmp-config` names: access and trap lines in snmpd.conf's syntax. net-snmp acts on
+ * them, but is given only the lines that this has allowed, never the file: its own reader follows
+ * includes, and knows directives that run programs and grant writing.
+ *
+ * Any word may be a secret in the wrong place, so no message quotes the file.
+ */
+#pragma once
+
+#include "config/values.h"
+
+/* What a line is for. */
+enum snmp_purpose {
+	SNMP_GRANT,
+	SNMP_DEFINITION, /* of a user or a view */
+	SNMP_TRAP_SINK,
+	SNMP_INFORM_SINK,
+	SNMP_ENGINE,
+	SNMP_SYSTEM_TEXT, /* the rest of its line is one word */
+};
+
+struct snmp_line {
+	unsigned number;
+	enum snmp_purpose purpose;
+	const char *usage;
+	char **words; /* unquoted; the first is the directive, as the manual spells it */
+	size_t count;
+};
+
+struct snmp_config {
+	char *file;
+	struct snmp_line *lines;
+	size_t count;
+	bool is_world_readable;
+};
+
+/* The value of `listen`: UDP addresses with commas between them, each with its transport. */
+extern const struct value_type listen_value;
+
+/* NULL on an error, which names the file and the line. */
+struct snmp_config *snmp_config_load(const char *file, struct error *error);
+void snmp_config_free(struct snmp_config *config);
+
+/* The first line of that purpose; or NULL. */
+const struct snmp_line *snmp_config_find(const struct snmp_config *config,
+					 enum snmp_purpose purpose);
+/* The value of a trapsess option such as 'e'; or NULL. */
+const char *snmp_line_option(const struct snmp_line *line, char letter);
+/* The words after the directive, quoted for net-snmp. The caller frees it. */
+char *snmp_line_arguments(const struct snmp_line *line);
