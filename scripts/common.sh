@@ -41,7 +41,7 @@ mask_services_of() {
 	command -v systemctl >/dev/null || return 0
 	for package; do
 		case $package in
-		opensm | prometheus-node-exporter) units=$package.service ;;
+		opensm | prometheus-node-exporter | slurmctld | slurmd) units=$package.service ;;
 		snmptrapd) units="snmptrapd.service snmptrapd.socket" ;;
 		*) continue ;;
 		esac

@@ -27,7 +27,8 @@ uint64_t json_u64(json_object *number)
 	uint64_t value;
 
 	if (json_object_is_type(number, json_type_int))
-		return json_object_get_int64(number) < 0 ? 0 : (uint64_t)json_object_get_int64(number);
+		return json_object_get_int64(number) < 0 ? 0
+							 : (uint64_t)json_object_get_int64(number);
 	if (json_object_is_type(number, json_type_double) &&
 	    parse_decimal(json_object_get_string(number), &value))
 		return value;
@@ -42,7 +43,8 @@ static char *mark_large_numbers(const char *text)
 	for (char *end = marked; *text;) {
 		size_t length = in_string ? 0 : strspn(text, "0123456789.eE+-");
 		uint64_t value;
-		bool is_large = length && scan_unsigned(text, 10, &value) == text + length && value > INT64_MAX;
+		bool is_large = length && scan_unsigned(text, 10, &value) == text + length &&
+				value > INT64_MAX;
 
 		if (!length)
 			length = in_string && text[0] == '\\' && text[1] ? 2 : 1;
@@ -54,9 +56,11 @@ static char *mark_large_numbers(const char *text)
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): json-c's type of function */
-static int remove_mark(json_object *value, int flags, json_object *parent, const char *key, size_t *index, void *context)
+static int remove_mark(json_object *value, int flags, json_object *parent, const char *key,
+		       size_t *index, void *context)
 {
-	char *text = json_object_is_type(value, json_type_double) ? json_object_get_userdata(value) : NULL;
+	char *text = json_object_is_type(value, json_type_double) ? json_object_get_userdata(value)
+								  : NULL;
 
 	(void)flags, (void)parent, (void)key, (void)index, (void)context;
 	if (text && text_equal(text + strspn(text, "0123456789"), AS_REAL))

@@ -131,11 +131,11 @@ static void clear_kinds(void *field)
 
 bool parse_alarm_kinds(const char *list, uint32_t *kinds, struct error *error)
 {
-char *copy = xstrdup(list), *text = copy;
-bool ok = true;
+	char *copy = xstrdup(list), *text = copy;
+	bool ok = true;
 
-for (const char *word; ok && (word = strtok_r(text, LIST_SEPARATORS, &text));) {
-uint32_t named = strcasecmp(word, "all") ? 0 : EVERY_ALARM_KIND;
+	for (const char *word; ok && (word = strtok_r(text, LIST_SEPARATORS, &text));) {
+		uint32_t named = strcasecmp(word, "all") ? 0 : EVERY_ALARM_KIND;
 		char choices[TEXT_SIZE] = "all";
 
 		for (enum alarm_kind kind = ALARM_LINK; kind < ALARM_KIND_END; kind++) {
@@ -143,18 +143,18 @@ uint32_t named = strcasecmp(word, "all") ? 0 : EVERY_ALARM_KIND;
 			if (!strcasecmp(word, alarm_kind_name(kind)))
 				named = 1U << kind;
 		}
-		ok = named || fail(error, "\"%.200s\" is no alarm kind; they are %s",
-				    word, choices);
+		ok = named ||
+		     fail(error, "\"%.200s\" is no alarm kind; they are %s", word, choices);
 		/* "none" is a kind that no rule raises, so it adds nothing. */
 		*kinds |= named & EVERY_ALARM_KIND;
-}
-free(copy);
-return ok;
+	}
+	free(copy);
+	return ok;
 }
 
 static bool parse_kinds(void *field, char *text, const struct value_context *context)
 {
-return parse_alarm_kinds(text, field, context->error);
+	return parse_alarm_kinds(text, field, context->error);
 }
 
 static void clear_numbers(void *field)

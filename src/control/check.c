@@ -25,7 +25,8 @@ struct health check_fitness(const struct snapshot *snapshot, uint32_t ignored, s
 	if (!(ignored & 1U << ALARM_FABRIC) && fabric->status != FABRIC_OFF &&
 	    fabric->health != HEALTH_NOT_MONITORED &&
 	    (fabric->health == HEALTH_UNKNOWN || fabric->status != FABRIC_CURRENT)) {
-		TEXT_FORMAT(reason, "fabric: %s", *fabric->reason ? fabric->reason : "a fault waits for hold-down");
+		TEXT_FORMAT(reason, "fabric: %s",
+			    *fabric->reason ? fabric->reason : "a fault waits for hold-down");
 		health_worsen(&health, HEALTH_UNKNOWN, reason);
 	}
 	/* So that a source which is not named above can't be missed. */

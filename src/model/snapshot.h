@@ -54,8 +54,9 @@ struct snapshot {
 	uint32_t lifespan;
 	uint64_t refreshes, read_errors;
 	struct health health;
-	struct health unknown; /* the first port, device or host that can't be judged; else all zero */
-uint32_t ports_active;
+	struct health
+		unknown; /* the first port, device or host that can't be judged; else all zero */
+	uint32_t ports_active;
 	uint32_t last_sequence, events_queued;
 	uint64_t events_suppressed, events_dropped;
 	uint64_t events_throttled; /* by notify-limit alone, since the agent started */

@@ -85,7 +85,8 @@ END_TEST
 
 START_TEST(json_keeps_every_64_bit_number_exact)
 {
-	static const char text[] = "[18446744073709551615,9223372036854775808,9223372036854775807,0,1.50,true,\"\\\" 18446744073709551615\"]";
+	static const char text[] =
+		"[18446744073709551615,9223372036854775808,9223372036854775807,0,1.50,true,\"\\\" 18446744073709551615\"]";
 	json_object *list = json_parse(text), *made = json_new_u64(UINT64_MAX - 1);
 
 	ck_assert_str_eq(json_object_to_json_string_ext(list, 0), text);
@@ -102,7 +103,7 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-tcase_add_test(tests, json_keeps_every_64_bit_number_exact);
+	tcase_add_test(tests, json_keeps_every_64_bit_number_exact);
 	tcase_add_loop_test(tests, text_is_cleaned_and_cut_between_characters, 0, COUNT_OF(texts));
 	tcase_add_loop_test(tests, only_digits_that_fit_are_a_number, 0, COUNT_OF(not_numbers));
 	tcase_add_loop_test(tests, durations_have_units, 0, COUNT_OF(durations));

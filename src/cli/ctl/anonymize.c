@@ -41,8 +41,7 @@ static void replace_digits(struct anonymizer *anonymizer, char **digits, size_t 
 
 	if (!number) {
 		number = (uint64_t)json_object_object_length(anonymizer->replacements) + 1;
-		json_object_object_add(anonymizer->replacements, old,
-				       json_new_u64(number));
+		json_object_object_add(anonymizer->replacements, old, json_new_u64(number));
 	}
 	/* 02 marks a locally administered address, which is no vendor's. */
 	TEXT_FORMAT(new, "02aa%0*jx", (int)MAX(count, MAC_DIGITS) - 4, (uintmax_t)number);

@@ -36,7 +36,8 @@ static int print_result(const struct options *options, json_object *reply)
 	if (!status)
 		TEXT_APPEND(line, "%" PRIu64 " port%s active", ports, plural(ports));
 	if (alarms > 1)
-		TEXT_APPEND(line, " (and %" PRIu64 " more alarm%s)", alarms - 1, plural(alarms - 1));
+		TEXT_APPEND(line, " (and %" PRIu64 " more alarm%s)", alarms - 1,
+			    plural(alarms - 1));
 	/* To Nagios, what follows a bar is performance data. */
 	for (char *bar = line; (bar = strchr(bar, '|'));)
 		*bar = '/';

@@ -11,7 +11,7 @@ struct options {
 	const char *arguments[MAX_ARGUMENTS]; /* the command's; NULL for one that is not given */
 	const char *snmpd_config;	      /* NULL for the files that snmpd reads by default */
 	const char *ignore;
-msec_t timeout, interval;
+	msec_t timeout, interval;
 	bool json, watch, all, anonymize;
 	bool sysfs_given; /* as a flag, and not just in the settings file */
 };

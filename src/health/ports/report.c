@@ -28,20 +28,21 @@ static void report_named(const struct tracker *tracker, uint32_t owner, struct n
 }
 
 static void report_health(const struct host *host, enum alarm_scope scope, uint32_t subject,
-			  const char *entity, const struct verdict *verdict, struct health *health, struct health *unknown)
+			  const char *entity, const struct verdict *verdict, struct health *health,
+			  struct health *unknown)
 {
-health->level = verdict->level;
+	health->level = verdict->level;
 	if (*verdict->reason)
 		TEXT_FORMAT(health->reason, "%s%s%s", entity, *entity ? ": " : "", verdict->reason);
 	if (verdict->level == HEALTH_UNKNOWN)
-health_worsen(unknown, HEALTH_UNKNOWN, health->reason);
-alarms_worsen(&host->alarms, scope, subject, health);
+		health_worsen(unknown, HEALTH_UNKNOWN, health->reason);
+	alarms_worsen(&host->alarms, scope, subject, health);
 }
 
 static void report_port(const struct host *host, const struct watched_port *watched,
 			struct port *port, struct health *unknown)
 {
-port->index = watched->index;
+	port->index = watched->index;
 	port->device_index = watched->index / PORTS_PER_INDEX;
 	port->number = watched->index % PORTS_PER_INDEX;
 	memcpy(port->name, watched->name, sizeof(port->name));
@@ -49,7 +50,8 @@ port->index = watched->index;
 	port->link = watched->link;
 	port->last_change = watched->last_change;
 	columns_report(&watched->columns, port);
-	report_health(host, SCOPE_PORT, port->index, port->name, &watched->verdict, &port->health, unknown);
+	report_health(host, SCOPE_PORT, port->index, port->name, &watched->verdict, &port->health,
+		      unknown);
 }
 
 static void report_device(const struct host *host, const struct watched_device *watched,
@@ -109,10 +111,11 @@ struct snapshot *host_report(const struct host *host)
 		if (host->devices[i]->has_rows)
 			report_device(host, host->devices[i], snapshot);
 	health_worsen(&snapshot->health, host->verdict.level, host->verdict.reason);
-if (host->verdict.level == HEALTH_UNKNOWN)
-health_worsen(&snapshot->unknown, HEALTH_UNKNOWN, host->verdict.reason);
-if (!host->reconciled)
-health_worsen(&snapshot->unknown, HEALTH_UNKNOWN, "the devices have not been read yet");
+	if (host->verdict.level == HEALTH_UNKNOWN)
+		health_worsen(&snapshot->unknown, HEALTH_UNKNOWN, host->verdict.reason);
+	if (!host->reconciled)
+		health_worsen(&snapshot->unknown, HEALTH_UNKNOWN,
+			      "the devices have not been read yet");
 
 	snapshot->alarms = alarms_copy(&host->alarms, &snapshot->alarm_count);
 	for (size_t i = 0; i < snapshot->alarm_count; i++)
