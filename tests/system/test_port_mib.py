@@ -23,6 +23,9 @@ def test_all_that_is_declared_is_served_and_nothing_else(host, mib):
     host.start("mlx5", "hfi1", "bnxt_re-6.12")
     host.tree.link_down("mlx5_0/1")
     host.trapd.wait("rdmaPortDown")
+    host.tree.link_down("mlx5_1/1")
+    host.trapd.wait("rdmaPortDown")
+    host.tree.link_up("mlx5_1/1")
     declared = mib.readable("RDMA-PORT-MIB")
     assert len(declared) > 130
     wait_equal(lambda: declared ^ {cell.name for cell in host.walk("rdmaPortMIB")}, set())
