@@ -28,6 +28,7 @@ include src/base/local.am
 include src/model/local.am
 include src/config/local.am
 include src/sysfs/local.am
+include src/pci/local.am
 include src/health/local.am
 include src/state/local.am
 include src/view/local.am

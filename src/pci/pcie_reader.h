@@ -1,0 +1,26 @@
+/* Reads a PCI function's links and AER totals from sysfs. No driver takes part in these reads. */
+#pragma once
+
+#include "model/pcie.h"
+#include "sysfs/probe.h"
+
+/* All zero at first. It keeps what doesn't change, so that a read takes few files. */
+struct pcie_reader {
+	char *folder; /* the function's, without links; NULL until it is found */
+	bool has_aer[LINK_ENDS];
+	struct pcie_reading reading;
+};
+
+/* For the functions of src/pci, whose folders are absolute paths. */
+void pci_probe_init(struct probe *probe);
+/* The folder of the PCI function that `link` leads to or just below, or NULL. Free it. */
+char *pci_function_folder(const char *link);
+
+/*
+ * Finds the links above the function that `link` leads to, and what their ends can do. If it leads
+ * nowhere, as while a driver recovers from an error, the function that was found before stays.
+ */
+void pcie_locate(struct pcie_reader *reader, struct probe *probe, const char *link);
+/* Renews `reader->reading`. False if the function has nothing to read. */
+bool pcie_read(struct pcie_reader *reader, struct probe *probe, msec_t now);
+void pcie_reader_free(struct pcie_reader *reader);
