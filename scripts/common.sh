@@ -90,3 +90,17 @@ build() (
 	fi
 	make -s -j"$(nproc)" || die "the build failed"
 )
+
+# run_pytest FOLDER ARGUMENT...: most tests wait for a server, so several share a core.
+run_pytest() (
+	export BUILD_DIR="$PWD/$1"
+	shift
+	python=/usr/bin/python3 # the one that sees the distribution's pytest
+	[ -x $python ] || python=python3
+	$python -m pytest -q -n "${JOBS:-6}" --dist loadgroup "$@"
+)
+
+run_unit_tests() {
+	say "Unit tests in $1"
+	make -s -C "$1" -j"$(nproc)" check VERBOSE=1
+}
