@@ -92,6 +92,26 @@ bool collector_clear(struct collector *collector, const struct alarm *alarm, str
 		    how_it_ends ? how_it_ends : "it ends by itself");
 }
 
+bool collector_forget(struct collector *collector, const char *name, struct moment now)
+{
+	bool found = host_forget(collector->host, name, now);
+
+	for (size_t i = 0; i < collector->count; i++)
+		if (collector->sources[i]->forget)
+			found |= collector->sources[i]->forget(collector->states[i], name);
+	return found;
+}
+
+bool collector_release(struct collector *collector, msec_t until)
+{
+	bool released = false;
+
+	for (size_t i = 0; i < collector->count; i++)
+		if (collector->sources[i]->release)
+			released |= collector->sources[i]->release(collector->states[i], until);
+	return released;
+}
+
 bool collector_stop(struct collector *collector, msec_t deadline)
 {
 	bool stopped = true;

@@ -21,4 +21,6 @@ struct snapshot *collector_report(const struct collector *collector);
 void collector_save(const struct collector *collector, struct saved_state *saved);
 bool collector_clear(struct collector *collector, const struct alarm *alarm, struct moment now,
 		     struct error *error);
+bool collector_forget(struct collector *collector, const char *name, struct moment now);
+bool collector_release(struct collector *collector, msec_t until);
 bool collector_stop(struct collector *collector, msec_t deadline);

@@ -8,54 +8,60 @@
 #include "gpu/gpu_thread.h"
 #include "health/gpu/gpus.h"
 
-struct gpu_state {
+struct gpu_watch {
 	struct gpus *gpus;
 	struct gpu_thread *thread;
-	struct xid_policy policy;
-	bool policy_read; /* at the first `gpu on` */
+	struct xid_overrides overrides;
+	bool overrides_read; /* at the first `gpu on` */
 	bool on;
 	char logged[TEXT_SIZE]; /* the state that was last logged */
 };
 
 static void *create(struct host *host, const struct saved_state *saved, struct loop *loop)
 {
-	struct gpu_state *state = xcalloc(1, sizeof(*state));
+	struct gpu_watch *state = xcalloc(1, sizeof(*state));
 
 	state->gpus = gpus_create(host, saved);
 	state->thread = gpu_thread_create(loop->wakeup_fd);
 	return state;
 }
 
-static void log_malformed(const char *entry)
+static void log_malformed(const char *variable, const char *entry)
 {
-	log_warning(XID_POLICY_VARIABLE ": \"%s\" is not an Xid, and is skipped", entry);
+	log_warning("%s: \"%s\" is not an Xid, and is skipped", variable, entry);
 }
 
-static void read_policy(struct gpu_state *state)
+static struct xid_list read_variable(const char *variable)
 {
-	const char *text = getenv(XID_POLICY_VARIABLE);
+	const char *text = getenv(variable);
 
-	state->policy_read = true;
-	state->policy = xid_policy_parse(text ? text : "", log_malformed);
-	if (state->policy.checks_off)
-		log_info(XID_POLICY_VARIABLE " turns the GPU checks off; events are only counted");
+	return xid_list_parse(variable, text ? text : "", log_malformed);
+}
+
+static void read_overrides(struct gpu_watch *state)
+{
+	state->overrides_read = true;
+	state->overrides.disabled = read_variable(DISABLE_VARIABLE);
+	state->overrides.enabled = read_variable(ENABLE_VARIABLE);
+	if (xid_checks_are_off(&state->overrides))
+		log_info(DISABLE_VARIABLE " turns the GPU checks off; events are only counted");
 }
 
 static void configure(void *self, struct settings *settings, msec_t now)
 {
-	struct gpu_state *state = self;
+	struct gpu_watch *state = self;
 
-	if (settings->gpu && !state->policy_read)
-		read_policy(state);
+	if (settings->gpu && !state->overrides_read)
+		read_overrides(state);
 	state->on = settings->gpu;
 	if (!state->on)
 		*state->logged = '\0';
-	gpus_configure(state->gpus, settings, &state->policy, now);
+	gpus_configure(state->gpus, settings, &state->overrides, now);
 	gpu_thread_configure(state->thread, settings);
 }
 
 /* One line for each change, however often loading is tried. */
-static void log_status(struct gpu_state *state, const struct gpu_reading *reading)
+static void log_status(struct gpu_watch *state, const struct gpu_reading *reading)
 {
 	char status[TEXT_SIZE];
 
@@ -69,13 +75,13 @@ static void log_status(struct gpu_state *state, const struct gpu_reading *readin
 	if (text_equal(status, state->logged))
 		return;
 	TEXT_COPY(state->logged, status);
-	if (reading->status == GPU_WATCHING)
+	if (reading->status == GPU_WATCHING || reading->status == GPU_RELEASED)
 		log_info("%s", status);
 	else
 		log_warning("GPUs are not watched: %s; will keep trying", status);
 }
 
-static void take_results(struct gpu_state *state, struct moment now)
+static void take_results(struct gpu_watch *state, struct moment now)
 {
 	struct gpu_results results = gpu_thread_take(state->thread);
 
@@ -91,7 +97,7 @@ static void take_results(struct gpu_state *state, struct moment now)
 
 static void run(void *self, struct loop *loop)
 {
-	struct gpu_state *state = self;
+	struct gpu_watch *state = self;
 
 	gpu_thread_watch(state->thread, loop);
 	take_results(state, loop->schedule.now);
@@ -100,22 +106,36 @@ static void run(void *self, struct loop *loop)
 
 static void report(void *self, struct snapshot *snapshot)
 {
-	gpus_report(((struct gpu_state *)self)->gpus, snapshot);
+	gpus_report(((struct gpu_watch *)self)->gpus, snapshot);
 }
 
 static void save(void *self, struct saved_state *saved)
 {
-	gpus_save(((struct gpu_state *)self)->gpus, saved);
+	gpus_save(((struct gpu_watch *)self)->gpus, saved);
 }
 
 static bool clear(void *self, const struct alarm *alarm, struct moment now, struct error *error)
 {
-	return gpus_clear(((struct gpu_state *)self)->gpus, alarm, now, error);
+	return gpus_clear(((struct gpu_watch *)self)->gpus, alarm, now, error);
+}
+
+static bool forget(void *self, const char *name)
+{
+	return gpus_forget(((struct gpu_watch *)self)->gpus, name);
+}
+
+static bool release(void *self, msec_t until)
+{
+	struct gpu_watch *state = self;
+
+	if (state->on)
+		gpu_thread_release(state->thread, until);
+	return state->on;
 }
 
 static bool stop(void *self, msec_t deadline)
 {
-	struct gpu_state *state = self;
+	struct gpu_watch *state = self;
 
 	bool ended = gpu_thread_stop(state->thread, deadline);
 
@@ -132,5 +152,7 @@ const struct source gpu_source = {
 	.save = save,
 	.clear = clear,
 	.scope = SCOPE_GPU,
+	.forget = forget,
+	.release = release,
 	.stop = stop,
 };

@@ -30,6 +30,10 @@ struct source {
 	bool (*clear)(void *self, const struct alarm *alarm, struct moment now,
 		      struct error *error);
 	enum alarm_scope scope;
+	/* Drops what was learned of that entity. False if it has none of that name. */
+	bool (*forget)(void *self, const char *name);
+	/* Lets go of its devices until then, so that they can be reset. False if it is off. */
+	bool (*release)(void *self, msec_t until);
 	/* Before the last save. False if a thread is still inside a library at the deadline. */
 	bool (*stop)(void *self, msec_t deadline);
 };

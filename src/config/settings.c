@@ -53,6 +53,8 @@ static const struct key {
 	{ "gpu",               &switch_value,    FIELD(gpu),               0, 0,          "watch NVIDIA GPUs" },
 	{ "gpu-library",       &path_value,      FIELD(gpu_library),       0, 0,          "the NVML library" },
 	{ "gpu-ignore-xids",   &numbers_value,   FIELD(gpu_ignore_xids),   0, UINT32_MAX, "more Xids that raise nothing" },
+	{ "gpu-xid-policy",    &xid_policy_value, FIELD(gpu_xid_policy),   0, 0,          "catalogue or device-plugin" },
+	{ "expect-gpus",       &count_value,     FIELD(expect_gpus),       0, 1000000,    "how many GPUs the host must have" },
 	{ "fabric-topology",   &path_value,      FIELD(fabric_topology),   0, 0,          "a dump of the fabric's topology" },
 	{ "fabric-routes",     &path_value,      FIELD(fabric_routes),     0, 0,          "a dump of its forwarding tables" },
 	/* clang-format on */
@@ -79,6 +81,7 @@ static const struct flag defaults[] = {
 	{ "notify-limit", "60/1m" },
 	{ "gpu", "off" },
 	{ "gpu-library", "libnvidia-ml.so.1" },
+	{ "gpu-xid-policy", "catalogue" },
 };
 
 struct loader {

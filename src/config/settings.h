@@ -72,6 +72,11 @@ struct reference {
 	char *text;
 };
 
+enum xid_policy {
+	XID_POLICY_CATALOGUE,
+	XID_POLICY_DEVICE_PLUGIN,
+};
+
 struct settings {
 	atomic_uint holders;
 	struct reference *to_review;
@@ -94,6 +99,8 @@ struct settings {
 	bool gpu;
 	char *gpu_library;
 	struct numbers gpu_ignore_xids;
+	enum xid_policy gpu_xid_policy;
+	uint32_t expect_gpus;
 	char *fabric_topology, *fabric_routes; /* both or neither */
 };
 

@@ -100,6 +100,19 @@ static bool parse_switch(void *field, char *text, const struct value_context *co
 	return fail(context->error, "\"%.200s\" is neither on nor off", text);
 }
 
+static bool parse_xid_policy(void *field, char *text, const struct value_context *context)
+{
+	static const char *const words[] = { "catalogue", "device-plugin" };
+
+	for (enum xid_policy policy = 0; policy < COUNT_OF(words); policy++) {
+		if (!strcasecmp(text, words[policy])) {
+			*(enum xid_policy *)field = policy;
+			return true;
+		}
+	}
+	return fail(context->error, "\"%.200s\" is neither catalogue nor device-plugin", text);
+}
+
 static void clear_pattern(void *field)
 {
 	pattern_clear(field);
@@ -185,5 +198,6 @@ const struct value_type counter_pattern_value = { "PATTERN", parse_counter_patte
 const struct value_type device_pattern_value = { "PATTERN", parse_device_pattern, clear_pattern,
 						 true };
 const struct value_type port_pattern_value = { "PATTERN", parse_port_pattern, clear_pattern, true };
+const struct value_type xid_policy_value = { "POLICY", parse_xid_policy, NULL, false };
 const struct value_type kinds_value = { "all|KIND,...", parse_kinds, clear_kinds, true };
 const struct value_type numbers_value = { "NUMBER,...", parse_numbers, clear_numbers, true };

@@ -160,13 +160,27 @@ static bool run_clear(struct control_call *call)
 
 static bool run_forget(struct control_call *call)
 {
-	if (!host_forget(call->target->host, call->argument, call->now))
+	if (!collector_forget(call->target->collector, call->argument, call->now))
 		return fail(&call->error,
 			    "there is no device or port \"%s\"; see rdma-snmpctl status",
 			    call->argument);
 	log_info("rdma-snmpctl has asked to forget %s", call->argument);
 	channel_expire(call->target->channel);
 	put_text(call->reply, "forgotten", call->argument);
+	return true;
+}
+
+static bool run_release_gpus(struct control_call *call)
+{
+	msec_t duration;
+
+	if (!parse_duration(call->argument, &duration) || duration > LONGEST_GPU_RELEASE)
+		return fail(&call->error, "\"%s\" is not a duration from 0 to 24h", call->argument);
+	if (!collector_release(call->target->collector, call->now.monotonic + duration))
+		return fail(&call->error, "rdma-snmpd holds no GPU, since the setting gpu is off");
+	log_info("rdma-snmpctl has asked to release the GPUs for %s",
+		 format_duration(duration).text);
+	put_number(call->reply, "released_ms", (uint64_t)duration);
 	return true;
 }
 
@@ -178,6 +192,7 @@ static const struct control_command commands[] = {
 	{ .name = "delivery", .run = run_delivery, .on_loop = true },
 	{ .name = "clear", .run = run_clear, .on_loop = true },
 	{ .name = "forget", .run = run_forget, .on_loop = true },
+	{ .name = "release-gpus", .run = run_release_gpus, .on_loop = true },
 };
 
 const struct control_command *control_command_find(const char *name)

@@ -39,6 +39,7 @@ struct gpu_thread {
 	pthread_cond_t changed;
 	char *library; /* NULL for `gpu off` */
 	msec_t sample_interval;
+	msec_t released_until;
 	bool reloaded, must_release; /* until the thread has seen it */
 	bool running;
 	struct gpu_results results;
@@ -54,6 +55,7 @@ struct worker {
 	char *library;
 	msec_t rescan_interval;
 	struct nvml_session session;
+	struct gpu_bus bus;
 	enum gpu_status status; /* GPU_WATCHING only once a wait has worked */
 	char reason[TEXT_SIZE];
 	struct backoff backoff;
@@ -102,6 +104,7 @@ static void post(struct worker *worker, struct gpu_reading reading, const struct
 
 	reading.status = worker->status;
 	TEXT_COPY(reading.reason, worker->reason);
+	reading.bus = worker->bus;
 	/* Also after a failure, or GPUs whose wait has never worked would have no alarms. */
 	session_describe(&worker->session, &reading);
 	pthread_mutex_lock(&thread->lock);
@@ -151,6 +154,7 @@ static void post_gpus(struct worker *worker)
 	msec_t now = clock_now(), interval = MIN(worker->rescan_interval, LONGEST_RESCAN_INTERVAL);
 
 	worker->rescan_at = clock_earlier(now + interval, session_next_retry(&worker->session));
+	worker->bus = pci_list_gpus(worker->shared->sysfs);
 	if (now >= worker->locate_at) {
 		worker->locate_at = now + LOCATE_INTERVAL;
 		for (unsigned i = 0; i < worker->session.count; i++)
@@ -164,8 +168,11 @@ static void post_gpus(struct worker *worker)
 
 static void post_failure(struct worker *worker, enum gpu_status status, const struct error *error)
 {
-	bool no_hardware = !worker->session.count && !pci_has_nvidia_gpu(worker->shared->sysfs);
+	bool no_hardware = !worker->session.count;
 
+	worker->bus = pci_list_gpus(worker->shared->sysfs);
+	for (size_t i = 0; i < worker->bus.count; i++)
+		no_hardware &= worker->bus.gpus[i].passed_through;
 	set_status(worker, status, error->text);
 	post(worker, (struct gpu_reading){ .no_hardware = no_hardware }, NULL);
 	backoff_fail(&worker->backoff, clock_now());
@@ -226,6 +233,7 @@ static bool watch_once(struct worker *worker)
 			post_failure(worker, GPU_FAILING, &error);
 			return false;
 		}
+		session_read_states(&worker->session);
 		post_gpus(worker);
 	}
 	if (!listening)
@@ -237,6 +245,10 @@ static void run_session(struct worker *worker)
 {
 	struct error error;
 
+	if (worker->status == GPU_RELEASED) {
+		set_status(worker, GPU_STARTING, "NVML is being loaded");
+		post(worker, (struct gpu_reading){ 0 }, NULL);
+	}
 	begin_call(worker, IN_OTHER_CALL);
 	enum gpu_status status = session_open(&worker->session, worker->library, &error);
 
@@ -256,6 +268,22 @@ static void run_session(struct worker *worker)
 	session_close(&worker->session);
 }
 
+static void stay_released(struct worker *worker, msec_t until)
+{
+	set_status(worker, GPU_RELEASED, "rdma-snmpctl release-gpus has released NVML for a while");
+	post(worker, (struct gpu_reading){ 0 }, NULL);
+	while (clock_now() < until && sleep_until(worker, until))
+		;
+}
+
+/* Until NVML must be released. */
+static void run_sessions(struct worker *worker)
+{
+	do
+		run_session(worker);
+	while (sleep_until(worker, worker->backoff.retry_at));
+}
+
 static void *run_thread(void *argument)
 {
 	struct gpu_thread *thread = argument;
@@ -265,14 +293,17 @@ static void *run_thread(void *argument)
 
 	pthread_mutex_lock(&thread->lock);
 	while (thread->library) {
+		msec_t released_until = thread->released_until;
+
 		worker.library = xstrdup(thread->library);
 		worker.rescan_interval = thread->sample_interval;
 		worker.backoff = (struct backoff){ 0 };
 		thread->must_release = thread->reloaded = false;
 		pthread_mutex_unlock(&thread->lock);
-		do
-			run_session(&worker);
-		while (sleep_until(&worker, worker.backoff.retry_at));
+		if (clock_now() < released_until)
+			stay_released(&worker, released_until);
+		else
+			run_sessions(&worker);
 		free(worker.library);
 		pthread_mutex_lock(&thread->lock);
 	}
@@ -321,9 +352,11 @@ static void set_library(struct gpu_thread *thread, const char *library)
 		!library || !thread->library || !text_equal(library, thread->library);
 	free(thread->library);
 	thread->library = library ? xstrdup(library) : NULL;
-	/* If NVML still hangs at the next `gpu on`, that must be reported again. */
-	if (!library)
+	if (!library) {
+		thread->released_until = 0;
+		/* If NVML still hangs at the next `gpu on`, that must be reported again. */
 		thread->reported_stuck = false;
+	}
 	pthread_cond_broadcast(&thread->changed);
 }
 
@@ -337,6 +370,15 @@ void gpu_thread_configure(struct gpu_thread *thread, const struct settings *sett
 	set_library(thread, settings->gpu ? settings->gpu_library : NULL);
 	if (settings->gpu && !thread->running)
 		start(thread);
+	pthread_mutex_unlock(&thread->lock);
+}
+
+void gpu_thread_release(struct gpu_thread *thread, msec_t until)
+{
+	pthread_mutex_lock(&thread->lock);
+	thread->must_release |= clock_now() < MAX(until, thread->released_until);
+	thread->released_until = until;
+	pthread_cond_broadcast(&thread->changed);
 	pthread_mutex_unlock(&thread->lock);
 }
 

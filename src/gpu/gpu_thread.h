@@ -24,6 +24,9 @@ struct gpu_thread *gpu_thread_create(int wakeup_fd);
 /* NVML is released only for `gpu off` or another `gpu-library`. */
 void gpu_thread_configure(struct gpu_thread *thread, const struct settings *settings);
 
+/* Lets go of NVML until then. A reading with GPU_RELEASED says when that is done. */
+void gpu_thread_release(struct gpu_thread *thread, msec_t until);
+
 /* Call it in each turn, before taking the results; a call that hangs becomes one of them. */
 void gpu_thread_watch(struct gpu_thread *thread, struct loop *loop);
 /* What has happened since the last call. The caller frees the events and clears the reading. */

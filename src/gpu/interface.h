@@ -19,6 +19,7 @@ enum {
 	NV_DRIVER_NOT_LOADED = 9,
 	NV_TIMEOUT = 10,
 	NV_IRQ_ISSUE = 11,
+	NV_FUNCTION_NOT_FOUND = 13,
 	NV_GPU_IS_LOST = 15,
 	NV_RESET_REQUIRED = 16,
 	NV_OPERATING_SYSTEM = 17,
@@ -32,6 +33,15 @@ enum {
 
 #define NV_TEXT_SIZE 96 /* of a UUID or a name */
 #define NV_MIG_ENABLED 1
+#define NV_MAX_NVLINKS 18
+#define NV_ECC_UNCORRECTED 1
+#define NV_ECC_VOLATILE 0 /* the count since the driver was loaded */
+#define NV_SENSOR_DIE 0
+
+/* Among the reasons for a GPU's present clocks. */
+#define NV_SLOWDOWN_HARDWARE 0x8ULL
+#define NV_SLOWDOWN_THERMAL 0x40ULL
+#define NV_SLOWDOWN_POWER_BRAKE 0x80ULL
 
 struct nv_event {
 	nv_device device;
@@ -67,5 +77,12 @@ struct nv_pci {
 	X(mig_capacity,     nvmlDeviceGetMaxMigDeviceCount,      (nv_device, unsigned *)) \
 	X(mig_handle,       nvmlDeviceGetMigDeviceHandleByIndex, (nv_device, unsigned, nv_device *)) \
 	X(gpu_instance,     nvmlDeviceGetGpuInstanceId,          (nv_device, unsigned *)) \
-	X(compute_instance, nvmlDeviceGetComputeInstanceId,      (nv_device, unsigned *))
+	X(compute_instance, nvmlDeviceGetComputeInstanceId,      (nv_device, unsigned *)) \
+	X(remapped_rows,    nvmlDeviceGetRemappedRows,           (nv_device, unsigned *, unsigned *, unsigned *, unsigned *)) \
+	X(ecc_errors,       nvmlDeviceGetTotalEccErrors,         (nv_device, unsigned, unsigned, unsigned long long *)) \
+	X(nvlink_state,     nvmlDeviceGetNvLinkState,            (nv_device, unsigned, unsigned *)) \
+	X(temperature,      nvmlDeviceGetTemperature,            (nv_device, unsigned, unsigned *)) \
+	X(retirement_pending, nvmlDeviceGetRetiredPagesPendingStatus,    (nv_device, unsigned *)) \
+	X(clock_reasons,      nvmlDeviceGetCurrentClocksEventReasons,    (nv_device, unsigned long long *)) \
+	X(throttle_reasons,   nvmlDeviceGetCurrentClocksThrottleReasons, (nv_device, unsigned long long *))
 /* clang-format on */

@@ -46,14 +46,13 @@ static bool describe_instance(const struct library *nvml, nv_device instance,
 static size_t read_instances(const struct library *nvml, nv_device handle,
 			     struct instance_observation *out)
 {
-	unsigned mode, pending_mode, capacity;
+	unsigned capacity;
 	size_t count = 0;
 
-	if (!nvml->mig_mode || !nvml->mig_capacity || !nvml->mig_handle || !nvml->gpu_instance ||
+	if (!nvml->mig_capacity || !nvml->mig_handle || !nvml->gpu_instance ||
 	    !nvml->compute_instance)
 		return 0;
-	if (nvml->mig_mode(handle, &mode, &pending_mode) || mode != NV_MIG_ENABLED ||
-	    nvml->mig_capacity(handle, &capacity) || capacity > LARGEST_CAPACITY)
+	if (nvml->mig_capacity(handle, &capacity) || capacity > LARGEST_CAPACITY)
 		return 0;
 	for (unsigned position = 0; position < capacity; position++) {
 		nv_device instance;
@@ -75,8 +74,16 @@ static size_t read_instances(const struct library *nvml, nv_device handle,
 
 void nvml_device_list_instances(struct nvml_device *device, const struct library *nvml)
 {
-	device->observed.instance_count =
-		read_instances(nvml, device->handle, device->observed.instances);
+	struct gpu_observation *observed = &device->observed;
+	unsigned mode, pending_mode;
+
+	observed->instance_count = 0;
+	if (!nvml->mig_mode || nvml->mig_mode(device->handle, &mode, &pending_mode))
+		return;
+	observed->mig_enabled = mode == NV_MIG_ENABLED;
+	if (observed->mig_enabled)
+		observed->instance_count =
+			read_instances(nvml, device->handle, observed->instances);
 }
 
 static void ask_pci_address(struct nvml_device *device, const struct library *nvml)

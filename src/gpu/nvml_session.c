@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "gpu/nvml_state.h"
 
 /* A storm of events must not keep us from going on. */
 #define DRAIN_LIMIT 1024
@@ -17,10 +18,12 @@ static void deliver(struct nvml_session *session, const struct nv_event *raw)
 
 	if (device)
 		TEXT_COPY(event.uuid, device->observed.identity.uuid);
-	if (gpu_part_is_whole(event.part))
-		event.part = WHOLE_GPU;
-	else if (device)
+	if (device && !gpu_part_is_whole(event.part))
 		nvml_device_list_instances(device, &session->nvml);
+	/* Without MIG, an event may name instance 0 where it should name none. */
+	if (gpu_part_is_whole(event.part) ||
+	    (device && !device->observed.mig_enabled && !event.part.gpu_instance))
+		event.part = WHOLE_GPU;
 	for (event.kind = GPU_XID; event.kind <= GPU_DOUBLE_BIT; event.kind++) {
 		event.xid = event.kind == GPU_XID ? (uint32_t)MIN(raw->data, UINT32_MAX) : 0;
 		if (kinds & GPU_KIND_BIT(event.kind))
@@ -240,4 +243,14 @@ bool session_rescan(struct nvml_session *session, struct error *error)
 		if (!retry_if_due(session, &session->devices[i]))
 			return renew_set(session, error);
 	return true;
+}
+
+void session_read_states(struct nvml_session *session)
+{
+	for (unsigned i = 0; i < session->count; i++) {
+		struct nvml_device *device = &session->devices[i];
+
+		if (device->observed.coverage != COVERAGE_FAILED)
+			device->observed.state = nvml_read_state(device, &session->nvml);
+	}
 }

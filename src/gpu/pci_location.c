@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
@@ -83,19 +84,52 @@ void pci_locate_rdma_devices(const char *sysfs, struct gpu_reading *reading)
 	listing_clear(&devices);
 }
 
-bool pci_has_nvidia_gpu(const char *sysfs)
+/* Empty if there is no such link. */
+static void read_link(const char *folder, const char *name, char target[PATH_MAX])
+{
+	char *path = xasprintf("%s/%s", folder, name);
+	ssize_t length = readlink(path, target, PATH_MAX - 1);
+
+	target[length < 0 ? 0 : length] = '\0';
+	free(path);
+}
+
+/* A GPU's virtual functions have its class too, but are not in NVML's list. */
+static bool is_gpu(const char *folder)
+{
+	char parent[PATH_MAX];
+
+	if (read_number(folder, "vendor") != NVIDIA_VENDOR ||
+	    read_number(folder, "class") / 0x10000 != DISPLAY_CLASS)
+		return false;
+	read_link(folder, "physfn", parent);
+	return !*parent;
+}
+
+/* vfio-pci has variants, such as nvgrace_gpu_vfio_pci; pci-stub only keeps other drivers off. */
+static bool is_passed_through(const char *folder)
+{
+	char driver[PATH_MAX];
+
+	read_link(folder, "driver", driver);
+	return strstr(basename(driver), "vfio") || text_equal(basename(driver), "pci-stub");
+}
+
+struct gpu_bus pci_list_gpus(const char *sysfs)
 {
 	struct listing functions = { 0 };
+	struct gpu_bus bus = { 0 };
 	char path[PATH_MAX];
-	bool found = false;
 
 	snprintf(path, sizeof(path), "%s/bus/pci/devices", sysfs);
 	listing_read(&functions, path);
-	for (size_t i = 0; i < functions.count && !found; i++) {
+	for (size_t i = 0; i < functions.count && bus.count < MAX_GPUS; i++) {
 		snprintf(path, sizeof(path), "%s/bus/pci/devices/%s", sysfs, functions.names[i]);
-		found = read_number(path, "vendor") == NVIDIA_VENDOR &&
-			read_number(path, "class") / 0x10000 == DISPLAY_CLASS;
+		if (!is_gpu(path))
+			continue;
+		TEXT_COPY(bus.gpus[bus.count].address, functions.names[i]);
+		bus.gpus[bus.count++].passed_through = is_passed_through(path);
 	}
 	listing_clear(&functions);
-	return found;
+	return bus;
 }

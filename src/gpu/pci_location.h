@@ -7,4 +7,4 @@
 void pci_locate_gpu(const char *sysfs, const char *address, struct gpu_reading *reading);
 void pci_locate_rdma_devices(const char *sysfs, struct gpu_reading *reading);
 
-bool pci_has_nvidia_gpu(const char *sysfs);
+struct gpu_bus pci_list_gpus(const char *sysfs);

@@ -16,7 +16,9 @@ enum alarm_kind {
 	ALARM_PORTS,
 	ALARM_GPU,
 	ALARM_FABRIC,
-	ALARM_NONE,	/* of an event that is about no alarm */
+	ALARM_NONE, /* of an event that is about no alarm */
+	ALARM_GPU_STATE,
+	ALARM_GPU_COUNT,
 	ALARM_KIND_END, /* a new kind goes just before this */
 };
 

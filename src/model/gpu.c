@@ -29,10 +29,20 @@ void gpu_reading_clear(struct gpu_reading *reading)
 const char *gpu_status_name(enum gpu_status status)
 {
 	static const char *const names[] = {
-		[1] = "off", "starting", "watching", "noLibrary", "noDriver", "failing", "stuck",
+		[1] = "off", "starting", "watching", "noLibrary",
+		"noDriver",  "failing",	 "stuck",    "released",
 	};
 
 	return names[status];
+}
+
+const char *gpu_slowdown_name(enum gpu_slowdown slowdown)
+{
+	static const char *const names[] = {
+		[1] = "none", "thermal", "powerBrake", "thermalAndPowerBrake", "other",
+	};
+
+	return names[slowdown];
 }
 
 const char *pci_path_name(enum pci_path path)

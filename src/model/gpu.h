@@ -4,10 +4,12 @@
 #include <stddef.h>
 
 #include "model/alarm.h"
+#include "model/optional.h"
 
 #define MAX_GPUS 64	    /* at one time */
 #define MAX_SAVED_GPUS 1024 /* with those that were replaced */
 #define MAX_INSTANCES 16    /* of one GPU; today's have at most 7 */
+#define LONGEST_GPU_RELEASE (24 * HOURS)
 #define NO_INSTANCE UINT32_MAX
 #define PCI_ADDRESS_SIZE 24
 
@@ -19,6 +21,7 @@ enum gpu_status {
 	GPU_NO_DRIVER,
 	GPU_FAILING,
 	GPU_STUCK,
+	GPU_RELEASED,
 };
 
 /* The state file holds these numbers. */
@@ -35,6 +38,14 @@ enum gpu_coverage {
 	COVERAGE_FAILED,
 	COVERAGE_WATCHED,
 	COVERAGE_TOO_OLD,
+};
+
+enum gpu_slowdown {
+	SLOWDOWN_NONE = 1,
+	SLOWDOWN_THERMAL,
+	SLOWDOWN_POWER_BRAKE,
+	SLOWDOWN_BOTH,
+	SLOWDOWN_OTHER,
 };
 
 enum pci_path {
@@ -57,12 +68,26 @@ struct gpu_identity {
 	char pci_address[PCI_ADDRESS_SIZE];
 };
 
+/* What one look at a GPU has found. A hole has the value 0. */
+struct gpu_state {
+	msec_t read_at;	   /* 0 before the first look */
+	char problem[128]; /* of a call that failed, though the GPU supports it */
+	struct optional_u64 correctable_rows, uncorrectable_rows; /* remapped for such errors */
+	struct optional_u64 remap_pending, remap_failed, retirement_pending; /* 0 or 1 */
+	struct optional_u64 uncorrected_ecc; /* since the driver was loaded */
+	struct optional_u64 active_nvlinks;
+	struct optional_u64 slowdown;	 /* an enum gpu_slowdown */
+	struct optional_u64 temperature; /* degrees Celsius */
+};
+
 /* One position in NVML's list. The UUID is empty if the GPU has not told it. */
 struct gpu_observation {
 	struct gpu_identity identity;
 	enum gpu_coverage coverage;
 	char problem[128];
 	uint32_t kinds; /* a GPU_KIND_BIT for each kind of event that it is registered for */
+	struct gpu_state state;
+	bool mig_enabled; /* when the GPU last told */
 	size_t instance_count;
 	struct instance_observation {
 		struct gpu_part part;
@@ -77,12 +102,22 @@ struct pci_location {
 	int32_t numa_node;    /* of a GPU; an RDMA device has it in its identity */
 };
 
+/* NVIDIA's GPUs on the PCI bus, whether or not a driver works with them. */
+struct gpu_bus {
+	size_t count;
+	struct bus_gpu {
+		char address[PCI_ADDRESS_SIZE];
+		bool passed_through; /* set aside for a virtual machine */
+	} gpus[MAX_GPUS];
+};
+
 /* What the GPU thread knows. Unless the status is GPU_WATCHING, an empty list says nothing. */
 struct gpu_reading {
 	enum gpu_status status;
 	char reason[TEXT_SIZE];
-	bool only_slow;	  /* stuck in a call that a busy driver may take long over */
-	bool no_hardware; /* NVML doesn't work, and the PCI bus has no NVIDIA GPU either */
+	bool only_slow;	    /* stuck in a call that a busy driver may take long over */
+	bool no_hardware;   /* NVML doesn't work, and the PCI bus has no GPU for it either */
+	struct gpu_bus bus; /* not while it is stuck */
 	struct gpu_observation *gpus;
 	size_t gpu_count;
 	struct pci_location *locations; /* of GPUs and RDMA devices */
@@ -109,6 +144,13 @@ struct saved_gpu {
 	struct last_xid last_xid;
 };
 
+/* What a GPU's state is held against. */
+struct gpu_baseline {
+	uint32_t gpu_index;
+	uint32_t nvlinks;	/* the most that it has had active */
+	uint32_t contained_ecc; /* of its uncorrected errors; a reboot ends this */
+};
+
 /* A fault that lasts until a reboot or an operator ends it. */
 struct gpu_latch {
 	uint32_t gpu_index;
@@ -133,6 +175,8 @@ struct gpu {
 	char nearest_port[ENTITY_SIZE];
 	int32_t nearest_index, nearest_path; /* ABSENT without a nearest port */
 	char near_ports[TEXT_SIZE];
+	struct gpu_state state;
+	struct optional_u64 expected_nvlinks, contained_ecc;
 };
 
 struct gpu_instance {
@@ -144,11 +188,20 @@ struct gpu_instance {
 	struct gpu_counts counts;
 };
 
+/* The GPUs that the host has, against those that it should have. Holes while that is unknown. */
+struct gpu_presence {
+	struct optional_u64 found, expected;
+	uint32_t unlisted_count;  /* on the PCI bus, but not in NVML's list */
+	char unlisted[TEXT_SIZE]; /* their addresses */
+	bool some_are_listed;	  /* among those are GPUs whose address NVML doesn't tell */
+};
+
 /* A snapshot's part. Each array is in the order of its table's index. */
 struct gpu_report {
 	enum gpu_status status;
 	char reason[TEXT_SIZE];
 	struct health health;
+	struct gpu_presence presence;
 	struct gpu *gpus;
 	size_t gpu_count;
 	struct gpu_instance *instances;
@@ -169,4 +222,5 @@ void gpu_reading_clear(struct gpu_reading *reading);
 
 /* The labels of the MIB. */
 const char *gpu_status_name(enum gpu_status status);
+const char *gpu_slowdown_name(enum gpu_slowdown slowdown);
 const char *pci_path_name(enum pci_path path);

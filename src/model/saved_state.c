@@ -8,6 +8,7 @@ void saved_state_clear(struct saved_state *saved)
 	free(saved->ports);
 	free(saved->gpus);
 	free(saved->gpu_latches);
+	free(saved->gpu_baselines);
 	free(saved->alarms);
 	free(saved->log);
 	free(saved->queue);

@@ -41,7 +41,8 @@ struct saved_state {
 	size_t port_count;
 	struct saved_gpu *gpus;
 	struct gpu_latch *gpu_latches;
-	size_t gpu_count, gpu_latch_count;
+	struct gpu_baseline *gpu_baselines;
+	size_t gpu_count, gpu_latch_count, gpu_baseline_count;
 	struct alarm *alarms;
 	size_t alarm_count;
 	struct event *log, *queue;

@@ -7,12 +7,7 @@
 #include "model/catalogue.h"
 #include "model/fabric.h"
 #include "model/gpu.h"
-
-/* A number that the device may not provide. SNMP then has no instance: a hole. */
-struct optional_u64 {
-	uint64_t value;
-	bool known;
-};
+#include "model/optional.h"
 
 struct device {
 	uint32_t index;

@@ -79,6 +79,12 @@ static const struct field latch_fields[] = {
 	ANY32(gpu_latch, later_xid),
 };
 
+static const struct field gpu_baseline_fields[] = {
+	NUMBER(gpu_baseline, gpu_index, 1, INT32_MAX),
+	ANY32(gpu_baseline, nvlinks),
+	ANY32(gpu_baseline, contained_ecc),
+};
+
 static const struct field alarm_fields[] = {
 	NUMBER(alarm, id, 1, UINT32_MAX),
 	FLAG(alarm, notified),
@@ -118,6 +124,7 @@ static const struct record_type {
 	{ "port",   LIST(port_fields, ports, port_count),        SIZE_MAX,    true },
 	{ "gpu",    LIST(gpu_fields, gpus, gpu_count),           MAX_SAVED_GPUS, true },
 	{ "latch",  LIST(latch_fields, gpu_latches, gpu_latch_count), SIZE_MAX, false },
+	{ "gpu-baseline", LIST(gpu_baseline_fields, gpu_baselines, gpu_baseline_count), MAX_SAVED_GPUS, true },
 	{ "alarm",  LIST(alarm_fields, alarms, alarm_count),     SIZE_MAX,    true },
 	{ "log",    LIST(event_fields, log, log_count),          LOG_SIZE,    true },
 	{ "queue",  LIST(event_fields, queue, queue_count),      QUEUE_LIMIT, false },

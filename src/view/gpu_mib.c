@@ -22,6 +22,21 @@ static bool xid_date(const void *field, struct varbind *out)
 	return last->known && cell_date(&last->time, out);
 }
 
+static bool truth_or_hole(const void *field, struct varbind *out)
+{
+	const struct optional_u64 *flag = field;
+
+	return flag->known && cell_truth(&(bool){ flag->value }, out);
+}
+
+/* Empty is a value here: no GPU is unlisted. */
+static bool unlisted(const void *field, struct varbind *out)
+{
+	const struct gpu_presence *presence = field;
+
+	return presence->found.known && cell_text(presence->unlisted, out);
+}
+
 #define COUNT_READER(member, kind)                                                              \
 	static bool member(const void *field, struct varbind *out)                              \
 	{                                                                                       \
@@ -40,6 +55,9 @@ static const struct column scalar_columns[] = {
 	FIELD(2,    SMI_OCTETS,  gpu_report, reason),
 	FIELD_AS(3, SMI_GAUGE,   cell_count, gpu_report, gpu_count),
 	FIELD(4,    SMI_INTEGER, gpu_report, health.level),
+	FIELD(5,    SMI_GAUGE,   gpu_report, presence.found),
+	FIELD(6,    SMI_GAUGE,   gpu_report, presence.expected),
+	FIELD_AS(7, SMI_OCTETS,  unlisted, gpu_report, presence),
 };
 
 static const struct column gpu_columns[] = {
@@ -59,6 +77,17 @@ static const struct column gpu_columns[] = {
 	FIELD(15,    SMI_INTEGER,   gpu, nearest_index),
 	FIELD(16,    SMI_INTEGER,   gpu, nearest_path),
 	OPTIONAL_TEXT(17,           gpu, near_ports),
+	FIELD(18,    SMI_GAUGE,     gpu, state.correctable_rows),
+	FIELD(19,    SMI_GAUGE,     gpu, state.uncorrectable_rows),
+	FIELD_AS(20, SMI_INTEGER,   truth_or_hole, gpu, state.remap_pending),
+	FIELD_AS(21, SMI_INTEGER,   truth_or_hole, gpu, state.remap_failed),
+	FIELD_AS(22, SMI_INTEGER,   truth_or_hole, gpu, state.retirement_pending),
+	FIELD(23,    SMI_GAUGE,     gpu, state.uncorrected_ecc),
+	FIELD(24,    SMI_GAUGE,     gpu, contained_ecc),
+	FIELD(25,    SMI_GAUGE,     gpu, state.active_nvlinks),
+	FIELD(26,    SMI_GAUGE,     gpu, expected_nvlinks),
+	FIELD(27,    SMI_INTEGER,   gpu, state.slowdown),
+	FIELD(28,    SMI_GAUGE,     gpu, state.temperature),
 };
 
 static const struct column instance_columns[] = {

@@ -57,3 +57,9 @@ const char *json_line(json_object *object)
 {
 	return json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE);
 }
+
+void put_health(json_object *out, const struct health *health)
+{
+	put_text(out, "health", health_name(health->level));
+	put_text(out, "reason", health->reason);
+}

@@ -10,6 +10,7 @@ void put_number(json_object *object, const char *key, uint64_t number);
 void put_optional(json_object *object, const char *key,
 		  struct optional_u64 number); /* a hole is null */
 void put_flag(json_object *object, const char *key, bool flag);
+void put_health(json_object *out, const struct health *health); /* and its reason */
 /* These return the new, empty value. */
 json_object *put_object(json_object *object, const char *key);
 json_object *put_list(json_object *object, const char *key);

@@ -3,12 +3,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
-
-static void put_health(json_object *out, const struct health *health)
-{
-	put_text(out, "health", health_name(health->level));
-	put_text(out, "reason", health->reason);
-}
+#include "view/gpu_json.h"
 
 static void put_time(json_object *out, struct moment moment)
 {
@@ -99,62 +94,6 @@ static void describe_port(const struct port *port, size_t driver_counters, json_
 	put_number(out, "driver_counters", driver_counters);
 }
 
-static void describe_gpu_events(const struct gpu_counts *counts, const struct last_xid *last,
-				json_object *out)
-{
-	bool xids = counts->kinds & 1U << GPU_XID;
-
-	put_optional(out, "last_xid", (struct optional_u64){ last->number, last->known });
-	put_optional(out, "critical_xids", (struct optional_u64){ counts->critical_xids, xids });
-	put_optional(out, "ignored_xids", (struct optional_u64){ counts->ignored_xids, xids });
-	put_optional(
-		out, "single_bit_ecc_events",
-		(struct optional_u64){ counts->single_bit, counts->kinds & 1U << GPU_SINGLE_BIT });
-	put_optional(
-		out, "double_bit_ecc_events",
-		(struct optional_u64){ counts->double_bit, counts->kinds & 1U << GPU_DOUBLE_BIT });
-}
-
-static void describe_instance(const struct gpu_instance *instance, json_object *out)
-{
-	put_number(out, "gpu_instance", instance->part.gpu_instance);
-	put_number(out, "compute_instance", instance->part.compute_instance);
-	put_text(out, "uuid", instance->uuid);
-	put_health(out, &instance->health);
-	describe_gpu_events(&instance->counts, &instance->last_xid, out);
-}
-
-static void describe_gpu(const struct gpu_report *report, const struct gpu *gpu, json_object *out)
-{
-	put_text(out, "uuid", gpu->identity.uuid);
-	put_number(out, "index", gpu->index);
-	put_text(out, "name", gpu->identity.name);
-	put_text(out, "pci_address", gpu->identity.pci_address);
-	put_health(out, &gpu->health);
-	describe_gpu_events(&gpu->counts, &gpu->last_xid, out);
-	put_text(out, "nearest_port", gpu->nearest_port);
-	put_text(out, "nearest_port_path",
-		 *gpu->nearest_port ? pci_path_name((enum pci_path)gpu->nearest_path) : "");
-
-	json_object *instances = put_list(out, "instances");
-
-	for (size_t i = 0; i < report->instance_count; i++)
-		if (report->instances[i].gpu_index == gpu->index)
-			describe_instance(&report->instances[i], add_row(instances));
-}
-
-/* A snapshot that is not the daemon's has no status. */
-static void describe_gpus(const struct gpu_report *report, json_object *out)
-{
-	put_text(out, "gpu_status", report->status ? gpu_status_name(report->status) : "");
-	put_text(out, "gpu_status_reason", report->reason);
-
-	json_object *gpus = put_list(out, "gpus");
-
-	for (size_t i = 0; i < report->gpu_count; i++)
-		describe_gpu(report, &report->gpus[i], add_row(gpus));
-}
-
 static void describe_host(const struct snapshot *snapshot, json_object *out)
 {
 	put_health(out, &snapshot->health);
@@ -213,7 +152,7 @@ void snapshot_json_status(const struct snapshot *snapshot, json_object *out)
 			next++;
 		describe_port(&snapshot->ports[i], next - first, add_row(ports));
 	}
-	describe_gpus(&snapshot->gpu, out);
+	gpu_json_status(snapshot, out);
 	describe_fabric(&snapshot->fabric, out);
 }
 

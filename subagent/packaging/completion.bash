@@ -13,6 +13,7 @@ _rdma_snmp_argument() {
 _rdma_snmp_values() {
 	case $1:$2 in
 	--health-disable:* | *:KINDS) echo all none link flap speed threshold saturation device ports gpu fabric ;;
+	--gpu-xid-policy:*) echo catalogue device-plugin ;;
 	--pattern:*) echo shift ;;
 	--order:*) echo topology name lid ;;
 	*:on\|off) echo on off ;;

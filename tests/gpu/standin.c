@@ -4,6 +4,7 @@
  *
  *   script, read at every call    gpu UUID PCI-ADDRESS EVENT-MASK NAME...
  *                                 instance UUID GPU-INSTANCE COMPUTE-INSTANCE
+ *                                 state UUID NAME NUMBER
  *                                 fail FUNCTION|* UUID|* RESULT|hang
  *   events, read as it grows      UUID TYPE DATA GPU-INSTANCE COMPUTE-INSTANCE
  *   calls, written                FUNCTION [UUID MASK], for calls that take or release something
@@ -348,6 +349,77 @@ nv_result nvmlDeviceGetComputeInstanceId(nv_device device, unsigned *id)
 	OBEY_SCRIPT(device);
 	*id = device->compute_instance;
 	return NV_SUCCESS;
+}
+
+/* The script's number of that name, or else 0. */
+static unsigned state_of(nv_device device, const char *wanted)
+{
+	FILE *script = open_file("script", "re");
+	char line[LINE_SIZE], uuid[NV_TEXT_SIZE], name[64];
+	unsigned number = 0;
+	bool found = false;
+
+	while (!found && fgets(line, sizeof(line), script))
+		found = sscanf(line, "state %95s %63s %u", uuid, name, &number) == 3 &&
+			!strcmp(uuid, device->uuid) && !strcmp(name, wanted);
+	fclose(script);
+	return found ? number : 0;
+}
+
+nv_result nvmlDeviceGetRemappedRows(nv_device device, unsigned *correctable,
+				    unsigned *uncorrectable, unsigned *pending, unsigned *failed)
+{
+	OBEY_SCRIPT(device);
+	*correctable = state_of(device, "correctable_rows");
+	*uncorrectable = state_of(device, "uncorrectable_rows");
+	*pending = state_of(device, "remap_pending");
+	*failed = state_of(device, "remap_failed");
+	return NV_SUCCESS;
+}
+
+nv_result nvmlDeviceGetRetiredPagesPendingStatus(nv_device device, unsigned *pending)
+{
+	OBEY_SCRIPT(device);
+	*pending = state_of(device, "retirement_pending");
+	return NV_SUCCESS;
+}
+
+/* Corrected errors, and those of its whole life, are common on a healthy GPU. */
+nv_result nvmlDeviceGetTotalEccErrors(nv_device device, unsigned type, unsigned span,
+				      unsigned long long *count)
+{
+	OBEY_SCRIPT(device);
+	*count = type == NV_ECC_UNCORRECTED && span == NV_ECC_VOLATILE ? state_of(device, "ecc")
+								       : 77;
+	return NV_SUCCESS;
+}
+
+/* Both are masks of links. */
+nv_result nvmlDeviceGetNvLinkState(nv_device device, unsigned link, unsigned *active)
+{
+	OBEY_SCRIPT(device);
+	if (!(state_of(device, "nvlinks") >> link & 1))
+		return NV_NOT_SUPPORTED;
+	*active = !(state_of(device, "nvlinks_down") >> link & 1);
+	return NV_SUCCESS;
+}
+
+#ifndef OLD_DRIVER
+nv_result nvmlDeviceGetCurrentClocksEventReasons(nv_device device, unsigned long long *reasons)
+#else
+nv_result nvmlDeviceGetCurrentClocksThrottleReasons(nv_device device, unsigned long long *reasons)
+#endif
+{
+	OBEY_SCRIPT(device);
+	*reasons = state_of(device, "clock_reasons");
+	return NV_SUCCESS;
+}
+
+nv_result nvmlDeviceGetTemperature(nv_device device, unsigned sensor, unsigned *celsius)
+{
+	OBEY_SCRIPT(device);
+	*celsius = state_of(device, "temperature");
+	return sensor == NV_SENSOR_DIE ? NV_SUCCESS : NV_INVALID_ARGUMENT;
 }
 #endif
 /* NOLINTEND(cert-err34-c) */

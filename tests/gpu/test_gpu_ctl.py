@@ -16,17 +16,17 @@ def test_status_and_doctor_show_a_fault(host):
     nvml.partition(second, (1, 0), (2, 0))
     nvml.start("mlx4")
     nvml.xid(first, 79)
-    nvml.xid(second, 94, instance=(2, 0))
+    nvml.xid(second, 95, instance=(2, 0))
     host.trapd.wait("rdmaGpuUnhealthy", second)
     status = Ctl(host).json("status")
     assert status["gpu_status"] == "watching"
     assert [(g["uuid"], g["health"], g["last_xid"], g["critical_xids"]) for g in status["gpus"]] \
-        == [(first, "critical", 79, 1), (second, "warning", 94, 1)]
+        == [(first, "critical", 79, 1), (second, "warning", 95, 1)]
     assert [(i["gpu_instance"], i["health"]) for i in status["gpus"][1]["instances"]] \
         == [(1, "ok"), (2, "critical")]
     text = Ctl(host).text("status")
     assert "gpu/1 0000:1b:00.0 NVIDIA H100 80GB HBM3 - 79 critical gpu/2 " in text
-    assert text.count("Xid 94 (contained memory error)") == 1
+    assert text.count("Xid 95 (uncontained memory error)") == 1
     assert set(gpu_findings(host)) == {"gpu", "gpu-fault"}
 
 

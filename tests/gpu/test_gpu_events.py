@@ -4,10 +4,12 @@ import re
 
 import pytest
 
-from harness.nvml_standin import (BARE_LIBRARY, DOUBLE_BIT, NO_PERMISSION, NOT_SUPPORTED,
-                                  OTHER_EVENT, SINGLE_BIT, WHOLE, XID, Nvml, place)
+from harness import wait_equal
+from harness.nvml_standin import (BARE_LIBRARY, DOUBLE_BIT, GPU_IS_LOST, NO_PERMISSION,
+                                  NOT_SUPPORTED, OTHER_EVENT, SINGLE_BIT, WHOLE, XID, Nvml, place)
 
 APPLICATION_XIDS = 13, 31, 43, 45, 68, 109
+HARMLESS_XIDS = 13, 31, 32, 43, 45, 63, 68, 69, 83, 92, 93, 94, 106, 107, 121, 137, 141, 160
 
 
 def cause(trap):
@@ -35,9 +37,12 @@ def test_walk_and_notifications_match_the_mib(host, mib):
     traps = [host.trapd.wait("rdmaGpuUnhealthy", first) for _ in host.snmpd.sinks]
     assert len({trap.protocol for trap in traps}) == 2
     assert {cell.name for cell in host.walk("rdmaGpuMIB")} == mib.readable("RDMA-GPU-MIB")
+    nvml.set(first, remap_pending=1)
+    host.agent.reload(expect_gpus=3)
+    wait_equal(lambda: len(host.alarms()), 3)
     host.agent.reload(health_disable="gpu")
-    host.trapd.wait("rdmaGpuHealthy", first)
-    assert set(host.trapd.names()) == mib.notifications("RDMA-GPU-MIB")
+    wait_equal(lambda: set(host.trapd.names()), mib.notifications("RDMA-GPU-MIB"))
+    assert host.alarms() == []
     nvml.expect(first, Health="notMonitored")
 
 
@@ -87,7 +92,7 @@ def test_harmless_events_are_only_counted(host):
     nvml = Nvml(host)
     first = nvml.uuids[0]
     host.agent.env["DP_DISABLE_HEALTHCHECKS"] = " 94 ,,seven, -3,119"
-    nvml.start("mlx4", gpu_ignore_xids="63,64")
+    nvml.start("mlx4", gpu_ignore_xids="63,64", gpu_xid_policy="device-plugin")
     for number in *APPLICATION_XIDS, 63, 64, 94, 119:
         nvml.xid(first, number)
     nvml.xid("GPU-of-another-host", 13)
@@ -96,6 +101,71 @@ def test_harmless_events_are_only_counted(host):
                 Health="ok")
     assert host.events() == []
     assert re.findall('DP_DISABLE_HEALTHCHECKS: "(.*)"', host.agent.log) == ["seven", "-3"]
+
+
+def test_each_xid_weighs_what_it_asks_for(host):
+    reset, reboot = "run rdma-snmpctl release-gpus, reset it, then", "drain the host, then reboot"
+    advice = {62: reset, 119: reset, 79: reboot, 4242: "see the kernel log"}
+    nvml = Nvml(host, gpus=5).start("mlx4")
+    *faulty, healthy = nvml.uuids
+    for number in HARMLESS_XIDS:
+        nvml.xid(healthy, number)
+    for uuid, (number, words) in zip(faulty, advice.items()):
+        nvml.xid(uuid, number)
+        trap = host.trapd.wait("rdmaGpuUnhealthy", uuid)
+        assert trap["rdmaEventSeverity"] == "critical" and words in trap["rdmaEventText"]
+    nvml.expect(healthy, Health="ok", IgnoredXids=len(HARMLESS_XIDS), CriticalXids=0)
+    for number in 79, 120:
+        nvml.xid(faulty[0], number)
+    assert reboot in nvml.expect(faulty[0], CriticalXids=3)["HealthReason"]
+
+
+def test_xid_109_warns_and_hides_no_fault(host):
+    nvml = Nvml(host)
+    gpu = nvml.uuids[0]
+    nvml.partition(gpu, (1, 0), (2, 0))
+    nvml.start("mlx4").xid(gpu, 109, instance=(1, 0))
+    trap = host.trapd.wait("rdmaGpuUnhealthy", gpu)
+    assert trap["rdmaEventSeverity"] == "warning"
+    assert ", GPU instance " not in nvml.expect(gpu, Health="warning")["HealthReason"]
+    assert host.get("rdmaHealth") == "warning"
+    nvml.xid(gpu, 95, instance=(2, 0))
+    host.trapd.wait("rdmaGpuUnhealthy", gpu)
+    assert ", GPU instance " in nvml.expect(gpu, Health="warning", LastXid=95)["HealthReason"]
+    nvml.xid(gpu, 62)
+    trap = host.trapd.wait("rdmaGpuUnhealthy", gpu)
+    assert (trap["rdmaEventSeverity"], cause(trap)) == ("critical", (62, WHOLE, WHOLE))
+    nvml.xid(gpu, 109)
+    nvml.expect(gpu, Health="critical", HealthReason=trap["rdmaEventText"], LastXid=109)
+
+
+@pytest.mark.parametrize("disabled, ignored", [("94", 13), ("all", 62)])
+def test_enabled_xids_count_although_they_would_be_ignored(host, disabled, ignored):
+    nvml = Nvml(host)
+    host.agent.env.update(DP_DISABLE_HEALTHCHECKS=disabled, DP_ENABLE_HEALTHCHECKS="94, 109,x")
+    nvml.start("mlx4", gpu_ignore_xids=94)
+    for uuid, number in zip(nvml.uuids, (94, 109)):
+        nvml.xid(uuid, ignored)
+        nvml.xid(uuid, number)
+        trap = host.trapd.wait("rdmaGpuUnhealthy", uuid)
+        assert (trap["rdmaEventSeverity"], cause(trap)[0]) == ("critical", number)
+    assert 'DP_ENABLE_HEALTHCHECKS: "x"' in host.agent.log
+
+
+@pytest.mark.parametrize("instance", [(0, 0), (1, 0)], ids=["without MIG", "with MIG"])
+def test_one_xid_is_one_alarm(host, instance):
+    nvml = Nvml(host)
+    fallen, other = nvml.uuids
+    if instance[0]:
+        nvml.partition(fallen, instance)
+    nvml.start("mlx4").xid(fallen, 79, instance=instance)
+    trap = host.trapd.wait("rdmaGpuUnhealthy", fallen)
+    assert cause(trap) == (79, WHOLE, WHOLE) and "instance" not in trap["rdmaEventText"]
+    nvml.fail("*", GPU_IS_LOST, fallen)
+    nvml.wait_looks(other)
+    nvml.xid(other, 62, instance=(0, 0))
+    assert cause(host.trapd.wait("rdmaGpuUnhealthy", other)) == (62, WHOLE, WHOLE)
+    assert host.alarms() == [("gpu", fallen), ("gpu", other)]
 
 
 def test_device_plugin_variable_turns_the_checks_off(host):
@@ -113,7 +183,7 @@ def test_mig_events_count_for_their_instances(host):
     nvml = Nvml(host)
     gpu = nvml.uuids[0]
     nvml.partition(gpu, (2, 1), (1, 0), (2, 0))
-    nvml.start("mlx4", sample_interval="1h")
+    nvml.start("mlx4", sample_interval="1h", gpu_xid_policy="device-plugin")
 
     def critical():
         healths = host.column("rdmaGpuInstanceHealth")
@@ -153,8 +223,8 @@ def test_mig_event_counts_for_the_gpu_without_a_list(host, obstacle):
     else:
         host.agent.configure(gpu_library=BARE_LIBRARY)
     nvml.start("mlx4")
-    nvml.xid(gpu, 94, instance=(2, 0))
-    assert cause(host.trapd.wait("rdmaGpuUnhealthy", gpu)) == (94, 2, 0)
+    nvml.xid(gpu, 95, instance=(2, 0))
+    assert cause(host.trapd.wait("rdmaGpuUnhealthy", gpu)) == (95, 2, 0)
     nvml.expect(gpu, Health="critical")
     nvml.expect(nvml.uuids[1], Health="ok")
     assert host.table("rdmaGpuInstanceTable") == {}

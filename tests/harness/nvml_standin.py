@@ -10,6 +10,7 @@ from .process import wait_equal, wait_for, wait_row
 
 LIBRARY = BUILD / "tests/gpu/standin.so"
 BARE_LIBRARY = BUILD / "tests/gpu/standin-bare.so"
+OLD_LIBRARY = BUILD / "tests/gpu/standin-old.so"
 SINGLE_BIT, DOUBLE_BIT, XID = 0x1, 0x2, 0x8
 OTHER_EVENT = 0x4  # a change of power state, which the agent has no use for
 EVERY_EVENT = 0xff9f
@@ -37,6 +38,18 @@ def place(tree, path, numa_node=0):
     (folder / "numa_node").write_text(f"{numa_node}\n")
 
 
+def plug(tree, address, driver="nvidia", kind="0x030200"):
+    """Put a function of NVIDIA's on the PCI bus, or bind it anew. Returns its folder."""
+    folder = tree.root / "bus/pci/devices" / address
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "new").symlink_to(f"../../drivers/{driver}")
+    (folder / "new").replace(folder / "driver")
+    if not (folder / "vendor").exists():
+        (folder / "class").write_text(f"{kind}\n")
+        (folder / "vendor").write_text("0x10de\n")
+    return folder
+
+
 class Nvml:
     """Gives the host's agent `gpu on` and this library. Changes take effect at once."""
 
@@ -48,7 +61,7 @@ class Nvml:
         for name in "events", "calls":
             (self.folder / name).touch()
         (self.folder / "calls").chmod(0o666)
-        self.gpus, self.instances, self.failures = {}, [], {}
+        self.gpus, self.instances, self.failures, self.states = {}, [], {}, {}
         self.uuids = [self.add(number) for number in range(gpus)]
         self.write()
         host.agent.env["NVML_STANDIN"] = str(self.folder)
@@ -57,6 +70,8 @@ class Nvml:
     def write(self):
         lines = [f"gpu {uuid} {rest}" for uuid, rest in self.gpus.items()]
         lines += [f"instance {uuid} {gi} {ci}" for uuid, gi, ci in self.instances]
+        lines += [f"state {uuid} {name} {number}" for uuid, state in self.states.items()
+                  for name, number in state.items()]
         lines += [f"fail {name} {uuid} {result}" for (name, uuid), result in self.failures.items()]
         temporary = self.folder / "temporary"
         temporary.write_text("".join(f"{line}\n" for line in lines), errors="surrogateescape")
@@ -66,8 +81,13 @@ class Nvml:
         """Add the GPU of that number, or change it. Returns its UUID."""
         uuid = f"GPU-5ca1ab1e-0000-4000-8000-{number:012x}"
         self.gpus[uuid] = f"{pci or f'0000:{0x1b + number:02x}:00.0'} {events} {name}"
-        self.write()
+        self.set(uuid, nvlinks=(1 << 18) - 1, temperature=41)
         return uuid
+
+    def set(self, uuid, **state):
+        """Change a GPU's state; standin.c has the names."""
+        self.states.setdefault(uuid, {}).update(state)
+        self.write()
 
     def remove(self, uuid):
         del self.gpus[uuid]
@@ -120,6 +140,14 @@ class Nvml:
 
     def wait_watching(self):
         wait_equal(lambda: self.host.get("rdmaGpuStatus"), "watching")
+
+    def wait_looks(self, uuid, count=2):
+        """Until the agent has looked at that GPU so many times more."""
+        for _ in range(count + 1):  # one look may be under way
+            celsius = self.states[uuid]["temperature"] + 1
+            self.set(uuid, temperature=celsius)
+            wait_equal(lambda: self.host.column("rdmaGpuTemperature").get(self.index(uuid)),
+                       celsius)
 
     def expect_events_arrive(self, uuid):
         """For a GPU that has had no ignored Xid yet."""

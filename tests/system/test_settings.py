@@ -159,6 +159,7 @@ def test_help_lists_every_setting(host):
                 "sample-interval device-include device-exclude counter-include counter-exclude "
                 "threshold hold-down flap expect-up expect-speed expect-ports ignore-ports "
                 "notify-limit health-disable descriptor-budget gpu gpu-library gpu-ignore-xids "
+                "gpu-xid-policy expect-gpus "
                 "fabric-topology fabric-routes").split():
         assert f"--{key}" in done.stdout.split()
 

@@ -57,6 +57,14 @@ groups:
         expr: rdma:alarm_severity{rdmaAlarmKind="9"}
         labels: *severity
         annotations: *text
+      - alert: RdmaGpuDegraded
+        expr: rdma:alarm_severity{rdmaAlarmKind="11"}
+        labels: *severity
+        annotations: *text
+      - alert: RdmaGpusMissing
+        expr: rdma:alarm_severity{rdmaAlarmKind="12"}
+        labels: *severity
+        annotations: *text
 
       # Not "up == 0": the scrape succeeds, empty, when snmpd runs and rdma-snmpd does not.
       - alert: RdmaAgentSilent

@@ -22,6 +22,7 @@ int run_doctor(const struct options *options);
 int run_test_trap(const struct options *options);
 int run_clear(const struct options *options);
 int run_forget(const struct options *options);
+int run_release_gpus(const struct options *options);
 int run_capture(const struct options *options);
 
 #define CHECK_UNKNOWN 3

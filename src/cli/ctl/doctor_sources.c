@@ -157,6 +157,8 @@ static void explain_status(struct doctor *doctor, const char *status, const char
 {
 	if (text_equal(status, "starting")) {
 		diagnose(doctor, VERDICT_NOTE, "gpu", "%s; ask again in a moment", reason);
+	} else if (text_equal(status, "released")) {
+		diagnose(doctor, VERDICT_NOTE, "gpu", "%s", reason);
 	} else if (text_equal(status, "noLibrary")) {
 		diagnose(
 			doctor, VERDICT_WARNING, "gpu-library",

@@ -165,7 +165,7 @@ static void print_reason(json_object *entity, json_object *printed)
 
 static void print_reasons(json_object *status)
 {
-	static const char *const lists[] = { "devices", "ports", "gpus" };
+	static const char *const lists[] = { "devices", "ports", "gpus", "gpu_faults" };
 	json_object *printed = json_object_new_object(), *row;
 
 	print_reason(status, printed);

@@ -29,34 +29,57 @@ struct gpu_latch *gpu_find_latch(const struct watched_gpu *gpu, struct gpu_part 
 	return NULL;
 }
 
-/* The first cause stays, since later errors mostly follow from it. True if anything is new. */
-static bool latch(struct watched_gpu *gpu, const struct gpu_event *event, bool confined)
+bool gpu_latch_only_warns(const struct gpus *gpus, const struct gpu_latch *latch)
 {
-	struct gpu_part part = event->part;
+	return xid_only_warns(latch->xid, gpus->overrides) && !latch->later_xid;
+}
 
-	if (!gpu_find_latch(gpu, part) && gpu->latch_count >= MAX_LATCHES) {
-		part = WHOLE_GPU;
-		confined = false;
-	}
-	struct gpu_latch *known = gpu_find_latch(gpu, part);
+bool gpu_has_failed(const struct gpus *gpus, const struct watched_gpu *gpu)
+{
+	for (size_t i = 0; i < gpu->latch_count; i++)
+		if (!gpu->latches[i].confined && !gpu_latch_only_warns(gpus, &gpu->latches[i]))
+			return true;
+	return false;
+}
 
-	if (!known) {
-		*ARRAY_APPEND(gpu->latches, gpu->latch_count) = (struct gpu_latch){
-			.gpu_index = gpu->known.index,
-			.part = part,
-			.confined = confined,
-			.cause = event->kind,
-			.xid = event->xid,
-		};
-		return true;
-	}
-	bool spreads = known->confined && !confined;
-	bool other_xid = event->xid && event->xid != known->xid && event->xid != known->later_xid;
+/* The first cause stays, since later errors mostly follow from it. True if anything is new. */
+static bool add_to_latch(struct gpu_latch *known, const struct gpu_latch *fault)
+{
+	bool spreads = known->confined && !fault->confined;
+	/* One that asks for a reboot stays too, since the advice depends on it. */
+	bool other_xid = fault->xid && fault->xid != known->xid && fault->xid != known->later_xid &&
+			 xid_action(known->later_xid) != XID_REBOOT;
 
-	known->confined &= confined;
+	known->confined &= fault->confined;
 	if (other_xid)
-		known->later_xid = event->xid;
+		known->later_xid = fault->xid;
 	return spreads || other_xid;
+}
+
+/* True if anything is new. */
+static bool latch(const struct gpus *gpus, struct watched_gpu *gpu, const struct gpu_event *event,
+		  bool confined)
+{
+	struct gpu_latch fault = { gpu->known.index, event->part, confined,
+				   event->kind,	     event->xid,  0 };
+	bool warns = gpu_latch_only_warns(gpus, &fault);
+
+	/* A warning is the whole GPU's too: NOC tools take any alarm of an instance as critical. */
+	if (warns || xid_action(fault.xid) == XID_REBOOT ||
+	    (!gpu_find_latch(gpu, fault.part) && gpu->latch_count >= MAX_LATCHES)) {
+		fault.part = WHOLE_GPU;
+		fault.confined = false;
+	}
+	struct gpu_latch *known = gpu_find_latch(gpu, fault.part);
+
+	if (!known)
+		known = ARRAY_APPEND(gpu->latches, gpu->latch_count);
+	else if (warns)
+		return false;
+	else if (!gpu_latch_only_warns(gpus, known))
+		return add_to_latch(known, &fault);
+	*known = fault;
+	return true;
 }
 
 /* The event may be any GPU's, so all are unknown for a while, and longer if it recurs. */
@@ -97,9 +120,10 @@ static bool count_for_instances(struct watched_gpu *gpu, struct gpu_part part,
 void gpus_add_event(struct gpus *gpus, const struct gpu_event *event, struct moment now)
 {
 	struct watched_gpu *gpu = gpu_find(gpus, event->uuid);
-	bool ignored =
-		event->kind == GPU_XID && xid_is_ignored(event->xid, gpus->policy, gpus->settings);
-	bool fault = !ignored && event->kind != GPU_SINGLE_BIT && !gpus->policy->checks_off;
+	bool ignored = event->kind == GPU_XID &&
+		       xid_is_ignored(event->xid, gpus->overrides, gpus->settings);
+	bool fault =
+		!ignored && event->kind != GPU_SINGLE_BIT && !xid_checks_are_off(gpus->overrides);
 
 	gpus->unchecked = true;
 	if (!gpu) {
@@ -115,7 +139,9 @@ void gpus_add_event(struct gpus *gpus, const struct gpu_event *event, struct mom
 	if (!confined)
 		count_for_instances(gpu, WHOLE_GPU, event, ignored, now);
 	count(&gpu->counts, &gpu->known.last_xid, event, ignored, now);
-	bool latched_anew = fault && latch(gpu, event, confined);
+	if (event->xid == XID_CONTAINED)
+		gpu_note_contained_error(gpus, gpu);
+	bool latched_anew = fault && latch(gpus, gpu, event, confined);
 
 	host_changed(gpus->host, latched_anew);
 }

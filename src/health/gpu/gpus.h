@@ -11,11 +11,12 @@
 
 struct gpus;
 
-/* After a reboot only the GPUs' identities are restored. Configure it before any other call. */
+/* After a reboot only identities and NVLink counts are restored. Configure it before any other
+ * call. */
 struct gpus *gpus_create(struct host *host, const struct saved_state *saved);
 /* Both must outlive their use: until the next call, or the end. */
 void gpus_configure(struct gpus *gpus, const struct settings *settings,
-		    const struct xid_policy *policy, msec_t now);
+		    const struct xid_overrides *overrides, msec_t now);
 void gpus_destroy(struct gpus *gpus);
 
 void gpus_observe(struct gpus *gpus, const struct gpu_reading *reading);
@@ -30,6 +31,9 @@ void gpus_check(struct gpus *gpus, struct schedule *schedule);
  */
 bool gpus_clear(struct gpus *gpus, const struct alarm *alarm, struct moment now,
 		struct error *error);
+
+/* Expects only the NVLinks that are active now. False if no GPU has that UUID or "gpu/INDEX". */
+bool gpus_forget(struct gpus *gpus, const char *name);
 
 /* Adds to a snapshot that already has its devices and ports. */
 void gpus_report(const struct gpus *gpus, struct snapshot *snapshot);

@@ -3,8 +3,19 @@
 
 #include "health/gpu/gpus.h"
 
+#define RELEASE_COMMAND "rdma-snmpctl release-gpus"
+/* The subject of the alarm that is about no single GPU. */
+#define ALL_GPUS 0
+
+/* For how many looks in a row something has been true, or false. */
+struct streak {
+	bool value;
+	unsigned looks;
+};
+
 struct watched_gpu {
 	struct saved_gpu known;
+	struct gpu_baseline baseline;
 	struct gpu_counts counts;
 	struct gpu_instance instances[MAX_INSTANCES];
 	size_t instance_count;
@@ -17,6 +28,13 @@ struct watched_gpu {
 	bool new_with_address;	  /* the last list was the first to give its address */
 	enum gpu_coverage coverage;
 	char problem[TEXT_SIZE];
+	bool mig_enabled;
+	bool has_state;
+
+	struct gpu_state state; /* from the last look */
+	struct streak slowed, uncontained, unreadable;
+	bool next_errors_contained; /* an Xid has said so since the last look */
+	msec_t nvlinks_down_since;  /* 0 unless fewer are active than it has had */
 
 	struct health base_health; /* without latched faults: ok, unknown or notMonitored */
 	bool was_watched;	   /* since `gpu on` */
@@ -27,7 +45,7 @@ struct watched_gpu {
 struct gpus {
 	struct host *host;
 	const struct settings *settings;
-	const struct xid_policy *policy;
+	const struct xid_overrides *overrides;
 	bool on;
 	bool unchecked; /* something has changed since the rules were applied */
 
@@ -35,6 +53,9 @@ struct gpus {
 	enum gpu_status status;
 	char reason[TEXT_SIZE];
 	bool only_slow, no_hardware;
+	bool released; /* by the operator, and not yet tried again */
+	struct gpu_bus bus;
+	msec_t missing_since; /* 0 unless the host lacks a GPU */
 
 	/* After an event that named no known GPU, all GPUs are suspect for a while. */
 	bool all_suspect;
@@ -58,12 +79,34 @@ void gpu_retire(struct gpus *gpus, struct watched_gpu *gpu);
 
 /* The fault of just that part; NULL if there is none. */
 struct gpu_latch *gpu_find_latch(const struct watched_gpu *gpu, struct gpu_part part);
+bool gpu_latch_only_warns(const struct gpus *gpus, const struct gpu_latch *latch);
+/* Whether it has a critical fault as a whole. */
+bool gpu_has_failed(const struct gpus *gpus, const struct watched_gpu *gpu);
 
 /* rules.c */
 
 /* Why no GPU alarms; NULL if they do. */
 const char *gpus_exemption(const struct gpus *gpus);
-struct finding gpu_describe_fault(const struct watched_gpu *gpu, const struct gpu_latch *latch);
+/* Its text so far is the GPU's label. */
+struct finding gpu_finding(const struct watched_gpu *gpu, enum alarm_kind kind, const char *variant,
+			   enum health_level severity);
+struct finding gpu_describe_fault(const struct gpus *gpus, const struct watched_gpu *gpu,
+				  const struct gpu_latch *latch);
+
+/* state_rules.c */
+
+void gpu_take_state(struct gpus *gpus, struct watched_gpu *gpu, const struct gpu_state *state);
+void gpu_note_contained_error(struct gpus *gpus, struct watched_gpu *gpu);
+/* Whether the last look still stands for the GPU. */
+bool gpu_state_is_current(const struct gpus *gpus, const struct watched_gpu *gpu);
+bool gpu_state_is_unreadable(const struct gpus *gpus, const struct watched_gpu *gpu);
+void gpu_check_state(struct gpus *gpus, struct watched_gpu *gpu, struct schedule *schedule);
+
+/* count_rule.c */
+
+bool gpu_is_passed_through(const struct gpus *gpus, const struct watched_gpu *gpu);
+struct gpu_presence gpus_presence(const struct gpus *gpus);
+void gpus_check_count(struct gpus *gpus, struct schedule *schedule);
 
 /* report.c */
 

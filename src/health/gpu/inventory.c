@@ -141,6 +141,8 @@ static void update(struct gpus *gpus, struct watched_gpu *gpu,
 	gpu->coverage = observed->coverage;
 	gpu->counts.kinds |= observed->kinds;
 	TEXT_COPY(gpu->problem, observed->problem);
+	gpu->mig_enabled = observed->mig_enabled;
+	gpu_take_state(gpus, gpu, &observed->state);
 	if (observed->coverage != COVERAGE_FAILED)
 		update_instances(gpu, observed);
 	host_changed(gpus->host, changed);
@@ -208,6 +210,10 @@ void gpus_observe(struct gpus *gpus, const struct gpu_reading *reading)
 {
 	if (!gpus->on)
 		return;
+	gpus->released = reading->status == GPU_RELEASED ||
+			 (gpus->released && reading->status == GPU_STARTING);
+	if (reading->status != GPU_STUCK)
+		gpus->bus = reading->bus;
 	gpus->status = reading->status;
 	TEXT_COPY(gpus->reason, reading->reason);
 	gpus->only_slow = reading->only_slow;
@@ -219,6 +225,33 @@ void gpus_observe(struct gpus *gpus, const struct gpu_reading *reading)
 	host_changed(gpus->host, false);
 }
 
+bool gpus_forget(struct gpus *gpus, const char *name)
+{
+	for (size_t i = 0; i < gpus->count; i++) {
+		struct watched_gpu *gpu = gpus->all[i];
+		char by_index[NAME_SIZE];
+
+		TEXT_FORMAT(by_index, "gpu/%u", gpu->known.index);
+		if (!gpu->known.expected ||
+		    !(text_equal(name, by_index) || text_equal(name, gpu->known.identity.uuid)))
+			continue;
+		gpu->baseline.nvlinks = (uint32_t)gpu->state.active_nvlinks.value;
+		gpus->unchecked = true;
+		host_changed(gpus->host, true);
+		return true;
+	}
+	return false;
+}
+
+static void restore_baseline(struct watched_gpu *gpu, const struct saved_state *saved)
+{
+	for (size_t i = 0; i < saved->gpu_baseline_count; i++)
+		if (saved->gpu_baselines[i].gpu_index == gpu->known.index)
+			gpu->baseline = saved->gpu_baselines[i];
+	if (saved->rebooted)
+		gpu->baseline.contained_ecc = 0;
+}
+
 struct gpus *gpus_create(struct host *host, const struct saved_state *saved)
 {
 	struct gpus *gpus = xcalloc(1, sizeof(*gpus));
@@ -228,6 +261,7 @@ struct gpus *gpus_create(struct host *host, const struct saved_state *saved)
 	for (size_t i = 0; i < saved->gpu_count; i++) {
 		struct watched_gpu *gpu = add(gpus, &saved->gpus[i]);
 
+		restore_baseline(gpu, saved);
 		/* Even if not `rebooted`: an earlier run may have stopped before ending them. */
 		gpu->may_have_old_alarms = true;
 		if (saved->rebooted)
@@ -241,17 +275,17 @@ struct gpus *gpus_create(struct host *host, const struct saved_state *saved)
 }
 
 void gpus_configure(struct gpus *gpus, const struct settings *settings,
-		    const struct xid_policy *policy, msec_t now)
+		    const struct xid_overrides *overrides, msec_t now)
 {
 	gpus->settings = settings;
-	gpus->policy = policy;
+	gpus->overrides = overrides;
 	gpus->unchecked = true;
 	if (gpus->on == settings->gpu)
 		return;
 	gpus->on = settings->gpu;
 	gpus->status = gpus->on ? GPU_STARTING : GPU_OFF;
 	TEXT_COPY(gpus->reason, gpus->on ? "NVML is being loaded" : "");
-	gpus->no_hardware = gpus->only_slow = gpus->all_suspect = false;
+	gpus->no_hardware = gpus->only_slow = gpus->all_suspect = gpus->released = false;
 	for (size_t i = 0; i < gpus->count; i++) {
 		gpus->all[i]->was_watched = false;
 		gpus->all[i]->unwatched_since = now;
@@ -265,6 +299,10 @@ void gpus_save(const struct gpus *gpus, struct saved_state *saved)
 		const struct watched_gpu *gpu = gpus->all[i];
 
 		*ARRAY_APPEND(saved->gpus, saved->gpu_count) = gpu->known;
+		if (gpu->baseline.nvlinks || gpu->baseline.contained_ecc)
+			*ARRAY_APPEND(saved->gpu_baselines, saved->gpu_baseline_count) =
+				(struct gpu_baseline){ gpu->known.index, gpu->baseline.nvlinks,
+						       gpu->baseline.contained_ecc };
 		for (size_t at = 0; at < gpu->latch_count; at++)
 			*ARRAY_APPEND(saved->gpu_latches, saved->gpu_latch_count) =
 				gpu->latches[at];

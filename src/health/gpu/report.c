@@ -126,47 +126,79 @@ static size_t shown_latches(const struct gpus *gpus, const struct watched_gpu *g
 	return gpus_exemption(gpus) ? 0 : gpu->latch_count;
 }
 
+/* By the alarms of that kind and subject. */
+static void worsen_by_alarms(const struct snapshot *snapshot, enum alarm_kind kind,
+			     uint32_t subject, struct health *health)
+{
+	for (size_t i = 0; i < snapshot->alarm_count; i++) {
+		const struct finding *finding = &snapshot->alarms[i].finding;
+
+		if (finding->key.kind == kind && finding->key.subject == subject)
+			health_worsen(health, finding->severity, finding->text);
+	}
+}
+
+/* `whole` is the health of the GPU without the faults of single instances. */
 static void report_instances(const struct gpus *gpus, const struct watched_gpu *gpu,
-			     struct gpu_report *report)
+			     const struct health *whole, struct gpu_report *report)
 {
 	for (size_t i = 0; i < gpu->instance_count; i++) {
 		struct gpu_instance *row = ARRAY_APPEND(report->instances, report->instance_count);
 
 		*row = gpu->instances[i];
-		row->health = base_health_of(gpu);
+		row->health = *whole;
 		for (size_t at = 0; at < shown_latches(gpus, gpu); at++) {
 			const struct gpu_latch *latch = &gpu->latches[at];
-			struct finding fault = gpu_describe_fault(gpu, latch);
+			struct finding fault = gpu_describe_fault(gpus, gpu, latch);
 
-			if (!latch->confined || gpu_part_contains(latch->part, row->part))
-				health_worsen(&row->health, HEALTH_CRITICAL, fault.text);
+			if (latch->confined && gpu_part_contains(latch->part, row->part))
+				health_worsen(&row->health, fault.severity, fault.text);
 		}
 	}
+}
+
+/* An instance's fault goes before a warning of the whole GPU, since its alarm is critical. */
+static void report_health(const struct gpus *gpus, const struct watched_gpu *gpu, struct gpu *row,
+			  struct snapshot *snapshot)
+{
+	struct gpu_report *report = &snapshot->gpu;
+	struct health whole = base_health_of(gpu);
+
+	for (size_t i = 0; i < shown_latches(gpus, gpu); i++) {
+		const struct gpu_latch *latch = &gpu->latches[i];
+		struct finding fault = gpu_describe_fault(gpus, gpu, latch);
+
+		/* Without instance rows, only the GPU's own can show the fault. */
+		if (latch->confined && gpu->instance_count)
+			health_worsen(&row->health, HEALTH_WARNING, fault.text);
+		else
+			health_worsen(&whole, fault.severity, fault.text);
+		health_worsen(&report->health, fault.severity, fault.text);
+	}
+	worsen_by_alarms(snapshot, ALARM_GPU_STATE, row->index, &whole);
+	health_worsen(&row->health, whole.level, whole.reason);
+	health_worsen(&report->health, whole.level, whole.reason);
+	report_instances(gpus, gpu, &whole, report);
 }
 
 static void report_gpu(const struct gpus *gpus, const struct watched_gpu *gpu,
 		       struct snapshot *snapshot)
 {
-	struct gpu_report *report = &snapshot->gpu;
-	struct gpu *row = ARRAY_APPEND(report->gpus, report->gpu_count);
+	struct gpu *row = ARRAY_APPEND(snapshot->gpu.gpus, snapshot->gpu.gpu_count);
+	const struct gpu_baseline *baseline = &gpu->baseline;
 
 	row->index = gpu->known.index;
 	row->identity = gpu->known.identity;
 	row->last_xid = gpu->known.last_xid;
 	row->counts = gpu->counts;
-	row->health = base_health_of(gpu);
-	for (size_t i = 0; i < shown_latches(gpus, gpu); i++) {
-		const struct gpu_latch *latch = &gpu->latches[i];
-		struct finding fault = gpu_describe_fault(gpu, latch);
-		/* Without instance rows, only the GPU's own can show the fault. */
-		bool partial = latch->confined && gpu->instance_count;
-
-		health_worsen(&row->health, partial ? HEALTH_WARNING : HEALTH_CRITICAL, fault.text);
-		health_worsen(&report->health, HEALTH_CRITICAL, fault.text);
-	}
-	health_worsen(&report->health, row->health.level, row->health.reason);
+	if (gpu_state_is_current(gpus, gpu))
+		row->state = gpu->state;
+	row->expected_nvlinks =
+		(struct optional_u64){ baseline->nvlinks, row->state.active_nvlinks.known };
+	row->contained_ecc =
+		(struct optional_u64){ baseline->contained_ecc, row->state.uncorrected_ecc.known };
+	report_health(gpus, gpu, row, snapshot);
 	find_nearest(gpus, snapshot, row);
-	report_instances(gpus, gpu, report);
 }
 
 void gpus_report(const struct gpus *gpus, struct snapshot *snapshot)
@@ -187,8 +219,10 @@ void gpus_report(const struct gpus *gpus, struct snapshot *snapshot)
 	for (size_t i = 0; i < gpus->count; i++)
 		if (gpus->all[i]->known.expected)
 			report_gpu(gpus, gpus->all[i], snapshot);
+	report->presence = gpus_presence(gpus);
+	worsen_by_alarms(snapshot, ALARM_GPU_COUNT, ALL_GPUS, &report->health);
 	/* One settings file may serve hosts with and without GPUs. */
-	if (!exemption && report->status != GPU_WATCHING && !gpus->no_hardware) {
+	if (!exemption && report->status != GPU_WATCHING && !gpus->no_hardware && !gpus->released) {
 		TEXT_FORMAT(reason, "GPUs are not watched: %s", report->reason);
 		health_worsen(&report->health, HEALTH_UNKNOWN, reason);
 	}

@@ -20,25 +20,34 @@ const char *gpus_exemption(const struct gpus *gpus)
 {
 	if (!gpus->on)
 		return "the setting gpu is off";
-	if (gpus->policy->checks_off)
-		return "turned off by " XID_POLICY_VARIABLE;
+	if (xid_checks_are_off(gpus->overrides))
+		return "turned off by " DISABLE_VARIABLE;
 	return settings_enable(gpus->settings, ALARM_GPU) ? NULL : "turned off by health-disable";
 }
 
-/* The text so far is the GPU's label. */
-static struct finding begin(const struct watched_gpu *gpu, const char *variant,
-			    enum health_level severity, struct gpu_part part)
+struct finding gpu_finding(const struct watched_gpu *gpu, enum alarm_kind kind, const char *variant,
+			   enum health_level severity)
 {
 	const struct gpu_identity *identity = &gpu->known.identity;
-	struct alarm_key key = { SCOPE_GPU, gpu->known.index, ALARM_GPU, "", "" };
+	struct alarm_key key = { SCOPE_GPU, gpu->known.index, kind, "", "" };
 
 	TEXT_COPY(key.variant, variant);
-	if (!gpu_part_is_whole(part))
-		TEXT_APPEND(key.variant, " %u %u", part.gpu_instance, part.compute_instance);
 	struct finding finding = finding_of(&key, severity, identity->uuid, "%s", identity->uuid);
 
 	if (*identity->pci_address)
 		TEXT_APPEND(finding.text, " (%s)", identity->pci_address);
+	return finding;
+}
+
+/* The Zabbix template tells a MIG instance's fault by the words ", GPU instance ". */
+static struct finding begin(const struct watched_gpu *gpu, const char *variant,
+			    enum health_level severity, struct gpu_part part)
+{
+	struct finding finding = gpu_finding(gpu, ALARM_GPU, variant, severity);
+
+	if (!gpu_part_is_whole(part))
+		TEXT_APPEND(finding.key.variant, " %u %u", part.gpu_instance,
+			    part.compute_instance);
 	if (!gpu_part_is_whole(part))
 		TEXT_APPEND(finding.text, ", GPU instance %u", part.gpu_instance);
 	if (part.compute_instance != NO_INSTANCE)
@@ -48,29 +57,41 @@ static struct finding begin(const struct watched_gpu *gpu, const char *variant,
 	return finding;
 }
 
-static void append_xid(struct finding *finding, const char *before, uint32_t xid)
+static const char *advice(const struct gpu_latch *latch, bool only_warns)
 {
-	const char *meaning = xid_meaning(xid);
+	enum xid_action action =
+		latch->cause == GPU_DOUBLE_BIT ? XID_RESET : xid_action(latch->xid);
+	enum xid_action later = xid_action(latch->later_xid);
 
-	TEXT_APPEND(finding->text, "%sXid %u", before, xid);
-	if (meaning)
-		TEXT_APPEND(finding->text, " (%s)", meaning);
+	if (only_warns)
+		return "if it recurs, run " RELEASE_COMMAND
+		       " and reset it between jobs; rdma-snmpctl clear ends this";
+	if (latch->cause == GPU_LOST || action == XID_REBOOT || later == XID_REBOOT)
+		return "drain the host, then reboot it";
+	if (action == XID_RESET || later == XID_RESET)
+		return "drain it, run " RELEASE_COMMAND ", reset it, then run rdma-snmpctl clear";
+	return "drain it, see the kernel log, then reboot, or run " RELEASE_COMMAND
+	       ", reset it and clear";
 }
 
-struct finding gpu_describe_fault(const struct watched_gpu *gpu, const struct gpu_latch *latch)
+struct finding gpu_describe_fault(const struct gpus *gpus, const struct watched_gpu *gpu,
+				  const struct gpu_latch *latch)
 {
-	struct finding finding = begin(gpu, FAULT, HEALTH_CRITICAL, latch->part);
+	bool only_warns = gpu_latch_only_warns(gpus, latch);
+	struct finding finding =
+		begin(gpu, FAULT, only_warns ? HEALTH_WARNING : HEALTH_CRITICAL, latch->part);
 
 	if (latch->cause == GPU_XID)
-		append_xid(&finding, ": ", latch->xid);
+		TEXT_APPEND(finding.text, ": Xid %u", latch->xid);
 	else if (latch->cause == GPU_LOST)
 		TEXT_APPEND(finding.text, ": the GPU has fallen off the bus");
 	else
 		TEXT_APPEND(finding.text, ": double-bit ECC error");
+	if (xid_meaning(latch->xid))
+		TEXT_APPEND(finding.text, " (%s)", xid_meaning(latch->xid));
 	if (latch->later_xid)
-		append_xid(&finding, ", then ", latch->later_xid);
-	TEXT_APPEND(finding.text,
-		    "; drain it, then reboot, or reset it and run rdma-snmpctl clear");
+		TEXT_APPEND(finding.text, ", then Xid %u", latch->later_xid);
+	TEXT_APPEND(finding.text, "; %s", advice(latch, only_warns));
 	finding.facts[FACT_XID] = latch->xid ? latch->xid : latch->later_xid;
 	return finding;
 }
@@ -87,15 +108,44 @@ static struct gpu_part part_of(const struct alarm *alarm)
 	return (struct gpu_part){ facts[FACT_GPU_INSTANCE], facts[FACT_COMPUTE_INSTANCE] };
 }
 
-static void end_alarm(struct gpus *gpus, const struct watched_gpu *gpu, const struct alarm *alarm,
-		      const char *why, struct moment now)
+/* The finding that clears an alarm. */
+static struct finding ending(const struct watched_gpu *gpu, const struct alarm *alarm,
+			     const char *why)
 {
 	struct finding finding = begin(gpu, "", HEALTH_OK, part_of(alarm));
 
 	finding.key = alarm->finding.key;
 	finding.facts[FACT_XID] = alarm->finding.facts[FACT_XID];
 	TEXT_APPEND(finding.text, ": %s", why);
+	return finding;
+}
+
+static void end_alarm(struct gpus *gpus, const struct watched_gpu *gpu, const struct alarm *alarm,
+		      const char *why, struct moment now)
+{
+	struct finding finding = ending(gpu, alarm, why);
+
 	alarms_clear(host_alarms(gpus->host), &finding, now);
+}
+
+static void stop_watching(struct gpus *gpus, const struct watched_gpu *gpu,
+			  const struct alarm *alarm, const char *why, struct moment now)
+{
+	struct finding finding = ending(gpu, alarm, why);
+
+	alarms_clear_unwatched(host_alarms(gpus->host), &finding, now);
+}
+
+/* NULL if it is monitored. */
+static const char *why_not_monitored(const struct gpus *gpus, const struct watched_gpu *gpu)
+{
+	if (gpus->released)
+		return "released by " RELEASE_COMMAND;
+	if (gpu_is_passed_through(gpus, gpu))
+		return "it is set aside for a virtual machine";
+	if (gpu->listed && gpu->coverage == COVERAGE_TOO_OLD)
+		return "it is too old to report events, or is not made to";
+	return NULL;
 }
 
 static struct health assess(const struct gpus *gpus, const struct watched_gpu *gpu)
@@ -103,8 +153,11 @@ static struct health assess(const struct gpus *gpus, const struct watched_gpu *g
 	struct health health = { HEALTH_UNKNOWN, "" };
 	const char *exemption = gpus_exemption(gpus);
 
-	if (!exemption && gpu->listed && gpu->coverage == COVERAGE_TOO_OLD)
-		exemption = "it is too old to report events, or is not made to";
+	/* A release neither begins nor ends a time in which the GPU is unknown. */
+	if (!exemption && gpus->released && gpu->base_health.level == HEALTH_UNKNOWN)
+		return gpu->base_health;
+	if (!exemption)
+		exemption = why_not_monitored(gpus, gpu);
 	if (exemption) {
 		health.level = HEALTH_NOT_MONITORED;
 		TEXT_COPY(health.reason, exemption);
@@ -119,6 +172,8 @@ static struct health assess(const struct gpus *gpus, const struct watched_gpu *g
 			"NVML no longer lists it; check the kernel log and lspci, or run rdma-snmpctl clear if it is retired");
 	} else if (gpu->coverage == COVERAGE_FAILED) {
 		TEXT_FORMAT(health.reason, "not watched: %s; check the kernel log", gpu->problem);
+	} else if (gpu_state_is_unreadable(gpus, gpu)) {
+		TEXT_FORMAT(health.reason, "%s; check the kernel log", gpu->state.problem);
 	} else if (gpus->all_suspect) {
 		TEXT_FORMAT(health.reason, "%s, which may be this one; check the kernel log",
 			    gpus->suspect_reason);
@@ -132,7 +187,7 @@ static struct health assess(const struct gpus *gpus, const struct watched_gpu *g
 static bool unwatched_alarm_is_due(const struct gpus *gpus, const struct watched_gpu *gpu,
 				   struct schedule *schedule)
 {
-	if (gpus->status == GPU_STARTING)
+	if (gpus->status == GPU_STARTING || gpus->released)
 		return false;
 	return (gpu->was_watched && !gpus->only_slow) ||
 	       schedule_reached(schedule, gpu->unwatched_since + gpus->settings->hold_down);
@@ -162,12 +217,15 @@ static void check_old_faults(struct gpus *gpus, const struct watched_gpu *gpu, b
 	free(all);
 }
 
-static const char *why_unwatched_alarm_ends(const struct watched_gpu *gpu)
+static void end_unwatched_alarm(struct gpus *gpus, const struct watched_gpu *gpu,
+				const struct alarm *alarm, struct moment now)
 {
 	if (gpu->base_health.level != HEALTH_OK)
-		return gpu->base_health.reason;
-	return gpu->latch_count ? "it is watched again, but still has a fault"
-				: "it is watched again";
+		stop_watching(gpus, gpu, alarm, gpu->base_health.reason, now);
+	else if (gpu->latch_count)
+		end_alarm(gpus, gpu, alarm, "it is watched again, but still has a fault", now);
+	else
+		end_alarm(gpus, gpu, alarm, "it is watched again", now);
 }
 
 static void apply_rules(struct gpus *gpus, struct watched_gpu *gpu, struct schedule *schedule)
@@ -178,7 +236,6 @@ static void apply_rules(struct gpus *gpus, struct watched_gpu *gpu, struct sched
 	const struct alarm *alarmed = alarms_keep(alarms, &unwatched.key);
 	bool is_unwatched = gpu->base_health.level == HEALTH_UNKNOWN;
 	bool due = is_unwatched && unwatched_alarm_is_due(gpus, gpu, schedule);
-	bool whole_gpu_failed = false;
 
 	/* Clears come before raises, so that a faulty GPU's last trap isn't "healthy". */
 	if (gpu->may_have_old_alarms) {
@@ -188,15 +245,16 @@ static void apply_rules(struct gpus *gpus, struct watched_gpu *gpu, struct sched
 		gpu->may_have_old_alarms = !decided;
 	}
 	if (alarmed && !is_unwatched)
-		end_alarm(gpus, gpu, alarmed, why_unwatched_alarm_ends(gpu), now);
+		end_unwatched_alarm(gpus, gpu, alarmed, now);
 	for (size_t i = 0; i < gpu->latch_count; i++) {
-		struct finding fault = gpu_describe_fault(gpu, &gpu->latches[i]);
+		struct finding fault = gpu_describe_fault(gpus, gpu, &gpu->latches[i]);
 
 		alarms_raise(alarms, &fault, now);
-		whole_gpu_failed |= !gpu->latches[i].confined;
 	}
+	if (settings_enable(gpus->settings, ALARM_GPU_STATE) && !gpu_is_passed_through(gpus, gpu))
+		gpu_check_state(gpus, gpu, schedule);
 	/* A GPU that has failed as a whole needs no second alarm for being unwatched. */
-	if (due && (alarmed || !whole_gpu_failed)) {
+	if (due && (alarmed || !gpu_has_failed(gpus, gpu))) {
 		TEXT_APPEND(unwatched.text, ": %s", gpu->base_health.reason);
 		alarms_raise(alarms, &unwatched, now);
 	}
@@ -210,7 +268,8 @@ static void check_gpu(struct gpus *gpus, struct watched_gpu *gpu, struct schedul
 	    !text_equal(base_health.reason, gpu->base_health.reason))
 		host_changed(gpus->host, false);
 	gpu->base_health = base_health;
-	gpu->was_watched |= base_health.level == HEALTH_OK;
+	/* After a reset the driver may be as slow as after a boot. */
+	gpu->was_watched = !gpus->released && (gpu->was_watched || base_health.level == HEALTH_OK);
 	if (base_health.level != HEALTH_UNKNOWN)
 		gpu->unwatched_since = 0;
 	else if (!gpu->unwatched_since)
@@ -228,11 +287,16 @@ void gpus_check(struct gpus *gpus, struct schedule *schedule)
 		gpus->unchecked = true;
 		host_changed(gpus->host, false);
 	}
-	/* An unwatched GPU may be waiting for hold-down, so it is checked in each turn. */
-	for (size_t i = 0; i < gpus->count; i++)
+	/* What may be waiting for hold-down is checked in each turn. */
+	for (size_t i = 0; i < gpus->count; i++) {
+		struct watched_gpu *gpu = gpus->all[i];
+
 		if (gpus->unchecked ||
-		    (gpus->all[i]->known.expected && gpus->all[i]->unwatched_since))
-			check_gpu(gpus, gpus->all[i], schedule);
+		    (gpu->known.expected && (gpu->unwatched_since || gpu->nvlinks_down_since)))
+			check_gpu(gpus, gpu, schedule);
+	}
+	if (gpus->unchecked || gpus->missing_since)
+		gpus_check_count(gpus, schedule);
 	gpus->unchecked = false;
 }
 
@@ -256,7 +320,7 @@ bool gpus_clear(struct gpus *gpus, const struct alarm *alarm, struct moment now,
 			ARRAY_REMOVE(gpu->latches, gpu->latch_count,
 				     (size_t)(latch - gpu->latches));
 	} else if (is_gone(gpus, gpu)) {
-		end_alarm(gpus, gpu, alarm, "an operator has retired it", now);
+		stop_watching(gpus, gpu, alarm, "an operator has retired it", now);
 		gpu_retire(gpus, gpu);
 	} else {
 		return fail(error, "it does not latch; it ends when the GPU can be watched again");

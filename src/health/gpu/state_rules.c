@@ -1,0 +1,266 @@
+/* Alarms that follow a GPU's state, and end when it does. */
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "health/gpu/internal.h"
+
+/* One look may catch a change of clocks, or an ECC error whose Xid is still on its way. */
+#define LOOKS_TO_CONFIRM 2
+
+static void count_look(struct streak *streak, bool value)
+{
+	unsigned earlier = streak->value == value ? streak->looks : 0;
+
+	*streak = (struct streak){ value, MIN(earlier + 1, LOOKS_TO_CONFIRM) };
+}
+
+static bool confirms(struct streak streak, bool value)
+{
+	return streak.value == value && streak.looks == LOOKS_TO_CONFIRM;
+}
+
+static void set_baseline(struct gpus *gpus, uint32_t *saved, uint64_t value)
+{
+	uint32_t old = *saved;
+
+	*saved = (uint32_t)MIN(value, UINT32_MAX);
+	host_changed(gpus->host, *saved != old);
+}
+
+static bool has_uncontained_errors(const struct watched_gpu *gpu)
+{
+	return MIN(gpu->state.uncorrected_ecc.value, UINT32_MAX) > gpu->baseline.contained_ecc;
+}
+
+/* The Xid and the rise of the count reach us in either order, so the next look is covered too. */
+void gpu_note_contained_error(struct gpus *gpus, struct watched_gpu *gpu)
+{
+	/* It says nothing of errors that were there before it. */
+	if (confirms(gpu->uncontained, true))
+		return;
+	gpu->next_errors_contained = true;
+	if (has_uncontained_errors(gpu))
+		set_baseline(gpus, &gpu->baseline.contained_ecc, gpu->state.uncorrected_ecc.value);
+}
+
+static void take_ecc_count(struct gpus *gpus, struct watched_gpu *gpu, uint64_t count)
+{
+	if (gpu->next_errors_contained)
+		set_baseline(gpus, &gpu->baseline.contained_ecc, count);
+	else if (count < gpu->baseline.contained_ecc) /* NVML has begun a new count */
+		set_baseline(gpus, &gpu->baseline.contained_ecc, 0);
+	gpu->next_errors_contained = false;
+	count_look(&gpu->uncontained, has_uncontained_errors(gpu));
+}
+
+void gpu_take_state(struct gpus *gpus, struct watched_gpu *gpu, const struct gpu_state *state)
+{
+	bool is_first = !gpu->state.read_at;
+
+	gpu->has_state = state->read_at != 0;
+	if (!gpu->has_state || state->read_at == gpu->state.read_at)
+		return;
+	gpu->state = *state;
+	count_look(&gpu->unreadable, *state->problem);
+	if (state->uncorrected_ecc.known)
+		take_ecc_count(gpus, gpu, state->uncorrected_ecc.value);
+	/* What the first look finds may be days old, so the GPU must not be ok until the second. */
+	if (is_first)
+		gpu->unreadable.looks = gpu->uncontained.looks = LOOKS_TO_CONFIRM;
+	if (state->slowdown.known)
+		count_look(&gpu->slowed, state->slowdown.value != SLOWDOWN_NONE);
+	else
+		gpu->slowed.looks = 0;
+	if (state->active_nvlinks.value > gpu->baseline.nvlinks)
+		set_baseline(gpus, &gpu->baseline.nvlinks, state->active_nvlinks.value);
+}
+
+bool gpu_state_is_current(const struct gpus *gpus, const struct watched_gpu *gpu)
+{
+	return gpus->status == GPU_WATCHING && gpu->listed && gpu->has_state &&
+	       gpu->coverage != COVERAGE_FAILED;
+}
+
+bool gpu_state_is_unreadable(const struct gpus *gpus, const struct watched_gpu *gpu)
+{
+	return confirms(gpu->unreadable, true) && settings_enable(gpus->settings, ALARM_GPU_STATE);
+}
+
+enum verdict {
+	NOT_AVAILABLE, /* this GPU doesn't give the value, so an alarm ends as not monitored */
+	UNDECIDED,     /* an alarm stays as it is */
+	GOOD,
+	BAD,
+};
+
+/* A rule that says BAD has added what is wrong to the finding's text. */
+struct state_check {
+	const struct gpus *gpus;
+	struct watched_gpu *gpu;
+	struct schedule *schedule;
+	struct finding finding;
+};
+
+static enum verdict without_value(const struct watched_gpu *gpu)
+{
+	return *gpu->state.problem ? UNDECIDED : NOT_AVAILABLE;
+}
+
+static enum verdict judge_remap_failure(struct state_check *check)
+{
+	struct optional_u64 failed = check->gpu->state.remap_failed;
+
+	/* MIG mode hides the value, but the damage stays. */
+	if (!failed.known)
+		return UNDECIDED;
+	TEXT_APPEND(check->finding.text,
+		    ": a faulty row of its memory could not be remapped; replace the GPU");
+	return failed.value ? BAD : GOOD;
+}
+
+static enum verdict judge_pending_repair(struct state_check *check)
+{
+	const struct gpu_state *state = &check->gpu->state;
+
+	if (state->remap_pending.value || state->retirement_pending.value) {
+		TEXT_APPEND(check->finding.text,
+			    ": %s is pending; between jobs, run " RELEASE_COMMAND " and reset it",
+			    state->remap_pending.value ? "the remapping of a memory row"
+						       : "the retirement of a memory page");
+		return BAD;
+	}
+	/* A GPU may give only one of the two, so a hole matters only if a call has failed. */
+	if (*state->problem && !(state->remap_pending.known && state->retirement_pending.known))
+		return UNDECIDED;
+	return state->remap_pending.known || state->retirement_pending.known ? GOOD : NOT_AVAILABLE;
+}
+
+/* Errors that came as events need no second alarm. */
+static bool has_alarm_for_errors(const struct gpus *gpus, const struct watched_gpu *gpu)
+{
+	for (size_t i = 0; i < gpu->latch_count; i++)
+		if (gpu->latches[i].cause == GPU_DOUBLE_BIT ||
+		    gpu->latches[i].xid == XID_DOUBLE_BIT)
+			return true;
+	return gpu_has_failed(gpus, gpu);
+}
+
+static enum verdict judge_ecc(struct state_check *check)
+{
+	const struct watched_gpu *gpu = check->gpu;
+	uint64_t count = gpu->state.uncorrected_ecc.value;
+
+	if (!gpu->state.uncorrected_ecc.known)
+		return without_value(gpu);
+	if (!has_uncontained_errors(gpu))
+		return GOOD;
+	if (!confirms(gpu->uncontained, true) || has_alarm_for_errors(check->gpus, gpu))
+		return UNDECIDED;
+	TEXT_APPEND(check->finding.text,
+		    ": %" PRIu64 " uncorrected ECC error%s since the driver was loaded; "
+		    "drain it, run " RELEASE_COMMAND " and reset it",
+		    count, plural(count));
+	return BAD;
+}
+
+/* The hold-down is for the time after a boot or a reset, in which links are still trained. */
+static enum verdict judge_nvlinks(struct state_check *check)
+{
+	struct watched_gpu *gpu = check->gpu;
+	struct optional_u64 active = gpu->state.active_nvlinks;
+	msec_t since = gpu->nvlinks_down_since;
+
+	gpu->nvlinks_down_since = 0;
+	/* MIG mode turns NVLinks off. */
+	if (gpu->mig_enabled)
+		return NOT_AVAILABLE;
+	if (!active.known)
+		return without_value(gpu);
+	if (active.value >= gpu->baseline.nvlinks)
+		return GOOD;
+	gpu->nvlinks_down_since = since ? since : check->schedule->now.monotonic;
+	if (!schedule_reached(check->schedule,
+			      gpu->nvlinks_down_since + check->gpus->settings->hold_down))
+		return UNDECIDED;
+	TEXT_APPEND(check->finding.text,
+		    ": %" PRIu64 " NVLink%s active, and it has had %u; see nvidia-smi nvlink -s, "
+		    "or run rdma-snmpctl forget gpu/%u if that is right",
+		    active.value, active.value == 1 ? " is" : "s are", gpu->baseline.nvlinks,
+		    gpu->known.index);
+	return BAD;
+}
+
+static enum verdict judge_slowdown(struct state_check *check)
+{
+	static const struct {
+		const char *cause, *suspect;
+	} words[] = {
+		[SLOWDOWN_THERMAL] = { " for heat", "cooling" },
+		[SLOWDOWN_POWER_BRAKE] = { " by the power brake", "power supplies" },
+		[SLOWDOWN_BOTH] = { " for heat and by the power brake",
+				    "cooling and the power supplies" },
+		[SLOWDOWN_OTHER] = { "", "cooling and the power supplies" },
+	};
+	const struct watched_gpu *gpu = check->gpu;
+	const struct gpu_state *state = &gpu->state;
+
+	if (!state->slowdown.known)
+		return without_value(gpu);
+	if (!confirms(gpu->slowed, true))
+		return confirms(gpu->slowed, false) ? GOOD : UNDECIDED;
+	TEXT_APPEND(check->finding.text, ": the hardware slows it down%s",
+		    words[state->slowdown.value].cause);
+	if (state->temperature.known)
+		TEXT_APPEND(check->finding.text, ", at %" PRIu64 " C", state->temperature.value);
+	TEXT_APPEND(check->finding.text, "; check the %s", words[state->slowdown.value].suspect);
+	return BAD;
+}
+
+static const struct state_rule {
+	const char *variant; /* of the alarm's key; the state file holds it */
+	enum health_level severity;
+	enum verdict (*judge)(struct state_check *check);
+	const char *when_good;
+} rules[] = {
+	/* clang-format off */
+	{ "remap",    HEALTH_CRITICAL, judge_remap_failure,  "it reports no failed remapping" },
+	{ "ecc",      HEALTH_CRITICAL, judge_ecc,            "it has no uncontained ECC errors" },
+	{ "repair",   HEALTH_WARNING,  judge_pending_repair, "no repair of its memory is pending" },
+	{ "nvlink",   HEALTH_WARNING,  judge_nvlinks,        "the expected NVLinks are active" },
+	{ "slowdown", HEALTH_WARNING,  judge_slowdown,       "the hardware no longer slows it down" },
+	/* clang-format on */
+};
+
+void gpu_check_state(struct gpus *gpus, struct watched_gpu *gpu, struct schedule *schedule)
+{
+	struct alarms *alarms = host_alarms(gpus->host);
+	bool is_current = gpu_state_is_current(gpus, gpu);
+
+	/* Looks with a gap between them are not in a row. */
+	if (!is_current) {
+		gpu->nvlinks_down_since = 0;
+		gpu->slowed.looks = 0;
+	}
+	for (const struct state_rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
+		struct finding label =
+			gpu_finding(gpu, ALARM_GPU_STATE, rule->variant, rule->severity);
+		struct state_check check = { gpus, gpu, schedule, label };
+
+		switch (is_current ? rule->judge(&check) : UNDECIDED) {
+		case BAD:
+			alarms_raise(alarms, &check.finding, schedule->now);
+			break;
+		case GOOD:
+			TEXT_APPEND(label.text, ": %s", rule->when_good);
+			alarms_clear(alarms, &label, schedule->now);
+			break;
+		case UNDECIDED:
+			alarms_keep(alarms, &label.key);
+			break;
+		case NOT_AVAILABLE:
+			break;
+		}
+	}
+}

@@ -1,0 +1,105 @@
+#include "view/gpu_json.h"
+
+static void describe_gpu_events(const struct gpu_counts *counts, const struct last_xid *last,
+				json_object *out)
+{
+	bool xids = counts->kinds & 1U << GPU_XID;
+
+	put_optional(out, "last_xid", (struct optional_u64){ last->number, last->known });
+	put_optional(out, "critical_xids", (struct optional_u64){ counts->critical_xids, xids });
+	put_optional(out, "ignored_xids", (struct optional_u64){ counts->ignored_xids, xids });
+	put_optional(
+		out, "single_bit_ecc_events",
+		(struct optional_u64){ counts->single_bit, counts->kinds & 1U << GPU_SINGLE_BIT });
+	put_optional(
+		out, "double_bit_ecc_events",
+		(struct optional_u64){ counts->double_bit, counts->kinds & 1U << GPU_DOUBLE_BIT });
+}
+
+static void describe_instance(const struct gpu_instance *instance, json_object *out)
+{
+	put_number(out, "gpu_instance", instance->part.gpu_instance);
+	put_number(out, "compute_instance", instance->part.compute_instance);
+	put_text(out, "uuid", instance->uuid);
+	put_health(out, &instance->health);
+	describe_gpu_events(&instance->counts, &instance->last_xid, out);
+}
+
+static void put_optional_flag(json_object *out, const char *key, struct optional_u64 flag)
+{
+	json_object_object_add(out, key,
+			       flag.known ? json_object_new_boolean(flag.value != 0) : NULL);
+}
+
+static void describe_state(const struct gpu *gpu, json_object *out)
+{
+	const struct gpu_state *state = &gpu->state;
+
+	put_optional(out, "correctable_remapped_rows", state->correctable_rows);
+	put_optional(out, "uncorrectable_remapped_rows", state->uncorrectable_rows);
+	put_optional_flag(out, "remap_pending", state->remap_pending);
+	put_optional_flag(out, "remap_failed", state->remap_failed);
+	put_optional_flag(out, "retirement_pending", state->retirement_pending);
+	put_optional(out, "uncorrected_ecc_errors", state->uncorrected_ecc);
+	put_optional(out, "contained_ecc_errors", gpu->contained_ecc);
+	put_optional(out, "active_nvlinks", state->active_nvlinks);
+	put_optional(out, "expected_nvlinks", gpu->expected_nvlinks);
+	put_text(out, "slowdown",
+		 state->slowdown.known ? gpu_slowdown_name((enum gpu_slowdown)state->slowdown.value)
+				       : "");
+	put_optional(out, "temperature_c", state->temperature);
+}
+
+static void describe_gpu(const struct gpu_report *report, const struct gpu *gpu, json_object *out)
+{
+	put_text(out, "uuid", gpu->identity.uuid);
+	put_number(out, "index", gpu->index);
+	put_text(out, "name", gpu->identity.name);
+	put_text(out, "pci_address", gpu->identity.pci_address);
+	put_health(out, &gpu->health);
+	describe_gpu_events(&gpu->counts, &gpu->last_xid, out);
+	describe_state(gpu, out);
+	put_text(out, "nearest_port", gpu->nearest_port);
+	put_text(out, "nearest_port_path",
+		 *gpu->nearest_port ? pci_path_name((enum pci_path)gpu->nearest_path) : "");
+
+	json_object *instances = put_list(out, "instances");
+
+	for (size_t i = 0; i < report->instance_count; i++)
+		if (report->instances[i].gpu_index == gpu->index)
+			describe_instance(&report->instances[i], add_row(instances));
+}
+
+/* A GPU's reason names only its worst alarm. One for not being watched would repeat that reason. */
+static void describe_faults(const struct snapshot *snapshot, json_object *list)
+{
+	for (size_t i = 0; i < snapshot->alarm_count; i++) {
+		const struct finding *finding = &snapshot->alarms[i].finding;
+
+		if (finding->key.scope != SCOPE_GPU || finding->severity == HEALTH_UNKNOWN)
+			continue;
+		json_object *row = add_row(list);
+
+		put_text(row, "entity", finding->entity);
+		put_text(row, "health", health_name(finding->severity));
+		put_text(row, "reason", finding->text);
+	}
+}
+
+void gpu_json_status(const struct snapshot *snapshot, json_object *out)
+{
+	const struct gpu_report *report = &snapshot->gpu;
+
+	/* A snapshot that is not the daemon's has no status. */
+	put_text(out, "gpu_status", report->status ? gpu_status_name(report->status) : "");
+	put_text(out, "gpu_status_reason", report->reason);
+	put_optional(out, "gpus_found", report->presence.found);
+	put_optional(out, "gpus_expected", report->presence.expected);
+	put_text(out, "gpus_unlisted", report->presence.unlisted);
+	describe_faults(snapshot, put_list(out, "gpu_faults"));
+
+	json_object *gpus = put_list(out, "gpus");
+
+	for (size_t i = 0; i < report->gpu_count; i++)
+		describe_gpu(report, &report->gpus[i], add_row(gpus));
+}
