@@ -170,11 +170,8 @@ static void trace_all(struct route_tree *tree, struct hosts hosts, struct progre
 
 		tree->stage.loads[port] += tree->switches[fabric->ports[port].peer_node].delivered;
 	}
-	for (uint32_t link = 0; link < fabric->port_count; link++)
-		if (tree->adaptive)
-			tree->stage.split_loads[link] += tree->stage.loads[link];
-		else if (tree->stage.loads[link])
-			tree->stage.busy[tree->stage.busy_count++] = link;
+	for (uint32_t link = 0; tree->adaptive && link < fabric->port_count; link++)
+		tree->stage.split_loads[link] += tree->stage.loads[link];
 }
 
 void load_all_pairs(const struct fabric *fabric, struct hosts hosts, struct progress *progress,

@@ -3,12 +3,16 @@
 #include "base/alloc.h"
 #include "fabric/formats.h"
 
-/* Exactly one of the two readers is set. */
+/* Exactly one of the two readers and the refusal is set. */
 struct format {
-	const char *signature; /* for match(), with two numbers at most */
+	const char *signature; /* for match(), with three numbers at most */
 	struct fabric *(*read_topology)(struct lines *lines, const char *line);
 	bool (*read_routes)(struct tables *tables, const char *line);
+	const char *refusal;
 };
+
+#define IBLINKINFO \
+	"this is the output of iblinkinfo, which has neither routes nor LMC; use ibnetdiscover for the topology and dump_fts for the routes"
 
 static const struct format formats[] = {
 	{ "# rdma-fabric topology", .read_topology = ibnetdiscover_read },
@@ -18,10 +22,18 @@ static const struct format formats[] = {
 	{ "{ %w Ports:%x", .read_topology = subnet_list_read },
 	{ "Unicast lids [", .read_routes = lfts_read },
 	{ "SubnGet(LFT) failed", .read_routes = lfts_read },
+	{ "SubnGet() failed", .read_routes = lfts_read },
 	{ "dump_ucast_routes:", .read_routes = fdbs_read },
 	{ "osm_ucast_mgr_dump_ucast_routes:", .read_routes = fdbs_read },
 	{ "__osm_ucast_mgr_dump_ucast_routes:", .read_routes = fdbs_read },
 	{ "# rdma-fabric routes", .read_routes = saved_routes_read },
+	{ "CA: ", .refusal = IBLINKINFO },
+	{ "Switch: 0x%x", .refusal = IBLINKINFO },
+	{ "0x%x %d %d[", .refusal = IBLINKINFO },
+	{ "0x%x \"",
+	  .refusal =
+		  "this is the output of iblinkinfo --line, or a node name map; use ibnetdiscover for the topology and dump_fts for the routes" },
+	{ "%d %d[ ] ==(", .refusal = IBLINKINFO },
 	/* Rows whose header is damaged, which must not pass for a preamble. */
 	{ "0x%x %d", .read_routes = lfts_read },
 	{ "0x%x :", .read_routes = fdbs_read },
@@ -34,8 +46,11 @@ static const struct format *recognize(struct lines *lines, const char **line)
 
 	while ((*line = lines_next(lines)))
 		for (size_t i = 0; i < COUNT_OF(formats); i++)
-			if (match(*line, formats[i].signature, &ignored, &ignored))
+			if (match(*line, formats[i].signature, &ignored, &ignored, &ignored)) {
+				if (formats[i].refusal)
+					lines_fail(lines, "%s", formats[i].refusal);
 				return &formats[i];
+			}
 	return NULL;
 }
 

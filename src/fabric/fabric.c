@@ -199,7 +199,7 @@ static const struct {
 	{ fabric_lacks_lid, "adapter ports left out because they have no LID yet" },
 	{ lacks_rate, "ports of unknown speed, taken to be as fast as the fastest link" },
 	{ hides_lids,
-	  "opensm-subnet.lst has no LMC, so further LIDs are no_data (ibnetdiscover has it); ports that seem to have some" },
+	  "a .lst file has no LMC, so further LIDs are no_data (ibnetdiscover has it); ports that seem to have some" },
 	{ has_further_lids, "hosts with LMC above 0, which patterns address by one LID each" },
 };
 

@@ -59,14 +59,32 @@ bool saved_routes_read(struct tables *tables, const char *line);
 /* For the line that starts a saved file: checks its version and takes its id. */
 bool saved_id_read(struct lines *lines, const char *line, uint64_t *id);
 
+/* scan_unsigned() for the numbers of a route, inline. One that is too long is no number. */
+static inline const char *scan_digits(const char *text, unsigned base, uint64_t *value)
+{
+	uint64_t sum = 0;
+	size_t length = 0;
+
+	for (;; length++) {
+		unsigned digit = (unsigned)(text[length] - '0');
+		unsigned letter = (unsigned)((text[length] | 0x20) - 'a');
+
+		if (digit >= 10 && letter >= base - 10)
+			break;
+		sum = sum * base + (digit < 10 ? digit : letter + 10);
+	}
+	*value = sum;
+	return length && length < 16 ? text + length : NULL;
+}
+
 /* "0x0001 005" or "0x0001 : 005". There are millions, which is too many for match(). */
 static inline const char *scan_route(const char *line, uint64_t *lid, uint64_t *port)
 {
-	const char *text = scan_unsigned(line + 2, 16, lid);
+	const char *text = scan_digits(line + 2, 16, lid);
 
 	if (!text)
 		return NULL;
 	while (*text == ' ' || *text == '\t' || *text == ':')
 		text++;
-	return scan_unsigned(text, 10, port);
+	return scan_digits(text, 10, port);
 }

@@ -1,6 +1,6 @@
 /*
- * The output of dump_fts, and opensm-lfts.dump. Both leave out the LIDs without a route, so only a
- * whole table tells which they are.
+ * The output of dump_fts and ibroute, and opensm-lfts.dump. All leave out the LIDs without a route,
+ * so only a whole table tells which they are.
  *
  *   Unicast lids [0x0-0x18] of switch DR path slid 0; dlid 0; 0,1 guid 0x2c90300200040 (leaf004):
  *   0x0001 005 : (Channel Adapter portguid 0x0002c90300100011: 'node0001 mlx5_0')
@@ -20,6 +20,11 @@ enum {
 	BLOCKS = (MAX_LID + 1) / BLOCK
 };
 
+/* ibroute and older dump_fts hold a port in a signed byte, and print no row from this port up. */
+enum {
+	FIRST_HIGH_PORT = 128
+};
+
 struct lfts_parser {
 	struct tables *tables;
 	struct fabric *fabric;
@@ -27,13 +32,14 @@ struct lfts_parser {
 
 	/* Of the current table. */
 	uint64_t first_lid;
-	bool from_dump_fts;
+	bool from_dump_fts, has_high_row;
 
 	bool *owner_checked;	/* by LID */
 	struct table *ended;	/* by node */
 	bool (*unread)[BLOCKS]; /* by node; NULL until dump_fts warns of one */
 	uint64_t highest_top_lid, omitted_lid;
-	uint32_t unread_blocks;
+	uint32_t unread_blocks, hiding_tables, cut_tables;
+	uint32_t failures; /* ibroute's reports of them, whose tables have not ended yet */
 };
 
 static bool is_unread(const struct lfts_parser *parser, const struct fabric_node *node,
@@ -41,27 +47,6 @@ static bool is_unread(const struct lfts_parser *parser, const struct fabric_node
 {
 	return parser->unread && node && lid <= MAX_LID &&
 	       parser->unread[node - parser->fabric->nodes][lid / BLOCK];
-}
-
-static bool read_header(struct lfts_parser *parser, const char *line)
-{
-	uint64_t first, top, guid, lid;
-	const char *rest = match(line, "Unicast lids [0x%x-0x%x] of switch ", &first, &top);
-
-	if (!rest)
-		rest = match(line, "Unicast lids [%d-%d] of switch ", &first, &top);
-	if (!rest || top > MAX_LID || !match(strstr(rest, "guid"), "guid 0x%x (", &guid))
-		return lines_reject(parser->lines, "a table's header with LIDs and a GUID");
-	if (parser->tables->current.open)
-		return lines_fail(
-			parser->lines,
-			"the table above is truncated: it lacks its \"lids dumped\" line");
-	parser->first_lid = first;
-	parser->from_dump_fts = false;
-	if (!tables_open(parser->tables, guid))
-		return false;
-	parser->tables->current.top_lid = top;
-	return !match(rest, "Lid %d", &lid) || tables_check_header_lid(parser->tables, lid);
 }
 
 /* Every table repeats who has each LID, so checking the first mention is enough. */
@@ -94,23 +79,63 @@ static bool read_row(struct lfts_parser *parser, const char *line)
 
 	if (!comment || (*comment && !strchr(" \t", *comment)) || parser->lines->unterminated)
 		return lines_reject(parser->lines, "a LID and a port");
+	parser->has_high_row |= port >= FIRST_HIGH_PORT;
 	return check_owner(parser, lid, comment) && tables_set(parser->tables, lid, port);
 }
 
-static void mark_dead_ends(struct lfts_parser *parser, const struct fabric_node *node)
+static bool may_hide_rows(const struct lfts_parser *parser, const struct fabric_node *node)
 {
-	uint64_t top = parser->tables->current.top_lid;
+	if (!parser->from_dump_fts || parser->has_high_row)
+		return false;
+	for (uint32_t number = FIRST_HIGH_PORT; number <= node->port_count; number++)
+		if (parser->fabric->ports[node->first_port + number].peer != NOWHERE)
+			return true;
+	return false;
+}
 
-	for (uint64_t lid = parser->first_lid; lid <= top && lid < parser->fabric->lid_limit;
-	     lid++) {
+/* For the LIDs below `end` that have no row. */
+static void mark_dead_ends(struct lfts_parser *parser, const struct fabric_node *node, uint64_t end)
+{
+	const struct fabric *fabric = parser->fabric;
+	uint64_t top = parser->tables->current.top_lid;
+	bool may_hide = may_hide_rows(parser, node), hides_a_host = false;
+
+	for (uint64_t lid = parser->first_lid; lid < end && lid < fabric->lid_limit; lid++) {
 		if (node->table[lid] != ENTRY_NO_DATA)
 			continue;
 		/* dump_fts never fetches a block that holds only the top LID. */
 		if (parser->from_dump_fts && lid == top && lid % BLOCK == 0)
 			parser->omitted_lid = lid;
-		else
+		else if (!may_hide)
 			node->table[lid] = ENTRY_NONE;
+		else if (fabric->lid_owners[lid] != NOWHERE)
+			hides_a_host |= fabric_is_host(fabric, fabric->lid_owners[lid]);
 	}
+	parser->hiding_tables += hides_a_host;
+}
+
+/* Without its count, a table says nothing of the LIDs after its last row. */
+static void end_table(struct lfts_parser *parser, bool has_count)
+{
+	struct table *table = &parser->tables->current;
+
+	table->open = false;
+	parser->highest_top_lid = MAX(parser->highest_top_lid, table->top_lid);
+	if (!table->node)
+		return;
+	mark_dead_ends(parser, table->node, has_count ? table->top_lid + 1 : table->next_lid);
+	parser->cut_tables += !has_count && table->next_lid <= table->top_lid;
+	parser->ended[table->node - parser->fabric->nodes] = *table;
+}
+
+/* Ends a table that lacks its count, if an error of ibroute explains that. */
+static bool end_failed_table(struct lfts_parser *parser)
+{
+	if (!parser->failures)
+		return false;
+	parser->failures--;
+	end_table(parser, false);
+	return true;
 }
 
 static bool read_trailer(struct lfts_parser *parser, uint64_t count)
@@ -125,13 +150,29 @@ static bool read_trailer(struct lfts_parser *parser, uint64_t count)
 				  "the table above has %" PRIu64 " rows, not %" PRIu64
 				  "; lines are lost or repeated",
 				  table->rows, count);
-	table->open = false;
-	parser->highest_top_lid = MAX(parser->highest_top_lid, table->top_lid);
-	if (table->node) {
-		mark_dead_ends(parser, table->node);
-		parser->ended[table->node - parser->fabric->nodes] = *table;
-	}
+	end_table(parser, true);
 	return true;
+}
+
+static bool read_header(struct lfts_parser *parser, const char *line)
+{
+	uint64_t first, top, guid, lid;
+	const char *rest = match(line, "Unicast lids [0x%x-0x%x] of switch ", &first, &top);
+
+	if (!rest)
+		rest = match(line, "Unicast lids [%d-%d] of switch ", &first, &top);
+	if (!rest || top > MAX_LID || !match(strstr(rest, "guid"), "guid 0x%x (", &guid))
+		return lines_reject(parser->lines, "a table's header with LIDs and a GUID");
+	if (parser->tables->current.open && !end_failed_table(parser))
+		return lines_fail(
+			parser->lines,
+			"the table above is truncated: it lacks its \"lids dumped\" line");
+	parser->first_lid = first;
+	parser->from_dump_fts = parser->has_high_row = false;
+	if (!tables_open(parser->tables, guid))
+		return false;
+	parser->tables->current.top_lid = top;
+	return !match(rest, "Lid %d", &lid) || tables_check_header_lid(parser->tables, lid);
 }
 
 /* For a block that it can't read, dump_fts prints the rows of the block before, or zeros. */
@@ -139,8 +180,9 @@ static bool read_warning(struct lfts_parser *parser, const char *line)
 {
 	uint64_t guid, lid, status, block;
 
-	if (!match(strstr(line, "Node GUID"), "Node GUID 0x%x SMA LID %d; MAD status 0x%x AM 0x%x",
-		   &guid, &lid, &status, &block) ||
+	if (!match(find_last(line, "Node GUID"),
+		   "Node GUID 0x%x SMA LID %d; MAD status 0x%x AM 0x%x", &guid, &lid, &status,
+		   &block) ||
 	    block >= BLOCKS)
 		return lines_reject(parser->lines, "a warning with a GUID and a block");
 	uint32_t node = fabric_find_node(parser->fabric, guid);
@@ -167,6 +209,11 @@ static bool read_line(struct lfts_parser *parser, const char *line)
 		return read_trailer(parser, count);
 	if (match(line, "SubnGet(LFT) failed"))
 		return read_warning(parser, line);
+	/* An older ibroute writes its error after the rows, a newer one to another stream. */
+	if (match(line, "SubnGet() failed"))
+		parser->failures++;
+	if (strstr(line, "iberror: ") && parser->tables->current.open)
+		end_table(parser, false);
 	/* If a damaged row were skipped like other text, its LID would seem to have no route. */
 	return !strstr(line, "portguid 0x") || lines_reject(parser->lines, "a LID and a port");
 }
@@ -189,11 +236,11 @@ static void finish_table(const struct lfts_parser *parser, uint32_t node)
 		table[lid] = ENTRY_NONE;
 }
 
-static bool finish(const struct lfts_parser *parser)
+static bool finish(struct lfts_parser *parser)
 {
 	struct fabric *fabric = parser->fabric;
 
-	if (parser->tables->current.open)
+	if (parser->tables->current.open && !end_failed_table(parser))
 		return lines_fail(
 			parser->lines,
 			"the file is truncated: its last table lacks the \"lids dumped\" line");
@@ -212,6 +259,16 @@ static bool finish(const struct lfts_parser *parser)
 			fabric,
 			"dump_fts leaves out a top LID that is a multiple of 64, so paths to %s are no_data",
 			lid_label(fabric, (uint16_t)parser->omitted_lid).text);
+	if (parser->hiding_tables)
+		fabric_note(
+			fabric,
+			"switches whose missing routes are no_data, because this dump has no rows for ports from 128 up (--live, dump_fts -a and opensm-lfts.dump have them): %u",
+			parser->hiding_tables);
+	if (parser->cut_tables)
+		fabric_note(
+			fabric,
+			"tables that end early in an error of ibroute, so that their last LIDs are no_data: %u",
+			parser->cut_tables);
 	if (parser->unread_blocks)
 		fabric_note(
 			fabric,

@@ -19,6 +19,10 @@ enum {
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
+/* How the warnings of libibmad, and those of dump_fts and ibroute, begin. */
+#define LIBRARY_WARNING "ibwarn: ["
+#define TABLE_WARNING "SubnGet("
+
 bool lines_open(struct lines *lines, const char *path, struct progress *progress,
 		struct error *error)
 {
@@ -88,6 +92,9 @@ static bool refill(struct lines *lines)
 	    memchr(fresh, '\r', (size_t)got - 1))
 		lines->line_end = '\r';
 	lines->end += (size_t)got;
+	lines->buffer[lines->end] = '\0';
+	lines->may_warn =
+		strstr(lines->buffer, LIBRARY_WARNING) || strstr(lines->buffer, TABLE_WARNING);
 	lines->bytes_read += (size_t)got;
 	progress_report(lines->progress, "reading", lines->bytes_read, lines->size);
 	return lines->bytes_read >> 30 < MAX_FILE_GIB ||
@@ -100,7 +107,8 @@ static char *reject_long_line(struct lines *lines)
 	return NULL;
 }
 
-static char *next_raw(struct lines *lines)
+/* `*is_trimmed` is set if neither end of the line is white space. */
+static char *next_raw(struct lines *lines, bool *is_trimmed)
 {
 	char *end;
 
@@ -118,32 +126,63 @@ static char *next_raw(struct lines *lines)
 	*end = '\0';
 	lines->start = (size_t)(end + 1 - lines->buffer);
 	lines->number++;
+	*is_trimmed = end > line && *line > ' ' && end[-1] > ' ';
 	if (end - line >= MAX_LINE)
 		return reject_long_line(lines);
-	if (lines->number == 1 && text_starts(line, BYTE_ORDER_MARK))
+	if (lines->number == 1 && text_starts(line, BYTE_ORDER_MARK)) {
+		*is_trimmed = false;
 		return line + strlen(BYTE_ORDER_MARK);
+	}
 	return line;
 }
 
+const char *find_last(const char *text, const char *wanted)
+{
+	const char *last = NULL;
+
+	for (; (text = strstr(text, wanted)); text++)
+		last = text;
+	return last;
+}
+
+static bool closes_a_name(const char *text)
+{
+	size_t length = strlen(text);
+
+	while (length && strchr(" \t\r", text[length - 1]))
+		length--;
+	/* ibnetdiscover and the lists of cables; then OpenSM's rows, dump_fts' rows, and headers.
+	 */
+	return strpbrk(text, "\"}") || text[length - 1] == '\'' ||
+	       text_starts(text + length - 2, "')") || text_starts(text + length - 2, "):");
+}
+
+/*
+ * A node's name may hold any text, even a whole warning. But a warning runs to the end of its line,
+ * and every format has text of its own after a name.
+ */
 static char *find_warning(char *line)
 {
-	char *found = strstr(line, "ibwarn: [");
-	uint64_t pid;
+	uint64_t ignored;
+	char *found = strstr(line, TABLE_WARNING);
+	const char *end = match(find_last(line, "; MAD status"), "; MAD status 0x%x AM 0x%x ",
+				&ignored, &ignored);
 
-	/* A quote or a brace after it shows that it is only an odd node name. */
-	if (found && match(found, "ibwarn: [%d] ", &pid) && !strpbrk(found, "\"}") &&
-	    !strstr(found, "')"))
+	if (found && end && (!*end || text_equal(end, "\r")))
 		return found;
-	return strstr(line, "SubnGet(LFT) failed on switch '");
+	found = (char *)find_last(line, LIBRARY_WARNING);
+	return match(found, LIBRARY_WARNING "%d] ", &ignored) && !closes_a_name(found) ? found
+										       : NULL;
 }
 
 char *lines_next(struct lines *lines)
 {
-	char *line = lines->failed ? NULL : next_raw(lines);
+	bool is_trimmed;
+	char *line = lines->failed ? NULL : next_raw(lines, &is_trimmed);
 
-	if (!line)
-		return NULL;
-	char *warning = find_warning(line);
+	if (!line || (is_trimmed && !lines->may_warn && !*lines->fragment))
+		return line;
+	char *warning = lines->may_warn ? find_warning(line) : NULL;
 	size_t held = strlen(lines->fragment);
 	size_t length = warning ? (size_t)(warning - line) : strlen(line);
 

@@ -24,6 +24,7 @@ struct lines {
 	uint64_t bytes_read, size;
 	char *buffer;
 	size_t start, end;
+	bool may_warn;		 /* something in the buffer looks like a warning */
 	char fragment[MAX_LINE]; /* the start of a line that a warning interrupted */
 	char rejoined[MAX_LINE]; /* that line, once it is whole */
 };
@@ -52,3 +53,6 @@ bool lines_reject(struct lines *lines, const char *what);
  * stands for any white space or none; %d and %x read a number into a uint64_t; %w skips a word.
  */
 const char *match(const char *text, const char *pattern, ...);
+
+/* Like strstr(), from the end: for text that follows a node's name, which may hold its likeness. */
+const char *find_last(const char *text, const char *wanted);

@@ -7,10 +7,25 @@
 #include "base/alloc.h"
 #include "fabric/fair.h"
 
+enum {
+	/* Arrays by link are padded to whole blocks, whose loops the compiler makes vectors of. */
+	BLOCK = 4,
+	/* Nearly all loads are below this, and are counted without a search in the histogram. */
+	SMALL_LOADS = 32,
+	/* A stage with a pair for this many ports is large: its busy links are not worth listing.
+	 */
+	PORTS_A_PAIR = 32,
+};
+
+static uint32_t *new_by_link(const struct fabric *fabric)
+{
+	return xcalloc(fabric->port_count + BLOCK, sizeof(uint32_t));
+}
+
 void stage_init(struct stage *stage, const struct fabric *fabric)
 {
 	*stage = (struct stage){
-		.loads = xcalloc(fabric->port_count, sizeof(uint32_t)),
+		.loads = new_by_link(fabric),
 		.busy = xcalloc(fabric->port_count + 1, sizeof(uint32_t)),
 		.path_starts = xcalloc(1, sizeof(size_t)),
 		.link_flow_starts = xcalloc(fabric->port_count, sizeof(size_t)),
@@ -167,8 +182,7 @@ void faults_add(struct faults *faults, struct path_end end, uint64_t pairs)
 
 void load_init(struct load *load, const struct fabric *fabric)
 {
-	*load = (struct load){ .routes = xcalloc(fabric->port_count, sizeof(uint32_t)),
-			       .peaks = xcalloc(fabric->port_count, sizeof(uint32_t)) };
+	*load = (struct load){ .routes = new_by_link(fabric), .peaks = new_by_link(fabric) };
 	if (fabric->adaptive) {
 		load->split_routes = xcalloc(fabric->port_count, sizeof(double));
 		load->split_peaks = xcalloc(fabric->port_count, sizeof(double));
@@ -216,8 +230,6 @@ static void round_stage(struct load *load, const struct fabric *fabric, struct s
 		load->split_routes[link] += flows;
 		load->split_peaks[link] = MAX(load->split_peaks[link], flows);
 		stage->loads[link] = round_up(flows);
-		if (stage->loads[link])
-			stage->busy[stage->busy_count++] = link;
 	}
 }
 
@@ -231,20 +243,16 @@ void load_finish(struct load *load, const struct fabric *fabric)
 	}
 }
 
-void load_add_stage(struct load *load, const struct fabric *fabric, struct stage *stage)
+/* The two functions below empty the stage, and return its worst load. */
+static uint32_t add_busy_links(struct load *load, const struct fabric *fabric, struct stage *stage)
 {
-	if (fabric->adaptive)
-		round_stage(load, fabric, stage);
-
-	uint32_t idle = 2 * fabric->cable_count - stage->busy_count;
-	/* Samples by flows. Nearly all are small, and these need no search in the histogram. */
-	uint32_t small[32] = { [0] = idle };
+	uint32_t small[SMALL_LOADS] = { [0] = 2 * fabric->cable_count - stage->busy_count };
 	uint32_t worst = 0;
 
 	for (uint32_t i = 0; i < stage->busy_count; i++) {
 		uint32_t link = stage->busy[i], flows = stage->loads[link];
 
-		if (flows < COUNT_OF(small))
+		if (flows < SMALL_LOADS)
 			small[flows]++;
 		else
 			histogram_add(&load->link_histogram, flows, 1);
@@ -253,9 +261,66 @@ void load_add_stage(struct load *load, const struct fabric *fabric, struct stage
 		worst = MAX(worst, flows);
 		stage->loads[link] = 0;
 	}
-	for (uint32_t flows = 0; flows < COUNT_OF(small); flows++)
+	for (uint32_t flows = 0; flows < SMALL_LOADS; flows++)
 		histogram_add(&load->link_histogram, flows, small[flows]);
-	histogram_add(&load->stage_histogram, worst, 1);
+	return worst;
+}
+
+static uint32_t add_loads(uint32_t *restrict routes, uint32_t *restrict peaks,
+			  const uint32_t *restrict loads, size_t blocks)
+{
+	uint32_t worst = 0;
+
+	for (size_t link = 0; link < blocks * BLOCK; link++) {
+		routes[link] += loads[link];
+		peaks[link] = MAX(peaks[link], loads[link]);
+		worst = MAX(worst, loads[link]);
+	}
+	return worst;
+}
+
+static uint32_t count_equal(const uint32_t *loads, size_t blocks, uint32_t flows)
+{
+	uint32_t counts[BLOCK] = { 0 }, count = 0;
+
+	for (; blocks--; loads += BLOCK)
+		for (size_t i = 0; i < BLOCK; i++)
+			counts[i] += loads[i] == flows;
+	for (size_t i = 0; i < BLOCK; i++)
+		count += counts[i];
+	return count;
+}
+
+static uint32_t add_all_links(struct load *load, const struct fabric *fabric, struct stage *stage)
+{
+	size_t blocks = fabric->port_count / BLOCK + 1;
+	uint32_t worst = add_loads(load->routes, load->peaks, stage->loads, blocks);
+	uint32_t idle = 2 * fabric->cable_count;
+
+	for (uint32_t flows = 1; flows <= worst && flows < SMALL_LOADS; flows++) {
+		uint32_t count = count_equal(stage->loads, blocks, flows);
+
+		histogram_add(&load->link_histogram, flows, count);
+		idle -= count;
+	}
+	for (uint32_t link = 0; worst >= SMALL_LOADS && link < fabric->port_count; link++)
+		if (stage->loads[link] >= SMALL_LOADS) {
+			histogram_add(&load->link_histogram, stage->loads[link], 1);
+			idle--;
+		}
+	histogram_add(&load->link_histogram, 0, idle);
+	memset(stage->loads, 0, fabric->port_count * sizeof(*stage->loads));
+	return worst;
+}
+
+void load_add_stage(struct load *load, const struct fabric *fabric, struct stage *stage)
+{
+	if (fabric->adaptive)
+		round_stage(load, fabric, stage);
+	histogram_add(&load->stage_histogram,
+		      stage->busy_count ? add_busy_links(load, fabric, stage)
+					: add_all_links(load, fabric, stage),
+		      1);
 	load->stages++;
 	stage->busy_count = stage->flow_count = 0;
 }
@@ -276,6 +341,7 @@ struct tracer {
 	const struct fabric *fabric;
 	struct load *load;
 	struct stage stage;
+	struct far_end *far_ends;
 	uint32_t *long_path;
 	bool keeps_flows;
 
@@ -285,26 +351,55 @@ struct tracer {
 	double *parts;	      /* beside `long_path` */
 };
 
-static void trace_batch(struct tracer *tracer, const struct pair *pairs, size_t count)
+/* Takes the pair's path from its column of the batch, or traces it if that is empty. */
+static void add_pair(struct tracer *tracer, struct pair pair, const struct path_batch *batch,
+		     size_t column)
 {
-	struct short_path paths[PATH_BATCH];
+	struct path path = { .links = tracer->long_path };
 
-	path_trace_batch(tracer->fabric, pairs, count, paths);
-	for (size_t i = 0; i < count; i++) {
-		struct path path = { .links = paths[i].links, .hops = paths[i].hops };
+	for (; path.hops < batch->hops && batch->links[path.hops][column] != NO_LINK; path.hops++)
+		path.links[path.hops] = batch->links[path.hops][column];
+	if (!path.hops)
+		path_trace(tracer->fabric, pair, &path);
+	load_count_pairs(tracer->load, path.end, 1);
+	if (path.end.outcome != OUTCOME_OK)
+		return;
+	count_links(&tracer->stage, &path);
+	if (tracer->keeps_flows && path.hops)
+		stage_add_flow(&tracer->stage, pair, &path);
+}
 
-		if (!path.hops) {
-			path.links = tracer->long_path;
-			path_trace(tracer->fabric, pairs[i], &path);
-		}
-		tracer->load->outcomes[path.end.outcome]++;
-		if (path.end.outcome != OUTCOME_OK) {
-			faults_add(&tracer->load->faults, path.end, 1);
-			continue;
-		}
-		count_links(&tracer->stage, &path);
-		if (tracer->keeps_flows && path.hops)
-			stage_add_flow(&tracer->stage, pairs[i], &path);
+/* The same for all of a batch at once, if neither the flows nor the busy links are needed. */
+static void add_batch(struct tracer *tracer, const struct pair *pairs, size_t count,
+		      const struct path_batch *batch)
+{
+	uint32_t *loads = tracer->stage.loads;
+
+	for (uint32_t hop = 0, hops = batch->hops; hop < hops; hop++)
+		for (size_t i = 0; i < count; i++)
+			loads[batch->links[hop][i]]++;
+	loads[NO_LINK] = 0;
+	tracer->load->outcomes[OUTCOME_OK] += count - batch->untraced;
+	for (size_t i = 0; batch->untraced && i < count; i++)
+		if (batch->links[0][i] == NO_LINK)
+			add_pair(tracer, pairs[i], batch, i);
+	tracer->stage.busy_count = 0;
+}
+
+static void trace_stage(struct tracer *tracer, const struct pair *pairs, size_t count)
+{
+	bool is_large = count >= tracer->fabric->port_count / PORTS_A_PAIR;
+	struct path_batch batch;
+
+	for (size_t done = 0; done < count; done += PATH_BATCH) {
+		size_t size = MIN(count - done, PATH_BATCH);
+
+		path_trace_batch(tracer->fabric, tracer->far_ends, pairs + done, size, &batch);
+		if (is_large && !tracer->keeps_flows)
+			add_batch(tracer, pairs + done, size, &batch);
+		else
+			for (size_t i = 0; i < size; i++)
+				add_pair(tracer, pairs[done + i], &batch, i);
 	}
 }
 
@@ -392,8 +487,7 @@ static bool trace_stages(struct tracer *tracer, struct traffic *pattern,
 		const struct pair *pairs = traffic_stage(pattern, stage->number++, &count);
 
 		if (!tracer->adaptive)
-			for (size_t done = 0; done < count; done += PATH_BATCH)
-				trace_batch(tracer, pairs + done, MIN(count - done, PATH_BATCH));
+			trace_stage(tracer, pairs, count);
 		else if (!split_stage(tracer, pairs, count))
 			return false;
 		if (tracer->keeps_flows)
@@ -412,9 +506,10 @@ bool load_traffic(const struct fabric *fabric, struct traffic *pattern,
 		  const struct load_options *options, struct load *load)
 {
 	/* A split flow crosses each cable once at most. */
-	size_t most_hops = MAX(path_capacity(fabric), fabric->cable_count);
+	size_t most_hops = path_capacity(fabric) + fabric->cable_count + SHORT_PATH;
 	struct tracer tracer = { .fabric = fabric,
 				 .load = load,
+				 .far_ends = path_far_ends(fabric),
 				 .long_path = xcalloc(most_hops, sizeof(uint32_t)),
 				 .keeps_flows = options->fair || options->visit,
 				 .adaptive = fabric->adaptive ? adaptive_new(fabric) : NULL,
@@ -429,6 +524,7 @@ bool load_traffic(const struct fabric *fabric, struct traffic *pattern,
 	load_finish(load, fabric);
 	stage_free(&tracer.stage);
 	adaptive_free(tracer.adaptive);
+	free(tracer.far_ends);
 	free(tracer.parts);
 	free(tracer.long_path);
 	return fine;

@@ -10,7 +10,7 @@
 struct stage {
 	size_t number;	 /* from 1 */
 	uint32_t *loads; /* by link */
-	uint32_t *busy;	 /* the links with a load */
+	uint32_t *busy;	 /* the links with a load; empty if they were not listed */
 	uint32_t busy_count;
 	/*
 	 * By link, and NULL under static routing: the sum of the parts of flows. `loads` then

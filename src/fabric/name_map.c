@@ -42,8 +42,10 @@ static bool read_line(struct map_parser *parser, const char *line)
 
 	if (is_blank(line))
 		return true;
-	const char *text = scan_guid(line, &guid);
+	const char *text = scan_guid(line + (*line == '"'), &guid);
 
+	if (*line == '"')
+		text = match(text, "\"");
 	if (!text || !strchr(SEPARATORS, *text) || is_blank(text))
 		return lines_fail(&parser->lines,
 				  "expected a GUID and a name, as in 0x0002c90300200020 \"leaf2\"");
@@ -53,7 +55,10 @@ static bool read_line(struct map_parser *parser, const char *line)
 	size_t length = strcspn(text + quoted, quoted ? "\"" : "\"#");
 	const char *end = text + quoted + length;
 
-	if (quoted != (*end == '"') || !is_blank(end + quoted))
+	while (!quoted && length && strchr(SEPARATORS, text[length - 1]))
+		length--;
+	/* As in infiniband-diags, whatever stands apart after the name is a comment. */
+	if (!length || quoted != (*end == '"') || (quoted && !strchr(SEPARATORS "#", end[1])))
 		return lines_fail(&parser->lines, "expected one name, between two quotes");
 	/* One map may serve several fabrics. */
 	uint32_t node = fabric_find_node(parser->fabric, guid);

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "base/alloc.h"
 #include "base/text.h"
 
 const char *outcome_name(enum outcome outcome)
@@ -110,53 +111,73 @@ enum outcome path_trace(const struct fabric *fabric, struct pair pair, struct pa
 					    : end_path(fabric, path, outcome, node, lid);
 }
 
+struct far_end *path_far_ends(const struct fabric *fabric)
+{
+	struct far_end *far_ends = xcalloc(fabric->port_count, sizeof(*far_ends));
+
+	for (uint32_t link = 0; link < fabric->port_count; link++) {
+		const struct fabric_port *port = &fabric->ports[link];
+
+		far_ends[link] = (struct far_end){ fabric->blank_table, 0, port->peer };
+		if (!fabric_leads_to_switch(fabric, link))
+			continue;
+		far_ends[link].table = fabric->nodes[port->peer_node].table;
+		far_ends[link].first_port = fabric->nodes[port->peer_node].first_port;
+	}
+	return far_ends;
+}
+
+/* Returns whether any packet has moved on. */
+static bool take_hop(const struct far_end *far_ends, const uint16_t *lids, size_t count,
+		     const uint32_t *links, uint32_t *next)
+{
+	uint32_t any = NO_LINK;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct far_end *far = &far_ends[links[i]];
+		uint32_t entry = far->table[lids[i]], link = far->first_port + entry;
+
+		next[i] = entry < ENTRY_NO_DATA ? link : NO_LINK;
+		any |= next[i];
+	}
+	return any != NO_LINK;
+}
+
 /*
  * Each hop of a path waits for memory, since the tables don't fit in the cache. All paths take
- * their nth hop together here, so that those waits overlap.
+ * their nth hop together here, so that those waits overlap, and are judged only at the end.
  */
-void path_trace_batch(const struct fabric *fabric, const struct pair *pairs, size_t count,
-		      struct short_path *paths)
+void path_trace_batch(const struct fabric *fabric, const struct far_end *far_ends,
+		      const struct pair *pairs, size_t count, struct path_batch *batch)
 {
-	const struct fabric_port *ports = fabric->ports;
-	const struct fabric_node *nodes = fabric->nodes;
-	struct packet {
-		struct short_path *path;
-		uint32_t link, target;
-		uint16_t lid;
-	} packets[PATH_BATCH];
-	size_t moving = 0;
+	uint32_t targets[PATH_BATCH], hops = 1, untraced = 0;
+	uint16_t lids[PATH_BATCH];
 
 	for (size_t i = 0; i < count; i++) {
 		uint32_t source = fabric_lid_owner(fabric, pairs[i].source);
 		uint32_t target = fabric_lid_owner(fabric, pairs[i].destination);
+		bool is_valid = source != NOWHERE && target != NOWHERE && source != target;
 
-		paths[i].hops = 0;
-		if (source != NOWHERE && target != NOWHERE && source != target)
-			packets[moving++] =
-				(struct packet){ &paths[i], source, target, pairs[i].destination };
+		batch->links[0][i] = is_valid ? source : NO_LINK;
+		targets[i] = is_valid ? target : NO_LINK;
+		lids[i] = is_valid ? pairs[i].destination : 0;
 	}
-	for (uint32_t hop = 0; moving && hop < SHORT_PATH; hop++) {
-		const struct packet *end = packets + moving;
+	while (take_hop(far_ends, lids, count, batch->links[hops - 1], batch->links[hops]) &&
+	       hops < SHORT_PATH)
+		hops++;
+	for (size_t i = 0; i < count; i++) {
+		uint32_t last = hops - 1;
 
-		moving = 0;
-		for (const struct packet *packet = packets; packet < end; packet++) {
-			const struct fabric_port *port = &ports[packet->link];
-
-			packet->path->links[hop] = packet->link;
-			if (port->peer == packet->target) {
-				packet->path->hops = hop + 1;
-				continue;
-			}
-			if (port->peer == NOWHERE || !nodes[port->peer_node].table)
-				continue;
-			uint8_t entry = nodes[port->peer_node].table[packet->lid];
-
-			if (entry >= ENTRY_NO_DATA)
-				continue;
-			packets[moving] = *packet;
-			packets[moving++].link = nodes[port->peer_node].first_port + entry;
-		}
+		while (last && batch->links[last][i] == NO_LINK)
+			last--;
+		if (far_ends[batch->links[last][i]].port == targets[i])
+			continue;
+		for (uint32_t hop = 0; hop <= last; hop++)
+			batch->links[hop][i] = NO_LINK;
+		untraced++;
 	}
+	batch->hops = hops;
+	batch->untraced = untraced;
 }
 
 struct fabric_label path_end_label(const struct fabric *fabric, struct path_end end)

@@ -46,22 +46,33 @@ struct path {
 size_t path_capacity(const struct fabric *fabric);
 enum outcome path_trace(const struct fabric *fabric, struct pair pair, struct path *path);
 
-enum {
-	PATH_BATCH = 64,
-	SHORT_PATH = 10
+/* What a packet meets at the far end of a link, in one place, for path_trace_batch(). */
+struct far_end {
+	const uint8_t *table; /* without data if the far end is no switch */
+	uint32_t first_port, port;
 };
 
-struct short_path {
-	uint32_t hops;
-	uint32_t links[SHORT_PATH];
+/* By link. To be freed. */
+struct far_end *path_far_ends(const struct fabric *fabric);
+
+enum {
+	PATH_BATCH = 64,
+	SHORT_PATH = 10,
+	NO_LINK = 0, /* the first node's port 0, which has no cable */
+};
+
+/* Each column is a path, filled up with NO_LINK. */
+struct path_batch {
+	uint32_t hops, untraced;
+	uint32_t links[SHORT_PATH + 1][PATH_BATCH];
 };
 
 /*
- * The fast path for up to PATH_BATCH pairs. It finds only short paths that are delivered from one
- * adapter to another; any other pair gets 0 hops, and needs path_trace().
+ * The fast way to trace up to PATH_BATCH pairs. It finds only short paths that are delivered from
+ * one adapter to another; any other pair is `untraced`, gets no link, and needs path_trace().
  */
-void path_trace_batch(const struct fabric *fabric, const struct pair *pairs, size_t count,
-		      struct short_path *paths);
+void path_trace_batch(const struct fabric *fabric, const struct far_end *far_ends,
+		      const struct pair *pairs, size_t count, struct path_batch *batch);
 
 /* "leaf002[6] has no link" */
 struct fabric_label path_end_label(const struct fabric *fabric, struct path_end end);

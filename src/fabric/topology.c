@@ -2,6 +2,7 @@
  * The topology formats. Neither quotes a node's name, in which anything may stand, so a name is
  * whatever lies between the fixed text on its two sides.
  */
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -13,6 +14,8 @@ struct topology_parser {
 	struct builder builder;
 	uint64_t save_id;
 	bool lacks_lmc;
+	bool implies_far_ends; /* a line may stand for both directions of its cable */
+	uint32_t cable_lines;
 };
 
 static bool add_node(struct topology_parser *parser, struct node_input node, const char *name,
@@ -119,7 +122,8 @@ static bool read_ibnetdiscover_line(struct topology_parser *parser, const char *
 	return !match(line, "[%d]", &number) || read_cable(parser, line);
 }
 
-/* A line of opensm-subnet.lst has the two ends of a cable, and then its rate. */
+/* A line of opensm-subnet.lst or of ibdiagnet's .lst has the two ends of a cable, and then its
+ * rate. */
 struct list_end {
 	struct node_input node;
 	struct port_input port;
@@ -151,6 +155,22 @@ static const char *read_end(const char *text, struct list_end *end, const char *
 	return NULL;
 }
 
+static bool add_end(struct topology_parser *parser, struct list_end end,
+		    const struct list_end *peer, struct link_rate rate)
+{
+	end.port.rate = rate;
+	end.port.peer_guid = peer->node.guid;
+	end.port.peer_number = peer->port.number;
+	if (!add_node(parser, end.node, end.name, end.name_end))
+		return false;
+	/* Each of a switch's ports shows the address of its port 0. */
+	if (end.node.kind == NODE_SWITCH) {
+		add_port(parser, (struct port_input){ .lid = end.port.lid });
+		end.port.lid = end.port.guid = 0;
+	}
+	return add_port(parser, end.port);
+}
+
 static bool read_subnet_list_line(struct topology_parser *parser, const char *line)
 {
 	struct list_end near = { 0 }, far = { 0 };
@@ -162,21 +182,52 @@ static bool read_subnet_list_line(struct topology_parser *parser, const char *li
 				    "PHY=%w LOG=%w SPD=");
 
 	match(link, "PHY=%dx", &width);
-	near.port.rate = make_rate(width, match(link, "%w %w SPD="));
-	near.port.peer_guid = far.node.guid;
-	near.port.peer_number = far.port.number;
-	if (!link || !near.port.number || is_cut(parser, near.port.rate))
+
+	struct link_rate rate = make_rate(width, match(link, "%w %w SPD="));
+
+	if (!link || !near.port.number || is_cut(parser, rate))
 		return lines_reject(parser->lines, "a cable with both its ends and its rate");
 	if (match(link, "%w LOG=DWN"))
 		return true;
-	if (!add_node(parser, near.node, near.name, near.name_end))
-		return false;
-	/* Each of a switch's ports shows the address of its port 0. */
-	if (near.node.kind == NODE_SWITCH) {
-		add_port(parser, (struct port_input){ .lid = near.port.lid });
-		near.port.lid = near.port.guid = 0;
+	parser->cable_lines++;
+	return add_end(parser, near, &far, rate) &&
+	       (!parser->implies_far_ends || add_end(parser, far, &near, rate));
+}
+
+static bool is_connected(const struct fabric *fabric)
+{
+	uint32_t *queue = xcalloc(fabric->node_count, sizeof(*queue)), count = 1;
+	bool *reached = xcalloc(fabric->node_count, sizeof(*reached));
+
+	reached[0] = true;
+	for (uint32_t next = 0; next < count; next++) {
+		const struct fabric_node *node = &fabric->nodes[queue[next]];
+
+		for (uint32_t number = 1; number <= node->port_count; number++) {
+			uint32_t peer = fabric->ports[node->first_port + number].peer_node;
+
+			if (peer != NOWHERE && !reached[peer]) {
+				reached[peer] = true;
+				queue[count++] = peer;
+			}
+		}
 	}
-	return add_port(parser, near.port);
+	free(reached);
+	free(queue);
+	return count == fabric->node_count;
+}
+
+/* Where no line needs another, these are the only signs of a cut between two lines. */
+static bool is_whole_list(const struct topology_parser *parser, const struct fabric *fabric)
+{
+	if (parser->cable_lines != fabric->cable_count &&
+	    parser->cable_lines < 2 * fabric->cable_count)
+		return lines_fail(
+			parser->lines,
+			"the topology is truncated: it has some cables from both ends, and some from one");
+	return is_connected(fabric) ||
+	       lines_fail(parser->lines,
+			  "the topology is truncated: its nodes are not all connected");
 }
 
 static struct fabric *read_all(struct topology_parser parser, const char *line,
@@ -189,6 +240,10 @@ static struct fabric *read_all(struct topology_parser parser, const char *line,
 		read_line(&parser, line);
 	if (!parser.lines->failed && !(fabric = builder_finish(&parser.builder, &cause)))
 		lines_fail_at(parser.lines, parser.builder.bad_line, "%s", cause.text);
+	if (fabric && parser.implies_far_ends && !is_whole_list(&parser, fabric)) {
+		fabric_free(fabric);
+		fabric = NULL;
+	}
 	if (fabric) {
 		fabric->lacks_lmc = parser.lacks_lmc;
 		fabric->save_id = parser.save_id;
@@ -202,8 +257,17 @@ struct fabric *ibnetdiscover_read(struct lines *lines, const char *line)
 	return read_all((struct topology_parser){ .lines = lines }, line, read_ibnetdiscover_line);
 }
 
+/*
+ * OpenSM lists each direction of a cable, and ibdiagnet each cable. The start of OpenSM's file
+ * could pass for the whole of the other, but only OpenSM writes a first VenID of six digits.
+ */
 struct fabric *subnet_list_read(struct lines *lines, const char *line)
 {
-	return read_all((struct topology_parser){ .lines = lines, .lacks_lmc = true }, line,
-			read_subnet_list_line);
+	const char *vendor = match(strstr(line, "VenID:"), "VenID:");
+	bool from_opensm = vendor && strcspn(vendor, " \t") == 6;
+
+	return read_all((struct topology_parser){ .lines = lines,
+						  .lacks_lmc = true,
+						  .implies_far_ends = !from_opensm },
+			line, read_subnet_list_line);
 }

@@ -24,16 +24,16 @@ const struct pair *traffic_stage(struct traffic *pattern, size_t stage, size_t *
 		*count = pattern->stage_ends[stage] - start;
 		return pattern->pairs + start;
 	}
-	const struct hosts *hosts = &pattern->shift;
+	const struct hosts hosts = pattern->shift;
+	struct pair *next = pattern->pairs;
 
-	*count = 0;
-	for (size_t from = 0, to = stage + 1; from < hosts->count; from++, to++) {
-		if (to == hosts->count)
+	for (size_t from = 0, to = stage + 1; from < hosts.count; from++, to++) {
+		if (to == hosts.count)
 			to = 0;
-		if (hosts->lids[from] != GAP && hosts->lids[to] != GAP)
-			pattern->pairs[(*count)++] =
-				(struct pair){ hosts->lids[from], hosts->lids[to] };
+		if (hosts.lids[from] != GAP && hosts.lids[to] != GAP)
+			*next++ = (struct pair){ hosts.lids[from], hosts.lids[to] };
 	}
+	*count = (size_t)(next - pattern->pairs);
 	return pattern->pairs;
 }
 
@@ -85,6 +85,23 @@ enum {
 	OPENSM_GAP = 0xffff
 };
 
+/* What a spreadsheet saves for a formula that has failed, as in #N/A, #REF! and #NAME?. */
+static bool is_spreadsheet_error(const char *text)
+{
+	size_t length = strcspn(text, " \t,;");
+	size_t plain = 1 + strspn(text + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0/_");
+
+	if (plain + 1 == length)
+		return plain > 1 && strchr("!?", text[plain]);
+	return plain == length &&
+	       (length == 4 ? text[2] == '/' : length == 3 && text_starts(text, "#NV"));
+}
+
+static bool is_comment(const char *text)
+{
+	return *text == '#' && !is_spreadsheet_error(text);
+}
+
 /* Cuts off a comment, and returns the first of the `separators` that is not within quotes. */
 static char *scan_fields(char *line, const char *separators)
 {
@@ -95,7 +112,7 @@ static char *scan_fields(char *line, const char *separators)
 		quoted ^= *at == '"';
 		if (quoted)
 			continue;
-		if (*at == '#' && (at == line || strchr(" \t,;", at[-1]))) {
+		if (is_comment(at) && (at == line || strchr(" \t,;", at[-1]))) {
 			*at = '\0';
 			break;
 		}
@@ -149,7 +166,7 @@ static bool is_heading(const struct names *names, const char *word)
 static bool read_pair(const struct names *names, struct lines *lines, char *line,
 		      struct traffic *pattern)
 {
-	if (*line == '#')
+	if (is_comment(line))
 		return true;
 
 	const char *separators = separators_of(line);
@@ -223,31 +240,77 @@ static bool add_host(struct order_parser *parser, uint16_t lid)
 	return true;
 }
 
-static void read_order_line(struct order_parser *parser, char *line)
+static bool names_lid(const struct names *names, const char *name, uint64_t lid)
 {
-	char *field = take_field(&line, ",;\t");
 	size_t count;
-	uint64_t number;
+	const struct name *found = names_find(names, name, &count);
+
+	for (size_t i = 0; i < count && lid <= MAX_LID; i++)
+		if (found[i].port == fabric_lid_owner(names->fabric, (uint16_t)lid))
+			return true;
+	return false;
+}
+
+static bool reject_columns(struct order_parser *parser, const char *first, const char *second)
+{
+	return lines_fail(
+		&parser->lines,
+		"\"%s\" and \"%s\" are not one host's LID and name; put one host on each line, with no rank or other column",
+		first, second);
+}
+
+/* A number beside a name may as well be a rank, so the two must agree. */
+static bool add_named_lid(struct order_parser *parser, const char *first, const char *second,
+			  bool from_opensm)
+{
+	uint64_t lid = 0;
+	size_t count;
+
+	if (!parse_number(first, &lid))
+		return parse_number(second, &lid) && names_lid(parser->names, first, lid)
+			       ? add_host(parser, (uint16_t)lid)
+			       : reject_columns(parser, first, second);
+	/* OpenSM writes no ranks, but its names may be older than the topology's. */
+	if (lid == OPENSM_GAP || names_lid(parser->names, second, lid) ||
+	    (from_opensm && !names_find(parser->names, second, &count)))
+		return add_host(parser, (uint16_t)lid);
+	return reject_columns(parser, first, second);
+}
+
+static bool read_order_line(struct order_parser *parser, char *line)
+{
+	const char *after_lid = match(line, "0x%x", &(uint64_t){ 0 });
+	bool from_opensm = after_lid && after_lid - line == strlen("0x0000") &&
+			   *after_lid == '\t' && !text_starts(after_lid + 1, "0x");
+	/* OpenSM doesn't quote a name that has a comma. */
+	const char *separators = from_opensm ? "\t" : ",;\t";
+	char *field = take_field(&line, separators), *second = take_field(&line, separators);
+	size_t count = 0;
+	uint64_t lid;
 
 	if (!field)
-		return;
-	const struct name *found =
-		parse_number(field, &number) ? NULL : names_find(parser->names, field, &count);
+		return true;
+	if (take_field(&line, separators))
+		return lines_fail(&parser->lines,
+				  "expected one host on each line, with no rank or other column");
+	if (second)
+		return add_named_lid(parser, field, second, from_opensm);
+	if (parse_number(field, &lid) && lid <= UINT16_MAX)
+		return add_host(parser, (uint16_t)lid);
 
 	/* A machine stands for all its adapters. */
-	for (size_t i = 0; found && i < count; i++)
+	const struct name *found = names_find(parser->names, field, &count);
+
+	for (size_t i = 0; i < count; i++)
 		add_host(parser, parser->names->fabric->ports[found[i].port].lid);
 	if (found)
-		return;
-	/* OpenSM puts a name after the LID. */
-	char word[sizeof("0x00000000")];
-
-	TEXT_FORMAT(word, "%.*s", (int)strcspn(field, " "), field);
-	if (parse_number(word, &number) && number <= UINT16_MAX)
-		add_host(parser, (uint16_t)number);
-	else
-		lines_fail(&parser->lines, "\"%s\" is neither a LID nor a name in the fabric",
-			   field);
+		return true;
+	second = strchr(field, ' ');
+	if (!second || *field < '0' || *field > '9')
+		return lines_fail(&parser->lines,
+				  "\"%s\" is neither a LID nor a name in the fabric", field);
+	*second++ = '\0';
+	return add_named_lid(parser, field, text_trim(second), false);
 }
 
 bool hosts_read(const struct names *names, const char *path, struct hosts *hosts,

@@ -13,7 +13,7 @@ FIGURES = "outcomes", "worst", "link_histogram", "stage_histogram", "fair_share"
 
 
 def fabric(*options, topology=TOPOLOGY, routes=ROUTES):
-    done = run(PROGRAM, "--topology", topology, "--routes", routes, *options)
+    done = run(PROGRAM, "--topology", topology, *(["--routes", routes] if routes else []), *options)
     assert done.returncode in (0, 1, 2) and (done.returncode == 2) == bool(done.stderr), done
     return done
 
@@ -23,7 +23,7 @@ def parse(done):
     assert done.returncode != 2, done.stderr
     result = json.loads(done.stdout)
     outcomes = set(result["outcomes"]) if "outcomes" in result else {result["outcome"]}
-    assert done.returncode == bool(outcomes - {"ok", "no_data"})
+    assert done.returncode == bool(outcomes - {"ok", "detour", "no_data"})
     return result
 
 

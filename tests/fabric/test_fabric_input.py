@@ -7,6 +7,7 @@ import pytest
 
 from fabric_tool import (HEALTHY, ROUTES, STALE, TOPOLOGY, fabric, figures, parse, refusal, report,
                          write)
+from fattree import FatTree
 
 TOPOLOGIES = "ibnetdiscover.txt", "opensm-subnet.lst", "topology"
 DUMPS = *TOPOLOGIES, "dump_fts.txt", "opensm-lfts.dump", "opensm.fdbs", "routes"
@@ -204,3 +205,103 @@ def test_spellings_of_pairs(text, tmp_path):
 ])
 def test_bad_lists(option, text, cause, tmp_path):
     assert f"list{cause}" in refusal(option, write(tmp_path / "list", text))
+
+
+@pytest.mark.parametrize("text", [
+    "node0002\nnode0001\n", "#hosts\n#node0003\n7 node0002\n0x1 node0001 mlx5_0 # last\n",
+    '"7","node0002 mlx5_0"\r\n,\r\nnode0001;1\r\n', "0x0007\tan old name, mlx5_0\n0x0001\n",
+])
+def test_spellings_of_an_order(text, tmp_path):
+    dump = report("--dump", "--order", write(tmp_path / "order", text))["dump"]
+    assert {tuple(pair) for row in dump for pair in row["pairs"]} == {(7, 1), (1, 7)}
+
+
+@pytest.mark.parametrize("option, line", [
+    *(("--order", line) for line in (
+        "1,node0005", "1 node0005", "1\tnode0005", "node0005,1", "1,7", "1 7", "1,14,node0005",
+        "node0001,node0002", "node0001 node0002", "node0001;nobody", "0x0001\tnode0005 mlx5_0",
+        "0x0001\t0x0007", "#N/A", "#REF!,node0005", "node0005,#NAME?")),
+    *(("--pairs", line) for line in (
+        "#N/A,19", "#NV;19", "#DIV/0!\t19", "1,#VALUE!", "#N/A,#N/A", "1,node0005,node0009")),
+])
+def test_a_line_that_may_mean_other_hosts_is_refused(option, line, tmp_path):
+    assert "list:2: " in refusal(option, write(tmp_path / "list", f"# a job\n{line}\n"))
+
+
+@pytest.mark.parametrize("topology, routes", [("ibnetdiscover.txt", "dump_fts.txt"),
+                                              ("opensm-subnet.lst", "opensm-lfts.dump")])
+@pytest.mark.parametrize("odd", [
+    WARNING.strip(), "SubnGet(LFT) failed on switch 'a'", "SubnGet() failed; MAD status 0x0 AM 0x0",
+    "ibroute: iberror: failed: dump tables",
+])
+def test_a_name_is_never_a_warning(topology, routes, odd, clean, tmp_path):
+    def renamed(name):
+        text = clean[1][name].replace("leaf001", odd).replace("node0006 mlx5_0", odd)
+        return write(tmp_path / name, text.replace("\n", "\n" + WARNING, 3))
+    assert figures(report(topology=renamed(topology), routes=renamed(routes))) == figures(clean[0])
+
+
+def as_ibdiagnet(text):
+    """Each cable once, and VenID of eight digits."""
+    lines = [line for line in text.splitlines(keepends=True)
+             if (guids := re.findall(r"NodeGUID:(\w+)", line))[0] < guids[1]]
+    return "# ibdiagnet\n" + re.sub(r"VenID:(\w{6}) ", r"VenID:00\1 ", "".join(lines))
+
+
+def test_a_list_with_each_cable_once(clean, edited):
+    assert report(**edited("opensm-subnet.lst", as_ibdiagnet)) == clean[0]
+
+
+@pytest.mark.parametrize("change, cause", [
+    (lambda text: as_ibdiagnet(text)[:-9], "ends in the middle"),
+    (lambda text: re.sub(".*spine.*\n", "", as_ibdiagnet(text)), "not all connected"),
+    (lambda text: text.replace("VenID:", "VenID:00").split("\n", 1)[1], "some from one"),
+    (lambda text: text[:text.index("\n") + 1], "never describes"),
+])
+def test_a_truncated_list_of_cables_is_refused(change, cause, edited):
+    message = refusal(**edited("opensm-subnet.lst", change))
+    assert "truncated" in message and cause in message
+
+
+IBERROR = "ibroute: iberror: failed: dump tables: linear forwarding table get failed\n"
+FAILURE = "SubnGet() failed; MAD status 0x0 AM 0x1\n"
+TABLE = r"(?ms)^(Unicast.*?)^\d+ valid lids dumped *\n"
+
+
+@pytest.mark.parametrize("layout", [r"\1" + IBERROR, r"\1" + FAILURE, FAILURE + r"\1"])
+def test_ibroute_ends_in_an_error(layout, clean, edited):
+    whole = edited("dump_fts.txt", lambda text: re.sub(TABLE, layout, text))
+    assert figures(report(**whole)) == figures(clean[0])
+    short = report(**edited("dump_fts.txt", lambda text: re.sub(
+        r"(?m)^0x0018 .*\n", "", re.sub(TABLE, layout, text))))
+    assert short["outcomes"] == {"ok": 225, "no_data": 15} and "ibroute" in short["notes"][0]
+    cut = edited("dump_fts.txt", lambda text: re.sub(TABLE, layout, text, 1).rsplit("0x0018", 1)[0])
+    assert "truncated" in refusal(**cut)
+
+
+@pytest.mark.parametrize("text", [
+    'CA: node1 mlx5_0:\n', 'Switch: 0x0002c90300200010 leaf001:\n',
+    '0x0002c90300100011 1 1[  ] ==( 4X 25.78125 Gbps Active/  LinkUp)==> 3 1[  ] "leaf001" ( )\n',
+    '0x0002c90300100011 "node1 mlx5_0"  1  1[  ] ==( 4X 25.78125 Gbps Active/  LinkUp)==>\n',
+])
+@pytest.mark.parametrize("role", ["topology", "routes"])
+def test_iblinkinfo_is_refused_as_what_it_is(text, role, tmp_path):
+    assert "links:1: this is the output of iblinkinfo" in refusal(
+        **{role: write(tmp_path / "links", text)})
+
+
+@pytest.mark.parametrize("hidden, outcome", [
+    (lambda port: port >= 128, "no_data"),
+    (lambda port: port == 129, "no_entry"),  # a dump_fts that prints port 128 would print 129
+], ids=["signed", "unsigned"])
+def test_dump_fts_has_no_rows_for_high_ports(hidden, outcome, tmp_path):
+    tree = FatTree(leaves=1, hosts=129, uplinks=0)
+    leaf, = tree.switches
+    rows = [f"{lid:#06x} {port:03} \n" for lid, port in enumerate(tree.table(leaf))
+            if lid and not hidden(port)]
+    topology, routes = tree.write(tmp_path)
+    write(routes, f"Unicast lids [0x0-0x82] of switch Lid 130 guid {leaf.guid:#x} (leaf001):\n"
+                  f"  Lid  Out   Destination\n{''.join(rows)}{len(rows)} valid lids dumped\n")
+    result = report(topology=topology, routes=routes)
+    assert set(result["outcomes"]) == {"ok", outcome}
+    assert ("opensm-lfts.dump" in "".join(result["notes"])) == (outcome == "no_data")

@@ -29,7 +29,8 @@ def test_text_of_a_broken_fabric():
     done = fabric(topology=STALE)
     text = re.sub(" +", " ", done.stdout)
     assert done.returncode == 1
-    for line in ("Paths traced: 240 in 1 stage", " link_down 24", "Worst switch link: 12 routes on leaf001[5]",
+    for line in ("Paths traced: 240 in 1 stage", " link_down 24",
+                 "Worst switch link: 12 routes on leaf001[5]",
                  " leaf002 (0x0002c90300200020): 12 pairs",
                  " 12 link_down to node0006 mlx5_0 (LID 15): spine002[2] has no link",
                  " 12 28 " + "#" * 50, " 15 1 " + "#" * 50,
@@ -199,3 +200,63 @@ def test_help_and_the_man_page_have_the_same_options():
     page = (checkout.SOURCE / "docs" / "man" / "rdma-fabric.1").read_text().replace("\\-", "-")
     options = set(re.findall(r"--[a-z-]+", run(PROGRAM, "--help").stdout))
     assert len(options) > 15 and options == set(re.findall(r"--[a-z-]+", page))
+
+
+def test_the_first_line_is_a_verdict(tmp_path):
+    def verdict(**files):
+        return fabric(**files).stdout.split("\n")[0].removeprefix("Verdict: ")
+
+    assert verdict() == "ok: 240 of 240 pairs delivered"
+    assert verdict(topology=STALE) == "critical: 24 of 240 pairs undeliverable"
+    routes = write(tmp_path / "routes", ROUTES.read_text().rsplit("Unicast", 1)[0])
+    assert verdict(routes=routes) == "unknown: 48 of 240 pairs without data in the dumps"
+
+
+def test_a_host_s_own_cable_is_not_the_worst_link():
+    assert re.search(r"\nWorst switch link: 12 routes on leaf.* -> spine", fabric().stdout)
+    assert "Worst" not in fabric("--pattern", "shift").stdout
+    incast = fabric("--pairs", HEALTHY / "pairs" / "incast.txt").stdout
+    assert re.search(r"\nWorst link: 15 flows on leaf.* -> node", incast)
+
+
+def test_adapters_without_a_lid(tmp_path):
+    topology = renamed(tmp_path, ("# lid 10 ", "# lid 0 "), ("# lid 7 ", "# lid 65535 "))
+    done = fabric(topology=topology)
+    assert done.returncode == 0 and done.stdout.startswith(
+        "Verdict: warning: 182 of 182 pairs delivered; 2 cabled adapters without a LID\n")
+    assert "without a LID:\n  node0002 mlx5_0[1] -> leaf001[2]" in done.stdout
+    assert [link["name"] for link in report(topology=topology)["adapters_without_lid"]] == [
+        "node0002 mlx5_0", "node0003 mlx5_0"]
+
+
+def with_rates(folder, rate, cables, rename=("", "")):
+    """A tree in which the cables whose two ends' names match `cables` have this rate."""
+    tree = FatTree(leaves=4, hosts=4, uplinks=4)
+    for node in tree.nodes:
+        for index, (peer, port, _) in enumerate(node.cables):
+            if re.match(cables, " ".join(sorted([node.name, peer.name]))):
+                node.cables[index] = peer, port, rate
+    topology, routes = tree.write(folder)
+    return dict(topology=write(topology, topology.read_text().replace(*rename)), routes=routes)
+
+
+@pytest.mark.parametrize("rate, cables, count", [
+    ("1xSDR", "leaf002 spine003", 1), ("2xEDR", "leaf002 spine003", 1),
+    ("4xFDR", "leaf002 node0006", 1), ("4xFDR", "leaf002 spine", 4),
+])
+def test_slow_cables(rate, cables, count, tmp_path):
+    files = with_rates(tmp_path, rate, cables)
+    assert [(cable["name"], cable["rate"], cable["sibling_rate"])
+            for cable in report(**files)["slow_cables"]] == [("leaf002", rate, "4xEDR")] * count
+    text = fabric(**files).stdout
+    assert text.startswith(f"Verdict: warning: 240 of 240 pairs delivered; {count} slow or narrow")
+    assert re.search(rf"siblings:\n  leaf002\[\d\] -> .*: {rate}, not 4xEDR\n", text)
+
+
+@pytest.mark.parametrize("change", [
+    ("4xHDR", "leaf.* spine"), ("4xFDR", ".* spine003"), ("4xFDR", "leaf002 "),
+    ("4xHDR", "leaf002 node0006"), ("4x???", "leaf002 spine003"),
+    ("4xFDR", "leaf002 node0006", ("node0006", "login1")),
+], ids=["fast-uplinks", "old-spine", "old-leaf", "one-new-host", "unknown-speed", "login-node"])
+def test_a_mixed_fabric_has_no_slow_cables(change, tmp_path):
+    assert report(**with_rates(tmp_path, *change))["verdict"] == "ok"

@@ -1,6 +1,6 @@
 /*
  * The fabric's readers, and the analysis of whatever they accept. Form feeds cut the input into a
- * topology, routes, a file of pairs, a file with an order, and a host list.
+ * topology, routes, a file of pairs, a file with an order, a host list, and a node name map.
  */
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -9,7 +9,9 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "fabric/dump.h"
+#include "fabric/name_map.h"
 #include "fabric/ranking.h"
+#include "fabric/siblings.h"
 
 enum {
 	TOPOLOGY,
@@ -17,6 +19,7 @@ enum {
 	PAIRS,
 	ORDER,
 	HOST_LIST,
+	NAME_MAP,
 	PARTS
 };
 
@@ -85,6 +88,20 @@ static void exercise(const struct fabric *fabric, const struct part *parts)
 	names_free(&names);
 }
 
+static void exercise_routings(struct fabric *fabric, const struct part *parts)
+{
+	struct error error;
+
+	require(fabric_name_nodes(fabric, parts[NAME_MAP].path, &error) ||
+		text_is_clean(error.text));
+	for (uint32_t node = 0; node < fabric->node_count; node++)
+		require(text_is_clean(fabric->nodes[node].name));
+	free(slow_cables_find(fabric).cables);
+	exercise(fabric, parts);
+	fabric->adaptive = true;
+	exercise(fabric, parts);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct part parts[PARTS];
@@ -104,9 +121,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct fabric *fabric = fabric_read(parts[TOPOLOGY].path, parts[ROUTES].path, NULL, &error);
 
 	if (fabric)
-		exercise(fabric, parts);
+		exercise_routings(fabric, parts);
 	else
 		require(text_is_clean(error.text) && text_starts(error.text, "/proc/self/fd/"));
+	fabric_free(fabric);
+	if ((fabric = fabric_read(parts[TOPOLOGY].path, NULL, NULL, &error)))
+		exercise(fabric, parts);
 	fabric_free(fabric);
 	for (struct part *part = parts; part < parts + PARTS; part++) {
 		close(part->fd);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/json.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "cli/fabric/verdict.h"
@@ -45,7 +46,7 @@ void json_close_list(void)
 
 void json_add_count(json_object *object, const char *key, uint64_t count)
 {
-	json_object_object_add(object, key, json_object_new_uint64(count));
+	json_object_object_add(object, key, json_new_u64(count));
 }
 
 static void add_text(json_object *object, const char *key, const char *text)
@@ -69,7 +70,7 @@ void json_add_real(json_object *object, const char *key, double value)
 /* Only adaptive routing makes parts of flows. */
 static json_object *new_flows(const struct fabric *fabric, double flows)
 {
-	return fabric->adaptive ? new_real(flows) : json_object_new_uint64((uint64_t)flows);
+	return fabric->adaptive ? new_real(flows) : json_new_u64((uint64_t)flows);
 }
 
 static void add_guid(json_object *object, const char *key, uint64_t guid)
@@ -237,7 +238,7 @@ static void link_flows(const struct report *report, const struct stage *stage, u
 
 	for (uint32_t i = 0; i < stage->loads[link]; i++) {
 		struct pair pair = stage->flows[stage_link_flows(stage, link)[i]];
-		json_object *lids = json_object_new_array_ext(2);
+		json_object *lids = json_object_new_array();
 
 		json_object_array_add(lids, json_object_new_int(pair.source));
 		json_object_array_add(lids, json_object_new_int(pair.destination));
@@ -260,14 +261,14 @@ static void print_report(const struct report *report)
 		json_open_document();
 	json_member("verdict", json_object_new_string(verdict.level));
 	json_member("verdict_text", json_object_new_string(verdict.text));
-	json_member("switches", json_object_new_uint64(report->fabric->switch_count));
-	json_member("hosts", json_object_new_uint64(report->fabric->host_count));
-	json_member("cables", json_object_new_uint64(report->fabric->cable_count));
+	json_member("switches", json_new_u64(report->fabric->switch_count));
+	json_member("hosts", json_new_u64(report->fabric->host_count));
+	json_member("cables", json_new_u64(report->fabric->cable_count));
 	json_member("traffic", json_object_new_string(report->traffic));
 	json_member("routing",
 		    json_object_new_string(report->fabric->adaptive ? "adaptive" : "static"));
-	json_member("paths", json_object_new_uint64(load_paths(load)));
-	json_member("stages", json_object_new_uint64(load->stages));
+	json_member("paths", json_new_u64(load_paths(load)));
+	json_member("stages", json_new_u64(load->stages));
 	json_member("outcomes", new_outcomes(load));
 	json_member("worst", new_flows(report->fabric, report_worst(report)));
 	json_member("worst_link", report->worst_link == NOWHERE

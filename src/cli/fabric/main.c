@@ -162,11 +162,17 @@ static int trace(struct run *run)
 	return outcome == OUTCOME_OK || outcome == OUTCOME_NO_DATA ? EXIT_FINE : EXIT_FAILED;
 }
 
-static const char *name_map_path(const struct options *options)
+static bool name_nodes(struct run *run)
 {
-	if (options->name_map || !options->live)
-		return options->name_map;
-	return access(USUAL_NAME_MAP, F_OK) ? NULL : USUAL_NAME_MAP;
+	const char *path = run->options.name_map;
+
+	/* Nobody has asked for the usual map, so a fault in it stops nothing. */
+	if (!path && run->options.live && !access(USUAL_NAME_MAP, F_OK)) {
+		if (fabric_name_nodes(run->fabric, USUAL_NAME_MAP, &run->error))
+			return true;
+		fabric_note(run->fabric, "the node name map is not used: %s", run->error.text);
+	}
+	return fabric_name_nodes(run->fabric, path, &run->error);
 }
 
 static int work(struct run *run)
@@ -189,7 +195,7 @@ static int work(struct run *run)
 		return print_error(run);
 	if (options->save && !fabric_save(run->fabric, options->save, &run->error))
 		return print_error(run);
-	if (!fabric_name_nodes(run->fabric, name_map_path(options), &run->error))
+	if (!name_nodes(run))
 		return print_error(run);
 	run->fabric->adaptive = options->adaptive;
 	run->names = names_build(run->fabric);
