@@ -152,22 +152,22 @@ static void attach_together(struct device_list *list, struct moment now)
 	free(attachments);
 }
 
-void device_list_attach(struct device_list *list, bool complete, struct moment now)
+bool device_list_attach(struct device_list *list, bool complete, struct moment now)
 {
 	for (size_t i = 0; i < list->count; i++) {
 		const struct device_entry *entry = list->entries[i];
 
 		if ((entry->state == ENTRY_NEW && !entry->poller.slow) ||
 		    (entry->unconfirmed && !entry->stuck))
-			return;
+			return false;
 	}
 	attach_together(list, now);
 	/* A device that seems gone may yet turn out to be one whose first read is under way. */
 	for (size_t i = 0; i < list->count; i++)
 		complete &= list->entries[i]->state != ENTRY_ATTACHED_BY_NAME ||
 			    list->entries[i]->stuck;
-	if (complete && list->unreconciled) {
-		list->unreconciled = false;
-		host_reconcile(list->host, now);
-	}
+	if (!complete || !list->unreconciled)
+		return false;
+	list->unreconciled = false;
+	return host_reconcile(list->host, now);
 }

@@ -29,7 +29,7 @@ struct device_entry {
 
 	/* From its last reading. */
 	uint64_t link_states;	/* a digest, to notice a change */
-	uint32_t interfaces[8]; /* the ifindexes of its first ports; polling covers any more */
+	uint32_t interfaces[8]; /* of its first ports and bond members; polling covers the rest */
 	size_t interface_count;
 };
 
@@ -53,6 +53,7 @@ void device_list_purge(struct device_list *list, struct pool *pool);
 void device_list_observe(struct device_list *list, struct device_entry *entry, struct moment now);
 /*
  * Gives indexes to the entries that wait for one, once all of them can have theirs. If the list is
- * `complete`, the devices that are left without a name are then gone.
+ * `complete`, the devices that are left without a name are then gone. Returns what
+ * host_reconcile() did, or false.
  */
-void device_list_attach(struct device_list *list, bool complete, struct moment now);
+bool device_list_attach(struct device_list *list, bool complete, struct moment now);

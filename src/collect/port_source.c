@@ -1,5 +1,6 @@
 /* The RDMA devices and their ports, from sysfs. */
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
 #include "base/alloc.h"
@@ -7,13 +8,12 @@
 #include "base/text.h"
 #include "collect/device_list.h"
 #include "collect/source.h"
+#include "sysfs/absence.h"
 #include "sysfs/discovery.h"
 #include "sysfs/netlink.h"
 
 /* A port's state changes up to 100 ms after its netdev's, with no event of its own. */
 #define FAST_POLL_FOR 200
-/* By then the devices have been read, and a rule that fits none of them is likely a typo. */
-#define UNUSED_RULE_DELAY (2 * SECONDS)
 
 struct ports {
 	struct poller scan; /* of the names in class/infiniband; must be first, for a cast */
@@ -21,11 +21,13 @@ struct ports {
 	bool names_changed; /* in the last scan */
 	int scan_error;	    /* of the last scan that was taken in */
 	bool reconfigured;  /* and the devices haven't been chosen by the new settings yet */
+	char *root;
+	struct absent_device *absent; /* that the scan looks for a reason for */
+	size_t absent_count;
 
 	struct pool *pool;
 	struct device_list devices;
 	int uevents, link_events; /* netlink sockets, or -1 */
-	msec_t warn_of_rules_at;
 	uint64_t read_errors;
 	bool warned_of_descriptors;
 };
@@ -33,9 +35,17 @@ struct ports {
 static bool scan(struct poller *poller, enum read_level level)
 {
 	struct ports *ports = (struct ports *)poller;
+	bool changed = ports->names_changed = discovery_update(&ports->discovery);
 
 	(void)level;
-	return ports->names_changed = discovery_update(&ports->discovery);
+	for (size_t i = 0; i < ports->absent_count; i++) {
+		struct absent_device *absent = &ports->absent[i];
+		enum absence before = absent->absence;
+
+		absent->absence = absence_explain(ports->root, absent->pci_address);
+		changed |= absent->absence != before;
+	}
+	return changed;
 }
 
 static void *create(struct host *host, const struct saved_state *saved, struct loop *loop)
@@ -55,6 +65,7 @@ static void open_tree(struct ports *ports, const char *root)
 {
 	bool live = discovery_is_live(root);
 
+	ports->root = xstrdup(root);
 	discovery_init(&ports->discovery, root);
 	ports->uevents = live ? netlink_open_uevents() : -1;
 	ports->link_events = live ? netlink_open_links() : -1;
@@ -72,23 +83,25 @@ static void configure(void *self, struct settings *settings, msec_t now)
 {
 	struct ports *ports = self;
 
+	(void)now;
 	/* A reload can't change the root. */
 	if (!ports->devices.settings)
 		open_tree(ports, settings->sysfs);
 	ports->devices.settings = settings;
 	budget_set(&ports->devices.budget, settings->descriptor_budget);
 	ports->reconfigured = ports->devices.unreconciled = true;
-	ports->warn_of_rules_at = now + UNUSED_RULE_DELAY;
 	poller_request(&ports->scan, READ_IDENTITY);
 	/* So that they take the new intervals, even if the scan hangs. */
 	request_of_devices(ports, READ_LINK);
 }
 
-static void take_scan(struct ports *ports, msec_t now)
+static void take_scan(struct ports *ports, struct moment now)
 {
 	const struct discovery *found = &ports->discovery;
 	bool listed = !found->error || found->error == ENOENT;
 
+	for (size_t i = 0; i < ports->absent_count; i++)
+		host_observe_absence(ports->devices.host, &ports->absent[i], now);
 	if (!ports->names_changed && !ports->reconfigured)
 		return;
 	if (found->error == ENOENT && ports->scan_error != ENOENT)
@@ -101,10 +114,16 @@ static void take_scan(struct ports *ports, msec_t now)
 	host_set_discoverable(ports->devices.host, listed);
 	if (!listed)
 		return;
-	device_list_update(&ports->devices, &found->names, now);
+	device_list_update(&ports->devices, &found->names, now.monotonic);
 	if (ports->reconfigured)
 		request_of_devices(ports, READ_IDENTITY);
 	ports->reconfigured = false;
+}
+
+static void note_interface(struct device_entry *entry, uint32_t if_index)
+{
+	if (if_index && entry->interface_count < COUNT_OF(entry->interfaces))
+		entry->interfaces[entry->interface_count++] = if_index;
 }
 
 static void note_ports(struct device_entry *entry, const struct device_reading *reading)
@@ -116,8 +135,10 @@ static void note_ports(struct device_entry *entry, const struct device_reading *
 		const struct port_reading *port = reading->ports[i];
 
 		states = states * 257 + port->link.state;
-		if (port->info.if_index && entry->interface_count < COUNT_OF(entry->interfaces))
-			entry->interfaces[entry->interface_count++] = port->info.if_index;
+		if (!role_is_duplicate(port->info.role))
+			note_interface(entry, port->info.if_index);
+		for (size_t at = 0; port->bond && at < port->bond->member_count; at++)
+			note_interface(entry, port->bond->members[at].if_index);
 	}
 	/* With its state a port's counters, GID and netdev may have changed too. */
 	if (states != entry->link_states && reading->level != READ_IDENTITY)
@@ -159,7 +180,7 @@ static void take_results(struct ports *ports, struct moment now)
 
 		if (poller == &ports->scan) {
 			if (has_result)
-				take_scan(ports, now.monotonic);
+				take_scan(ports, now);
 		} else if (entry->hangs) {
 			entry->hangs = false; /* and its values are stale */
 		} else if (has_result) {
@@ -209,8 +230,11 @@ static void submit_reads(struct ports *ports, msec_t now)
 	struct device_list *devices = &ports->devices;
 
 	device_list_purge(devices, ports->pool);
-	if (poller_reclaim(&ports->scan, ports->pool))
+	if (poller_reclaim(&ports->scan, ports->pool)) {
+		free(ports->absent);
+		ports->absent = host_absent_devices(devices->host, &ports->absent_count);
 		poller_submit(&ports->scan, ports->pool, devices->settings, now);
+	}
 	for (size_t i = 0; i < devices->count; i++) {
 		struct device_entry *entry = devices->entries[i];
 
@@ -247,8 +271,9 @@ static void run(void *self, struct loop *loop)
 
 	take_results(ports, schedule->now);
 	/* A missing name may be a rename, so finish the scan before calling a device gone. */
-	device_list_attach(&ports->devices, !ports->scan.request_pending && !ports->reconfigured,
-			   schedule->now);
+	if (device_list_attach(&ports->devices,
+			       !ports->scan.request_pending && !ports->reconfigured, schedule->now))
+		poller_request(&ports->scan, READ_LINK); /* to find out why */
 	take_kernel_events(ports, loop);
 	submit_reads(ports, schedule->now.monotonic);
 	pool_run(ports->pool, loop);
@@ -256,10 +281,6 @@ static void run(void *self, struct loop *loop)
 	poller_check_slow(&ports->scan, schedule);
 	for (size_t i = 0; i < ports->devices.count; i++)
 		watch_read(ports, ports->devices.entries[i], schedule);
-	if (schedule_reached(schedule, ports->warn_of_rules_at)) {
-		ports->warn_of_rules_at = 0;
-		host_warn_of_unused_rules(ports->devices.host);
-	}
 }
 
 static void refresh(void *self)

@@ -81,7 +81,17 @@ void pattern_clear(struct pattern **list)
 	}
 }
 
-static bool matches(struct pattern *pattern, const char *text)
+struct pattern *pattern_next(const struct pattern *pattern)
+{
+	return pattern->next;
+}
+
+const char *pattern_source(const struct pattern *pattern)
+{
+	return pattern->source;
+}
+
+bool pattern_matches_one(struct pattern *pattern, const char *text)
 {
 	pcre2_match_data *data = pcre2_match_data_create(1, NULL);
 	int result = pcre2_match(pattern->code, (PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, 0, 0, data,
@@ -100,7 +110,7 @@ bool pattern_matches(struct pattern *list, const char *text)
 	bool found = false;
 
 	for (; list; list = list->next)
-		if (matches(list, text))
+		if (pattern_matches_one(list, text))
 			list->has_matched = found = true;
 	return found;
 }

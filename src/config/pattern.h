@@ -14,6 +14,11 @@ void pattern_clear(struct pattern **list);
 /* Whether any alternative matches. One that hits the match limit doesn't. Thread-safe. */
 bool pattern_matches(struct pattern *list, const char *text);
 
+/* A list's alternatives one by one: the first is the list itself. */
+struct pattern *pattern_next(const struct pattern *pattern);
+const char *pattern_source(const struct pattern *pattern);
+bool pattern_matches_one(struct pattern *pattern, const char *text);
+
 /* Logs each alternative that has matched nothing so far. */
 void pattern_warn_of_unused(const struct pattern *list, const char *key);
 

@@ -9,6 +9,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "control/check.h"
+#include "control/repaired.h"
 #include "view/snapshot_json.h"
 
 /* So that the doctor can tell what keeps us from snmpd's socket. */
@@ -193,6 +194,7 @@ static const struct control_command commands[] = {
 	{ .name = "clear", .run = run_clear, .on_loop = true },
 	{ .name = "forget", .run = run_forget, .on_loop = true },
 	{ .name = "release-gpus", .run = run_release_gpus, .on_loop = true },
+	{ .name = "repaired", .run = control_repaired, .on_loop = true },
 };
 
 const struct control_command *control_command_find(const char *name)

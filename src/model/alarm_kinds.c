@@ -54,6 +54,12 @@ const struct alarm_kind_row alarm_kinds[] = {
 	[ALARM_GPU_COUNT] = { "gpuCount", SCOPE_GPU,
 		{ GPU_MIB, 5, { SCALAR(GPU_MIB, 1, 5, SMI_GAUGE), SCALAR(GPU_MIB, 1, 6, SMI_GAUGE) } },
 		"it ends when NVML lists every GPU. If fewer are right, change expect-gpus" },
+	[ALARM_BOND] = { "bond", SCOPE_PORT,
+		{ PORT_MIB, 19, { EVENT_VALUE, EVENT_LIMIT } },
+		"it ends when every member works again, or has been taken out of the bond" },
+	[ALARM_EXPECTED] = { "expected", SCOPE_HOST,
+		{ .module = PORT_MIB, .number = 21 },
+		"it ends when a port matches the pattern. If there is no such port, change expect-up" },
 };
 
 const struct notification test_notification       = { .module = PORT_MIB, .number = 15 };

@@ -19,6 +19,8 @@ enum alarm_kind {
 	ALARM_NONE, /* of an event that is about no alarm */
 	ALARM_GPU_STATE,
 	ALARM_GPU_COUNT,
+	ALARM_BOND,
+	ALARM_EXPECTED,
 	ALARM_KIND_END, /* a new kind goes just before this */
 };
 

@@ -9,13 +9,18 @@
 const struct device_info unknown_device = {
 	.node_type = ABSENT,
 	.numa_node = ABSENT,
+	.role = DEVICE_CARD,
 	.pcie_speed = ABSENT,
 	.pcie_max_speed = ABSENT,
 	.pcie_width = ABSENT,
 	.pcie_max_width = ABSENT,
 };
 
-const struct port_info unknown_port = { .layer = LAYER_UNKNOWN, .counter_lifespan = ABSENT };
+const struct port_info unknown_port = {
+	.layer = LAYER_UNKNOWN,
+	.counter_lifespan = ABSENT,
+	.role = ROLE_PHYSICAL,
+};
 
 const struct link unknown_link = {
 	.state = STATE_UNKNOWN,
@@ -25,7 +30,10 @@ const struct link unknown_link = {
 	.sm_lid = ABSENT,
 };
 
-static const char *const statuses[] = { [1] = "present", "unreadable", "stuck", "gone" };
+static const char *const statuses[] = { [1] = "present", "unreadable", "stuck", "gone", "away" };
+static const char *const roles[] = {
+	[1] = "physical", "virtualFunction", "representor", "plane", "accelerator",
+};
 static const char *const layers[] = { [2] = "infiniband", "ethernet", "omniPath" };
 static const char *const states[] = { "nop", "down", "init", "armed", "active", "activeDefer" };
 static const char *const phys_states[] = {
@@ -41,6 +49,11 @@ const char *device_status_name(enum device_status status)
 const char *link_layer_name(enum link_layer layer)
 {
 	return LABEL(layers, layer);
+}
+
+const char *port_role_name(enum port_role role)
+{
+	return LABEL(roles, role);
 }
 
 const char *port_state_name(enum port_state state)
@@ -84,4 +97,9 @@ bool is_pci_address(const char *name)
 		if (*shape == 'x' ? !strchr("0123456789abcdef", *name) : *name != *shape)
 			return false;
 	return domain >= 4 && domain <= 8 && !*shape && !*name;
+}
+
+bool guid_is_set(const char *guid)
+{
+	return guid[strspn(guid, "0:")];
 }

@@ -25,6 +25,23 @@ enum device_status {
 	DEVICE_UNREADABLE,
 	DEVICE_STUCK,
 	DEVICE_GONE,
+	DEVICE_AWAY, /* it has left sysfs for a reason that is no fault */
+};
+
+/* The state file holds these numbers. A virtual function has a flag of its own. */
+enum device_role {
+	DEVICE_CARD = 1,
+	DEVICE_ESWITCH,	    /* a card in switchdev mode */
+	DEVICE_PLANES,	    /* manages the planes of another device on its PCI function */
+	DEVICE_ACCELERATOR, /* a cloud guest's, which its host takes away for servicing */
+};
+
+enum port_role {
+	ROLE_PHYSICAL = 1, /* it has a cable, or nothing says otherwise */
+	ROLE_VIRTUAL_FUNCTION,
+	ROLE_REPRESENTOR,
+	ROLE_PLANE,
+	ROLE_ACCELERATOR,
 };
 
 enum link_layer {
@@ -68,6 +85,7 @@ struct device_info {
 	char pci_address[24];
 	int32_t numa_node;
 	bool virtual_function;
+	enum device_role role;
 	int32_t pcie_speed, pcie_max_speed; /* MT/s */
 	int32_t pcie_width, pcie_max_width;
 };
@@ -78,7 +96,9 @@ struct port_info {
 	char interfaces[TEXT_SIZE];
 	uint32_t if_index;
 	int32_t counter_lifespan;
-	bool representor; /* of a virtual function, in switchdev mode; it has no cable */
+	enum port_role role;
+	bool speed_from_netdev; /* or from its bond, where they give one; else from `rate` */
+	bool counts_errors;	/* it ought to have counters of link errors */
 };
 
 struct link {
@@ -106,9 +126,21 @@ static inline bool link_is_waiting(const struct link *link)
 	       (link->phys_state == PHYS_LINK_UP || link->phys_state == PHYS_UNKNOWN);
 }
 
+static inline bool layer_has_subnet_manager(enum link_layer layer)
+{
+	return layer == LAYER_INFINIBAND || layer == LAYER_OMNI_PATH;
+}
+
+/* Its state and its traffic are another port's too, so no sum over a host counts it. */
+static inline bool role_is_duplicate(enum port_role role)
+{
+	return role == ROLE_REPRESENTOR || role == ROLE_PLANE;
+}
+
 /* The labels of the MIB. A number that has none is "unknown". */
 const char *device_status_name(enum device_status status);
 const char *link_layer_name(enum link_layer layer);
+const char *port_role_name(enum port_role role);
 const char *port_state_name(enum port_state state);
 const char *phys_state_name(enum phys_state state);
 
@@ -124,3 +156,5 @@ bool phys_state_is_known(uint64_t number);
 
 /* Whether `name` is like 0000:3b:00.1. */
 bool is_pci_address(const char *name);
+/* False for an empty one, and for one of zeros. */
+bool guid_is_set(const char *guid);

@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 #include "base/clock.h"
-#include "model/device.h"
+#include "model/bond.h"
 
 /* How much of a device is read. Each level includes the ones before it. */
 enum read_level {
@@ -59,6 +59,7 @@ struct port_reading {
 	struct port_info info;
 	struct link link;
 	struct counter_reading counters;
+	struct bond *bond;
 };
 
 struct device_reading {
@@ -69,6 +70,14 @@ struct device_reading {
 	struct counter_reading counters;
 	struct port_reading **ports; /* by number */
 	size_t port_count;
+};
+
+/* What the PCI function of a device that has left sysfs shows. */
+enum absence {
+	ABSENCE_UNCHECKED,
+	ABSENCE_UNEXPLAINED,
+	ABSENCE_RELOADING, /* its driver is at work, as in a change to or from switchdev mode */
+	ABSENCE_LENT,	   /* to another network namespace */
 };
 
 /* By folder, then as SNMP orders a string index: by length first. Fits qsort(). */

@@ -5,6 +5,7 @@
 void saved_state_clear(struct saved_state *saved)
 {
 	free(saved->devices);
+	free(saved->cards);
 	free(saved->ports);
 	free(saved->gpus);
 	free(saved->gpu_latches);

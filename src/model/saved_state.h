@@ -16,6 +16,13 @@ struct saved_device {
 	bool expected; /* false if only its index is kept */
 };
 
+/* More of the device with that index. Release 0.1.0 saved none. */
+struct saved_card {
+	uint32_t index;
+	char guid[sizeof(unknown_device.node_guid)];
+	enum device_role role;
+};
+
 struct saved_port {
 	uint32_t index;
 	bool seen_active;
@@ -37,6 +44,8 @@ struct saved_state {
 
 	struct saved_device *devices;
 	size_t device_count;
+	struct saved_card *cards;
+	size_t card_count;
 	struct saved_port *ports;
 	size_t port_count;
 	struct saved_gpu *gpus;

@@ -21,6 +21,7 @@ void snapshot_release(struct snapshot *snapshot)
 		return;
 	free(snapshot->devices);
 	free(snapshot->ports);
+	free(snapshot->bond_members);
 	free(snapshot->port_counters);
 	free(snapshot->device_counters);
 	free(snapshot->alarms);

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "model/alarm.h"
+#include "model/bond.h"
 #include "model/catalogue.h"
 #include "model/fabric.h"
 #include "model/gpu.h"
@@ -51,7 +52,7 @@ struct snapshot {
 	struct health health;
 	struct health
 		unknown; /* the first port, device or host that can't be judged; else all zero */
-	uint32_t ports_active;
+	uint32_t ports_active, ports_counted; /* both without planes and representors */
 	uint32_t last_sequence, events_queued;
 	uint64_t events_suppressed, events_dropped;
 	uint64_t events_throttled; /* by notify-limit alone, since the agent started */
@@ -60,6 +61,8 @@ struct snapshot {
 	size_t device_count;
 	struct port *ports;
 	size_t port_count;
+	struct bond_member_row *bond_members;
+	size_t bond_member_count;
 	struct named_counter *port_counters, *device_counters;
 	size_t port_counter_count, device_counter_count;
 	struct alarm *alarms;

@@ -51,6 +51,12 @@ static const struct field device_fields[] = {
 	FLAG(saved_device, expected),
 };
 
+static const struct field card_fields[] = {
+	NUMBER(saved_card, index, 1, MAX_DEVICE_INDEX),
+	TEXT(saved_card, guid),
+	NUMBER(saved_card, role, DEVICE_CARD, DEVICE_ACCELERATOR),
+};
+
 static const struct field port_fields[] = {
 	NUMBER(saved_port, index, PORTS_PER_INDEX, INT32_MAX),
 	FLAG(saved_port, seen_active),
@@ -121,6 +127,7 @@ static const struct record_type {
 } record_types[] = {
 	{ "host",   host_fields, COUNT_OF(host_fields), 0, 0, 0, 1,           false },
 	{ "device", LIST(device_fields, devices, device_count),  MAX_DEVICES, true },
+	{ "card",   LIST(card_fields, cards, card_count),        MAX_DEVICES, true },
 	{ "port",   LIST(port_fields, ports, port_count),        SIZE_MAX,    true },
 	{ "gpu",    LIST(gpu_fields, gpus, gpu_count),           MAX_SAVED_GPUS, true },
 	{ "latch",  LIST(latch_fields, gpu_latches, gpu_latch_count), SIZE_MAX, false },

@@ -24,9 +24,13 @@ struct driver {
 	bool omni_path;	      /* data counts 8-octet flits, and link_layer says InfiniBand */
 	bool never_saturates; /* its counters/ wrap */
 	bool catalogue_32;    /* the catalogue's 32-bit hw_counters wrap */
+	bool own_rate; /* `rate` is the card's word, not the netdev's speed rounded and capped */
+	bool always_active;   /* `state` says so with or without a link */
+	bool counts_errors;   /* on Ethernet too */
 	uint32_t idle_speed;  /* the Mb/s that `rate` makes up for an Ethernet link that is down */
 	const char *narrow;   /* a glob of other hw_counters that wrap at 32 bits */
 	const char *unfilled; /* a glob of files in counters/ that hold 0 whatever the traffic */
+	const char *plane_device_prefix; /* of the name of a device with a port for each plane */
 
 	/* These hold for any device that has such files, whatever its driver seems to be. */
 	const struct spelling *spellings; /* ends with an empty one */

@@ -1,13 +1,12 @@
 #include "sysfs/identity.h"
 
 #include <stdlib.h>
-#include <sys/param.h>
 #include <sys/utsname.h>
 
 #include "base/alloc.h"
-#include "base/number.h"
 #include "base/text.h"
-#include "sysfs/netlink.h"
+#include "sysfs/netdevs.h"
+#include "sysfs/roles.h"
 
 #define READ_TEXT(probe, folder, name, field) probe_text(probe, folder, name, field, sizeof(field))
 #define TEXT(file, pci, field)                                                                     \
@@ -85,9 +84,9 @@ static void locate(struct identity *identity, struct probe *probe, struct device
 		/* A copy that followed links has a plain folder here. */
 		probe_read(probe, "device", "uevent", NULL, parse_slot_name, info);
 	}
-	free(path);
 	/* A sub-function too comes and goes with its container, and has no cable. */
-	info->virtual_function = *sub_function;
+	info->virtual_function = *sub_function || strstr(last, ".sf.");
+	free(path);
 	if (*info->pci_address)
 		TEXT_FORMAT(info->key, PCI_KEY "%s%s%s", info->pci_address,
 			    *sub_function ? " sf " : "", sub_function);
@@ -101,7 +100,7 @@ static void read_module_version(struct probe *probe, const char *module, struct 
 	READ_TEXT(probe, folder, "version", info->driver_version);
 }
 
-static void read_driver(struct identity *identity, struct probe *probe, const char *first_port,
+static void read_driver(struct identity *identity, struct probe *probe, uint32_t first_port,
 			struct device_info *info)
 {
 	char *link = probe_link(probe, "device/driver");
@@ -111,7 +110,7 @@ static void read_driver(struct identity *identity, struct probe *probe, const ch
 
 	TEXT_COPY(info->driver, link ? pop_name(link) : "");
 	free(link);
-	TEXT_FORMAT(folder, "%s/hw_counters", first_port);
+	TEXT_FORMAT(folder, "ports/%u/hw_counters", first_port);
 	probe_list(probe, folder, &hw_counters);
 	const struct driver *driver = driver_identify(
 		&(struct driver_clues){ info->driver, info->board_id, info->name, &hw_counters });
@@ -129,8 +128,8 @@ static void read_driver(struct identity *identity, struct probe *probe, const ch
 		TEXT_COPY(info->driver_version, system.release);
 }
 
-void identity_read(struct identity *identity, struct probe *probe, const char *first_port,
-		   struct device_info *info)
+static void read_device(struct identity *identity, struct probe *probe, uint32_t first_port,
+			struct device_info *info)
 {
 	*info = unknown_device;
 	TEXT_COPY(info->name, identity->name);
@@ -146,7 +145,7 @@ void identity_read(struct identity *identity, struct probe *probe, const char *f
 			probe_text(probe, in, at->file, field, at->size);
 	}
 	/* A virtual function's GUID is zero until somebody sets it. */
-	if (!*info->key && info->node_guid[strspn(info->node_guid, "0:")])
+	if (!*info->key && guid_is_set(info->node_guid))
 		TEXT_FORMAT(info->key, "guid %s", info->node_guid);
 
 	char *physical = probe_link(probe, "device/physfn");
@@ -162,147 +161,51 @@ void identity_read(struct identity *identity, struct probe *probe, const char *f
 	TEXT_COPY(info->vendor, vendor ? vendor : "");
 }
 
-static bool is_listed(const char *list, const char *name)
+static void read_port(const struct identity *identity, struct probe *probe,
+		      struct port_reading *port)
 {
-	size_t length = strlen(name);
-
-	for (const char *at = list; (at = strstr(at, name)); at++)
-		if ((at == list || at[-1] == ',') && (at[length] == ',' || !at[length]))
-			return true;
-	return false;
-}
-
-static int32_t read_number(struct probe *probe, const char *parent, const char *interface,
-			   const char *file)
-{
-	char folder[FOLDER_SIZE];
-	int32_t number = 0;
-
-	TEXT_FORMAT(folder, "%s/%s", parent, interface);
-	probe_read(probe, folder, file, NULL, parse_small, &number);
-	return MAX(number, 0);
-}
-
-/* `text` has NAME_SIZE bytes. */
-static void read_netdev_text(struct probe *probe, const char *netdev, const char *file, char *text)
-{
-	char folder[FOLDER_SIZE];
-
-	TEXT_FORMAT(folder, "device/net/%s", netdev);
-	probe_optional_text(probe, folder, file, text, NAME_SIZE);
-}
-
-/* In switchdev mode a card also has a netdev for each of its functions: "pf0vf1", "c1pf0sf8". */
-static bool is_representor(struct probe *probe, const struct listing *netdevs, size_t position)
-{
-	char role[NAME_SIZE] = "";
-
-	if (netdevs->count > 1)
-		read_netdev_text(probe, netdevs->names[position], "phys_port_name", role);
-	return strstr(role, "pf");
-}
-
-static uint32_t read_if_index(struct probe *probe, const char *interface)
-{
-	int32_t index = read_number(probe, "/class/net", interface, "ifindex");
-
-	return (uint32_t)(index ? index : read_number(probe, "device/net", interface, "ifindex"));
-}
-
-/* The first one added is the port's own, and gives the ifIndex. */
-static void add_interface(struct probe *probe, const char *name, struct port_info *info)
-{
-	size_t used = strlen(info->interfaces);
-
-	if (!*name || strchr(name, '/') || is_listed(info->interfaces, name) ||
-	    used + 1 + strlen(name) >= sizeof(info->interfaces))
-		return;
-	if (!used)
-		info->if_index = read_if_index(probe, name);
-	TEXT_APPEND(info->interfaces, "%s%s", used ? "," : "", name);
-}
-
-static void read_interfaces(const struct identity *identity, struct probe *probe,
-			    const char *folder, bool shares_device, struct port_reading *port)
-{
-	struct listing netdevs = { 0 };
-	char name[NAME_SIZE], ndevs[FOLDER_SIZE];
-
-	/* The first GID names a RoCE port's netdev, or its bond. Elsewhere that read fails. */
-	if (port->info.layer == LAYER_ETHERNET) {
-		TEXT_FORMAT(ndevs, "%s/gid_attrs/ndevs", folder);
-		probe_optional_text(probe, ndevs, "0", name, sizeof(name));
-		add_interface(probe, name, &port->info);
-	}
-	probe_text(probe, ".", "parent", name, sizeof(name));
-	add_interface(probe, name, &port->info);
-
-	probe_list(probe, "device/net", &netdevs);
-	/* The first port of a card in switchdev mode is its uplink. */
-	for (size_t i = 0; i < netdevs.count && port->number > 1 && !port->info.representor; i++)
-		port->info.representor = is_representor(probe, &netdevs, i);
-	for (size_t i = 0; i < netdevs.count && !port->info.representor; i++) {
-		const char *netdev = netdevs.names[i];
-		/* Old kernels number ports in dev_id, and leave dev_port out or at 0. */
-		int32_t position =
-			shares_device ? read_number(probe, "device/net", netdev, "dev_port") : 0;
-
-		if (shares_device && !position)
-			position = read_number(probe, "device/net", netdev, "dev_id");
-		if ((!shares_device || (uint32_t)position + 1 == port->number) &&
-		    !is_representor(probe, &netdevs, i))
-			add_interface(probe, netdev, &port->info);
-	}
-	listing_clear(&netdevs);
-
-	if (!*port->info.interfaces && probe->live && port->info.layer == LAYER_ETHERNET &&
-	    netlink_port_interface(identity->name, port->number, name))
-		add_interface(probe, name, &port->info);
-}
-
-void identity_read_port(const struct identity *identity, struct probe *probe, const char *folder,
-			bool shares_device, struct port_reading *port)
-{
+	const struct driver *driver = identity->driver;
 	struct port_info *info = &port->info;
-	char below[FOLDER_SIZE];
+	char folder[FOLDER_SIZE];
 
 	*info = unknown_port;
+	TEXT_FORMAT(folder, "ports/%u", port->number);
 	probe_read(probe, folder, "link_layer", NULL, parse_link_layer, &info->layer);
-	if (identity->driver->omni_path)
+	if (driver->omni_path)
 		info->layer = LAYER_OMNI_PATH;
-	TEXT_FORMAT(below, "%s/gids", folder);
-	probe_text(probe, below, "0", info->gid, sizeof(info->gid));
-	TEXT_FORMAT(below, "%s/hw_counters", folder);
-	probe_read(probe, below, "lifespan", NULL, parse_small, &info->counter_lifespan);
-	read_interfaces(identity, probe, folder, shares_device, port);
+	info->speed_from_netdev = info->layer == LAYER_ETHERNET && !driver->own_rate;
+	info->counts_errors = layer_has_subnet_manager(info->layer) || driver->counts_errors;
+	TEXT_FORMAT(folder, "ports/%u/gids", port->number);
+	probe_text(probe, folder, "0", info->gid, sizeof(info->gid));
+	TEXT_FORMAT(folder, "ports/%u/hw_counters", port->number);
+	probe_read(probe, folder, "lifespan", NULL, parse_small, &info->counter_lifespan);
+	netdevs_add_named(probe, identity->name, port);
 }
 
-static bool netdev_contradicts(struct probe *probe, const char *netdev, uint32_t speed)
+/* An e-switch's uplinks are on several PCI functions, and its numbers are not dev_port's. */
+static void add_netdevs(struct probe *probe, const struct listing *netdevs,
+			const struct device_reading *reading, struct port_reading *port)
 {
-	char text[NAME_SIZE];
-	uint64_t own;
+	bool is_uplink = reading->info.role == DEVICE_ESWITCH;
 
-	/* It says -1 without a link, and can't be read while the interface is down. */
-	read_netdev_text(probe, netdev, "speed", text);
-	if (*text)
-		return !parse_decimal(text, &own) || own != speed;
-	read_netdev_text(probe, netdev, "operstate", text);
-	return text_equal(text, "down");
+	if (!role_is_duplicate(port->info.role) && !(is_uplink && *port->info.interfaces))
+		netdevs_add_of_function(probe, netdevs, reading->port_count > 1 && !is_uplink,
+					port);
 }
 
-bool identity_speed_is_made_up(const struct identity *identity, struct probe *probe,
-			       const struct port_info *info, uint32_t speed)
+void identity_read(struct identity *identity, struct probe *probe, struct device_reading *reading)
 {
 	struct listing netdevs = { 0 };
-	size_t own = 0;
 
-	if (info->layer != LAYER_ETHERNET || speed != identity->driver->idle_speed)
-		return false;
-	probe_list(probe, "device/net", &netdevs);
-	while (own < netdevs.count && is_representor(probe, &netdevs, own))
-		own++;
-	bool made_up = own < netdevs.count && netdev_contradicts(probe, netdevs.names[own], speed);
+	read_device(identity, probe, reading->port_count ? reading->ports[0]->number : 1,
+		    &reading->info);
+	for (size_t i = 0; i < reading->port_count; i++)
+		read_port(identity, probe, reading->ports[i]);
+	bool has_representors = netdevs_of_function(probe, &netdevs);
 
+	roles_decide(probe, &(struct role_clues){ identity->driver, &netdevs, has_representors },
+		     reading);
+	for (size_t i = 0; i < reading->port_count; i++)
+		add_netdevs(probe, &netdevs, reading, reading->ports[i]);
 	listing_clear(&netdevs);
-	return made_up;
 }

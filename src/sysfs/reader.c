@@ -8,9 +8,12 @@
 #include "base/log.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "sysfs/bonding.h"
 #include "sysfs/counters.h"
 #include "sysfs/discovery.h"
 #include "sysfs/identity.h"
+
+#define PHYS_POLLING 2
 
 enum link_file {
 	FILE_STATE,
@@ -39,6 +42,9 @@ struct port_reader {
 	struct stamp stamp;
 	struct held_file held[LINK_FILES];
 	struct counters counters;
+	struct netdev_text netdev, bond; /* either may be empty */
+	bool netdev_has_speed;		 /* it has given one, so `rate` is never used again */
+	bool lacks_carrier;
 };
 
 struct reader {
@@ -68,7 +74,9 @@ static void add_port(struct reader *reader, size_t position, uint32_t number)
 {
 	struct port_reader *port = xcalloc(1, sizeof(*port));
 
-	port->reading = (struct port_reading){ number, unknown_port, unknown_link, { 0 } };
+	port->reading = (struct port_reading){ .number = number,
+					       .info = unknown_port,
+					       .link = unknown_link };
 	TEXT_FORMAT(port->folder, "ports/%u", number);
 	port->held[FILE_STATE].priority = true;
 	reader->probe.budget->claimed++;
@@ -84,6 +92,7 @@ static void remove_port(struct reader *reader, size_t position)
 	release_link_files(reader, port);
 	reader->probe.budget->claimed--;
 	counters_free(&port->counters, &reader->probe);
+	free(port->reading.bond);
 	free(port);
 	ARRAY_REMOVE(reader->reading.ports, reader->reading.port_count, position);
 }
@@ -153,6 +162,50 @@ static void read_link_file(struct probe *probe, struct port_reader *port, enum l
 		   link_files[file].parse, (char *)link + link_files[file].field);
 }
 
+static void read_state(struct reader *reader, struct port_reader *port, enum read_level level,
+		       struct link *link)
+{
+	read_link_file(&reader->probe, port, FILE_STATE, link);
+	if (level > READ_LINK && reader->identity.driver->always_active && *port->netdev.text)
+		port->lacks_carrier = text_equal(
+			netdev_text(&reader->probe, port->netdev.text, "carrier").text, "0");
+	if (port->lacks_carrier && link_is_active(link))
+		link->state = STATE_DOWN;
+}
+
+/* `rate` is one member's on a bond, and on Linux 6.1 it is 100 Gb/s for any speed above 40. */
+static void correct_speed(struct probe *probe, struct port_reader *port, struct link *link)
+{
+	uint32_t speed = link->speed;
+
+	if (port->reading.bond) {
+		speed = port->reading.bond->speed;
+	} else if (port->reading.info.speed_from_netdev && *port->netdev.text) {
+		uint32_t own = netdev_number(probe, port->netdev.text, "speed");
+
+		port->netdev_has_speed |= own != 0;
+		speed = port->netdev_has_speed ? own : speed;
+	}
+	if (speed != link->speed)
+		link->width = ABSENT;
+	link->speed = speed;
+}
+
+/* Whether a new speed is only what the kernel prints for a link that is down. */
+static bool speed_is_made_up(struct reader *reader, struct port_reader *port,
+			     const struct link *link)
+{
+	struct link again = unknown_link;
+
+	read_state(reader, port, READ_LINK, &again);
+	if (again.state != link->state)
+		return true;
+	/* A bond whose members we can't see is active, also without the one whose rate it gives. */
+	return !port->reading.bond && port->reading.info.layer == LAYER_ETHERNET &&
+	       link->speed == reader->identity.driver->idle_speed &&
+	       netdevs_contradict_speed(&reader->probe, link->speed);
+}
+
 static void read_link(struct reader *reader, struct port_reader *port, enum read_level level)
 {
 	struct probe *probe = &reader->probe;
@@ -160,7 +213,7 @@ static void read_link(struct reader *reader, struct port_reader *port, enum read
 	struct link link = unknown_link;
 
 	/* Each of these files is up to five firmware commands, so a check reads one. */
-	read_link_file(probe, port, FILE_STATE, &link);
+	read_state(reader, port, level, &link);
 	bool changed = link.state != old->state;
 
 	reader->state_changed |= changed;
@@ -169,20 +222,22 @@ static void read_link(struct reader *reader, struct port_reader *port, enum read
 	else if (level == READ_LINK)
 		return;
 	read_link_file(probe, port, FILE_PHYS_STATE, &link);
+	if (port->lacks_carrier)
+		link.phys_state = PHYS_POLLING;
+	/* A member's speed takes the host's rtnl lock, so no SNMP request reads it. */
+	if (changed || reader->reading.level >= READ_RESCAN) {
+		free(port->reading.bond);
+		port->reading.bond = *port->bond.text ? bonding_read(probe, port->bond.text) : NULL;
+	}
 	/* A port that is down prints a made-up rate... */
-	if (link_is_active(&link) || link_is_waiting(&link))
+	if (link_is_active(&link) || link_is_waiting(&link)) {
 		read_link_file(probe, port, FILE_RATE, &link);
+		correct_speed(probe, port, &link);
+	}
 	/* ...and so does one that went down between our reads. */
-	if (link.speed && link.speed != old->speed) {
-		struct link again = unknown_link;
-
-		read_link_file(probe, port, FILE_STATE, &again);
-		if (again.state != link.state ||
-		    identity_speed_is_made_up(&reader->identity, probe, &port->reading.info,
-					      link.speed)) {
-			link.speed = 0;
-			link.width = ABSENT;
-		}
+	if (link.speed && link.speed != old->speed && speed_is_made_up(reader, port, &link)) {
+		link.speed = 0;
+		link.width = ABSENT;
 	}
 	link.lid = old->lid;
 	link.sm_lid = old->sm_lid;
@@ -198,8 +253,7 @@ static void read_identity(struct reader *reader)
 {
 	struct device_reading *reading = &reader->reading;
 
-	identity_read(&reader->identity, &reader->probe,
-		      reading->port_count ? port_at(reader, 0)->folder : "ports/1", &reading->info);
+	identity_read(&reader->identity, &reader->probe, reading);
 	/* In the kernel's sysfs a new file changes no stamp, so list everything again now. */
 	reader->counters.listed = false;
 	for (size_t i = 0; i < reading->port_count; i++) {
@@ -207,8 +261,10 @@ static void read_identity(struct reader *reader)
 
 		release_link_files(reader, port);
 		port->counters.listed = false;
-		identity_read_port(&reader->identity, &reader->probe, port->folder,
-				   reading->port_count > 1, &port->reading);
+		port->netdev = netdev_with_cable(&reader->probe, &port->reading.info);
+		port->bond = bonding_find(&reader->probe, reading, &port->reading.info);
+		port->reading.info.speed_from_netdev |= *port->bond.text != '\0';
+		port->lacks_carrier &= *port->netdev.text != '\0';
 	}
 	reader->identified = true;
 }

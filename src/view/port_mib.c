@@ -1,6 +1,7 @@
 /* The objects of RDMA-PORT-MIB. */
 #include <string.h>
 
+#include "view/bond_view.h"
 #include "view/table.h"
 
 static bool agent_version(const void *row, struct varbind *out)
@@ -110,6 +111,7 @@ static const struct column port_columns[] = {
 	FIELD(16, SMI_GAUGE,     port, info.counter_lifespan),
 	FIELD(17, SMI_INTEGER,   port, health.level),
 	FIELD(18, SMI_OCTETS,    port, health.reason),
+	FIELD(19, SMI_INTEGER,   port, info.role),
 };
 
 /* The catalogue adds the counters to the next two, and makes the whole transport table. */
@@ -200,6 +202,7 @@ void port_mib_add(struct view *view)
 		view_add_table(view, &tables[i]);
 	for (size_t i = 0; i < COUNT_OF(counter_tables); i++)
 		view_add_table(view, &counter_tables[i]);
+	bond_mib_add(view);
 	for (size_t row = 0; row < catalogue_size; row++) {
 		size_t offset = offsetof(struct port, counters) + row * sizeof(struct optional_u64);
 

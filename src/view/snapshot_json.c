@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "view/bond_view.h"
 #include "view/gpu_json.h"
 
 static void put_time(json_object *out, struct moment moment)
@@ -79,6 +80,7 @@ static void describe_port(const struct port *port, size_t driver_counters, json_
 	put_text(out, "name", port->name);
 	put_number(out, "index", port->index);
 	put_number(out, "device_index", port->device_index);
+	put_text(out, "role", port_role_name(port->info.role));
 	put_text(out, "link_layer", link_layer_name(port->info.layer));
 	put_text(out, "interfaces", port->info.interfaces);
 	put_text(out, "state", port_state_name(link->state));
@@ -139,6 +141,7 @@ void snapshot_json_status(const struct snapshot *snapshot, json_object *out)
 {
 	describe_host(snapshot, out);
 	put_number(out, "ports_active", snapshot->ports_active);
+	put_number(out, "ports_counted", snapshot->ports_counted);
 
 	json_object *devices = put_list(out, "devices"), *ports = put_list(out, "ports");
 
@@ -150,7 +153,10 @@ void snapshot_json_status(const struct snapshot *snapshot, json_object *out)
 		while (next < snapshot->port_counter_count &&
 		       snapshot->port_counters[next].owner == snapshot->ports[i].index)
 			next++;
-		describe_port(&snapshot->ports[i], next - first, add_row(ports));
+		json_object *row = add_row(ports);
+
+		describe_port(&snapshot->ports[i], next - first, row);
+		bond_json_add(snapshot, &snapshot->ports[i], row);
 	}
 	gpu_json_status(snapshot, out);
 	describe_fabric(&snapshot->fabric, out);

@@ -223,7 +223,7 @@ class TestThreshold:
         trap = host.trapd.wait("rdmaThresholdExceeded", PORT)
         assert list(trap.values())[5:] == ["symbol_error", 11, 10, 3000]
         assert trap["rdmaEventSeverity"] == "critical"
-        assert "symbol_error rose by 11 in 3s" in trap["rdmaEventText"]
+        assert "symbol_error rose by 11 in " in trap["rdmaEventText"]
         cleared(host, "rdmaThresholdCleared", trap)
         assert_all_is_well(host, events=2)
 

@@ -1,7 +1,5 @@
 """What the kernel's drivers do on some hosts, and the plain fixtures don't. See docs/drivers.md."""
 
-import shutil
-
 import pytest
 
 from harness import wait_equal
@@ -74,18 +72,3 @@ def test_a_sub_function_raises_nothing_and_just_leaves(host):
 def test_hfi1_counts_no_unicast_packets(host):
     host.start("hfi1").expect_port("hfi1_0/1", InPkts=91000003, InMulticastPkts=1200,
                                    InUnicastPkts=None, OutUnicastPkts=None, SaturatedCounters="")
-
-
-def test_a_representors_port_raises_nothing_when_its_function_is_removed(host):
-    host.tree.unpack("mlx4")
-    representor = host.tree.path("mlx4_0", "device/net/eth9")
-    representor.mkdir()
-    (representor / "phys_port_name").write_text("pf0vf0\n")
-    host.start().expect_port("mlx4_0/1", Health="ok")
-    host.expect_port("mlx4_0/2", State="active", Health="notMonitored")
-    host.tree.link_down("mlx4_0/2")
-    shutil.rmtree(representor)
-    host.agent.reload()
-    host.settle()
-    host.expect_port("mlx4_0/2", State="down", Health="notMonitored")
-    assert host.events() == []

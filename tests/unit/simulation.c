@@ -70,7 +70,8 @@ void sim_stop(void)
 
 static void read_device(struct sim_device *device, enum read_level level, bool periodic)
 {
-	struct port_reading port = { 1, unknown_port, unknown_link, counters }, *ports = &port;
+	struct port_reading port = { 1, unknown_port, unknown_link, counters, device->bond };
+	struct port_reading *ports = &port;
 	struct device_reading reading = {
 		.level = level,
 		.status = device->status,
@@ -83,6 +84,8 @@ static void read_device(struct sim_device *device, enum read_level level, bool p
 	TEXT_COPY(reading.info.name, device->name);
 	TEXT_FORMAT(reading.info.key, "pci 0000:%02zx:00.0", (size_t)(device - sim.devices));
 	reading.info.virtual_function = device->virtual_function;
+	if (device->layer)
+		port.info.layer = device->layer;
 	port.link.state = device->state;
 	port.link.phys_state = device->state == STATE_DOWN ? PHYS_POLLING : PHYS_LINK_UP;
 	port.link.speed = device->state == STATE_DOWN ? 0 : device->speed;

@@ -21,6 +21,8 @@ struct sim_device {
 	enum device_status status;
 	enum port_state state;
 	uint32_t speed;
+	enum link_layer layer; /* 0 for unknown */
+	struct bond *bond;
 	bool virtual_function, counters_fail;
 	uint64_t counters[SIM_COUNTERS];
 

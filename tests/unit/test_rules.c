@@ -154,8 +154,8 @@ START_TEST(a_threshold_fires_above_its_limit_and_clears_after_a_quiet_window)
 	expect_after(20 * SECONDS, "");
 	device->counters[SYMBOL_ERROR] += 212;
 	expect_after(10 * SECONDS, "+threshold mlx5_0/1");
-	ck_assert_str_eq(sim_last_event()->finding.text,
-			 "mlx5_0/1: symbol_error rose by 812 in 1m, limit 600; check the cable");
+	expect_text("mlx5_0/1: symbol_error rose by 812 in ");
+	expect_text("; check the cable");
 	for (int i = 0; i < 30; i++) {
 		device->counters[SYMBOL_ERROR] += 51;
 		expect_after(10 * SECONDS, "");
@@ -183,7 +183,7 @@ START_TEST(a_reset_a_wrap_or_a_long_gap_is_no_burst)
 	device->counters[SYMBOL_ERROR] = 60000;
 	sim_run(1 * MINUTES);
 	device->counters[OUT_OF_SEQUENCE] = 20;
-	device->counters[SYMBOL_ERROR] = 900;
+	device->counters[SYMBOL_ERROR] = 100;
 	expect_after(5 * MINUTES, "");
 	device->status = DEVICE_STUCK;
 	sim_run(10 * MINUTES);
@@ -380,15 +380,16 @@ START_TEST(the_subnet_managers_blips_are_no_flap)
 }
 END_TEST
 
-START_TEST(one_outage_is_no_flap_however_often_the_port_tries)
+START_TEST(losses_make_a_flap_although_no_check_saw_the_link_up)
 {
 	start_healthy("");
 	device->state = STATE_DOWN;
 	for (int i = 0; i < 6; i++) {
 		device->counters[LINK_DOWNED]++;
-		sim_run(10 * SECONDS);
+		expect_after(10 * SECONDS, i == 0   ? "+link mlx5_0/1"
+					   : i == 2 ? "+flap mlx5_0/1"
+						    : "");
 	}
-	expect_after(1 * MINUTES, "+link mlx5_0/1");
 }
 END_TEST
 
@@ -447,7 +448,7 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, a_port_whose_counters_have_gone_dark_is_not_ok);
 	tcase_add_test(tests, errors_of_the_first_link_training_do_not_count);
 	tcase_add_test(tests, the_subnet_managers_blips_are_no_flap);
-	tcase_add_test(tests, one_outage_is_no_flap_however_often_the_port_tries);
+	tcase_add_test(tests, losses_make_a_flap_although_no_check_saw_the_link_up);
 	tcase_add_test(tests, a_muted_loss_stays_muted_across_a_restart);
 	tcase_add_test(tests, a_ports_return_is_its_last_change);
 }

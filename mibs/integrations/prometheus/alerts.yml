@@ -65,6 +65,14 @@ groups:
         expr: rdma:alarm_severity{rdmaAlarmKind="12"}
         labels: *severity
         annotations: *text
+      - alert: RdmaBondDegraded
+        expr: rdma:alarm_severity{rdmaAlarmKind="13"}
+        labels: *severity
+        annotations: *text
+      - alert: RdmaExpectedPortAbsent
+        expr: rdma:alarm_severity{rdmaAlarmKind="14"}
+        labels: *severity
+        annotations: *text
 
       # Not "up == 0": the scrape succeeds, empty, when snmpd runs and rdma-snmpd does not.
       - alert: RdmaAgentSilent

@@ -21,6 +21,7 @@ int run_alarms(const struct options *options);
 int run_doctor(const struct options *options);
 int run_test_trap(const struct options *options);
 int run_clear(const struct options *options);
+int run_repaired(const struct options *options);
 int run_forget(const struct options *options);
 int run_release_gpus(const struct options *options);
 int run_capture(const struct options *options);

@@ -54,7 +54,7 @@ static void check_faults(struct doctor *doctor)
 	FOR_EACH_ROW (device, doctor->status, "devices") {
 		const char *name = text_of(device, "name"), *status = text_of(device, "status");
 
-		if (text_equal(status, "present"))
+		if (text_equal(status, "present") || text_equal(status, "away"))
 			continue;
 		diagnose(doctor, VERDICT_WARNING, "device-fault",
 			 "%s is %s, so its rows have holes%s", name, status,

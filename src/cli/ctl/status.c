@@ -181,7 +181,7 @@ static void print_summary(json_object *status)
 	const char *health = text_of(status, "health");
 	uint64_t alarms = number_of(status, "alarm_count");
 	uint64_t queued = number_of(status, "events_queued");
-	size_t ports = count_of(status, "ports");
+	size_t ports = number_of(status, "ports_counted");
 	char label[32], active[64] = "no RDMA ports";
 
 	TEXT_FORMAT(label, "%s:", health);

@@ -8,9 +8,41 @@ static const char *key_of(const struct attachment *attachment)
 	return attachment->info ? attachment->info->key : "";
 }
 
+/* A virtual function's GUID is given out anew, and a software device's follows its netdev. */
+static const char *card_guid_of(const struct device_info *info)
+{
+	bool is_card = info && *info->pci_address && !info->virtual_function;
+
+	return is_card && guid_is_set(info->node_guid) ? info->node_guid : "";
+}
+
 static bool same_key(const struct watched_device *device, const struct attachment *attachment)
 {
 	return *device->key && text_equal(device->key, key_of(attachment));
+}
+
+/* The device for a card's planes has that card's slot and GUID. */
+static bool same_part(const struct watched_device *device, const struct device_info *info)
+{
+	return (device->info.role == DEVICE_PLANES) == (info->role == DEVICE_PLANES);
+}
+
+static bool same_slot(const struct watched_device *device, const struct attachment *attachment)
+{
+	return same_key(device, attachment) && same_part(device, attachment->info);
+}
+
+static bool same_card(const struct watched_device *device, const struct attachment *attachment)
+{
+	return *device->guid && text_equal(device->guid, card_guid_of(attachment->info)) &&
+	       same_part(device, attachment->info);
+}
+
+/* Some cards give all of their functions one GUID. */
+static bool same_card_and_slot(const struct watched_device *device,
+			       const struct attachment *attachment)
+{
+	return same_card(device, attachment) && same_key(device, attachment);
 }
 
 /* A GUID may change under a name, as rxe's does with its netdev. Another slot is another card. */
@@ -27,6 +59,29 @@ static bool same_key_and_name(const struct watched_device *device,
 	return same_key(device, attachment) && text_equal(device->info.name, attachment->name);
 }
 
+/* While a function is being removed, the links that tell what it is go first. */
+void attach_identity(struct host *host, struct watched_device *device,
+		     const struct device_info *info)
+{
+	const struct device_info old = device->info;
+	const char *guid = card_guid_of(info);
+
+	device->info = *info;
+	if (device->attached && old.virtual_function)
+		device->info.virtual_function = true;
+	if (device->attached && old.role == DEVICE_ACCELERATOR)
+		device->info.role = old.role;
+	host->saved_revision += device->info.virtual_function != old.virtual_function ||
+				device->info.role != old.role ||
+				(*guid && !text_equal(device->guid, guid));
+	if (*guid && !text_equal(device->guid, guid)) {
+		TEXT_COPY(device->guid, guid);
+		device->guid_is_new = true;
+	}
+	if (*guid)
+		origin_note_card(host, !device->guid_is_new);
+}
+
 static void attach(struct host *host, struct watched_device *device, struct attachment *attachment)
 {
 	const char *key = key_of(attachment);
@@ -37,10 +92,11 @@ static void attach(struct host *host, struct watched_device *device, struct atta
 	if (*key)
 		TEXT_COPY(device->key, key);
 	if (attachment->info)
-		device->info = *attachment->info;
+		attach_identity(host, device, attachment->info);
 	TEXT_COPY(device->info.name, attachment->name);
 	device->identified |= attachment->info != NULL;
 	device->attached = device->has_rows = true;
+	device->absence = ABSENCE_UNCHECKED;
 	attachment->index = device->index;
 	inventory_apply_settings(host, device);
 }
@@ -48,9 +104,7 @@ static void attach(struct host *host, struct watched_device *device, struct atta
 void host_attach(struct host *host, struct attachment *attachments, size_t count, struct moment now)
 {
 	static bool (*const tests[])(const struct watched_device *, const struct attachment *) = {
-		same_key_and_name,
-		same_key,
-		same_name,
+		same_card_and_slot, same_card, same_key_and_name, same_slot, same_name,
 	};
 
 	/* All take the surest test first, so that a weaker one can't steal an index. */
@@ -89,8 +143,10 @@ static bool was_transient(const struct host *host, const struct watched_device *
 	       now - device->hold_down_from < host->settings->hold_down;
 }
 
-void host_reconcile(struct host *host, struct moment now)
+bool host_reconcile(struct host *host, struct moment now)
 {
+	bool any_missed = false;
+
 	host->reconciled = true;
 	for (size_t i = 0; i < host->device_count; i++) {
 		struct watched_device *device = host->devices[i];
@@ -98,14 +154,16 @@ void host_reconcile(struct host *host, struct moment now)
 		if (device->attached || !device->has_rows)
 			continue;
 		/* Nobody misses these: they leave without an alarm, and keep their index. */
-		if (device->info.virtual_function || !device->identified ||
+		if (device_is_dependent(device) || !device->identified ||
 		    was_transient(host, device, now.monotonic) ||
 		    !filter_passes(&host->settings->devices, device->info.name)) {
 			device->has_rows = false;
 			host->saved_revision++;
 		}
-		observe_status(host, device, DEVICE_GONE, now.monotonic);
+		any_missed |= device->has_rows;
+		observe_status(host, device, absence_status(device), now.monotonic);
 	}
+	return any_missed;
 }
 
 static void forget_port(struct host *host, struct watched_device *device, size_t position,
@@ -113,12 +171,20 @@ static void forget_port(struct host *host, struct watched_device *device, size_t
 {
 	struct watched_port *port = device->ports[position];
 
-	if (port->missing || device->status == DEVICE_GONE) {
+	if (port->missing || device->status == DEVICE_GONE || device->status == DEVICE_AWAY) {
 		inventory_drop_port(host, device, position, now);
 		return;
 	}
 	port->seen_active = link_is_active(&port->link);
 	port->best_speed = port->seen_active ? port->link.speed : 0;
+}
+
+void forget_device(struct host *host, struct watched_device *device, struct moment now)
+{
+	for (size_t position = device->port_count; position--;)
+		forget_port(host, device, position, now);
+	device->has_rows = device->attached;
+	device->unchecked = true;
 }
 
 bool host_forget(struct host *host, const char *name, struct moment now)
@@ -131,19 +197,19 @@ bool host_forget(struct host *host, const char *name, struct moment now)
 					text_equal(host->devices[i]->info.name, name);
 	for (size_t i = 0; i < host->device_count; i++) {
 		struct watched_device *device = host->devices[i];
-		bool whole = text_equal(device->info.name, name);
 
 		if (!device->has_rows || (gone_device_has_name && device->attached))
 			continue;
+		if (text_equal(device->info.name, name)) {
+			forget_device(host, device, now);
+			found = true;
+		}
 		for (size_t position = device->port_count; position--;) {
-			if (whole || text_equal(device->ports[position]->name, name)) {
+			if (text_equal(device->ports[position]->name, name)) {
 				forget_port(host, device, position, now);
-				found = true;
+				found = device->unchecked = true;
 			}
 		}
-		device->has_rows = !whole || device->attached;
-		device->unchecked = true;
-		found |= whole;
 	}
 	host->saved_revision += found;
 	return found;

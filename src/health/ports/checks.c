@@ -1,22 +1,86 @@
 /* Which rules apply to what. */
+#include "base/text.h"
 #include "health/ports/internal.h"
 
 static const char virtual_reason[] = "a virtual function; its physical port is monitored";
+static const char plane_reason[] = "shows the planes of another device's port, which is monitored";
 static const char ignored_reason[] = "named in ignore-ports";
 static const char disabled_reason[] = "turned off by health-disable";
+
+/* Why the device and its ports are none of this host's concern; else NULL. */
+static const char *out_of_scope(const struct watched_device *device)
+{
+	if (!device->has_rows)
+		return "it has left";
+	if (device->status != DEVICE_AWAY)
+		return NULL;
+	return device->absence == ABSENCE_LENT ? "lent to another network namespace"
+					       : "taken away by the hypervisor, as for servicing";
+}
+
+static const char *dependence_reason(const struct watched_device *device)
+{
+	return device->info.virtual_function ? virtual_reason : plane_reason;
+}
+
+const char *device_exemption(const struct watched_device *device)
+{
+	bool all_ignored = device->port_count > 0;
+
+	for (size_t i = 0; i < device->port_count; i++)
+		all_ignored &= device->ports[i]->ignored;
+	if (all_ignored)
+		return ignored_reason;
+	if (device_is_dependent(device) && !device_is_expected_up(device))
+		return dependence_reason(device);
+	return out_of_scope(device);
+}
 
 /* Why no rule applies to the port; NULL if some do. */
 static const char *port_exemption(const struct settings *settings,
 				  const struct watched_device *device,
 				  const struct watched_port *port)
 {
-	if (!device->has_rows || device->info.virtual_function || port->info.representor)
-		return virtual_reason;
+	if (out_of_scope(device))
+		return out_of_scope(device);
+	if (device_is_dependent(device) && !port->expected_up)
+		return dependence_reason(device);
+	if (port->info.role == ROLE_REPRESENTOR && !port->expected_up)
+		return "a representor; the uplink is monitored";
 	if (port->ignored)
 		return ignored_reason;
 	if (!(alarm_kinds_of(SCOPE_PORT) & ~settings->disabled_kinds))
 		return disabled_reason;
 	return NULL;
+}
+
+static bool is_needed_by_default(const struct settings *settings, const char *counter)
+{
+	for (size_t i = 0; i < settings->thresholds.count; i++)
+		if (settings->thresholds.rules[i].origin == FROM_DEFAULTS &&
+		    text_equal(settings->thresholds.rules[i].counter, counter))
+			return true;
+	return false;
+}
+
+/* Whether it has rules on the default rules' counters, and can read none of those. */
+static bool is_blind_to_errors(const struct settings *settings, const struct watched_port *port)
+{
+	bool blind = false;
+
+	for (size_t i = 0; i < port->thresholds.count; i++) {
+		const struct threshold_state *rule = &port->thresholds.rules[i];
+
+		if (!is_needed_by_default(settings, rule->counter))
+			continue;
+		const struct tracked *counter =
+			columns_find(&port->columns, rule->counter, rule->row);
+
+		if (counter && counter->fresh)
+			return false;
+		blind = true;
+	}
+	return blind;
 }
 
 static void apply_port_rules(struct check *check, const struct host *host,
@@ -32,6 +96,7 @@ static void apply_port_rules(struct check *check, const struct host *host,
 	if (port->link.state == STATE_UNKNOWN)
 		check_not_ok(check, HEALTH_UNKNOWN, unknown_reasons[device->status]);
 	if (!port_is_in_use(port)) {
+		link_check_unused(check, port);
 		check_not_ok(check, HEALTH_NOT_MONITORED,
 			     "never seen active, and not in expect-up");
 		return;
@@ -39,6 +104,8 @@ static void apply_port_rules(struct check *check, const struct host *host,
 	if (!link_is_active(&port->link) && !settings_enable(check->settings, ALARM_LINK))
 		check_not_ok(check, HEALTH_NOT_MONITORED, disabled_reason);
 	link_check(check, port);
+	if (settings_enable(check->settings, ALARM_BOND))
+		bond_check(check, port);
 	for (size_t i = 0; i < host->added_rule_count; i++)
 		visit_port(&host->added_rules[i], device, port, check);
 	if (!settings_enable(check->settings, ALARM_THRESHOLD))
@@ -46,6 +113,11 @@ static void apply_port_rules(struct check *check, const struct host *host,
 	thresholds_check(check, &port->thresholds, &port->columns.tracker, &port->columns);
 	for (size_t i = 0; i < port->thresholds.count; i++)
 		saturation_check(check, port, port->thresholds.rules[i].counter);
+	/* Still ok: a cloud guest's port may never have them, and must not be drained for that. */
+	if (check->sampled && port->info.counts_errors && is_blind_to_errors(check->settings, port))
+		check_not_ok(
+			check, HEALTH_OK,
+			"none of the counters that the default thresholds need can be read, so link errors would go unseen; see counter-include, counter-exclude and rdma-snmpctl doctor");
 }
 
 static void check_port(struct host *host, const struct watched_device *device,
@@ -69,16 +141,13 @@ static void check_device(struct host *host, struct watched_device *device,
 {
 	struct check check = check_begin(&host->alarms, host->settings, schedule, device->info.name,
 					 device->hold_down_from);
-	bool all_ignored = device->port_count > 0;
+	const char *exemption = device_exemption(device);
 
-	for (size_t i = 0; i < device->port_count; i++) {
+	for (size_t i = 0; i < device->port_count; i++)
 		check_port(host, device, device->ports[i], schedule);
-		all_ignored &= device->ports[i]->ignored;
-	}
 	check.sampled = device->sampled;
-	if (!device->has_rows || device->info.virtual_function || all_ignored) {
-		check_not_ok(&check, HEALTH_NOT_MONITORED,
-			     all_ignored ? ignored_reason : virtual_reason);
+	if (exemption) {
+		check_not_ok(&check, HEALTH_NOT_MONITORED, exemption);
 	} else {
 		if (settings_enable(host->settings, ALARM_DEVICE))
 			device_rule_check(&check, host, device);
@@ -92,12 +161,15 @@ static void check_device(struct host *host, struct watched_device *device,
 	host->report_revision +=
 		check_finish(&check, SCOPE_DEVICE, device->index, &device->verdict);
 	device->unchecked = false;
+	if (!device->has_rows && device->info.virtual_function)
+		inventory_shrink(host, device);
 }
 
 void host_check(struct host *host, struct schedule *schedule)
 {
 	struct check check = check_begin(&host->alarms, host->settings, schedule, "host", 0);
 
+	origin_check(host, schedule);
 	for (size_t i = 0; i < host->device_count; i++) {
 		struct watched_device *device = host->devices[i];
 		struct schedule own = { .now = schedule->now };
@@ -110,6 +182,8 @@ void host_check(struct host *host, struct schedule *schedule)
 	}
 	if (host->undiscoverable)
 		check_not_ok(&check, HEALTH_UNKNOWN, "the list of RDMA devices can't be read");
+	if (host->settings->expect_up && settings_enable(host->settings, ALARM_EXPECTED))
+		expectations_check(&check, host);
 	if (host->settings->expect_ports && settings_enable(host->settings, ALARM_PORTS)) {
 		ports_rule_check(&check, host);
 	} else {

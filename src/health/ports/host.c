@@ -22,6 +22,7 @@ void host_configure(struct host *host, const struct settings *settings)
 	host->settings = settings;
 	host->alarms.throttle.limit = settings->notify_limit;
 	host->report_revision++;
+	host->expectation_count = 0;
 	for (size_t i = 0; i < host->device_count; i++)
 		inventory_apply_settings(host, host->devices[i]);
 }
@@ -31,6 +32,7 @@ void host_destroy(struct host *host)
 	inventory_free(host);
 	alarms_free(&host->alarms);
 	free(host->added_rules);
+	free(host->unmatched_since);
 	free(host);
 }
 

@@ -32,8 +32,18 @@ bool host_recognizes(const struct host *host, uint32_t index, const struct devic
 /* Its name has left sysfs. It isn't gone before host_reconcile(), since it may have been renamed.
  */
 void host_detach(struct host *host, uint32_t index);
-/* Every device in sysfs has been attached, so the others are gone. */
-void host_reconcile(struct host *host, struct moment now);
+/* Every device in sysfs has been attached, so the others are gone. True if any is missed. */
+bool host_reconcile(struct host *host, struct moment now);
+
+struct absent_device {
+	uint32_t index;
+	char pci_address[sizeof(unknown_device.pci_address)];
+	enum absence absence;
+};
+
+/* Those that are missed and may have a good reason; their alarms wait for it. The caller frees. */
+struct absent_device *host_absent_devices(const struct host *host, size_t *count);
+void host_observe_absence(struct host *host, const struct absent_device *absent, struct moment now);
 /* Whether the list of devices can be read. */
 void host_set_discoverable(struct host *host, bool discoverable);
 
@@ -55,6 +65,10 @@ void host_warn_of_unused_rules(const struct host *host);
  * False if there is none.
  */
 bool host_forget(struct host *host, const char *name, struct moment now);
+/* Ends its alarms that only wait out a window, and counts afresh. False if there is none. */
+bool host_repaired(struct host *host, const char *name, struct moment now);
+/* Whether the saved state has turned out to be another machine's, and has been dropped. */
+bool host_state_was_foreign(const struct host *host);
 
 struct alarms *host_alarms(struct host *host);
 

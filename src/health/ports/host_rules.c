@@ -79,6 +79,11 @@ void device_rule_check(struct check *check, const struct host *host, struct watc
 	bool awaited = device->status == DEVICE_GONE && (device->attached || !host->reconciled);
 
 	device->was_fine |= fine;
+	if (!awaited && !alarmed && absence_is_open(check, device)) {
+		check_not_ok(check, HEALTH_UNKNOWN,
+			     "it has left sysfs, and may be back in a moment");
+		return;
+	}
 	if (awaited || (!alarmed && may_be_transient(check, device, unreadable))) {
 		check_not_ok(check, HEALTH_UNKNOWN, awaited ? "not read yet" : "can't be read");
 		return;
@@ -100,14 +105,19 @@ void ports_rule_check(struct check *check, struct host *host)
 	for (size_t i = 0; i < host->device_count; i++) {
 		const struct watched_device *device = host->devices[i];
 
-		/* Virtual functions would stand in for a missing card. */
-		for (size_t at = 0; at < device->port_count && !device->info.virtual_function;
-		     at++) {
+		/* Virtual functions and planes would stand in for a missing card. */
+		if (!device->has_rows || device_is_dependent(device))
+			continue;
+		bool may_return = device->attached || absence_is_open(check, device);
+
+		for (size_t at = 0; at < device->port_count; at++) {
 			const struct watched_port *port = device->ports[at];
 
-			active += link_is_active(&port->link) && !port->info.representor;
-			unseen += port->link.state == STATE_UNKNOWN && device->attached &&
-				  !port->missing;
+			if (role_is_duplicate(port->info.role) || port->missing)
+				continue;
+			active += device->status == DEVICE_AWAY ? port->seen_active
+								: link_is_active(&port->link);
+			unseen += port->link.state == STATE_UNKNOWN && may_return;
 		}
 	}
 	bool fine = active >= expected;

@@ -13,7 +13,6 @@ struct losses {
 	/* link_downed counted a loss that `state` hasn't shown. One seen before this time is it. */
 	msec_t counted_ahead_until;
 	bool counter_works;
-	bool link_was_up; /* at some time since the last sample */
 };
 
 struct watched_port {
@@ -22,6 +21,7 @@ struct watched_port {
 	char label[ENTITY_SIZE];
 	struct port_info info;
 	struct link link;
+	struct bond *bond;
 	bool missing; /* its device was read, and no longer has it */
 	msec_t last_change;
 	struct columns columns;
@@ -42,7 +42,9 @@ struct watched_port {
 	bool was_read;
 	/* Its link had been up by the last sample, so new errors are not those of its training. */
 	bool errors_count;
-	msec_t waiting_since; /* in INIT or ARMED; else 0 */
+	msec_t waiting_since;	    /* in INIT or ARMED; else 0 */
+	bool bond_was_whole;	    /* since its link came up */
+	msec_t bond_degraded_since; /* with the link up; else 0 */
 	struct losses losses;
 	struct verdict verdict;
 };
@@ -51,11 +53,16 @@ struct watched_device {
 	uint32_t index;
 	char key[ENTITY_SIZE];
 	struct device_info info;
-	bool identified; /* more than its name is known */
-	bool attached;	 /* a name in sysfs is this device's */
-	bool has_rows;	 /* otherwise only its index is kept */
+	char guid[sizeof(unknown_device.node_guid)]; /* of a card, which keeps it in another slot */
+	bool guid_is_new;			     /* not the saved one */
+	bool identified;			     /* more than its name is known */
+	bool attached;				     /* a name in sysfs is this device's */
+	bool has_rows;				     /* otherwise only its index is kept */
+	bool was_eswitch;			     /* at its last reading */
+	bool speeds_were_rates; /* its ports' best speeds were saved by release 0.1.0 */
 
 	enum device_status status;
+	enum absence absence;
 	int error;
 	msec_t status_since, observed;
 	msec_t sampled; /* 0 unless its counters are fresh */
@@ -66,9 +73,18 @@ struct watched_device {
 
 	msec_t hold_down_from;
 	bool was_fine;
-	bool unchecked;	 /* it has changed, so the next host_check() must look at it */
-	msec_t check_at; /* when time alone could change what a rule says; 0 for never */
+	bool just_repaired; /* so the next sample of its own counters is a baseline */
+	bool unchecked;	    /* it has changed, so the next host_check() must look at it */
+	msec_t check_at;    /* when time alone could change what a rule says; 0 for never */
 	struct verdict verdict;
+};
+
+/* Whose the saved state is. */
+enum state_origin {
+	ORIGIN_OWN,
+	ORIGIN_DOUBTED,	       /* after a reboot, until a card shows */
+	ORIGIN_ONLY_NEW_CARDS, /* so far */
+	ORIGIN_FOREIGN,
 };
 
 struct host {
@@ -82,7 +98,12 @@ struct host {
 
 	bool reconciled; /* host_reconcile() has been called, so what isn't attached is gone */
 	bool undiscoverable;
+	enum state_origin origin;
+	msec_t started;
 	msec_t ports_short_since; /* fewer than expect-ports have been active; else 0 */
+	msec_t *unmatched_since;  /* for each expect-up pattern; 0 while it matches a port */
+	size_t expectation_count;
+	uint64_t matched_revision; /* the saved_revision as of which that holds */
 	struct verdict verdict;
 	uint64_t report_revision, saved_revision;
 };
@@ -98,6 +119,8 @@ struct watched_port *inventory_port(struct host *host, struct watched_device *de
 				    uint32_t number, msec_t now);
 void inventory_drop_port(struct host *host, struct watched_device *device, size_t position,
 			 struct moment now);
+/* Of a virtual function that has left: thousands may come and go. Its index stays. */
+void inventory_shrink(struct host *host, struct watched_device *device);
 void inventory_label_port(struct watched_port *port);
 void inventory_apply_settings(struct host *host, struct watched_device *device);
 void inventory_free(struct host *host);
@@ -107,6 +130,36 @@ void visit_device(const struct host_visitor *visitor, const struct watched_devic
 		  struct check *check);
 void visit_port(const struct host_visitor *visitor, const struct watched_device *device,
 		const struct watched_port *port, struct check *check);
+/* `port` is NULL for the device itself. */
+void visit_repaired(const struct host_visitor *visitor, const struct watched_device *device,
+		    const struct watched_port *port, struct check *check);
+
+/* attach.c */
+void attach_identity(struct host *host, struct watched_device *device,
+		     const struct device_info *info);
+void forget_device(struct host *host, struct watched_device *device, struct moment now);
+
+/* origin.c. After a reboot, events are held until a known card shows or hold-down has passed. */
+void origin_doubt(struct host *host, msec_t now);
+void origin_note_card(struct host *host, bool was_known);
+void origin_check(struct host *host, struct schedule *schedule);
+
+/* checks.c: why no rule applies to the device itself; NULL if some do. */
+const char *device_exemption(const struct watched_device *device);
+
+/* absence.c, on devices that are not attached */
+enum device_status absence_status(const struct watched_device *device);
+/* Whether it is too early to call the device gone. */
+bool absence_is_open(const struct check *check, const struct watched_device *device);
+
+/* bond_rules.c. Observe the link first. */
+void bond_observe(struct host *host, struct watched_port *port, const struct bond *bond,
+		  msec_t now);
+bool bond_is_degraded(const struct watched_port *port);
+void bond_check(struct check *check, const struct watched_port *port);
+
+/* expectations.c */
+void expectations_check(struct check *check, struct host *host);
 
 /* saved.c */
 void host_restore(struct host *host, const struct saved_state *saved, msec_t now);
@@ -120,6 +173,9 @@ void link_observe(struct host *host, struct watched_port *port, const struct lin
 		  msec_t now);
 void link_observe_counter(struct host *host, struct watched_port *port);
 void link_check(struct check *check, struct watched_port *port);
+/* The one rule on a port that is not in use. */
+void link_check_unused(struct check *check, const struct watched_port *port);
+void link_restart_flap(struct check *check, struct watched_port *port);
 void saturation_check(struct check *check, const struct watched_port *port, const char *counter);
 
 /* host_rules.c */
@@ -129,4 +185,18 @@ void ports_rule_check(struct check *check, struct host *host);
 static inline bool port_is_in_use(const struct watched_port *port)
 {
 	return port->seen_active || port->expected_up;
+}
+
+static inline bool device_is_expected_up(const struct watched_device *device)
+{
+	for (size_t i = 0; i < device->port_count; i++)
+		if (device->ports[i]->expected_up)
+			return true;
+	return false;
+}
+
+/* It has no cable of its own: another device on its card is monitored in its place. */
+static inline bool device_is_dependent(const struct watched_device *device)
+{
+	return device->info.virtual_function || device->info.role == DEVICE_PLANES;
 }

@@ -85,6 +85,7 @@ static void free_port(struct watched_port *port)
 	tracker_free(&port->columns.tracker);
 	thresholds_free(&port->thresholds);
 	window_clear(&port->losses.window);
+	free(port->bond);
 	free(port);
 }
 
@@ -111,12 +112,26 @@ struct watched_device *inventory_add_device(struct host *host, uint32_t index, m
 	return *ARRAY_APPEND(host->devices, host->device_count) = device;
 }
 
-static void free_device(struct watched_device *device)
+static void free_readings(struct watched_device *device)
 {
 	for (size_t i = 0; i < device->port_count; i++)
 		free_port(device->ports[i]);
 	free(device->ports);
 	tracker_free(&device->tracker);
+	device->ports = NULL;
+	device->port_count = 0;
+	device->tracker = (struct tracker){ 0 };
+}
+
+void inventory_shrink(struct host *host, struct watched_device *device)
+{
+	host->saved_revision += device->port_count > 0;
+	free_readings(device);
+}
+
+static void free_device(struct watched_device *device)
+{
+	free_readings(device);
 	thresholds_free(&device->thresholds);
 	free(device);
 }

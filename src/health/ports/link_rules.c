@@ -41,18 +41,19 @@ void link_observe(struct host *host, struct watched_port *port, const struct lin
 		count_losses(host, losses, !counted, now, now);
 	}
 	losses->counted_ahead_until = 0;
-	losses->link_was_up |= active;
 	port->was_active = active;
 	if (!link_is_waiting(link))
 		port->waiting_since = 0;
 	else if (!port->waiting_since)
 		port->waiting_since = now;
 	/* Keep no history of a representor: without its function it looks like a lost link. */
-	if (port->info.representor) {
+	if (role_is_duplicate(port->info.role) && !port->expected_up) {
 		host->saved_revision += port->seen_active;
 		port->seen_active = false;
+		port->best_speed = 0;
+		return;
 	}
-	if (!active || port->info.representor)
+	if (!active)
 		return;
 	port->link_was_fine = true;
 	host->saved_revision += !port->seen_active || link->speed > port->best_speed;
@@ -68,8 +69,7 @@ void link_observe_counter(struct host *host, struct watched_port *port)
 	losses->counter_works = downed && downed->fresh && !tracked_is_saturated(downed);
 	if (downed && downed->fresh && port->errors_count) {
 		uint64_t already = MIN(downed->rise, losses->uncounted);
-		/* Failed tries within one outage are that outage, and its alarm is up. */
-		uint64_t unseen = losses->link_was_up ? downed->rise - already : 0;
+		uint64_t unseen = downed->rise - already;
 
 		losses->uncounted -= already;
 		/* The state is read first, so a loss between the two reads shows here first. */
@@ -82,7 +82,6 @@ void link_observe_counter(struct host *host, struct watched_port *port)
 		    port->was_active)
 			losses->uncounted = 0;
 	}
-	losses->link_was_up = port->was_active;
 }
 
 void saturation_check(struct check *check, const struct watched_port *port, const char *name)
@@ -171,6 +170,15 @@ static bool check_flap(struct check *check, struct watched_port *port)
 	return flapping;
 }
 
+void link_restart_flap(struct check *check, struct watched_port *port)
+{
+	const struct alarm_key key = key_of(port, ALARM_FLAP);
+
+	window_clear(&port->losses.window);
+	port->losses.uncounted = 0;
+	check_end_repaired(check, &key);
+}
+
 static struct finding describe_link(const struct check *check, const struct watched_port *port)
 {
 	const struct alarm_key key = key_of(port, ALARM_LINK);
@@ -197,6 +205,10 @@ static struct finding describe_link(const struct check *check, const struct watc
 			finding.text,
 			"the physical link is up but the port is in %s; check the subnet manager",
 			link->state == STATE_INIT ? "INIT" : "ARMED");
+	else if (!ethernet && link->phys_state == PHYS_LINK_UP)
+		TEXT_APPEND(
+			finding.text,
+			"link is down, although the physical link is up; check the subnet manager, then the cable and the switch port");
 	else
 		TEXT_APPEND(finding.text,
 			    "link is down (%s); check the cable and the switch port%s",
@@ -209,6 +221,10 @@ static struct finding describe_link(const struct check *check, const struct watc
 
 static bool link_is_due(struct check *check, const struct watched_port *port)
 {
+	/* Its link falls just before the hypervisor takes it away. */
+	if (port->info.role == ROLE_ACCELERATOR && !port->expected_up)
+		return check_held_down(check, MAX(port->last_change, port->hold_down_from),
+				       "not active, perhaps for servicing; waiting for hold-down");
 	if (!link_is_waiting(&port->link))
 		return check_may_alarm(check, port->link_was_fine,
 				       "not active yet; waiting for hold-down");
@@ -235,6 +251,28 @@ static void check_link(struct check *check, struct watched_port *port, bool flap
 		alarms_raise(check->alarms, &finding, check->now);
 }
 
+/* Somebody has cabled this port, so it is meant to work; but no job has relied on it yet. */
+void link_check_unused(struct check *check, const struct watched_port *port)
+{
+	const struct alarm_key key = key_of(port, ALARM_LINK);
+	bool cabled = layer_has_subnet_manager(port->info.layer) && port->waiting_since &&
+		      port->link.phys_state == PHYS_LINK_UP;
+
+	if (!settings_enable(check->settings, ALARM_LINK) ||
+	    (!cabled && port->link.state != STATE_UNKNOWN))
+		return;
+	bool alarmed = alarms_keep(check->alarms, &key);
+
+	if (!cabled || (!alarmed && !link_is_due(check, port)))
+		return;
+	struct finding finding = describe_link(check, port);
+
+	finding.severity = HEALTH_WARNING;
+	TEXT_APPEND(finding.text,
+		    ". It has never been active; if it is not in use, name it in ignore-ports");
+	alarms_raise(check->alarms, &finding, check->now);
+}
+
 static void check_speed(struct check *check, struct watched_port *port)
 {
 	const struct alarm_key key = key_of(port, ALARM_SPEED);
@@ -243,7 +281,8 @@ static void check_speed(struct check *check, struct watched_port *port)
 	uint32_t expected = port->expected_speed ? port->expected_speed : port->best_speed;
 	bool slow = speed < expected;
 
-	if (!link_is_active(&port->link) || !speed)
+	/* A bond that lacks a member is slower for that reason, which has its own alarm. */
+	if (!link_is_active(&port->link) || !speed || bond_is_degraded(port))
 		return;
 	port->speed_was_fine |= !slow;
 	if (!alarmed && (!slow || !check_may_alarm(check, port->speed_was_fine,

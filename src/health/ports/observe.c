@@ -4,6 +4,7 @@
 static void mark_unknown(struct host *host, struct watched_port *port, bool restarts, msec_t now)
 {
 	link_observe(host, port, &unknown_link, now);
+	bond_observe(host, port, NULL, now);
 	columns_suspend(&port->columns, restarts);
 }
 
@@ -18,7 +19,7 @@ static void restart_hold_down(struct watched_port *port, msec_t now)
 /* From these a device comes back with its counters at zero and its link down. */
 static bool means_restart(enum device_status status)
 {
-	return status == DEVICE_GONE || status == DEVICE_UNREADABLE;
+	return status == DEVICE_GONE || status == DEVICE_AWAY || status == DEVICE_UNREADABLE;
 }
 
 void observe_status(struct host *host, struct watched_device *device, enum device_status status,
@@ -62,6 +63,7 @@ static void observe_port(struct host *host, struct watched_port *port,
 		inventory_label_port(port);
 	}
 	link_observe(host, port, &reading->link, now);
+	bond_observe(host, port, reading->bond, now);
 	port->was_read = true;
 	if (level < READ_SAMPLE)
 		return;
@@ -90,6 +92,9 @@ static void observe_missing_ports(struct host *host, struct watched_device *devi
 			continue;
 		port->missing = true;
 		mark_unknown(host, port, true, now.monotonic);
+		/* The uplink's number changes with the card's mode, and with its functions. */
+		if (device->was_eswitch || device->info.role == DEVICE_ESWITCH)
+			port->seen_active = false;
 		if (!port_is_in_use(port))
 			inventory_drop_port(host, device, position, now);
 	}
@@ -105,23 +110,27 @@ void host_observe(struct host *host, uint32_t index, const struct device_reading
 	observe_status(host, device, reading->status, now.monotonic);
 	if (reading->status != DEVICE_PRESENT)
 		return;
-	if (reading->level == READ_IDENTITY) {
-		/* A virtual function that is being removed loses its physfn link first. */
-		bool was_virtual = device->info.virtual_function;
+	if (reading->level == READ_IDENTITY)
+		attach_identity(host, device, &reading->info);
+	for (size_t i = 0; i < reading->port_count; i++) {
+		const struct port_reading *read = reading->ports[i];
+		struct watched_port *port =
+			inventory_port(host, device, read->number, now.monotonic);
 
-		device->info = reading->info;
-		device->info.virtual_function |= was_virtual;
-		host->saved_revision += device->info.virtual_function != was_virtual;
+		/* `rate` rounds up, so the true speed would look like a loss. */
+		if (device->speeds_were_rates && read->info.speed_from_netdev)
+			port->best_speed = 0;
+		observe_port(host, port, read, reading->level, interval, now.monotonic);
 	}
-	for (size_t i = 0; i < reading->port_count; i++)
-		observe_port(host,
-			     inventory_port(host, device, reading->ports[i]->number, now.monotonic),
-			     reading->ports[i], reading->level, interval, now.monotonic);
 	if (device->port_count > reading->port_count)
 		observe_missing_ports(host, device, reading, now);
+	device->was_eswitch = device->info.role == DEVICE_ESWITCH;
+	device->speeds_were_rates = false;
 	if (reading->level >= READ_SAMPLE) {
 		tracker_sample(&device->tracker, &reading->counters, NULL);
-		thresholds_observe(&device->thresholds, &device->tracker, NULL);
+		if (!device->just_repaired)
+			thresholds_observe(&device->thresholds, &device->tracker, NULL);
+		device->just_repaired = false;
 		device->sampled = now.monotonic;
 	}
 }

@@ -54,6 +54,19 @@ static void report_port(const struct host *host, const struct watched_port *watc
 		      unknown);
 }
 
+static void report_bond(const struct watched_port *port, struct snapshot *snapshot)
+{
+	for (uint32_t i = 0; port->bond && i < port->bond->member_count; i++) {
+		struct bond_member_row *row =
+			ARRAY_APPEND(snapshot->bond_members, snapshot->bond_member_count);
+
+		row->port_index = port->index;
+		row->number = i + 1;
+		TEXT_COPY(row->bond, port->bond->name);
+		row->member = port->bond->members[i];
+	}
+}
+
 static void report_device(const struct host *host, const struct watched_device *watched,
 			  struct snapshot *snapshot)
 {
@@ -72,7 +85,11 @@ static void report_device(const struct host *host, const struct watched_device *
 		report_port(host, watched->ports[i], port, &snapshot->unknown);
 		report_named(&watched->ports[i]->columns.tracker, port->index,
 			     snapshot->port_counters, &snapshot->port_counter_count);
-		snapshot->ports_active += link_is_active(&port->link);
+		report_bond(watched->ports[i], snapshot);
+		if (!role_is_duplicate(port->info.role)) {
+			snapshot->ports_counted++;
+			snapshot->ports_active += link_is_active(&port->link);
+		}
 		health_worsen(&device->health, port->health.level, port->health.reason);
 	}
 	health_worsen(&snapshot->health, device->health.level, device->health.reason);

@@ -12,6 +12,13 @@ static void save_device(const struct watched_device *device, struct saved_state 
 	TEXT_COPY(known->name, device->info.name);
 	known->virtual_function = device->info.virtual_function;
 	known->expected = device->has_rows;
+	if (!device->speeds_were_rates && !device->info.virtual_function) {
+		struct saved_card *card = ARRAY_APPEND(saved->cards, saved->card_count);
+
+		card->index = device->index;
+		TEXT_COPY(card->guid, device->guid);
+		card->role = device->info.role;
+	}
 	for (size_t i = 0; i < device->port_count; i++) {
 		const struct watched_port *port = device->ports[i];
 
@@ -42,8 +49,20 @@ static void restore_device(struct host *host, const struct saved_device *known, 
 	}
 	device->info.virtual_function = known->virtual_function;
 	device->has_rows = known->expected;
-	device->identified = true;
+	device->identified = device->speeds_were_rates = true;
 	inventory_apply_settings(host, device);
+}
+
+static void restore_card(struct host *host, const struct saved_card *known)
+{
+	struct watched_device *device = inventory_device(host, known->index);
+
+	if (!device)
+		return;
+	TEXT_COPY(device->guid, known->guid);
+	device->info.role = known->role;
+	device->was_eswitch = known->role == DEVICE_ESWITCH;
+	device->speeds_were_rates = false;
 }
 
 static void restore_port(struct host *host, const struct saved_port *known, msec_t now)
@@ -64,8 +83,12 @@ void host_restore(struct host *host, const struct saved_state *saved, msec_t now
 	host->last_device_index = saved->last_device_index;
 	for (size_t i = 0; i < saved->device_count; i++)
 		restore_device(host, &saved->devices[i], now);
+	for (size_t i = 0; i < saved->card_count; i++)
+		restore_card(host, &saved->cards[i]);
 	for (size_t i = 0; i < saved->port_count; i++)
 		restore_port(host, &saved->ports[i], now);
+	if (saved->rebooted)
+		origin_doubt(host, now);
 	/* The state file has all of this already. */
 	host->saved_revision = 0;
 }

@@ -3,7 +3,22 @@
 
 static struct device_view view_of(const struct watched_device *device)
 {
-	return (struct device_view){ device->index, device->status, &device->info };
+	return (struct device_view){ device->index, device->status, &device->info,
+				     !device_exemption(device) };
+}
+
+static struct port_view view_of_port(const struct watched_device *device,
+				     const struct watched_port *port)
+{
+	return (struct port_view){
+		.index = port->index,
+		.name = port->name,
+		.info = &port->info,
+		.link = &port->link,
+		.last_change = port->last_change,
+		.device = view_of(device),
+		.bond = port->bond,
+	};
 }
 
 void visit_device(const struct host_visitor *visitor, const struct watched_device *device,
@@ -18,11 +33,20 @@ void visit_device(const struct host_visitor *visitor, const struct watched_devic
 void visit_port(const struct host_visitor *visitor, const struct watched_device *device,
 		const struct watched_port *port, struct check *check)
 {
-	const struct port_view view = { port->index, port->name,	&port->info,
-					&port->link, port->last_change, view_of(device) };
+	const struct port_view view = view_of_port(device, port);
 
 	if (visitor->port)
 		visitor->port(visitor->context, &view, check);
+}
+
+void visit_repaired(const struct host_visitor *visitor, const struct watched_device *device,
+		    const struct watched_port *port, struct check *check)
+{
+	const struct port_view view =
+		port ? view_of_port(device, port) : (struct port_view){ .device = view_of(device) };
+
+	if (visitor->repaired)
+		visitor->repaired(visitor->context, &view.device, port ? &view : NULL, check);
 }
 
 void host_visit(const struct host *host, struct host_visitor visitor)

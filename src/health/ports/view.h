@@ -9,6 +9,7 @@ struct device_view {
 	uint32_t index;
 	enum device_status status;
 	const struct device_info *info;
+	bool monitored; /* its check visits the added rules */
 };
 
 struct port_view {
@@ -18,14 +19,24 @@ struct port_view {
 	const struct link *link;
 	msec_t last_change; /* of its state; 0 if there was none */
 	struct device_view device;
+	const struct bond *bond; /* NULL if it is on none */
 };
 
-/* Either function may be NULL. */
+/* Any function may be NULL. */
 struct host_visitor {
 	void (*device)(void *context, const struct device_view *device, struct check *check);
 	void (*port)(void *context, const struct port_view *port, struct check *check);
 	void *context;
+	/*
+	 * An operator has repaired the port or, if that is NULL, the device: empty the windows,
+	 * take the next sample as a baseline, and end with check_end_repaired() what only waits.
+	 */
+	void (*repaired)(void *context, const struct device_view *device,
+			 const struct port_view *port, struct check *check);
 };
+
+/* Ends the alarm, if it is active, with a text that says why. */
+void check_end_repaired(struct check *check, const struct alarm_key *key);
 
 /* Visits all that have rows, in the order of their indexes. `check` is NULL. */
 void host_visit(const struct host *host, struct host_visitor visitor);
