@@ -1,6 +1,7 @@
 AM_CPPFLAGS = -include config.h -I$(srcdir)/src $(PCRE2_CFLAGS) $(MNL_CFLAGS) $(JSON_CFLAGS)
+# gcc 10 warns of missing initializers even where they are designated.
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wconversion -Wshadow -Wformat=2 \
-	-Wstrict-prototypes -Wmissing-prototypes $(WERROR) $(HARDEN_CFLAGS)
+	-Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers $(WERROR) $(HARDEN_CFLAGS)
 AM_LDFLAGS = $(HARDEN_LDFLAGS)
 ARFLAGS = cr
 
