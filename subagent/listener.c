@@ -83,7 +83,7 @@ static void reset_getopt(void)
 	static char name[] = APPLICATION;
 
 	optind = 0;
-	getopt(1, (char *[]){ name, NULL }, "");
+	(void)getopt(1, (char *[]){ name, NULL }, "");
 }
 
 static bool apply_all(struct listener *listener, const struct snmp_config *config,

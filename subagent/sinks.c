@@ -126,7 +126,8 @@ static int take_answer(int operation, netsnmp_session *session, int request_id, 
 		return 1;
 	bool acknowledged = received && answer->command == SNMP_MSG_RESPONSE && !answer->errstat;
 	/* A report on a message that the receiver couldn't decrypt has no request id. */
-	bool is_current = sink->request && (request_id == sink->request || report);
+	bool is_current = sink->request && (request_id == sink->request || report ||
+					    operation == NETSNMP_CALLBACK_OP_SEC_ERROR);
 
 	if (acknowledged && sink->is_failing) {
 		log_info("the inform sink on line %u of the snmp-config answers again", sink->line);

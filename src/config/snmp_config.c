@@ -330,13 +330,29 @@ static bool read_line(void *context, char *text, struct error *error)
 	return check_words(line, error) && (!directive->check || directive->check(line, error));
 }
 
-static bool defines(const struct snmp_config *config, const char *directive, const char *name)
+static const struct snmp_line *definition(const struct snmp_config *config, const char *directive,
+					  const char *name)
 {
-	for (size_t i = 0; i < config->count; i++)
+	for (size_t i = config->count; i--;)
 		if (text_equal(config->lines[i].words[0], directive) &&
 		    text_equal(config->lines[i].words[1], name))
-			return true;
-	return false;
+			return &config->lines[i];
+	return NULL;
+}
+
+static bool check_user(const struct snmp_config *config, const struct snmp_line *grant,
+		       struct error *error)
+{
+	const struct snmp_line *user = definition(config, "createUser", grant->words[1]);
+	const char *level = grant->count > 2 ? grant->words[2] : "auth";
+
+	if (!user)
+		return fail(error, "no createUser line makes this user");
+	if (matches("auth(NoPriv)?", level) && user->count < 4)
+		return fail(error, "this user has no passphrase, on line %u", user->number);
+	if (matches("(auth)?priv", level) && user->count < 5)
+		return fail(error, "this user has no cipher such as AES, on line %u", user->number);
+	return true;
 }
 
 /* net-snmp takes such a line, and then lets nobody in by it. */
@@ -345,11 +361,11 @@ static bool check_grant(const struct snmp_config *config, const struct snmp_line
 {
 	bool has_view = line->count > 3 && text_equal(line->words[3], "-V");
 
-	if (text_equal(line->words[0], "rouser") && !defines(config, "createUser", line->words[1]))
-		return fail(error, "no createUser line makes this user");
+	if (text_equal(line->words[0], "rouser") && !check_user(config, line, error))
+		return false;
 	if (has_view != (line->count == 5))
 		return fail(error, "write %s %s", line->words[0], line->usage);
-	return !has_view || defines(config, "view", line->words[4]) ||
+	return !has_view || definition(config, "view", line->words[4]) ||
 	       fail(error, "no view line makes this view");
 }
 

@@ -45,15 +45,15 @@ def goal(text, ratio, limit, at_least=False):
     missed.extend([text] * (not met))
 
 
-def walk_command(host, tool="snmpbulkwalk"):
-    return [tool, "-v2c", "-c", "public", "-On", "-t20", "-r0", f"udp:{host.snmpd.address}",
-            format_oid(rigs.MIB.root)]
+def walk_command(host, repetitions=10):
+    return ["snmpbulkwalk", "-v2c", "-c", "public", "-On", "-t20", "-r0", f"-Cr{repetitions}",
+            f"udp:{host.snmpd.address}", format_oid(rigs.MIB.root)]
 
 
-def walk(host):
+def walk(host, repetitions=10):
     """The number of varbinds."""
-    return subprocess.run(walk_command(host), env={**os.environ, **host.snmpd.env}, check=True,
-                          capture_output=True).stdout.count(b"\n")
+    return subprocess.run(walk_command(host, repetitions), env={**os.environ, **host.snmpd.env},
+                          check=True, capture_output=True).stdout.count(b"\n")
 
 
 def time_refresh(host, values):
@@ -180,25 +180,33 @@ def memory(trees):
             goal(f"over node_exporter's at {ports} ports", (resident + pinned) / theirs, 0.75)
 
 
+def time_walk(host, repetitions):
+    """The agent's CPU for a walk that finds the snapshot expired."""
+    time.sleep(PAUSE_S)
+    calls = rigs.reads(host.agent)
+    cpu = cpu_for(lambda: (walk(host, repetitions), rigs.wait_idle(host.agent)), host.agent)
+    assert rigs.reads(host.agent) - calls >= count_values(host.tree), "that was no whole refresh"
+    return cpu
+
+
 def listening(trees):
     """A whole walk with listen, its refresh included, beside a scrape: CPU for each value"""
     for ports in COMPARED:
         with (agent(trees[ports], mode="listen", link_interval="1h", sample_interval="1h") as host,
               NodeExporter(trees[ports]) as peer):
-            values, peer_values, ours, theirs = walk(host), peer.scrape(), [], []
-            for _ in range(11):
+            values, peer_values, rounds = walk(host), peer.scrape(), []
+            for _ in range(9):
                 time.sleep(PAUSE_S)
-                theirs.append(cpu_for(lambda: (peer.scrape(), rigs.wait_idle(peer)), peer))
-                time.sleep(PAUSE_S)
-                calls = rigs.reads(host.agent)
-                ours.append(cpu_for(lambda: (walk(host), rigs.wait_idle(host.agent)), host.agent))
-                assert rigs.reads(host.agent) - calls >= count_values(trees[ports]), "no refresh"
+                scrape = cpu_for(lambda: (peer.scrape(), rigs.wait_idle(peer)), peer)
+                rounds.append((scrape, time_walk(host, 10), time_walk(host, 50)))
             resident = rigs.resident_mb(host.agent)
-        cpu, peer_cpu = median(ours), median(theirs)
-        print(f"  {ports:5} ports: {cpu * 1e3:.1f} ms for {values} values, node_exporter "
-              f"{peer_cpu * 1e3:.1f} ms for {peer_values}; {resident:.1f} MB resident")
-        goal(f"times less CPU for a value at {ports} ports",
-             (peer_cpu / peer_values) / (cpu / values), 3, at_least=True)
+        scrape, by_10, by_50 = map(median, zip(*rounds))
+        at_peers_cost = scrape / peer_values * values
+        print(f"  {ports:5} ports: {by_10 * 1e3:.1f} ms for {values} values, node_exporter "
+              f"{scrape * 1e3:.1f} ms for {peer_values}; {resident:.1f} MB resident")
+        print(f"  with 50 values in a packet, not 10: {by_50 * 1e3:.1f} ms, "
+              f"{at_peers_cost / by_50:.2f} times less")
+        goal(f"times less CPU at {ports} ports", at_peers_cost / by_10, 3, at_least=True)
 
 
 def varbinds(trees):

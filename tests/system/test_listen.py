@@ -75,6 +75,7 @@ class TestTheFile:
         "trap2sink {sink}", "informsink tcp:{sink} {secret}", "trap2sink {sink} '{secret} x'",
         "rocommunity", "rocommunity ''", "rocommunity \"{secret}", "rocommunity = {secret}",
         "rocommunity a'{secret}", "rocommunity {secret} default -V absent", "rouser absent",
+        "rouser noc\ncreateUser noc", "rouser noc priv\ncreateUser noc SHA {secret}",
         pytest.param("rocommunity " + "x" * 256, id="long word"), "exactEngineID {secret}",
     ])
     def test_a_line_that_is_not_allowed_is_refused(self, host, line):
@@ -168,6 +169,13 @@ def test_the_system_group(host):
     wait_for(lambda: values(host, SYSTEM)[2] > uptime, "sysUpTime to advance")
 
 
+def test_a_walk_of_everything_crosses_all_three_subtrees(host, mib):
+    host.start("mlx4", sample_interval="1h", lifespan="1h")
+    walked, *parts = ([cell.oid for cell in host.snmpd.varbinds("snmpbulkwalk", top)
+                       if cell.value is not None] for top in ((1, 3), SYSTEM, mib.root, ENGINE))
+    assert all(parts) and walked == sum(parts, [])
+
+
 def test_it_opens_only_the_ports_that_it_is_given(host):
     second = Port()
     host.snmpd.sinks = []
@@ -225,7 +233,8 @@ class TestInforms:
     @pytest.mark.slow
     @pytest.mark.parametrize("engine", ["same", "other"])
     def test_a_v3_receiver_that_is_set_up_anew(self, host, engine):
-        host.snmpd.sinks = ["v3-inform"]
+        host.snmpd.sinks = []
+        host.snmpd.extra_config = [f"trapsess -Ci -r 0 {' '.join(V3)} {host.trapd.address}"]
         host.trapd.extra_config = ["engineID first", "engineBoots 50"]
         host.trapd.extra_config += [f"oldEngineID 0x80001f8804{b'first'.hex()}"]
         host.start("mlx4").tree.link_down(PORT)
