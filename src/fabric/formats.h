@@ -62,17 +62,16 @@ bool saved_id_read(struct lines *lines, const char *line, uint64_t *id);
 /* scan_unsigned() for the numbers of a route, inline. One that is too long is no number. */
 static inline const char *scan_digits(const char *text, unsigned base, uint64_t *value)
 {
+	/* One more than each digit's value. */
+	static const uint8_t digits[256] = {
+		['0'] = 1, 2,  3,  4,  5,  6,	       7,  8,  9,  10, ['A'] = 11,
+		12,	   13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16
+	};
 	uint64_t sum = 0;
 	size_t length = 0;
 
-	for (;; length++) {
-		unsigned digit = (unsigned)(text[length] - '0');
-		unsigned letter = (unsigned)((text[length] | 0x20) - 'a');
-
-		if (digit >= 10 && letter >= base - 10)
-			break;
-		sum = sum * base + (digit < 10 ? digit : letter + 10);
-	}
+	for (unsigned digit; (digit = digits[(uint8_t)text[length]] - 1U) < base; length++)
+		sum = sum * base + digit;
 	*value = sum;
 	return length && length < 16 ? text + length : NULL;
 }

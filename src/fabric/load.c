@@ -283,6 +283,7 @@ static uint32_t count_equal(const uint32_t *loads, size_t blocks, uint32_t flows
 {
 	uint32_t counts[BLOCK] = { 0 }, count = 0;
 
+#pragma GCC unroll 4
 	for (; blocks--; loads += BLOCK)
 		for (size_t i = 0; i < BLOCK; i++)
 			counts[i] += loads[i] == flows;
@@ -376,6 +377,7 @@ static void add_batch(struct tracer *tracer, const struct pair *pairs, size_t co
 	uint32_t *loads = tracer->stage.loads;
 
 	for (uint32_t hop = 0, hops = batch->hops; hop < hops; hop++)
+#pragma GCC unroll 4
 		for (size_t i = 0; i < count; i++)
 			loads[batch->links[hop][i]]++;
 	loads[NO_LINK] = 0;

@@ -133,6 +133,7 @@ static bool take_hop(const struct far_end *far_ends, const uint16_t *lids, size_
 {
 	uint32_t any = NO_LINK;
 
+#pragma GCC unroll 4
 	for (size_t i = 0; i < count; i++) {
 		const struct far_end *far = &far_ends[links[i]];
 		uint32_t entry = far->table[lids[i]], link = far->first_port + entry;

@@ -16,6 +16,15 @@ struct traffic traffic_shift(struct hosts hosts)
 				 .pairs = xcalloc(hosts.count, sizeof(struct pair)) };
 }
 
+static struct pair *add_pairs(struct pair *next, const uint16_t *from, const uint16_t *to,
+			      size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (from[i] != GAP && to[i] != GAP)
+			*next++ = (struct pair){ from[i], to[i] };
+	return next;
+}
+
 const struct pair *traffic_stage(struct traffic *pattern, size_t stage, size_t *count)
 {
 	if (pattern->stage_ends) {
@@ -26,13 +35,10 @@ const struct pair *traffic_stage(struct traffic *pattern, size_t stage, size_t *
 	}
 	const struct hosts hosts = pattern->shift;
 	struct pair *next = pattern->pairs;
+	size_t wrap = hosts.count - (stage + 1); /* the first host that sends round the end */
 
-	for (size_t from = 0, to = stage + 1; from < hosts.count; from++, to++) {
-		if (to == hosts.count)
-			to = 0;
-		if (hosts.lids[from] != GAP && hosts.lids[to] != GAP)
-			*next++ = (struct pair){ hosts.lids[from], hosts.lids[to] };
-	}
+	next = add_pairs(next, hosts.lids, hosts.lids + stage + 1, wrap);
+	next = add_pairs(next, hosts.lids + wrap, hosts.lids, stage + 1);
 	*count = (size_t)(next - pattern->pairs);
 	return pattern->pairs;
 }
@@ -182,7 +188,7 @@ static bool read_pair(const struct names *names, struct lines *lines, char *line
 	if (!destination || take_field(&line, separators))
 		return lines_fail(
 			lines,
-			"expected a source and a destination; put a comma between names that have spaces");
+			"expected a source and a destination, and no rank or other column; put a comma between names that have spaces");
 	if (!pattern->pair_count && is_heading(names, source))
 		return true;
 	if (!names_resolve(names, source, &pair.source, &cause) ||

@@ -63,7 +63,7 @@ def beside_ibdm(folder):
         print(f"  {' '.join(['rdma-fabric', *extra]):20} {seconds:6.2f} s {mib:6.1f} MiB"
               f"  {peer_s / seconds:.0f} times as fast")
         results.append((peer_s / seconds, mib))
-    return [verdict("at least 30 times as fast", results[0][0] >= 30),
+    return [verdict("at least 70 times as fast", results[0][0] >= 70),
             verdict("in no more memory", results[0][1] <= peer_mib),
             verdict("with --fair, at least 5 times", results[1][0] >= 5)]
 
