@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "health/card/cards.h"
 #include "sysfs/discovery.h"
 #include "sysfs/drivers.h"
 
@@ -75,7 +76,7 @@ static bool has_counter(const struct review *review, const char *name)
 			    catalogue_find(name)->table != TABLE_TRAFFIC &&
 			    has_name(&review->counters, intern(other->file)))
 				return true;
-	return false;
+	return is_card_counter(name);
 }
 
 void settings_check(const struct settings *settings, struct review review)

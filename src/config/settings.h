@@ -48,6 +48,16 @@ struct expected_speeds {
 	size_t count;
 };
 
+struct expected_firmware {
+	char version[NAME_SIZE];
+	struct pattern *devices;
+};
+
+struct expected_firmwares {
+	struct expected_firmware *rules;
+	size_t count;
+};
+
 struct numbers {
 	uint32_t *values;
 	size_t count;
@@ -93,6 +103,8 @@ struct settings {
 	struct rate flap, notify_limit;
 	struct pattern *expect_up, *ignore_ports;
 	struct expected_speeds expect_speeds;
+	struct expected_firmwares expect_firmwares;
+	uint32_t heat_margin; /* degrees Celsius */
 	uint32_t expect_ports;
 	uint32_t disabled_kinds; /* a bit for each alarm kind */
 
@@ -163,3 +175,5 @@ bool threshold_applies(const struct thresholds *all, const struct threshold *rul
 		       const char *name);
 /* In Mb/s; 0 if no expect-speed matches. */
 uint32_t settings_expected_speed(const struct settings *settings, const char *port);
+/* NULL if no expect-firmware matches. */
+const char *settings_expected_firmware(const struct settings *settings, const char *device);

@@ -60,6 +60,15 @@ const struct alarm_kind_row alarm_kinds[] = {
 	[ALARM_EXPECTED] = { "expected", SCOPE_HOST,
 		{ .module = PORT_MIB, .number = 21 },
 		"it ends when a port matches the pattern. If there is no such port, change expect-up" },
+	[ALARM_PCIE] = { "pcie", SCOPE_DEVICE,
+		{ PORT_MIB, 27, { EVENT_COUNTER, EVENT_VALUE, EVENT_LIMIT, EVENT_WINDOW } },
+		"it ends when the link is fast enough again, or after a whole window with at most half of the errors that its threshold allows" },
+	[ALARM_FIRMWARE] = { "firmware", SCOPE_DEVICE,
+		{ PORT_MIB, 29, { EVENT_COUNTER, EVENT_VALUE, EVENT_LIMIT, EVENT_WINDOW } },
+		"it ends when the firmware is healthy, has had no error for the window of firmware_errors, and is the version of expect-firmware" },
+	[ALARM_HEAT] = { "heat", SCOPE_DEVICE,
+		{ PORT_MIB, 31, { EVENT_COUNTER, EVENT_VALUE, EVENT_LIMIT } },
+		"it ends when the sensor has cooled. If the warning comes too early, lower heat-margin" },
 };
 
 const struct notification test_notification       = { .module = PORT_MIB, .number = 15 };

@@ -21,6 +21,9 @@ enum alarm_kind {
 	ALARM_GPU_COUNT,
 	ALARM_BOND,
 	ALARM_EXPECTED,
+	ALARM_PCIE,
+	ALARM_FIRMWARE,
+	ALARM_HEAT,
 	ALARM_KIND_END, /* a new kind goes just before this */
 };
 

@@ -26,6 +26,9 @@ void snapshot_release(struct snapshot *snapshot)
 	free(snapshot->device_counters);
 	free(snapshot->alarms);
 	free(snapshot->log);
+	free(snapshot->cards.pcie);
+	free(snapshot->cards.reporters);
+	free(snapshot->cards.sensors);
 	free(snapshot->gpu.gpus);
 	free(snapshot->gpu.instances);
 	fabric_figures_release(snapshot->fabric.figures);

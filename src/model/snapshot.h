@@ -5,6 +5,7 @@
 
 #include "model/alarm.h"
 #include "model/bond.h"
+#include "model/card_report.h"
 #include "model/catalogue.h"
 #include "model/fabric.h"
 #include "model/gpu.h"
@@ -70,6 +71,7 @@ struct snapshot {
 	struct event *log;
 	size_t log_count;
 
+	struct card_report cards;
 	struct gpu_report gpu;
 	struct fabric_analysis fabric;
 };

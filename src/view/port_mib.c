@@ -173,9 +173,7 @@ static void index_owner_and_name(const void *row, struct oid *oid)
 	const struct named_counter *counter = row;
 
 	oid_append(oid, counter->owner);
-	oid_append(oid, (uint32_t)strlen(counter->name));
-	for (const char *c = counter->name; *c; c++)
-		oid_append(oid, (unsigned char)*c);
+	oid_append_text(oid, counter->name);
 }
 
 /* clang-format off */

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "view/bond_view.h"
+#include "view/card_json.h"
 #include "view/gpu_json.h"
 
 static void put_time(json_object *out, struct moment moment)
@@ -145,8 +146,12 @@ void snapshot_json_status(const struct snapshot *snapshot, json_object *out)
 
 	json_object *devices = put_list(out, "devices"), *ports = put_list(out, "ports");
 
-	for (size_t i = 0; i < snapshot->device_count; i++)
-		describe_device(&snapshot->devices[i], add_row(devices));
+	for (size_t i = 0; i < snapshot->device_count; i++) {
+		json_object *row = add_row(devices);
+
+		describe_device(&snapshot->devices[i], row);
+		card_json(&snapshot->cards, snapshot->devices[i].index, row);
+	}
 	for (size_t i = 0, next = 0; i < snapshot->port_count; i++) {
 		size_t first = next;
 

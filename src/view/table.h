@@ -1,6 +1,8 @@
 /* How a MIB module describes its tables to the view. A group of scalars is a table of one row. */
 #pragma once
 
+#include <string.h>
+
 #include "base/alloc.h"
 #include "view/view.h"
 
@@ -72,6 +74,14 @@ static inline void oid_append(struct oid *oid, uint32_t arc)
 	oid->arcs[oid->length++] = arc;
 }
 
+/* A string as an index: its length, then its bytes. */
+static inline void oid_append_text(struct oid *oid, const char *text)
+{
+	oid_append(oid, (uint32_t)strlen(text));
+	for (const char *c = text; *c; c++)
+		oid_append(oid, (unsigned char)*c);
+}
+
 /* The index of a group of scalars, and that of a row which begins with its uint32_t index. */
 void index_zero(const void *row, struct oid *oid);
 void index_first_field(const void *row, struct oid *oid);
@@ -80,5 +90,6 @@ void view_add_table(struct view *view, const struct table *table);
 void view_add_column(struct view *view, const struct table *table, struct column column);
 
 void port_mib_add(struct view *view);
+void card_mib_add(struct view *view);
 void gpu_mib_add(struct view *view);
 void fabric_mib_add(struct view *view);

@@ -83,6 +83,7 @@ struct view *view_create(void)
 	struct view *view = xcalloc(1, sizeof(*view));
 
 	port_mib_add(view);
+	card_mib_add(view);
 	gpu_mib_add(view);
 	fabric_mib_add(view);
 	return view;

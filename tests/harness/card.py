@@ -85,3 +85,15 @@ def equip(tree, device, port="0000:00:01.0", **modes):
     set_reporter(function, "fw")
     set_reporter(function, "fw_fatal")
     return function
+
+
+def parts(host, table, *columns):
+    """The rows of "Reporter" or "Sensor", as (name, *columns). A hole is None."""
+    return [tuple(row.get(f"rdma{table}{column}") for column in ("Name", *columns))
+            for row in host.table(f"rdma{table}Table").values()]
+
+
+def traps(host):
+    """All so far, as (notification, counter, severity)."""
+    return [(trap.name, trap.get("rdmaEventCounter"), trap["rdmaEventSeverity"])
+            for trap in host.trapd.received()]

@@ -1,6 +1,6 @@
 """The modules as files, and RDMA-PORT-MIB against what is served."""
 
-from harness import run, wait_equal
+from harness import card, run, wait_equal
 from harness.mib import base_mibs
 
 
@@ -20,7 +20,9 @@ def test_net_snmp_reads_the_modules_without_complaint(host, mib):
 
 def test_all_that_is_declared_is_served_and_nothing_else(host, mib):
     """The walk itself fails on an object that is undeclared, of another type or out of range."""
-    host.start("mlx5", "mlx5-bond", "hfi1", "bnxt_re-6.12")
+    host.tree.unpack("mlx5")
+    card.equip(host.tree, "mlx5_1")
+    host.start("mlx5-bond", "hfi1", "bnxt_re-6.12")
     host.tree.link_down("mlx5_0/1")
     host.trapd.wait("rdmaPortDown")
     host.tree.link_down("mlx5_1/1")

@@ -73,6 +73,18 @@ groups:
         expr: rdma:alarm_severity{rdmaAlarmKind="14"}
         labels: *severity
         annotations: *text
+      - alert: RdmaPcieFault
+        expr: rdma:alarm_severity{rdmaAlarmKind="15"}
+        labels: *severity
+        annotations: *text
+      - alert: RdmaFirmwareFault
+        expr: rdma:alarm_severity{rdmaAlarmKind="16"}
+        labels: *severity
+        annotations: *text
+      - alert: RdmaDeviceHot
+        expr: rdma:alarm_severity{rdmaAlarmKind="17"}
+        labels: *severity
+        annotations: *text
 
       # Not "up == 0": the scrape succeeds, empty, when snmpd runs and rdma-snmpd does not.
       - alert: RdmaAgentSilent

@@ -14,6 +14,7 @@
 #include "base/alloc.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "cli/ctl/capture_card.h"
 #include "cli/ctl/direct.h"
 #include "cli/ctl/output.h"
 #include "cli/ctl/reply.h"
@@ -195,8 +196,10 @@ static size_t capture_tree(struct sysfs_copy *copy, json_object *status)
 		if (filter_passes(&copy->options->settings->devices, name))
 			devices += copy_device(copy, class, name);
 	}
-	FOR_EACH_ROW (row, status, "devices")
+	FOR_EACH_ROW (row, status, "devices") {
 		add_driver_version(copy, row);
+		capture_card(copy, row);
+	}
 	FOR_EACH_ROW (row, status, "ports")
 		copy_interfaces(copy, row, device_of(status, row));
 	json_object_put(listing);

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/intern.h"
 #include "base/text.h"
+#include "health/ports/view.h"
 
 struct summed_part {
 	char name[ENTITY_SIZE];
@@ -77,6 +78,16 @@ void error_sums_check(struct check *check, const struct error_sums *sums)
 	check->sampled = sums->sampled;
 	thresholds_check(check, &sums->thresholds, &sums->tracker, NULL);
 	check->sampled = entity_sampled;
+}
+
+void error_sums_restart(struct check *check, struct error_sums *sums)
+{
+	while (sums->part_count)
+		ARRAY_REMOVE(sums->parts, sums->part_count, 0);
+	for (size_t i = 0; i < sums->thresholds.count; i++) {
+		window_clear(&sums->thresholds.rules[i].rises);
+		check_end_repaired(check, &sums->thresholds.rules[i].key);
+	}
 }
 
 void error_sums_free(struct error_sums *sums)

@@ -1,0 +1,47 @@
+/* What a device's card says of itself: its PCIe links, firmware and temperatures. */
+#pragma once
+
+#include "model/pcie.h"
+#include "model/reading.h"
+
+/* In a capture: a folder of the PCI function, with "STATE ERRORS RECOVERIES" for each reporter. */
+#define CAPTURED_REPORTERS "devlink_health"
+
+#define MILLIDEGREES 1000
+
+/* One of devlink's health reporters. */
+struct reporter {
+	const char *name; /* interned */
+	bool in_error;
+	uint64_t errors, recoveries;
+};
+
+/* In thousandths of a degree Celsius. A limit is ABSENT if the sensor has none. */
+struct sensor {
+	const char *name; /* interned */
+	bool known;
+	int32_t temperature;
+	int32_t high, critical;
+};
+
+/* Reporters and sensors are in the order of SNMP's string indexes. */
+struct card_reading {
+	msec_t read_at;
+	struct pcie_reading pcie;
+	bool reporters_known;
+	struct reporter *reporters;
+	size_t reporter_count;
+	struct sensor *sensors;
+	size_t sensor_count;
+};
+
+/* Whether the card has anything to show. */
+bool card_reading_has_values(const struct card_reading *reading);
+/* Free it with card_reading_free(), which also takes NULL. */
+struct card_reading *card_reading_copy(const struct card_reading *reading);
+void card_reading_free(struct card_reading *reading);
+
+/* For qsort() on reporters and on sensors, which both begin with their name. */
+int card_part_compare(const void *left, const void *right);
+/* Whether the reporter speaks of the firmware, and not of a queue, say. */
+bool reporter_is_firmware(const struct reporter *reporter);

@@ -1,0 +1,83 @@
+#include "pci/card_reader.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "pci/devlink.h"
+#include "sysfs/discovery.h"
+
+#define RESCAN_INTERVAL (5 * MINUTES)
+
+static msec_t run(struct job *job, msec_t now)
+{
+	struct card_reader *reader = (struct card_reader *)job;
+	struct card_reading *reading = &reader->reading;
+	bool rescan = now >= reader->rescan_at;
+
+	probe_begin(&reader->probe);
+	if (rescan)
+		pcie_locate(&reader->pcie, &reader->probe, reader->link);
+	const char *function = reader->pcie.folder;
+
+	reading->read_at = now;
+	pcie_read(&reader->pcie, &reader->probe, now);
+	reading->pcie = reader->pcie.reading;
+	if (reader->is_live)
+		devlink_ask_kernel(reader->address, reading);
+	else if (function && (rescan || reading->reporter_count || !reading->reporters_known))
+		devlink_read_capture(&reader->probe, function, reading);
+	if (function)
+		hwmon_read(&reader->hwmon, &reader->probe, function, rescan, reading);
+	probe_end(&reader->probe);
+	if (rescan)
+		reader->rescan_at = reader->probe.out_of_descriptors ? 0 : now + RESCAN_INTERVAL;
+	return JOB_DONE;
+}
+
+void card_reader_init(struct card_reader *reader, bool is_live, const char *address)
+{
+	reader->job.run = run;
+	reader->is_live = is_live;
+	reader->address = xstrdup(address);
+	pci_probe_init(&reader->probe);
+}
+
+void card_reader_free(struct card_reader *reader)
+{
+	probe_free(&reader->probe);
+	pcie_reader_free(&reader->pcie);
+	hwmon_free(&reader->hwmon);
+	free(reader->reading.reporters);
+	free(reader->reading.sensors);
+	free(reader->link);
+	free(reader->address);
+}
+
+void card_reader_aim(struct card_reader *reader, const char *sysfs, const char *device)
+{
+	free(reader->link);
+	reader->link = xasprintf("%s/" CLASS_FOLDER "/%s/device", sysfs, device);
+	reader->rescan_at = 0;
+	probe_reset_backoff(&reader->probe);
+}
+
+msec_t card_reader_due(const struct card_reader *reader, msec_t epoch, msec_t interval)
+{
+	const struct card_reading *reading = &reader->reading;
+	bool has_failed = reader->probe.refused || reader->probe.out_of_descriptors ||
+			  (reader->is_live && !reading->reporters_known);
+	/* A card that has nothing to show costs nothing but the rescans. */
+	msec_t after = card_reading_has_values(reading) || has_failed
+			       ? reading->read_at
+			       : MAX(reading->read_at, reader->rescan_at);
+
+	return after + interval - (after - epoch) % interval;
+}
+
+msec_t card_reader_busy_since(const struct card_reader *reader)
+{
+	msec_t started = reader->job.started;
+
+	return started ? MAX(started, reader->probe.last_progress) : 0;
+}
