@@ -97,7 +97,7 @@ run_pytest() (
 	shift
 	python=/usr/bin/python3 # the one that sees the distribution's pytest
 	[ -x $python ] || python=python3
-	$python -m pytest -q -n "${JOBS:-6}" --dist loadgroup "$@"
+	$python -m pytest -q -n "${JOBS:-6}" "$@"
 )
 
 run_unit_tests() {
