@@ -14,6 +14,7 @@ bin_PROGRAMS =
 sbin_PROGRAMS =
 check_PROGRAMS =
 check_LIBRARIES =
+check_DATA =
 UNIT_TESTS =
 CLEANFILES =
 EXTRA_DIST = LICENSE scripts
@@ -34,6 +35,7 @@ include src/health/local.am
 include src/state/local.am
 include src/view/local.am
 include src/gpu/local.am
+include src/ethtool/local.am
 include src/collect/local.am
 include src/publish/local.am
 include src/control/local.am
@@ -48,6 +50,7 @@ include docs/local.am
 include tests/local.am
 include tests/unit/local.am
 include tests/gpu/local.am
+include tests/ethernet/local.am
 include tests/fuzz/local.am
 include tests/bench/local.am
 include tests/faults/local.am

@@ -2,9 +2,9 @@
 
 #include "base/alloc.h"
 
-const struct source *const all_sources[] = { &port_source, &card_source, &fabric_source,
-					     &gpu_source, NULL };
-const struct source *const sysfs_sources[] = { &port_source, &card_source, NULL };
+const struct source *const all_sources[] = { &port_source,   &ethtool_source, &card_source,
+					     &fabric_source, &gpu_source,     NULL };
+const struct source *const sysfs_sources[] = { &port_source, &ethtool_source, &card_source, NULL };
 
 struct collector {
 	struct host *host;

@@ -9,7 +9,9 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "ethtool/lookup.h"
 #include "health/card/cards.h"
+#include "health/ethernet/rules.h"
 #include "sysfs/discovery.h"
 #include "sysfs/drivers.h"
 
@@ -79,6 +81,30 @@ static bool has_counter(const struct review *review, const char *name)
 	return is_card_counter(name);
 }
 
+/* A driver is asked only for the names that sysfs lacks, since that takes the rtnl lock. */
+static void add_ethtool_counters(struct review *review, const struct settings *settings,
+				 const struct discovery *found)
+{
+	for (size_t at = 0; at < settings->thresholds.count; at++) {
+		const struct threshold *rule = &settings->thresholds.rules[at];
+
+		if (rule->origin == FROM_DEFAULTS || catalogue_find(rule->counter) ||
+		    has_name(&review->counters, intern(rule->counter)))
+			continue;
+		bool known = ethernet_rule_exists(rule->counter);
+
+		for (size_t i = 0; i < found->names.count && i < MAX_DEVICES && !known; i++) {
+			char *folder = xasprintf("%s/%s", found->folder, found->names.names[i]);
+
+			known = filter_passes(&settings->devices, found->names.names[i]) &&
+				ethtool_device_has_counter(settings->sysfs, folder, rule->counter);
+			free(folder);
+		}
+		if (known)
+			add_counter(&review->counters, rule->counter);
+	}
+}
+
 void settings_check(const struct settings *settings, struct review review)
 {
 	struct discovery found;
@@ -92,6 +118,7 @@ void settings_check(const struct settings *settings, struct review review)
 	for (size_t i = 0; i < found.names.count && i < MAX_DEVICES; i++)
 		if (filter_passes(&settings->devices, found.names.names[i]))
 			add_device(&review, found.folder, found.names.names[i]);
+	add_ethtool_counters(&review, settings, &found);
 	review.has_counter = has_counter;
 	settings_review(settings, &review);
 

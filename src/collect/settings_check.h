@@ -1,4 +1,7 @@
-/* Holds the settings against the names on this host. It lists folders, and reads no file. */
+/*
+ * Holds the settings against the names on this host. It lists folders, and asks the netdevs'
+ * drivers about a counter that is in none of them.
+ */
 #pragma once
 
 #include "config/review.h"

@@ -38,4 +38,4 @@ struct source {
 	bool (*stop)(void *self, msec_t deadline);
 };
 
-extern const struct source port_source, card_source, gpu_source, fabric_source;
+extern const struct source port_source, ethtool_source, card_source, gpu_source, fabric_source;

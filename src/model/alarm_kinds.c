@@ -69,6 +69,12 @@ const struct alarm_kind_row alarm_kinds[] = {
 	[ALARM_HEAT] = { "heat", SCOPE_DEVICE,
 		{ PORT_MIB, 31, { EVENT_COUNTER, EVENT_VALUE, EVENT_LIMIT } },
 		"it ends when the sensor has cooled. If the warning comes too early, lower heat-margin" },
+	[ALARM_PAUSE] = { "pause", SCOPE_PORT,
+		{ PORT_MIB, 23, { EVENT_COUNTER, EVENT_VALUE, EVENT_LIMIT, EVENT_WINDOW } },
+		"it ends after a whole window with at most half of the limit. If the limit is too low, see Tuning in ethernet.md" },
+	[ALARM_BER] = { "ber", SCOPE_PORT,
+		{ PORT_MIB, 25, { EVENT_COUNTER, EVENT_VALUE, EVENT_LIMIT, EVENT_WINDOW } },
+		"it ends after a whole window with the link up and at most half of the limit. If the limit is too low, see Tuning in ethernet.md" },
 };
 
 const struct notification test_notification       = { .module = PORT_MIB, .number = 15 };

@@ -24,6 +24,8 @@ enum alarm_kind {
 	ALARM_PCIE,
 	ALARM_FIRMWARE,
 	ALARM_HEAT,
+	ALARM_PAUSE,
+	ALARM_BER,
 	ALARM_KIND_END, /* a new kind goes just before this */
 };
 

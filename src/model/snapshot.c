@@ -24,6 +24,8 @@ void snapshot_release(struct snapshot *snapshot)
 	free(snapshot->bond_members);
 	free(snapshot->port_counters);
 	free(snapshot->device_counters);
+	free(snapshot->netdevs);
+	free(snapshot->pauses);
 	free(snapshot->alarms);
 	free(snapshot->log);
 	free(snapshot->cards.pcie);

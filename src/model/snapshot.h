@@ -66,6 +66,9 @@ struct snapshot {
 	size_t bond_member_count;
 	struct named_counter *port_counters, *device_counters;
 	size_t port_counter_count, device_counter_count;
+	struct netdev *netdevs; /* these two are in ethernet.h */
+	struct pause *pauses;
+	size_t netdev_count, pause_count;
 	struct alarm *alarms;
 	size_t alarm_count;
 	struct event *log;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "view/bond_view.h"
 #include "view/card_json.h"
+#include "view/ethernet_json.h"
 #include "view/gpu_json.h"
 
 static void put_time(json_object *out, struct moment moment)
@@ -162,6 +163,7 @@ void snapshot_json_status(const struct snapshot *snapshot, json_object *out)
 
 		describe_port(&snapshot->ports[i], next - first, row);
 		bond_json_add(snapshot, &snapshot->ports[i], row);
+		ethernet_json_port(snapshot, snapshot->ports[i].index, row);
 	}
 	gpu_json_status(snapshot, out);
 	describe_fabric(&snapshot->fabric, out);

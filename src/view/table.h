@@ -91,5 +91,6 @@ void view_add_column(struct view *view, const struct table *table, struct column
 
 void port_mib_add(struct view *view);
 void card_mib_add(struct view *view);
+void ethernet_mib_add(struct view *view);
 void gpu_mib_add(struct view *view);
 void fabric_mib_add(struct view *view);

@@ -84,6 +84,7 @@ struct view *view_create(void)
 
 	port_mib_add(view);
 	card_mib_add(view);
+	ethernet_mib_add(view);
 	gpu_mib_add(view);
 	fabric_mib_add(view);
 	return view;

@@ -1,6 +1,7 @@
 """The modules as files, and RDMA-PORT-MIB against what is served."""
 
 from harness import card, run, wait_equal
+from harness.ethtool_standin import EthtoolStandin, mlx5_names
 from harness.mib import base_mibs
 
 
@@ -22,6 +23,8 @@ def test_all_that_is_declared_is_served_and_nothing_else(host, mib):
     """The walk itself fails on an object that is undeclared, of another type or out of range."""
     host.tree.unpack("mlx5")
     card.equip(host.tree, "mlx5_1")
+    names = [*mlx5_names(), "rx_fec_uncorrectable_blocks"]
+    EthtoolStandin(host).netdev("ib1", dict.fromkeys(names, 0))
     host.start("mlx5-bond", "hfi1", "bnxt_re-6.12")
     host.tree.link_down("mlx5_0/1")
     host.trapd.wait("rdmaPortDown")

@@ -85,6 +85,14 @@ groups:
         expr: rdma:alarm_severity{rdmaAlarmKind="17"}
         labels: *severity
         annotations: *text
+      - alert: RdmaPauseFault
+        expr: rdma:alarm_severity{rdmaAlarmKind="18"}
+        labels: *severity
+        annotations: *text
+      - alert: RdmaBitErrorsHigh
+        expr: rdma:alarm_severity{rdmaAlarmKind="19"}
+        labels: *severity
+        annotations: *text
 
       # Not "up == 0": the scrape succeeds, empty, when snmpd runs and rdma-snmpd does not.
       - alert: RdmaAgentSilent

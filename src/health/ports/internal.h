@@ -45,6 +45,7 @@ struct watched_port {
 	msec_t waiting_since;	    /* in INIT or ARMED; else 0 */
 	bool bond_was_whole;	    /* since its link came up */
 	msec_t bond_degraded_since; /* with the link up; else 0 */
+	struct down_reason down_reason;
 	struct losses losses;
 	struct verdict verdict;
 };

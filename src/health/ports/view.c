@@ -17,6 +17,7 @@ static struct port_view view_of_port(const struct watched_device *device,
 		.link = &port->link,
 		.last_change = port->last_change,
 		.device = view_of(device),
+		.columns = &port->columns,
 		.bond = port->bond,
 	};
 }
@@ -73,4 +74,14 @@ void host_recheck(struct host *host, uint32_t device_index)
 
 	if (device)
 		device->unchecked = true;
+}
+
+void host_set_down_reason(struct host *host, uint32_t port_index, struct down_reason reason)
+{
+	struct watched_device *device = inventory_device(host, port_index / PORTS_PER_INDEX);
+
+	for (size_t i = 0; device && i < device->port_count; i++)
+		if (device->ports[i]->index == port_index)
+			device->ports[i]->down_reason = reason;
+	host_recheck(host, port_index / PORTS_PER_INDEX);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "health/alarms/check.h"
+#include "health/counters/columns.h"
 #include "health/ports/host.h"
 
 /* Both are valid only during the call that gets them. */
@@ -19,7 +20,8 @@ struct port_view {
 	const struct link *link;
 	msec_t last_change; /* of its state; 0 if there was none */
 	struct device_view device;
-	const struct bond *bond; /* NULL if it is on none */
+	const struct columns *columns; /* its counters from sysfs */
+	const struct bond *bond;       /* NULL if it is on none */
 };
 
 /* Any function may be NULL. */
@@ -48,3 +50,11 @@ void host_visit(const struct host *host, struct host_visitor visitor);
 void host_add_rules(struct host *host, struct host_visitor rules);
 /* Has the next host_check() check that device and its ports, if it still exists. */
 void host_recheck(struct host *host, uint32_t device_index);
+
+/* What a port's driver says of a link that is down. */
+struct down_reason {
+	const char *text;     /* constant, with its advice; NULL if the driver gives none */
+	msec_t awaited_until; /* the alarm waits for the text until then; 0 if it need not */
+};
+
+void host_set_down_reason(struct host *host, uint32_t port_index, struct down_reason reason);

@@ -1,0 +1,186 @@
+#include "collect/netdev_list.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "ethtool/requests.h"
+
+#define MAX_NETDEVS 16 /* of one port */
+
+struct named_netdev {
+	struct netdev_id id;
+	uint32_t speed;
+};
+
+struct update {
+	struct netdev_list *list;
+	size_t position; /* the ports before it have been visited */
+	bool retry;
+};
+
+static bool same_id(const struct netdev_id *a, const struct netdev_id *b)
+{
+	return a->if_index == b->if_index && text_equal(a->name, b->name);
+}
+
+struct polled_netdev *polled_port_find(const struct polled_port *port, const struct netdev_id *id)
+{
+	for (size_t i = 0; i < port->set.count; i++)
+		if (same_id(&port->set.netdevs[i]->row.id, id))
+			return polled_netdev_at(port, i);
+	return NULL;
+}
+
+/* Of two structures that begin with their index. */
+static int compare_indexes(const void *left, const void *right)
+{
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+
+	return (a > b) - (a < b);
+}
+
+struct polled_port *netdev_list_port(const struct netdev_list *list, uint32_t index)
+{
+	if (!list->count)
+		return NULL;
+	return bsearch(&index, list->ports, list->count, sizeof(*list->ports), compare_indexes);
+}
+
+static struct named_netdev name_netdev(uint32_t if_index, const char *names, uint32_t speed)
+{
+	struct named_netdev named = { .id.if_index = if_index, .speed = speed };
+
+	TEXT_FORMAT(named.id.name, "%.*s", (int)strcspn(names, ","), names);
+	return named;
+}
+
+/* The counters are on the members of a bond, and else on the first of the port's interfaces. */
+static size_t name_netdevs(const struct port_view *view, struct named_netdev *named)
+{
+	size_t count = 0;
+
+	for (; view->bond && count < MIN(view->bond->member_count, MAX_NETDEVS); count++) {
+		const struct bond_member *member = &view->bond->members[count];
+
+		named[count] = name_netdev(member->if_index, member->name, member->speed);
+	}
+	if (!view->bond && view->info->if_index)
+		named[count++] = name_netdev(view->info->if_index, view->info->interfaces,
+					     view->link->speed);
+	qsort(named, count, sizeof(*named), compare_indexes);
+	return count;
+}
+
+static bool is_as_named(const struct polled_port *port, const struct named_netdev *named,
+			size_t count)
+{
+	bool same = count == port->named_count;
+
+	for (size_t i = 0; i < count && same; i++)
+		same = same_id(&port->named[i], &named[i].id);
+	return same;
+}
+
+static void free_netdevs(struct netdev_set set)
+{
+	for (size_t i = 0; i < set.count; i++) {
+		if (set.netdevs[i])
+			netdev_free(set.netdevs[i]);
+		free(set.netdevs[i]);
+	}
+	free(set.netdevs);
+}
+
+/* From `old` if it is there, even under another name, so that its totals carry on. */
+static struct watched_netdev *take_netdev(struct netdev_set old, uint32_t if_index)
+{
+	for (size_t i = 0; i < old.count; i++) {
+		struct watched_netdev *netdev = old.netdevs[i];
+
+		if (netdev && netdev->row.id.if_index == if_index) {
+			old.netdevs[i] = NULL;
+			return netdev;
+		}
+	}
+	return xcalloc(1, sizeof(struct polled_netdev));
+}
+
+static void set_netdevs(struct polled_port *port, const struct named_netdev *named, size_t count)
+{
+	struct netdev_set old = port->set;
+
+	port->set = (struct netdev_set){ 0 };
+	port->named = xreallocarray(port->named, count + 1, sizeof(*port->named));
+	port->named_count = count;
+	for (size_t i = 0; i < count; i++) {
+		port->named[i] = named[i].id;
+		if (!netdev_is_local(&named[i].id))
+			continue;
+		struct watched_netdev *netdev = take_netdev(old, named[i].id.if_index);
+
+		netdev->row.port_index = port->index;
+		netdev->row.id = named[i].id;
+		*ARRAY_APPEND(port->set.netdevs, port->set.count) = netdev;
+	}
+	free_netdevs(old);
+}
+
+static void drop_port(struct netdev_list *list, size_t position)
+{
+	struct polled_port *port = &list->ports[position];
+
+	free_netdevs(port->set);
+	free(port->named);
+	ethernet_rules_free(port->rules);
+	ARRAY_REMOVE(list->ports, list->count, position);
+}
+
+/* Ports are visited by index, so those that were passed over have left. */
+static struct polled_port *next_port(struct update *update, uint32_t index)
+{
+	struct netdev_list *list = update->list;
+	size_t position = update->position++;
+
+	while (position < list->count && list->ports[position].index < index)
+		drop_port(list, position);
+	if (position == list->count || list->ports[position].index != index)
+		ARRAY_INSERT(list->ports, list->count, position)->index = index;
+	return &list->ports[position];
+}
+
+static void update_port(void *context, const struct port_view *view, struct check *check)
+{
+	struct update *update = context;
+	struct named_netdev named[MAX_NETDEVS];
+
+	(void)check;
+	/* The physical port has the cable and its counters. */
+	if (view->device.info->virtual_function || role_is_duplicate(view->info->role))
+		return;
+	struct polled_port *port = next_port(update, view->index);
+	size_t count = name_netdevs(view, named);
+
+	port->is_present = view->device.status == DEVICE_PRESENT;
+	port->is_ethernet = view->info->layer == LAYER_ETHERNET;
+	port->is_down = port->is_ethernet && view->link->state == STATE_DOWN;
+	if (!is_as_named(port, named, count) || (update->retry && port->set.count < count))
+		set_netdevs(port, named, count);
+	for (size_t i = 0; i < count; i++) {
+		struct polled_netdev *netdev = polled_port_find(port, &named[i].id);
+
+		if (netdev)
+			netdev->link = (struct netdev_link){ link_is_active(view->link),
+							     view->last_change, named[i].speed };
+	}
+}
+
+void netdev_list_update(struct netdev_list *list, const struct host *host, bool retry)
+{
+	struct update update = { .list = list, .retry = retry };
+
+	host_visit(host, (struct host_visitor){ .port = update_port, .context = &update });
+	while (list->count > update.position)
+		drop_port(list, list->count - 1);
+}
