@@ -14,6 +14,12 @@ IN_BOTH_MODES = re.compile("|".join([
     "test_a_hole_and_an_unknown",
     "test_trap_receivers.py::test_snmptrapd", "test_series_equal_a_walk",
 ]))
+# These are about snmpd, or write the agent's whole settings file themselves.
+ONLY_WITH_SNMPD = re.compile("|".join([
+    "test_ctl_doctor.py", "TestWhileSnmpdIsAway", "test_test_trap_goes", "test_set_is_refused",
+    "late_snmpd", "test_agentx_takes", "test_a_second_instance",
+    "test_an_empty_file_gives_the_defaults", "test_a_file_as_people_type_it",
+]))
 
 
 def pytest_generate_tests(metafunc):
@@ -23,7 +29,9 @@ def pytest_generate_tests(metafunc):
 
 
 @pytest.fixture
-def mode():
+def mode(request):
+    if MODE != "agentx" and ONLY_WITH_SNMPD.search(request.node.nodeid):
+        pytest.skip("this test needs snmpd, and with listen there is none")
     return MODE
 
 

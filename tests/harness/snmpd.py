@@ -1,9 +1,11 @@
 """A private snmpd and snmptrapd, and net-snmp's tools aimed at them."""
 
+import os
+
 import pytest
 
 from .mib import format_oid, parse_oid, parse_varbind
-from .process import Port, Process, run, wait_for
+from .process import NOBODY, Port, Process, run, wait_for
 
 ENGINE_ID = "0x80001f880472646d61"
 USER = "noc SHA authpassword AES privpassword"
@@ -128,6 +130,8 @@ class Listener(Snmpd):
             f"exactEngineID {self.engine_id}" if self.engine_id else "",
             *(SINKS[sink].format(self.receiver) for sink in sinks), *self.extra_config, ""]))
         self.config_path.chmod(self.config_mode)
+        if self.agent.unprivileged and os.geteuid() == 0:
+            os.chown(self.config_path, NOBODY, NOBODY)
         self.agent.configure(listen=self.address, snmp_config=self.config_path)
 
     def serves_agent(self):

@@ -201,7 +201,6 @@ def test_the_engine_survives_a_kill_and_needs_no_root(host):
     host.agent.unprivileged = True
     host.agent.state_dir.chmod(0o777)
     host.snmpd.engine_id = None
-    host.snmpd.config_mode = 0o644
     engine, boots, _, _ = values(host.start("mlx4"), ENGINE, security=V3)
     assert boots == 1 and f"0x{engine.hex()}" in host.agent.log
     host.agent.kill()

@@ -8,11 +8,8 @@ import time
 import pytest
 
 from harness import Agent, wait_equal
-from harness.host import MODE
 from harness.process import Port
 from harness.snmpd import V1, V2C_WRITE, V3
-
-needs_snmpd = pytest.mark.skipif(MODE != "agentx", reason="with listen there is no snmpd")
 
 
 def oids(host, tool, *start, **options):
@@ -78,7 +75,6 @@ def test_a_hole_and_an_unknown_object_are_told_apart(still, mib):
     assert {a.oid: " ".join(a.type.split()[:3]) for a in answers} == missing
 
 
-@needs_snmpd
 def test_set_is_refused(still, mib):
     index = still.index("mlx4_0/1")
     done = still.snmpd.tool("snmpset", mib.oid("rdmaPortState", index), "i", "1",
@@ -87,7 +83,6 @@ def test_set_is_refused(still, mib):
     assert still.get("rdmaPortState", index) == "active"
 
 
-@needs_snmpd
 def test_it_waits_quietly_for_a_late_snmpd(host):
     host.tree.unpack("mlx4")
     host.agent.start()
@@ -113,7 +108,6 @@ def test_it_comes_back_after_a_restart_of_snmpd(host, end):
     assert list(host.column("rdmaAlarmTime").values()) == [0]
 
 
-@needs_snmpd
 @pytest.mark.parametrize("transport", ["unix", "tcp"])
 def test_agentx_takes_a_transport_as_snmpd_conf_does(host, transport):
     port = Port()
@@ -160,7 +154,6 @@ def test_it_needs_no_root(host):
     # A copy, because the build may lie in a home folder that others can't enter.
     host.agent.program = shutil.copy(host.agent.program, host.folder)
     host.agent.unprivileged = True
-    host.snmpd.config_mode = 0o644
     host.agent.state_dir.chmod(0o777)
     host.start("mlx4")
     host.tree.link_down("mlx4_0/1")
