@@ -2,7 +2,9 @@
 
 import pytest
 
-from fabric_tool import STALE, TOPOLOGY, fabric, refusal, report, write
+from fabric_tool import PROGRAM, STALE, TOPOLOGY, fabric, parse, refusal, report, write
+from fattree import FatTree
+from harness import run
 
 LEAF, HOST = 0x0002C90300200020, 0x0002C90300100010
 
@@ -57,3 +59,16 @@ def test_ambiguous_names_get_the_guid(tmp_path):
     assert f"\n  Quantum ({LEAF:#018x}): 12 pairs" in fabric(topology=topology).stdout
     mapped = report("--node-name-map", write(tmp_path / "map", f"{LEAF:#x} r3"), topology=topology)
     assert (name_of(LEAF, mapped), name_of(LEAF - 16, mapped)) == ("r3", "Quantum")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("line, name, notes", [(f"{LEAF:#x} r3", "r3", 0), ("r3", "leaf002", 1)])
+def test_live_takes_the_usual_map_and_survives_a_bad_one(line, name, notes, simulate):
+    if run("unshare", "-rm", "true").returncode:
+        pytest.skip("needs a mount namespace, for an /etc of its own")
+    script = ('mount -t tmpfs none /etc && mkdir /etc/rdma && '
+              'echo "$1" > /etc/rdma/ib-node-name-map && exec "$0" --live --json')
+    with simulate(FatTree(leaves=2, hosts=2, uplinks=1)) as simulated:
+        simulated.route()
+        result = parse(simulated.run("unshare", "-rm", "sh", "-c", script, PROGRAM, line))
+    assert (name_of(LEAF, result), len(result["notes"])) == (name, notes)
