@@ -8,6 +8,7 @@
 #include "base/thread.h"
 #include "base/watchdog.h"
 #include "gpu/nvml_session.h"
+#include "gpu/nvml_state.h"
 #include "gpu/pci_location.h"
 
 /* A wait can't be interrupted, so this is also how long a reload or a stop may take. */
@@ -56,6 +57,7 @@ struct worker {
 	msec_t rescan_interval;
 	struct nvml_session session;
 	struct gpu_bus bus;
+	struct probe probe;
 	enum gpu_status status; /* GPU_WATCHING only once a wait has worked */
 	char reason[TEXT_SIZE];
 	struct backoff backoff;
@@ -206,6 +208,22 @@ static void post_event(void *context, const struct gpu_event *event)
 		worker->rescan_at = 0;
 }
 
+static void read_states(struct worker *worker)
+{
+	for (unsigned i = 0; i < worker->session.count; i++) {
+		struct nvml_device *device = &worker->session.devices[i];
+		struct gpu_observation *observed = &device->observed;
+
+		if (observed->coverage == COVERAGE_FAILED)
+			continue;
+		/* Many GPUs may take long together, so each gets the time of one call. */
+		begin_call(worker, IN_OTHER_CALL);
+		observed->state = nvml_read_state(device, &worker->session.nvml);
+		observed->state.pcie = pci_read_links(
+			worker->shared->sysfs, observed->identity.pci_address, &worker->probe);
+	}
+}
+
 /* One wait for an event, and a rescan if it is due. False if NVML must be released. */
 static bool watch_once(struct worker *worker)
 {
@@ -233,7 +251,7 @@ static bool watch_once(struct worker *worker)
 			post_failure(worker, GPU_FAILING, &error);
 			return false;
 		}
-		session_read_states(&worker->session);
+		read_states(worker);
 		post_gpus(worker);
 	}
 	if (!listening)
@@ -291,6 +309,7 @@ static void *run_thread(void *argument)
 				 .status = GPU_STARTING,
 				 .session = { .deliver = post_event, .context = &worker } };
 
+	pci_probe_init(&worker.probe);
 	pthread_mutex_lock(&thread->lock);
 	while (thread->library) {
 		msec_t released_until = thread->released_until;
@@ -307,6 +326,7 @@ static void *run_thread(void *argument)
 		free(worker.library);
 		pthread_mutex_lock(&thread->lock);
 	}
+	probe_free(&worker.probe);
 	set_activity(thread, IDLE);
 	thread->running = false;
 	pthread_cond_broadcast(&thread->changed);

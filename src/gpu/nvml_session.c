@@ -4,7 +4,6 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "gpu/nvml_state.h"
 
 /* A storm of events must not keep us from going on. */
 #define DRAIN_LIMIT 1024
@@ -243,14 +242,4 @@ bool session_rescan(struct nvml_session *session, struct error *error)
 		if (!retry_if_due(session, &session->devices[i]))
 			return renew_set(session, error);
 	return true;
-}
-
-void session_read_states(struct nvml_session *session)
-{
-	for (unsigned i = 0; i < session->count; i++) {
-		struct nvml_device *device = &session->devices[i];
-
-		if (device->observed.coverage != COVERAGE_FAILED)
-			device->observed.state = nvml_read_state(device, &session->nvml);
-	}
 }

@@ -39,8 +39,6 @@ bool session_is_listening(const struct nvml_session *session);
  * again when they are due. After a failure it must be closed.
  */
 bool session_rescan(struct nvml_session *session, struct error *error);
-/* Of each GPU that answers. */
-void session_read_states(struct nvml_session *session);
 /* When the first failed GPU is due; 0 if none has failed. */
 msec_t session_next_retry(const struct nvml_session *session);
 /* Makes every failed GPU due. */

@@ -84,6 +84,23 @@ void pci_locate_rdma_devices(const char *sysfs, struct gpu_reading *reading)
 	listing_clear(&devices);
 }
 
+struct pcie_reading pci_read_links(const char *sysfs, const char *address, struct probe *probe)
+{
+	struct pcie_reader reader = { 0 };
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/bus/pci/devices/%s", sysfs, address);
+	probe_begin(probe);
+	if (*address)
+		pcie_locate(&reader, probe, path);
+	pcie_read(&reader, probe, clock_now());
+	probe_end(probe);
+	struct pcie_reading reading = reader.reading;
+
+	pcie_reader_free(&reader);
+	return reading;
+}
+
 /* Empty if there is no such link. */
 static void read_link(const char *folder, const char *name, char target[PATH_MAX])
 {

@@ -5,13 +5,13 @@
 
 #include "model/alarm.h"
 #include "model/optional.h"
+#include "model/pcie.h"
 
 #define MAX_GPUS 64	    /* at one time */
 #define MAX_SAVED_GPUS 1024 /* with those that were replaced */
 #define MAX_INSTANCES 16    /* of one GPU; today's have at most 7 */
 #define LONGEST_GPU_RELEASE (24 * HOURS)
 #define NO_INSTANCE UINT32_MAX
-#define PCI_ADDRESS_SIZE 24
 
 enum gpu_status {
 	GPU_OFF = 1,
@@ -78,6 +78,7 @@ struct gpu_state {
 	struct optional_u64 active_nvlinks;
 	struct optional_u64 slowdown;	 /* an enum gpu_slowdown */
 	struct optional_u64 temperature; /* degrees Celsius */
+	struct pcie_reading pcie;
 };
 
 /* One position in NVML's list. The UUID is empty if the GPU has not told it. */
@@ -177,6 +178,8 @@ struct gpu {
 	char near_ports[TEXT_SIZE];
 	struct gpu_state state;
 	struct optional_u64 expected_nvlinks, contained_ecc;
+	struct optional_u64 pcie_width, pcie_max_width; /* of its own link */
+	struct optional_u64 pcie_errors[AER_CLASSES];	/* at both ends of that */
 };
 
 struct gpu_instance {

@@ -48,6 +48,11 @@ static void describe_state(const struct gpu *gpu, json_object *out)
 		 state->slowdown.known ? gpu_slowdown_name((enum gpu_slowdown)state->slowdown.value)
 				       : "");
 	put_optional(out, "temperature_c", state->temperature);
+	put_optional(out, "pcie_width", gpu->pcie_width);
+	put_optional(out, "pcie_max_width", gpu->pcie_max_width);
+	put_optional(out, "pcie_corrected_errors", gpu->pcie_errors[AER_CORRECTED]);
+	put_optional(out, "pcie_nonfatal_errors", gpu->pcie_errors[AER_NONFATAL]);
+	put_optional(out, "pcie_fatal_errors", gpu->pcie_errors[AER_FATAL]);
 }
 
 static void describe_gpu(const struct gpu_report *report, const struct gpu *gpu, json_object *out)

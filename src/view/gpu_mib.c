@@ -88,6 +88,11 @@ static const struct column gpu_columns[] = {
 	FIELD(26,    SMI_GAUGE,     gpu, expected_nvlinks),
 	FIELD(27,    SMI_INTEGER,   gpu, state.slowdown),
 	FIELD(28,    SMI_GAUGE,     gpu, state.temperature),
+	FIELD(29,    SMI_GAUGE,     gpu, pcie_width),
+	FIELD(30,    SMI_GAUGE,     gpu, pcie_max_width),
+	FIELD(31,    SMI_COUNTER,   gpu, pcie_errors[AER_CORRECTED]),
+	FIELD(32,    SMI_COUNTER,   gpu, pcie_errors[AER_NONFATAL]),
+	FIELD(33,    SMI_COUNTER,   gpu, pcie_errors[AER_FATAL]),
 };
 
 static const struct column instance_columns[] = {

@@ -6,7 +6,8 @@ import pytest
 
 from harness import wait_equal
 from harness.nvml_standin import (BARE_LIBRARY, DOUBLE_BIT, GPU_IS_LOST, NO_PERMISSION,
-                                  NOT_SUPPORTED, OTHER_EVENT, SINGLE_BIT, WHOLE, XID, Nvml, place)
+                                  NOT_SUPPORTED, OTHER_EVENT, SINGLE_BIT, WHOLE, XID, Nvml,
+                                  put_in_slot)
 
 APPLICATION_XIDS = 13, 31, 43, 45, 68, 109
 HARMLESS_XIDS = 13, 31, 32, 43, 45, 63, 68, 69, 83, 92, 93, 94, 106, 107, 121, 137, 141, 160
@@ -30,7 +31,7 @@ def test_walk_and_notifications_match_the_mib(host, mib):
     first = nvml.uuids[0]
     nvml.partition(first, (1, 0))
     host.tree.unpack("mlx5")
-    place(host.tree, "pci0000:18/0000:1b:00.0")
+    put_in_slot(host.tree, "0000:1b:00.0")
     host.snmpd.sinks = ["v1", "v2c"]
     nvml.start()
     nvml.xid(first, 48)

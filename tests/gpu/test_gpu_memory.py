@@ -1,6 +1,7 @@
 """What is kept of GPUs through a reload, a restart and a reboot."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -167,3 +168,19 @@ def test_a_gpu_that_at_last_tells_its_uuid_or_address_is_no_spare(host, call):
     host.start()
     host.trapd.wait("rdmaGpuUnhealthy", dead)
     assert list(host.column("rdmaGpuUuid").values()) == [dead, shy]
+
+
+def test_gpus_of_another_machines_disk_image_are_not_missed(host):
+    nvml = Nvml(host).start("mlx4")
+    host.settle()
+    host.agent.stop()
+    state = host.agent.state_dir / "state"
+    state.write_text(re.sub("(?m)^host\t[^\t]*", "host\tan-earlier-boot", state.read_text()))
+    shutil.rmtree(host.tree.root / "class/infiniband")
+    for uuid in nvml.uuids:
+        nvml.remove(uuid)
+    own = nvml.add(9)
+    nvml.start("mlx5", hold_down="1s")
+    wait_equal(lambda: host.column("rdmaGpuUuid"), {3: own})
+    host.settle()
+    assert host.alarms() == [] and "rdmaGpuUnhealthy" not in host.trapd.names()

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import wait_equal
+from harness import card, wait_equal
 from harness.ctl import Ctl
 from harness.nvml_standin import (BARE_LIBRARY, DOUBLE_BIT, NO_DRIVER, NOT_SUPPORTED, OLD_LIBRARY,
-                                  UNKNOWN, Nvml, plug)
+                                  UNKNOWN, Nvml, plug, put_in_slot)
 
 IDLE, POWER_CAP, SOFTWARE_THERMAL, THERMAL, POWER_BRAKE = 0x1, 0x4, 0x20, 0x48, 0x88
 ROWS, CLOCKS = "nvmlDeviceGetRemappedRows", "nvmlDeviceGetCurrentClocksEventReasons"
@@ -171,6 +171,70 @@ def test_nvlinks_are_remembered_through_a_reboot_until_forgotten(host):
     Ctl(host).run("forget", "gpu/2")
     host.trapd.wait("rdmaGpuRestored", gpu)
     nvml.expect(gpu, Health="ok", ExpectedNvlinks=17)
+
+
+def test_pcie_link_is_judged_by_its_width_alone(host):
+    nvml = Nvml(host)
+    narrow, idle = nvml.uuids
+    slot = put_in_slot(host.tree, "0000:1b:00.0")
+    card.set_link(put_in_slot(host.tree, "0000:1c:00.0", slot=(32, 8)), (2.5, 8))
+    nvml.start("mlx4").expect(idle, Health="ok", PcieWidth=8, PcieMaxWidth=8)
+    card.set_link(slot, (32, 4))
+    trap = host.trapd.wait("rdmaGpuDegraded", narrow)
+    assert trap["rdmaEventSeverity"] == "warning" and "runs at x4" in trap["rdmaEventText"]
+    nvml.expect(narrow, Health="warning", PcieWidth=4, PcieMaxWidth=16)
+    assert Ctl(host).json("status")["gpus"][0]["pcie_width"] == 4
+    card.put(slot / "current_link_width", "Unknown")
+    nvml.expect(narrow, Health="warning", PcieWidth=None)
+    card.set_link(slot, (2.5, 16))
+    host.trapd.wait("rdmaGpuRestored", narrow)
+    assert len(host.events()) == 2
+
+
+def test_aer_errors_count_only_while_the_gpu_is_watched(host):
+    nvml = Nvml(host)
+    gpu = nvml.uuids[0]
+    slot = put_in_slot(host.tree, "0000:1b:00.0")
+    card.set_errors(slot, corrected=9000, fatal=1)
+    nvml.start("mlx4", threshold="pcie_fatal_errors 0/2s critical")
+    Ctl(host).run("release-gpus")
+    card.set_errors(slot, fatal=2)
+    Ctl(host).run("release-gpus", 0)
+    nvml.wait_looks(gpu)
+    nvml.expect(gpu, Health="ok", PcieCorrectedErrors=9000, PcieFatalErrors=2)
+    assert host.events() == []
+    card.set_errors(slot.parent, fatal=1)
+    trap = host.trapd.wait("rdmaGpuDegraded", gpu)
+    assert trap["rdmaEventSeverity"] == "critical"
+    assert "pcie_fatal_errors rose by 1" in trap["rdmaEventText"]
+    assert Ctl(host).json("status")["gpus"][0]["pcie_fatal_errors"] == 3
+    host.trapd.wait("rdmaGpuRestored", gpu)
+
+
+@pytest.mark.parametrize("result", [UNKNOWN, pytest.param("hang", marks=pytest.mark.slow)])
+def test_pcie_alarms_outlast_a_call_that_fails_or_hangs(host, result):
+    nvml = Nvml(host)
+    gpu = nvml.uuids[0]
+    slot = put_in_slot(host.tree, "0000:1b:00.0")
+    card.set_link(slot, (32, 8))
+    nvml.start("mlx4", threshold="pcie_fatal_errors 0/1h critical")
+    card.set_errors(slot, fatal=1)
+    wait_equal(host.alarms, [("gpuState", gpu)] * 2)
+    nvml.fail("nvmlDeviceGetUUID", result, gpu)
+    host.trapd.wait("rdmaGpuUnhealthy", gpu)
+    nvml.expect(gpu, Health="critical", PcieWidth=None)
+    nvml.mend()
+    nvml.expect(gpu, Health="critical", PcieWidth=8)
+    assert "rdmaGpuRestored" not in [event[0] for event in host.events()]
+
+
+def test_what_waits_for_hold_down_is_not_ok(host):
+    nvml = Nvml(host).start("mlx4", hold_down="1h")
+    plug(host.tree, "0000:1d:00.0")
+    wait_equal(lambda: host.get("rdmaGpuOverallHealth"), "unknown")
+    nvml.set(nvml.uuids[0], nvlinks_down=1)
+    assert "NVLinks" in nvml.expect(nvml.uuids[0], Health="unknown")["HealthReason"]
+    assert host.events() == []
 
 
 def test_gpu_on_the_bus_that_nvml_does_not_list(host):

@@ -5,6 +5,7 @@
     host.trapd.wait("rdmaGpuUnhealthy", nvml.uuids[0])
 """
 
+from . import card
 from .checkout import BUILD
 from .process import wait_equal, wait_for, wait_row
 
@@ -23,6 +24,7 @@ def place(tree, path, numa_node=0):
     address = path.rsplit("/", 1)[1]
     link, folder = tree.root / "bus/pci/devices" / address, tree.root / "devices" / path
     folder.parent.mkdir(parents=True, exist_ok=True)
+    link.parent.mkdir(parents=True, exist_ok=True)
     if link.exists():
         links = {p: p.resolve() for p in tree.root.rglob("*") if p.is_symlink()}
         old = link.resolve()
@@ -48,6 +50,13 @@ def plug(tree, address, driver="nvidia", kind="0x030200"):
         (folder / "class").write_text(f"{kind}\n")
         (folder / "vendor").write_text("0x10de\n")
     return folder
+
+
+def put_in_slot(tree, address, **modes):
+    """Put a GPU's function below a root port of its own. Returns its folder."""
+    place(tree, f"pci0000:18/{address}")
+    return card.put_behind_port(tree.root, (tree.root / "bus/pci/devices" / address).resolve(),
+                                f"0000:18:{address[5:7]}.0", **modes)
 
 
 class Nvml:

@@ -1,6 +1,7 @@
 /* The inside of gpus.h, for the files of this folder. */
 #pragma once
 
+#include "health/card/error_sums.h"
 #include "health/gpu/gpus.h"
 
 #define RELEASE_COMMAND "rdma-snmpctl release-gpus"
@@ -33,11 +34,16 @@ struct watched_gpu {
 
 	struct gpu_state state; /* from the last look */
 	struct streak slowed, uncontained, unreadable;
-	bool next_errors_contained; /* an Xid has said so since the last look */
-	msec_t nvlinks_down_since;  /* 0 unless fewer are active than it has had */
+	bool next_errors_contained;    /* an Xid has said so since the last look */
+	msec_t nvlinks_down_since;     /* 0 unless fewer are active than it has had */
+	msec_t current_since;	       /* of its state; 0 while that is not current */
+	struct error_sums pcie_errors; /* all zero before the first look */
+	const char *
+		undecided; /* why its state is neither ok nor an alarm; NULL if it is one of them */
 
 	struct health base_health; /* without latched faults: ok, unknown or notMonitored */
 	bool was_watched;	   /* since `gpu on` */
+	bool restored;		   /* it is from the state file */
 	bool may_have_old_alarms;  /* whose latches a reboot has ended */
 	msec_t unwatched_since;	   /* 0 unless its base health is unknown */
 };
@@ -74,6 +80,8 @@ struct gpus {
 struct watched_gpu *gpu_find(const struct gpus *gpus, const char *uuid);
 /* Its row and its faults go; its index is kept. */
 void gpu_retire(struct gpus *gpus, struct watched_gpu *gpu);
+/* Retires the saved GPUs once the state file has turned out to be another machine's. */
+void gpus_drop_foreign(struct gpus *gpus);
 
 /* events.c */
 
@@ -96,11 +104,14 @@ struct finding gpu_describe_fault(const struct gpus *gpus, const struct watched_
 /* state_rules.c */
 
 void gpu_take_state(struct gpus *gpus, struct watched_gpu *gpu, const struct gpu_state *state);
+/* After a reload. */
+void gpu_configure_state(const struct gpus *gpus, struct watched_gpu *gpu);
 void gpu_note_contained_error(struct gpus *gpus, struct watched_gpu *gpu);
 /* Whether the last look still stands for the GPU. */
 bool gpu_state_is_current(const struct gpus *gpus, const struct watched_gpu *gpu);
 bool gpu_state_is_unreadable(const struct gpus *gpus, const struct watched_gpu *gpu);
-void gpu_check_state(struct gpus *gpus, struct watched_gpu *gpu, struct schedule *schedule);
+/* Returns why the GPU is not ok though it has no alarm yet, or NULL. */
+const char *gpu_check_state(struct gpus *gpus, struct watched_gpu *gpu, struct schedule *schedule);
 
 /* count_rule.c */
 

@@ -31,6 +31,7 @@ static struct watched_gpu *add(struct gpus *gpus, const struct saved_gpu *known)
 
 static void free_gpu(struct watched_gpu *gpu)
 {
+	error_sums_free(&gpu->pcie_errors);
 	free(gpu->latches);
 	free(gpu);
 }
@@ -63,6 +64,7 @@ static struct watched_gpu *find_or_add(struct gpus *gpus, const char *uuid)
 
 void gpu_retire(struct gpus *gpus, struct watched_gpu *gpu)
 {
+	error_sums_free(&gpu->pcie_errors);
 	free(gpu->latches);
 	*gpu = (struct watched_gpu){ .known = gpu->known };
 	gpu->known.expected = false;
@@ -73,6 +75,23 @@ void gpu_retire(struct gpus *gpus, struct watched_gpu *gpu)
 static bool is_missing(const struct watched_gpu *gpu)
 {
 	return gpu->known.expected && !gpu->listed;
+}
+
+void gpus_drop_foreign(struct gpus *gpus)
+{
+	if (!host_state_was_foreign(gpus->host) ||
+	    (gpus->status != GPU_WATCHING && !gpus->no_hardware))
+		return;
+	/* If one of them is here, it was only the RDMA cards that were changed. */
+	bool any_is_here = false;
+
+	for (size_t i = 0; i < gpus->count; i++)
+		any_is_here |= gpus->all[i]->restored && gpus->all[i]->listed;
+	for (size_t i = 0; i < gpus->count; i++) {
+		if (gpus->all[i]->restored && !any_is_here)
+			gpu_retire(gpus, gpus->all[i]);
+		gpus->all[i]->restored = false;
+	}
 }
 
 /* A GPU whose UUID can't be read is most likely a known one that is missing from the list. */
@@ -261,6 +280,7 @@ struct gpus *gpus_create(struct host *host, const struct saved_state *saved)
 	for (size_t i = 0; i < saved->gpu_count; i++) {
 		struct watched_gpu *gpu = add(gpus, &saved->gpus[i]);
 
+		gpu->restored = true;
 		restore_baseline(gpu, saved);
 		/* Even if not `rebooted`: an earlier run may have stopped before ending them. */
 		gpu->may_have_old_alarms = true;
@@ -280,6 +300,8 @@ void gpus_configure(struct gpus *gpus, const struct settings *settings,
 	gpus->settings = settings;
 	gpus->overrides = overrides;
 	gpus->unchecked = true;
+	for (size_t i = 0; i < gpus->count; i++)
+		gpu_configure_state(gpus, gpus->all[i]);
 	if (gpus->on == settings->gpu)
 		return;
 	gpus->on = settings->gpu;

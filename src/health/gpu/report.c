@@ -113,10 +113,15 @@ static void find_nearest(const struct gpus *gpus, const struct snapshot *snapsho
 static struct health base_health_of(const struct watched_gpu *gpu)
 {
 	struct health health = { gpu->base_health.level, "" };
+	char reason[TEXT_SIZE];
 
 	if (*gpu->base_health.reason)
 		TEXT_FORMAT(health.reason, "%s: %s", gpu->known.identity.uuid,
 			    gpu->base_health.reason);
+	if (gpu->undecided) {
+		TEXT_FORMAT(reason, "%s: %s", gpu->known.identity.uuid, gpu->undecided);
+		health_worsen(&health, HEALTH_UNKNOWN, reason);
+	}
 	return health;
 }
 
@@ -181,6 +186,23 @@ static void report_health(const struct gpus *gpus, const struct watched_gpu *gpu
 	report_instances(gpus, gpu, &whole, report);
 }
 
+static void report_pcie(struct gpu *row)
+{
+	const struct pcie_reading *pcie = &row->state.pcie;
+	int32_t width = pcie->links->now.width, best = pcie->links->best.width;
+
+	if (pcie->link_count) {
+		row->pcie_width = (struct optional_u64){ (uint64_t)width, width > 0 };
+		row->pcie_max_width = (struct optional_u64){ (uint64_t)best, best > 0 };
+	}
+	for (const struct aer_totals *end = pcie->errors; end < pcie->errors + LINK_ENDS; end++) {
+		for (enum aer_class kind = 0; kind < AER_CLASSES; kind++) {
+			row->pcie_errors[kind].value += end->known[kind] ? end->counts[kind] : 0;
+			row->pcie_errors[kind].known |= end->known[kind];
+		}
+	}
+}
+
 static void report_gpu(const struct gpus *gpus, const struct watched_gpu *gpu,
 		       struct snapshot *snapshot)
 {
@@ -197,6 +219,7 @@ static void report_gpu(const struct gpus *gpus, const struct watched_gpu *gpu,
 		(struct optional_u64){ baseline->nvlinks, row->state.active_nvlinks.known };
 	row->contained_ecc =
 		(struct optional_u64){ baseline->contained_ecc, row->state.uncorrected_ecc.known };
+	report_pcie(row);
 	report_health(gpus, gpu, row, snapshot);
 	find_nearest(gpus, snapshot, row);
 }
@@ -221,6 +244,8 @@ void gpus_report(const struct gpus *gpus, struct snapshot *snapshot)
 			report_gpu(gpus, gpus->all[i], snapshot);
 	report->presence = gpus_presence(gpus);
 	worsen_by_alarms(snapshot, ALARM_GPU_COUNT, ALL_GPUS, &report->health);
+	if (gpus->missing_since)
+		health_worsen(&report->health, HEALTH_UNKNOWN, "a GPU seems to be missing");
 	/* One settings file may serve hosts with and without GPUs. */
 	if (!exemption && report->status != GPU_WATCHING && !gpus->no_hardware && !gpus->released) {
 		TEXT_FORMAT(reason, "GPUs are not watched: %s", report->reason);

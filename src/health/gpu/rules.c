@@ -251,8 +251,6 @@ static void apply_rules(struct gpus *gpus, struct watched_gpu *gpu, struct sched
 
 		alarms_raise(alarms, &fault, now);
 	}
-	if (settings_enable(gpus->settings, ALARM_GPU_STATE) && !gpu_is_passed_through(gpus, gpu))
-		gpu_check_state(gpus, gpu, schedule);
 	/* A GPU that has failed as a whole needs no second alarm for being unwatched. */
 	if (due && (alarmed || !gpu_has_failed(gpus, gpu))) {
 		TEXT_APPEND(unwatched.text, ": %s", gpu->base_health.reason);
@@ -276,12 +274,18 @@ static void check_gpu(struct gpus *gpus, struct watched_gpu *gpu, struct schedul
 		gpu->unwatched_since = schedule->now.monotonic;
 	if (gpu->known.expected && !gpus_exemption(gpus))
 		apply_rules(gpus, gpu, schedule);
+	const char *undecided = gpu_check_state(gpus, gpu, schedule);
+
+	if (undecided != gpu->undecided)
+		host_changed(gpus->host, false);
+	gpu->undecided = undecided;
 	alarms_sweep(host_alarms(gpus->host), SCOPE_GPU, gpu->known.index, gpu->known.identity.uuid,
 		     schedule->now);
 }
 
 void gpus_check(struct gpus *gpus, struct schedule *schedule)
 {
+	gpus_drop_foreign(gpus);
 	if (gpus->all_suspect && schedule_reached(schedule, gpus->suspect_until)) {
 		gpus->all_suspect = false;
 		gpus->unchecked = true;
@@ -292,7 +296,7 @@ void gpus_check(struct gpus *gpus, struct schedule *schedule)
 		struct watched_gpu *gpu = gpus->all[i];
 
 		if (gpus->unchecked ||
-		    (gpu->known.expected && (gpu->unwatched_since || gpu->nvlinks_down_since)))
+		    (gpu->known.expected && (gpu->unwatched_since || gpu->undecided)))
 			check_gpu(gpus, gpu, schedule);
 	}
 	if (gpus->unchecked || gpus->missing_since)

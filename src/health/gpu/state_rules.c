@@ -4,6 +4,8 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "health/card/pcie_rules.h"
+#include "health/card/standing.h"
 #include "health/gpu/internal.h"
 
 /* One look may catch a change of clocks, or an ECC error whose Xid is still on its way. */
@@ -55,6 +57,24 @@ static void take_ecc_count(struct gpus *gpus, struct watched_gpu *gpu, uint64_t 
 	count_look(&gpu->uncontained, has_uncontained_errors(gpu));
 }
 
+void gpu_configure_state(const struct gpus *gpus, struct watched_gpu *gpu)
+{
+	if (gpu->pcie_errors.count)
+		error_sums_configure(&gpu->pcie_errors, gpus->settings, SCOPE_GPU, gpu->known.index,
+				     gpu->known.identity.uuid);
+}
+
+/* Errors from a time without looks don't count: a reset may have caused them. */
+static void take_pcie_errors(const struct gpus *gpus, struct watched_gpu *gpu)
+{
+	if (!gpu->current_since) {
+		error_sums_free(&gpu->pcie_errors);
+		gpu->pcie_errors = pcie_error_sums(ALARM_GPU_STATE);
+		gpu_configure_state(gpus, gpu);
+	}
+	pcie_observe(&gpu->pcie_errors, &gpu->state.pcie);
+}
+
 void gpu_take_state(struct gpus *gpus, struct watched_gpu *gpu, const struct gpu_state *state)
 {
 	bool is_first = !gpu->state.read_at;
@@ -63,6 +83,7 @@ void gpu_take_state(struct gpus *gpus, struct watched_gpu *gpu, const struct gpu
 	if (!gpu->has_state || state->read_at == gpu->state.read_at)
 		return;
 	gpu->state = *state;
+	take_pcie_errors(gpus, gpu);
 	count_look(&gpu->unreadable, *state->problem);
 	if (state->uncorrected_ecc.known)
 		take_ecc_count(gpus, gpu, state->uncorrected_ecc.value);
@@ -88,7 +109,7 @@ bool gpu_state_is_unreadable(const struct gpus *gpus, const struct watched_gpu *
 	return confirms(gpu->unreadable, true) && settings_enable(gpus->settings, ALARM_GPU_STATE);
 }
 
-enum verdict {
+enum judgement {
 	NOT_AVAILABLE, /* this GPU doesn't give the value, so an alarm ends as not monitored */
 	UNDECIDED,     /* an alarm stays as it is */
 	GOOD,
@@ -99,16 +120,16 @@ enum verdict {
 struct state_check {
 	const struct gpus *gpus;
 	struct watched_gpu *gpu;
-	struct schedule *schedule;
+	struct check *entity;
 	struct finding finding;
 };
 
-static enum verdict without_value(const struct watched_gpu *gpu)
+static enum judgement without_value(const struct watched_gpu *gpu)
 {
 	return *gpu->state.problem ? UNDECIDED : NOT_AVAILABLE;
 }
 
-static enum verdict judge_remap_failure(struct state_check *check)
+static enum judgement judge_remap_failure(struct state_check *check)
 {
 	struct optional_u64 failed = check->gpu->state.remap_failed;
 
@@ -120,7 +141,7 @@ static enum verdict judge_remap_failure(struct state_check *check)
 	return failed.value ? BAD : GOOD;
 }
 
-static enum verdict judge_pending_repair(struct state_check *check)
+static enum judgement judge_pending_repair(struct state_check *check)
 {
 	const struct gpu_state *state = &check->gpu->state;
 
@@ -147,7 +168,7 @@ static bool has_alarm_for_errors(const struct gpus *gpus, const struct watched_g
 	return gpu_has_failed(gpus, gpu);
 }
 
-static enum verdict judge_ecc(struct state_check *check)
+static enum judgement judge_ecc(struct state_check *check)
 {
 	const struct watched_gpu *gpu = check->gpu;
 	uint64_t count = gpu->state.uncorrected_ecc.value;
@@ -166,7 +187,7 @@ static enum verdict judge_ecc(struct state_check *check)
 }
 
 /* The hold-down is for the time after a boot or a reset, in which links are still trained. */
-static enum verdict judge_nvlinks(struct state_check *check)
+static enum judgement judge_nvlinks(struct state_check *check)
 {
 	struct watched_gpu *gpu = check->gpu;
 	struct optional_u64 active = gpu->state.active_nvlinks;
@@ -180,9 +201,9 @@ static enum verdict judge_nvlinks(struct state_check *check)
 		return without_value(gpu);
 	if (active.value >= gpu->baseline.nvlinks)
 		return GOOD;
-	gpu->nvlinks_down_since = since ? since : check->schedule->now.monotonic;
-	if (!schedule_reached(check->schedule,
-			      gpu->nvlinks_down_since + check->gpus->settings->hold_down))
+	gpu->nvlinks_down_since = since ? since : check->entity->now.monotonic;
+	if (!check_held_down(check->entity, gpu->nvlinks_down_since,
+			     "not all of its NVLinks are active"))
 		return UNDECIDED;
 	TEXT_APPEND(check->finding.text,
 		    ": %" PRIu64 " NVLink%s active, and it has had %u; see nvidia-smi nvlink -s, "
@@ -192,7 +213,7 @@ static enum verdict judge_nvlinks(struct state_check *check)
 	return BAD;
 }
 
-static enum verdict judge_slowdown(struct state_check *check)
+static enum judgement judge_slowdown(struct state_check *check)
 {
 	static const struct {
 		const char *cause, *suspect;
@@ -221,7 +242,7 @@ static enum verdict judge_slowdown(struct state_check *check)
 static const struct state_rule {
 	const char *variant; /* of the alarm's key; the state file holds it */
 	enum health_level severity;
-	enum verdict (*judge)(struct state_check *check);
+	enum judgement (*judge)(struct state_check *check);
 	const char *when_good;
 } rules[] = {
 	/* clang-format off */
@@ -233,34 +254,53 @@ static const struct state_rule {
 	/* clang-format on */
 };
 
-void gpu_check_state(struct gpus *gpus, struct watched_gpu *gpu, struct schedule *schedule)
+static void apply_rule(const struct gpus *gpus, struct watched_gpu *gpu, struct check *entity,
+		       const struct state_rule *rule)
 {
-	struct alarms *alarms = host_alarms(gpus->host);
-	bool is_current = gpu_state_is_current(gpus, gpu);
+	struct finding good = gpu_finding(gpu, ALARM_GPU_STATE, rule->variant, rule->severity);
+	struct state_check check = { gpus, gpu, entity, good };
 
-	/* Looks with a gap between them are not in a row. */
-	if (!is_current) {
-		gpu->nvlinks_down_since = 0;
-		gpu->slowed.looks = 0;
+	switch (rule->judge(&check)) {
+	case BAD:
+		alarms_raise(entity->alarms, &check.finding, entity->now);
+		break;
+	case GOOD:
+		TEXT_APPEND(good.text, ": %s", rule->when_good);
+		alarms_clear(entity->alarms, &good, entity->now);
+		break;
+	case UNDECIDED:
+		alarms_keep(entity->alarms, &good.key);
+		break;
+	case NOT_AVAILABLE:
+		break;
 	}
-	for (const struct state_rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
-		struct finding label =
-			gpu_finding(gpu, ALARM_GPU_STATE, rule->variant, rule->severity);
-		struct state_check check = { gpus, gpu, schedule, label };
+}
 
-		switch (is_current ? rule->judge(&check) : UNDECIDED) {
-		case BAD:
-			alarms_raise(alarms, &check.finding, schedule->now);
-			break;
-		case GOOD:
-			TEXT_APPEND(label.text, ": %s", rule->when_good);
-			alarms_clear(alarms, &label, schedule->now);
-			break;
-		case UNDECIDED:
-			alarms_keep(alarms, &label.key);
-			break;
-		case NOT_AVAILABLE:
-			break;
-		}
+const char *gpu_check_state(struct gpus *gpus, struct watched_gpu *gpu, struct schedule *schedule)
+{
+	bool is_enabled = gpu->known.expected && !gpus_exemption(gpus) &&
+			  settings_enable(gpus->settings, ALARM_GPU_STATE) &&
+			  !gpu_is_passed_through(gpus, gpu);
+
+	if (!is_enabled || !gpu_state_is_current(gpus, gpu))
+		gpu->current_since = gpu->nvlinks_down_since = gpu->slowed.looks = 0;
+	else if (!gpu->current_since)
+		gpu->current_since = schedule->now.monotonic;
+	if (!is_enabled)
+		return NULL;
+	struct finding owner = gpu_finding(gpu, ALARM_GPU_STATE, "", HEALTH_OK);
+	struct check check = check_begin(host_alarms(gpus->host), gpus->settings, schedule,
+					 owner.entity, gpu->current_since);
+
+	check.label = owner.text;
+	if (!gpu->current_since) {
+		standing_keep(&check, &owner.key);
+		return NULL;
 	}
+	for (size_t i = 0; i < COUNT_OF(rules); i++)
+		apply_rule(gpus, gpu, &check, &rules[i]);
+	pcie_check_links(&check, &owner.key, &gpu->state.pcie,
+			 (struct pcie_demand){ .width_only = true });
+	error_sums_check(&check, &gpu->pcie_errors);
+	return check.verdict.level == HEALTH_OK ? NULL : check.verdict.reason;
 }
