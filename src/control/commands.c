@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "control/check.h"
 #include "control/repaired.h"
+#include "control/silence.h"
 #include "view/snapshot_json.h"
 
 /* So that the doctor can tell what keeps us from snmpd's socket. */
@@ -189,6 +190,8 @@ static const struct control_command commands[] = {
 	{ .name = "status", .run = run_status },
 	{ .name = "alarms", .run = run_alarms },
 	{ .name = "check", .run = run_check, .on_loop = true },
+	{ .name = "silence", .run = control_silence, .on_loop = true },
+	{ .name = "unsilence", .run = control_unsilence, .on_loop = true },
 	{ .name = "test-trap", .run = run_test_trap, .on_loop = true },
 	{ .name = "delivery", .run = run_delivery, .on_loop = true },
 	{ .name = "clear", .run = run_clear, .on_loop = true },

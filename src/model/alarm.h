@@ -61,6 +61,9 @@ struct alarm {
 	struct moment raised;
 	bool notified; /* its raise was queued for sending, so its clear must be too */
 	bool outdated; /* the receiver needs its raise again, as after a change of severity */
+	bool silenced;
+	/* In a copy: the worst of its entity's alarms that are not silenced, or ok. */
+	enum health_level unsilenced_severity;
 };
 
 struct event {

@@ -15,5 +15,9 @@ void saved_state_clear(struct saved_state *saved)
 	free(saved->queue);
 	free(saved->unwatched);
 	free(saved->outdated);
+	free(saved->runs);
+	free(saved->baselines);
+	free(saved->rises);
+	free(saved->silences);
 	*saved = (struct saved_state){ 0 };
 }

@@ -5,6 +5,7 @@
 
 #include "model/alarm.h"
 #include "model/gpu.h"
+#include "model/silence.h"
 
 #define BOOT_ID_SIZE 40
 
@@ -34,10 +35,34 @@ struct saved_mark {
 	uint32_t number;
 };
 
+/* Of the agent that wrote the file. Release 0.1.0 wrote none. */
+struct saved_run {
+	bool stopped; /* this was its last write */
+};
+
+/* Whether the state file has every event that the receiver may have got. */
+enum event_record {
+	EVENTS_COMPLETE,
+	EVENTS_MISSING,
+	EVENTS_NEVER_SAVED, /* there is no file, and can be none: this may be a first start */
+};
+
+/* A port's or a device's counter: its value at the time `to`, or its rise since `from`. */
+struct saved_count {
+	enum alarm_scope scope;
+	uint32_t subject;
+	char counter[NAME_SIZE];
+	msec_t window; /* of the rules that hold a rise; 0 for link losses */
+	msec_t from, to;
+	uint64_t amount;
+};
+
 /* Devices and ports are in the order of their indexes. */
 struct saved_state {
 	char boot_id[BOOT_ID_SIZE];
 	bool rebooted; /* since it was written; not in the file */
+	bool crashed; /* the file was up to date when the agent was killed in this boot; likewise */
+	enum event_record events; /* likewise */
 	uint32_t last_device_index, last_alarm_id, last_sequence;
 	uint64_t events_suppressed, events_dropped;
 	uint32_t unreported_throttled; /* since the last rdmaNotificationsSuppressed */
@@ -59,6 +84,11 @@ struct saved_state {
 	struct saved_mark *unwatched; /* the sequence numbers of clears with CLEAR_NOT_WATCHED */
 	struct saved_mark *outdated;  /* the ids of such alarms */
 	size_t unwatched_count, outdated_count;
+	struct saved_run *runs;
+	struct saved_count *baselines, *rises;
+	size_t run_count, baseline_count, rise_count;
+	struct silence *silences;
+	size_t silence_count;
 };
 
 /* Frees what it holds and leaves it empty. */

@@ -31,6 +31,7 @@ void snapshot_release(struct snapshot *snapshot)
 	free(snapshot->cards.pcie);
 	free(snapshot->cards.reporters);
 	free(snapshot->cards.sensors);
+	free(snapshot->silences);
 	free(snapshot->gpu.gpus);
 	free(snapshot->gpu.instances);
 	fabric_figures_release(snapshot->fabric.figures);

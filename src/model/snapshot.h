@@ -10,6 +10,7 @@
 #include "model/fabric.h"
 #include "model/gpu.h"
 #include "model/optional.h"
+#include "model/silence.h"
 
 struct device {
 	uint32_t index;
@@ -73,6 +74,8 @@ struct snapshot {
 	size_t alarm_count;
 	struct event *log;
 	size_t log_count;
+	struct silence *silences;
+	size_t silence_count;
 
 	struct card_report cards;
 	struct gpu_report gpu;

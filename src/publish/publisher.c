@@ -1,5 +1,6 @@
 #include "publish/publisher.h"
 
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -9,10 +10,13 @@
 /* A receiver reads traps from UDP, and drops what comes faster than it can log. */
 #define OFFER_GAP 2
 /*
- * An event is saved before it is sent, so that after kill -9 its alarm isn't raised again and its
- * number isn't used twice. But a slow disk must not delay it by more than this.
+ * An event is saved before it is sent, so that after kill -9 its alarm isn't raised again. A
+ * slow disk must not delay it by more than this; then the marker tells a restart that it is
+ * missing.
  */
 #define LONGEST_WAIT_FOR_SAVE 40
+/* The marker takes this long only on a disk that hangs altogether. */
+#define LONGEST_WAIT_FOR_MARKER 250
 /*
  * Saving a thousand queued events after each one that snmpd accepts would slow their delivery to a
  * crawl. While more than this many wait, kill -9 may repeat those of the last gap.
@@ -29,7 +33,7 @@ struct publisher {
 
 	bool refreshing;
 	uint64_t refreshes, published_revision;
-	uint32_t published_sequence;
+	uint32_t published_sequence, marked_sequence;
 	msec_t published_at, accepted_at, saved_at;
 	bool offered;
 };
@@ -97,12 +101,12 @@ static bool is_unsaved(const struct publisher *publisher)
 	return store_progress(publisher->store).revision != host_saved_revision(publisher->host);
 }
 
-static void save(struct publisher *publisher)
+static void save(struct publisher *publisher, bool stopping)
 {
 	struct saved_state saved = { 0 };
 
 	collector_save(publisher->collector, &saved);
-	store_save(publisher->store, &saved, host_saved_revision(publisher->host));
+	store_save(publisher->store, &saved, host_saved_revision(publisher->host), stopping);
 	saved_state_clear(&saved);
 	publisher->saved_at = clock_now();
 }
@@ -124,6 +128,9 @@ static bool may_offer(const struct publisher *publisher, const struct event *eve
 	if (event->sequence > saved.last_sequence && !saved.failing &&
 	    !schedule_reached(schedule, event->time.monotonic + LONGEST_WAIT_FOR_SAVE))
 		return false;
+	if (event->sequence > MAX(saved.last_sequence, publisher->marked_sequence) &&
+	    !schedule_reached(schedule, event->time.monotonic + LONGEST_WAIT_FOR_MARKER))
+		return false;
 	/* Whoever polls on getting the trap must find what it tells of. */
 	if (event->sequence > publisher->published_sequence &&
 	    is_outdated(publisher, schedule->now.monotonic)) {
@@ -139,7 +146,8 @@ void publisher_run(struct publisher *publisher, struct schedule *schedule)
 	refresh_if_wanted(publisher, schedule);
 	if (is_unsaved(publisher) && store_is_ready(publisher->store, schedule) &&
 	    !save_can_wait(publisher, schedule))
-		save(publisher);
+		save(publisher, false);
+	publisher->marked_sequence = store_mark(publisher->store, publisher->outbox->last_sequence);
 	if (is_outdated(publisher, schedule->now.monotonic) &&
 	    schedule_reached(schedule, publisher->published_at + PUBLISH_GAP))
 		publish(publisher, false);
@@ -163,8 +171,10 @@ void publisher_await_acceptance(struct publisher *publisher, msec_t deadline)
 
 void publisher_flush(struct publisher *publisher, msec_t deadline)
 {
-	if (store_wait(publisher->store, deadline) && is_unsaved(publisher)) {
-		save(publisher);
-		store_wait(publisher->store, deadline);
-	}
+	if (!store_wait(publisher->store, deadline))
+		return;
+	save(publisher, true);
+	store_wait(publisher->store, deadline);
+	store_mark(publisher->store, publisher->outbox->last_sequence);
+	store_wait(publisher->store, deadline);
 }

@@ -16,5 +16,5 @@ void publisher_run(struct publisher *publisher, struct schedule *schedule);
 
 /* Waits for snmpd's answer to the offered event, which would else be sent again after a restart. */
 void publisher_await_acceptance(struct publisher *publisher, msec_t deadline);
-/* Saves what is not saved, by the deadline. */
+/* Saves for the last time, by the deadline. */
 void publisher_flush(struct publisher *publisher, msec_t deadline);

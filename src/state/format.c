@@ -113,6 +113,31 @@ static const struct field mark_fields[] = {
 	NUMBER(saved_mark, number, 1, UINT32_MAX),
 };
 
+static const struct field run_fields[] = {
+	FLAG(saved_run, stopped),
+};
+
+static const struct field count_fields[] = {
+	NUMBER(saved_count, scope, SCOPE_DEVICE, SCOPE_PORT),
+	ANY32(saved_count, subject),
+	TEXT(saved_count, counter),
+	NUMBER(saved_count, window, 0, INT64_MAX / 4),
+	NUMBER(saved_count, from, 0, INT64_MAX / 4),
+	NUMBER(saved_count, to, 0, INT64_MAX / 4),
+	NUMBER(saved_count, amount, 0, UINT64_MAX),
+};
+
+static const struct field silence_fields[] = {
+	NUMBER(silence, id, 1, INT32_MAX),
+	ANY32(silence, kinds),
+	TEXT(silence, pattern),
+	TEXT(silence, reason),
+	NUMBER(silence, end.monotonic, 0, INT64_MAX / 4),
+	NUMBER(silence, end.wall, 0, INT64_MAX / 4),
+	NUMBER(silence, duration, 1, LONGEST_SILENCE),
+	FLAG(silence, by_wall_clock),
+};
+
 #define LIST(fields, array, count) \
 	fields, COUNT_OF(fields), offsetof(struct saved_state, array), offsetof(struct saved_state, count), \
 	sizeof(*((struct saved_state *)NULL)->array)
@@ -137,6 +162,10 @@ static const struct record_type {
 	{ "queue",  LIST(event_fields, queue, queue_count),      QUEUE_LIMIT, false },
 	{ "unwatched", LIST(mark_fields, unwatched, unwatched_count), QUEUE_LIMIT + LOG_SIZE, true },
 	{ "outdated",  LIST(mark_fields, outdated, outdated_count),   SIZE_MAX, true },
+	{ "run",       LIST(run_fields, runs, run_count),             1,        false },
+	{ "silence",   LIST(silence_fields, silences, silence_count), MAX_SILENCES, true },
+	{ "baseline",  LIST(count_fields, baselines, baseline_count), SIZE_MAX, false },
+	{ "rise",      LIST(count_fields, rises, rise_count),         SIZE_MAX, false },
 };
 /* clang-format on */
 

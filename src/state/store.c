@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,11 +15,18 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "state/format.h"
+#include "state/marker.h"
 
 #define FILE_LIMIT ((size_t)64 << 20)
 #define RETRY_AFTER (5 * SECONDS)
 /* An instance that was just told to stop may need this long to let go of the lock. */
 #define LOCK_TIMEOUT 500
+/* More events than a host makes in the seconds that a loss of power takes from the disk. */
+#define SEQUENCE_GAP 100000
+/* Where nothing tells the last sequence number, the clock gives one: so many a second since 2026.
+ */
+#define SEQUENCES_A_SECOND 8
+#define SEQUENCE_EPOCH 1767225600
 
 struct store {
 	char *folder, *path;
@@ -32,6 +40,8 @@ struct store {
 	size_t size;
 	struct store_progress writing, progress;
 	msec_t retry_at;
+	struct marker marked, to_mark;
+	bool marking;
 };
 
 /* The folder itself is locked: that needs no permission to write, and leaves no file behind. */
@@ -75,7 +85,8 @@ static void set_aside(const struct store *store, const char *reason)
 	free(aside);
 }
 
-static void load(const struct store *store, struct saved_state *saved)
+/* False if there is a file, and it is of no use. */
+static bool load(const struct store *store, struct saved_state *saved)
 {
 	struct error error;
 	char *text;
@@ -84,17 +95,21 @@ static void load(const struct store *store, struct saved_state *saved)
 
 	*saved = (struct saved_state){ 0 };
 	if (problem == ENOENT || problem == ENOTDIR)
-		return;
+		return true;
 	/* In a folder that we can't write to, the file can't be set aside, nor overwritten. */
 	if (problem == EACCES && access(store->folder, W_OK | X_OK)) {
 		log_warning("cannot read %s: %s; starting afresh", store->path, strerror(problem));
 	} else if (problem) {
 		set_aside(store, strerror(problem));
 	} else {
-		if (!state_parse(text, size, saved, &error))
+		bool parsed = state_parse(text, size, saved, &error);
+
+		if (!parsed)
 			set_aside(store, error.text);
 		free(text);
+		return parsed;
 	}
+	return false;
 }
 
 static void read_boot_id(struct store *store)
@@ -118,6 +133,41 @@ static void forget_monotonic_times(struct saved_state *saved)
 		saved->queue[i].time.monotonic = 0;
 }
 
+/* Goes past every sequence number, and so every alarm id, that may have been sent. */
+static void skip_numbers(struct saved_state *saved, uint32_t marked, bool by_clock)
+{
+	int64_t from_clock = MAX(clock_wall_seconds() - SEQUENCE_EPOCH, 0) * SEQUENCES_A_SECOND;
+	uint64_t last = (uint64_t)MAX(saved->last_sequence, marked) + SEQUENCE_GAP;
+
+	if (by_clock)
+		last = MAX(last, (uint32_t)from_clock);
+	saved->last_alarm_id = saved->last_sequence = (uint32_t)MIN(last, UINT32_MAX);
+}
+
+/* Finds out whether the file has all that the last run did, and leaves a marker for the next. */
+static void check_last_run(struct store *store, struct saved_state *saved, bool usable)
+{
+	struct marker last = { 0 };
+	bool has_marker = marker_read(store->folder, &last);
+	/* If it can't be written now, it may have been so in the last run too. */
+	bool writable = marker_write(
+		store->folder,
+		(struct marker){ has_marker ? last.sequence : saved->last_sequence, false });
+	bool interrupted = saved->run_count && !saved->runs[0].stopped;
+	bool is_first = usable && !has_marker && !*saved->boot_id;
+	bool number_lost = !usable || !writable || (saved->run_count && !has_marker);
+
+	/* A loss of power takes the marker's last changes too. */
+	if (number_lost || last.sequence > saved->last_sequence ||
+	    (interrupted && saved->rebooted)) {
+		saved->events = is_first ? EVENTS_NEVER_SAVED : EVENTS_MISSING;
+		skip_numbers(saved, last.sequence, number_lost);
+	}
+	saved->crashed = interrupted && !saved->events && !last.save_failed;
+	store->marked.sequence = saved->last_sequence;
+	marker_write(store->folder, store->marked);
+}
+
 struct store *store_open(const char *folder, int wakeup_fd, struct saved_state *saved,
 			 struct error *error)
 {
@@ -134,11 +184,14 @@ struct store *store_open(const char *folder, int wakeup_fd, struct saved_state *
 	pthread_mutex_init(&store->lock, NULL);
 	condition_init(&store->written);
 	read_boot_id(store);
-	load(store, saved);
+	bool usable = load(store, saved);
+
 	saved->rebooted = !text_equal(saved->boot_id, store->boot_id);
 	if (saved->rebooted)
 		forget_monotonic_times(saved);
-	store->progress.last_sequence = saved->last_sequence;
+	/* No revision is this one, so the start of this run is written. */
+	store->progress = (struct store_progress){ UINT64_MAX, saved->last_sequence, false };
+	check_last_run(store, saved, usable);
 	return store;
 }
 
@@ -186,8 +239,9 @@ bool store_is_ready(struct store *store, struct schedule *schedule)
 	return ready;
 }
 
-void store_save(struct store *store, struct saved_state *saved, uint64_t revision)
+void store_save(struct store *store, struct saved_state *saved, uint64_t revision, bool stopping)
 {
+	ARRAY_APPEND(saved->runs, saved->run_count)->stopped = stopping;
 	TEXT_COPY(saved->boot_id, store->boot_id);
 	store->text = state_format(saved, &store->size);
 	store->writing = (struct store_progress){ revision, saved->last_sequence, false };
@@ -195,6 +249,34 @@ void store_save(struct store *store, struct saved_state *saved, uint64_t revisio
 
 	if (problem)
 		finish_write(store, problem);
+}
+
+static void *write_marker(void *argument)
+{
+	struct store *store = argument;
+
+	marker_write(store->folder, store->to_mark);
+	pthread_mutex_lock(&store->lock);
+	store->marked = store->to_mark;
+	store->marking = false;
+	pthread_cond_broadcast(&store->written);
+	pthread_mutex_unlock(&store->lock);
+	wakeup_signal(store->wakeup_fd);
+	return NULL;
+}
+
+uint32_t store_mark(struct store *store, uint32_t last_sequence)
+{
+	pthread_mutex_lock(&store->lock);
+	struct marker marked = store->marked;
+
+	if (!store->marking &&
+	    (marked.sequence != last_sequence || marked.save_failed != store->progress.failing)) {
+		store->to_mark = (struct marker){ last_sequence, store->progress.failing };
+		store->marking = !thread_start(NULL, "marker", write_marker, store);
+	}
+	pthread_mutex_unlock(&store->lock);
+	return marked.sequence;
 }
 
 struct store_progress store_progress(struct store *store)
@@ -209,9 +291,10 @@ struct store_progress store_progress(struct store *store)
 bool store_wait(struct store *store, msec_t deadline)
 {
 	pthread_mutex_lock(&store->lock);
-	while (store->text && condition_wait(&store->written, &store->lock, deadline))
+	while ((store->text || store->marking) &&
+	       condition_wait(&store->written, &store->lock, deadline))
 		;
-	bool ended = !store->text;
+	bool ended = !store->text && !store->marking;
 
 	pthread_mutex_unlock(&store->lock);
 	return ended;

@@ -35,6 +35,17 @@ void put_flag(json_object *object, const char *key, bool flag)
 	put(object, key, json_object_new_boolean(flag));
 }
 
+void put_time(json_object *object, const char *key, struct moment moment)
+{
+	time_t seconds = moment.wall;
+	char text[32] = "";
+	struct tm parts;
+
+	if (gmtime_r(&seconds, &parts))
+		strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%SZ", &parts);
+	put_text(object, key, text);
+}
+
 json_object *put_object(json_object *object, const char *key)
 {
 	return put(object, key, json_object_new_object());

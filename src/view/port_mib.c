@@ -48,6 +48,14 @@ static bool log_clear_reason(const void *row, struct varbind *out)
 	return out->number != 0;
 }
 
+static bool silenced_kinds(const void *row, struct varbind *out)
+{
+	char kinds[TEXT_SIZE];
+
+	silence_kinds(row, kinds, sizeof(kinds));
+	return cell_text(kinds, out);
+}
+
 /* clang-format off */
 static const struct column scalar_columns[] = {
 	DERIVED(1,   SMI_OCTETS,  agent_version),
@@ -65,6 +73,7 @@ static const struct column scalar_columns[] = {
 	FIELD(13,    SMI_COUNTER, snapshot, events_dropped),
 	FIELD(14,    SMI_GAUGE,   snapshot, events_queued),
 	FIELD(15,    SMI_OCTETS,  snapshot, health.reason),
+	FIELD_AS(16, SMI_GAUGE,   cell_count, snapshot, silence_count),
 };
 
 static const struct column device_columns[] = {
@@ -144,6 +153,15 @@ static const struct column alarm_columns[] = {
 	FIELD(5, SMI_OCTETS,    alarm, finding.text),
 	FIELD(6, SMI_TIMESTAMP, alarm, raised.monotonic),
 	FIELD(7, SMI_OCTETS,    alarm, raised),
+	FIELD(8, SMI_INTEGER,   alarm, silenced),
+	FIELD(9, SMI_INTEGER,   alarm, unsilenced_severity),
+};
+
+static const struct column silence_columns[] = {
+	FIELD(2,   SMI_OCTETS, silence, pattern),
+	DERIVED(3, SMI_OCTETS, silenced_kinds),
+	FIELD(4,   SMI_OCTETS, silence, reason),
+	FIELD(5,   SMI_OCTETS, silence, end),
 };
 
 static const struct column log_columns[] = {
@@ -166,6 +184,7 @@ DEFINE_ROWS(ports, snapshot->ports, snapshot->port_count)
 DEFINE_ROWS(port_counters, snapshot->port_counters, snapshot->port_counter_count)
 DEFINE_ROWS(device_counters, snapshot->device_counters, snapshot->device_counter_count)
 DEFINE_ROWS(alarms, snapshot->alarms, snapshot->alarm_count)
+DEFINE_ROWS(silences, snapshot->silences, snapshot->silence_count)
 DEFINE_ROWS(events, snapshot->log, snapshot->log_count)
 
 static void index_owner_and_name(const void *row, struct oid *oid)
@@ -185,6 +204,7 @@ static const struct table tables[] = {
 	{ PORT_MIB, 8,  false, device_counters, index_owner_and_name, COLUMNS(named_columns) },
 	{ PORT_MIB, 9,  false, alarms,          index_first_field,    COLUMNS(alarm_columns) },
 	{ PORT_MIB, 10, false, events,          index_first_field,    COLUMNS(log_columns) },
+	{ PORT_MIB, 12, false, silences,        index_first_field,    COLUMNS(silence_columns) },
 };
 
 static const struct table counter_tables[] = {

@@ -7,17 +7,7 @@
 #include "view/card_json.h"
 #include "view/ethernet_json.h"
 #include "view/gpu_json.h"
-
-static void put_time(json_object *out, struct moment moment)
-{
-	time_t seconds = moment.wall;
-	char text[32] = "";
-	struct tm parts;
-
-	if (gmtime_r(&seconds, &parts))
-		strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%SZ", &parts);
-	put_text(out, "time", text);
-}
+#include "view/silence_json.h"
 
 static void describe_device(const struct device *device, json_object *out)
 {
@@ -106,6 +96,7 @@ static void describe_host(const struct snapshot *snapshot, json_object *out)
 	put_number(out, "events_suppressed", snapshot->events_suppressed);
 	put_number(out, "events_throttled", snapshot->events_throttled);
 	put_number(out, "events_dropped", snapshot->events_dropped);
+	silences_json(snapshot, out);
 }
 
 static void describe_fabric(const struct fabric_analysis *analysis, json_object *reply)
@@ -171,7 +162,7 @@ void snapshot_json_status(const struct snapshot *snapshot, json_object *out)
 
 static void describe_finding(const struct finding *finding, struct moment time, json_object *out)
 {
-	put_time(out, time);
+	put_time(out, "time", time);
 	put_text(out, "kind", alarm_kind_name(finding->key.kind));
 	put_text(out, "severity", health_name(finding->severity));
 	put_text(out, "entity", finding->entity);
@@ -181,6 +172,7 @@ static void describe_finding(const struct finding *finding, struct moment time, 
 void snapshot_json_alarm(const struct alarm *alarm, json_object *out)
 {
 	put_number(out, "id", alarm->id);
+	put_flag(out, "silenced", alarm->silenced);
 	describe_finding(&alarm->finding, alarm->raised, out);
 }
 

@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from harness import Host, checked, checkout, wait_equal, wait_for
+from harness.ctl import Ctl
 from harness.nvml_standin import UNKNOWN, Nvml
 from noc import BUILT, SOURCE, Fabric, Noc, built_with
 from zabbix_site import Zabbix
@@ -178,6 +179,31 @@ def test_polls_alone_follow_gpus_and_the_fabric(site):
     site.expect_problems(*((AVERAGE, nvml.expect(uuid, Health="unknown")["HealthReason"])
                            for uuid in nvml.uuids))
     nvml.mend()
+    site.expect_problems()
+
+
+def test_a_silenced_fault_opens_a_problem_only_after_the_silence(site):
+    host = site.polled
+    Ctl(host).run("silence", "1h", "hfi1")
+    site.wait_polled("rdmaSilenceCount", "1")
+    host.tree.link_down("hfi1_0/1")
+    other = HIGH, pull(host, "mlx5_1/1")
+    site.wait_polled('rdmaPortHealth["hfi1_0/1"]', "3")
+    site.expect_problems(other)
+    Ctl(host).run("unsilence")
+    site.expect_problems(other, (HIGH, host.port("hfi1_0/1")["rdmaPortHealthReason"]))
+    host.tree.link_up("hfi1_0/1")
+    host.tree.link_up("mlx5_1/1")
+    site.expect_problems()
+
+
+def test_a_reset_closes_what_traps_have_opened(site):
+    host = site.twin
+    site.expect_problems((HIGH, pull(host, "mlx4_0/1")))
+    host.agent.stop()
+    (host.agent.state_dir / "state").unlink()
+    host.tree.link_up("mlx4_0/1")
+    host.start().trapd.wait("rdmaAlarmsReset")
     site.expect_problems()
 
 

@@ -1,6 +1,7 @@
 """The modules as files, and RDMA-PORT-MIB against what is served."""
 
 from harness import card, run, wait_equal
+from harness.ctl import Ctl
 from harness.ethtool_standin import EthtoolStandin, mlx5_names
 from harness.mib import base_mibs
 
@@ -31,6 +32,7 @@ def test_all_that_is_declared_is_served_and_nothing_else(host, mib):
     host.tree.link_down("mlx5_1/1")
     host.trapd.wait("rdmaPortDown")
     host.tree.link_up("mlx5_1/1")
+    Ctl(host).run("silence", "1h", "mlx5_7")
     declared = mib.readable("RDMA-PORT-MIB")
     assert len(declared) > 130
     wait_equal(lambda: declared ^ {cell.name for cell in host.walk("rdmaPortMIB")}, set())

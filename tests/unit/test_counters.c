@@ -26,6 +26,7 @@ static const struct {
 	{ 1000, 5, 1005 },			   /* a reset */
 	{ 1000000, 999990, 1000000 },		   /* a glitch */
 	{ 2 * WRAP - 10, WRAP + 5, 2 * WRAP + 5 }, /* a wrap below per-QP counts */
+	{ UINT64_MAX - 9, 5, 5 },		   /* a wrap of all 64 bits */
 };
 
 START_TEST(a_fall_is_told_apart_by_its_size)
@@ -75,12 +76,59 @@ START_TEST(a_rate_needs_two_samples_of_a_counter_that_counts)
 }
 END_TEST
 
-START_TEST(octets_that_overflow_are_a_hole)
+START_TEST(octets_and_their_rate_go_on_past_64_bits)
 {
 	sim_start(1, "");
-	raw[RECEIVED_WORDS] = UINT64_MAX / 4 + 1;
+	raw[RECEIVED_WORDS] = UINT64_MAX / 4 - 999;
 	sample();
-	ck_assert(!served("port_rcv_data").known);
+	raw[RECEIVED_WORDS] += 2500;
+	sample();
+	ck_assert(served("port_rcv_data").known);
+	ck_assert_uint_eq(served("port_rcv_data").value, 6000);
+	ck_assert_uint_eq(sim_port()->rates[IN_OCTETS].value, 8);
+}
+END_TEST
+
+static const struct {
+	uint64_t errors_before, words_after, served;
+	const char *events;
+} resets[] = {
+	{ 60000, 5000, 60900,
+	  "+threshold mlx5_0/1, +threshold mlx5_0/1" }, /* of the errors alone */
+	{ 1000, 5, 1900,
+	  "+threshold mlx5_0/1, +threshold mlx5_0/1" }, /* which only the data shows */
+	{ 1000, 5000, 1000, "" },			/* a glitch */
+};
+
+START_TEST(errors_after_a_reset_are_served_and_alarm)
+{
+	sim_start(1, "");
+	raw[SYMBOL_ERROR] = resets[_i].errors_before;
+	raw[RECEIVED_WORDS] = 5000;
+	sim_run(1 * MINUTES);
+	raw[SYMBOL_ERROR] = 900;
+	raw[RECEIVED_WORDS] = resets[_i].words_after;
+	expect_after(10 * SECONDS, resets[_i].events);
+	ck_assert_uint_eq(served("symbol_error").value, resets[_i].served);
+}
+END_TEST
+
+START_TEST(a_text_gives_the_time_that_was_measured)
+{
+	sim_start(1, "");
+	sim_run(2 * HOURS);
+	raw[SYMBOL_ERROR] = 100;
+	sim_run(1 * MINUTES);
+	raw[SYMBOL_ERROR] = 138;
+	expect_after(10 * SECONDS, "+threshold mlx5_0/1");
+	expect_text("symbol_error rose by 138 in 70s, limit 120 in 1h; check the cable");
+
+	sim.devices[0].counters_fail = true;
+	sim_run(110 * SECONDS);
+	sim.devices[0].counters_fail = false;
+	raw[SYMBOL_ERROR] += 2000;
+	expect_after(10 * SECONDS, "+threshold mlx5_0/1");
+	expect_text("rose by 2000 in 2m, limit 600 in 1m");
 }
 END_TEST
 
@@ -167,7 +215,9 @@ void add_tests(TCase *tests)
 	tcase_add_loop_test(tests, a_fall_is_told_apart_by_its_size, 0, COUNT_OF(falls));
 	tcase_add_test(tests, a_fall_beside_a_sure_reset_is_no_wrap);
 	tcase_add_test(tests, a_rate_needs_two_samples_of_a_counter_that_counts);
-	tcase_add_test(tests, octets_that_overflow_are_a_hole);
+	tcase_add_test(tests, octets_and_their_rate_go_on_past_64_bits);
+	tcase_add_loop_test(tests, errors_after_a_reset_are_served_and_alarm, 0, COUNT_OF(resets));
+	tcase_add_test(tests, a_text_gives_the_time_that_was_measured);
 	tcase_add_loop_test(tests, wraps_lose_nothing, 0, 5);
 	tcase_add_loop_test(tests, served_counters_never_fall, 0, 20);
 	tcase_add_test(tests, a_counter_that_is_no_file_is_judged_like_one);

@@ -1,4 +1,6 @@
 /* Which events are sent, and when: the throttle and the queue. */
+#include "base/alloc.h"
+#include "base/text.h"
 #include "simulation.h"
 #include "unit.h"
 
@@ -108,9 +110,85 @@ START_TEST(a_new_severity_is_sent_even_if_it_is_held_back_across_a_restart)
 }
 END_TEST
 
+static void silence(msec_t duration, const char *pattern, uint32_t kinds)
+{
+	struct silence silence = { .duration = duration, .kinds = kinds };
+	struct error error;
+
+	TEXT_COPY(silence.pattern, pattern);
+	ck_assert(silences_add(&host_alarms(sim.host)->silences, &silence,
+			       (struct moment){ sim.now, sim.now / SECONDS }, &error));
+	alarms_apply_silences(host_alarms(sim.host));
+}
+
+START_TEST(after_a_silence_only_what_is_still_wrong_is_sent)
+{
+	sim_start(4, "");
+	sim_run(1 * MINUTES);
+	sim.devices[0].state = STATE_DOWN;
+	expect_after(1 * MINUTES, "+link mlx5_0/1");
+	silence(1 * HOURS, "mlx5_[0-2]", 1U << ALARM_LINK);
+	sim.devices[0].state = STATE_ACTIVE;
+	sim.devices[1].state = sim.devices[2].state = sim.devices[3].state = STATE_DOWN;
+	expect_after(10 * MINUTES, "-link mlx5_0/1, +link mlx5_3/1");
+	sim_restart();
+	sim.devices[1].state = STATE_ACTIVE;
+	sim.devices[1].speed = 100000;
+	expect_after(50 * MINUTES, "+speed mlx5_1/1");
+	expect_after(1 * SECONDS, "+link mlx5_2/1");
+}
+END_TEST
+
+/* A silence of an hour, and what the wall clock shows ten minutes later. */
+static const struct {
+	bool reboot;
+	int64_t wall_step_s;
+	msec_t left;
+} clocks[] = {
+	{ false, 0, 50 * MINUTES },
+	{ false, 86400, 50 * MINUTES },
+	{ false, -86400, 50 * MINUTES },
+	{ true, 0, 50 * MINUTES },
+	{ true, 86400, 0 },
+	{ true, -86400, 1 * HOURS },
+};
+
+START_TEST(a_silence_ends_whatever_the_wall_clock_does)
+{
+	struct silence hour = { .duration = 1 * HOURS };
+	struct saved_state saved = { .rebooted = clocks[_i].reboot };
+	struct silences silences = { 0 };
+	struct error error;
+
+	sim_start(0, "");
+	ck_assert(silences_add(&silences, &hour, (struct moment){ 50 * MINUTES, 1000000 }, &error));
+	saved.silences = silences_copy(&silences, &saved.silence_count);
+	silences_free(&silences);
+	silences_restore(&silences, &saved);
+
+	struct moment now = { saved.rebooted ? 1 * MINUTES : 1 * HOURS,
+			      1000600 + clocks[_i].wall_step_s };
+	struct schedule schedule = { .now = now };
+
+	silences_expire(&silences, &schedule);
+	ck_assert_int_eq(silences.count ? schedule.next - now.monotonic : 0, clocks[_i].left);
+	if (!saved.rebooted)
+		ck_assert_int_eq(silences.list[0].end.wall, now.wall + 3000);
+	schedule.now = (struct moment){ now.monotonic + clocks[_i].left,
+					now.wall + clocks[_i].left / SECONDS };
+	silences_expire(&silences, &schedule);
+	ck_assert_uint_eq(silences.count, 0);
+	silences_free(&silences);
+	saved_state_clear(&saved);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, NULL, sim_stop);
+	tcase_add_test(tests, after_a_silence_only_what_is_still_wrong_is_sent);
+	tcase_add_loop_test(tests, a_silence_ends_whatever_the_wall_clock_does, 0,
+			    COUNT_OF(clocks));
 	tcase_add_test(tests, a_clear_says_whether_the_fault_is_over_also_after_a_restart);
 	tcase_add_test(tests, a_new_severity_is_sent_even_if_it_is_held_back_across_a_restart);
 	tcase_add_test(tests, a_raise_that_is_held_back_asks_for_the_end_of_the_window);

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "simulation.h"
 #include "unit.h"
 
@@ -19,6 +20,17 @@ static const char *const configurations[] = {
 	"health-disable all",
 	"threshold symbol_error 10/30s mlx5_[02]\nexpect-up .\nnotify-limit 8/2m",
 };
+
+static void silence(const char *name)
+{
+	struct silence silence = { .duration = (msec_t)(1 + random_below(120)) * SECONDS };
+	struct error error;
+
+	TEXT_COPY(silence.pattern, random_below(3) ? name : "");
+	ck_assert(silences_add(&host_alarms(sim.host)->silences, &silence,
+			       (struct moment){ sim.now, sim.now / SECONDS }, &error));
+	alarms_apply_silences(host_alarms(sim.host));
+}
 
 static void act(void)
 {
@@ -48,6 +60,8 @@ static void act(void)
 						 : (enum device_status)(1 + random_below(4));
 	else if (dice < 86)
 		host_forget(sim.host, device->name, (struct moment){ sim.now, 0 });
+	else if (dice < 88)
+		silence(device->name);
 	else if (dice < 91)
 		sim.snmpd_away = !sim.snmpd_away;
 	else if (dice < 96)
@@ -101,7 +115,12 @@ static const struct event **follow(size_t *count)
 		       alarm_key_compare(&open[at]->finding.key, &event->finding.key))
 			at++;
 		if (event->type == EVENT_RAISE) {
-			ck_assert_msg(at == *count, "raised twice: %s", event->finding.text);
+			if (at < *count) {
+				ck_assert_msg(open[at]->finding.severity != event->finding.severity,
+					      "raised twice: %s", event->finding.text);
+				ck_assert_uint_eq(open[at]->alarm_id, event->alarm_id);
+				ARRAY_REMOVE(open, *count, at);
+			}
 			*ARRAY_APPEND(open, *count) = event;
 		} else if (event->type == EVENT_CLEAR) {
 			ck_assert_msg(at < *count, "cleared but not raised: %s",

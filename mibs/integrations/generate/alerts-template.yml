@@ -5,9 +5,12 @@ groups:
     rules:
       # While an agent is silent its last alarms stand, so a failed scrape resolves nothing.
       # A walk is not atomic: a row that came or went during it lacks a label, and is left out.
+      # On a host with silences, an alarm counts only if its row says that it is not silenced.
       - record: rdma:alarm_severity
         expr: >
-          rdmaAlarmSeverity{rdmaAlarmKind!="", rdmaAlarmEntity!=""}
+          (rdmaAlarmSeverity{rdmaAlarmKind!="", rdmaAlarmEntity!=""}
+            unless (rdmaAlarmSeverity and on (job, instance) rdmaSilenceCount > 0
+              unless on (job, instance, rdmaAlarmId) rdmaAlarmSilenced == 2))
           or (rdma:alarm_severity unless on (job, instance) rdmaHealth) and on (job, instance) up
       # The text changes while an alarm lasts, so it is looked up and is no label of the alert.
       - record: rdma:alarm_text

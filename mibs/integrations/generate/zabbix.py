@@ -5,7 +5,8 @@ from output import NOTICE, Document, to_yaml
 from smi import Mib
 from zabbix_automatic import automatic_rules
 from zabbix_items import (FAST, RARE, SLOW, TEMPLATE, discovery_rule, entity_pattern, identity,
-                          kind_pattern, of_alarm, polled, step, tagged, trapped, value_maps)
+                          kind_pattern, of_alarm, or_reset, polled, step, tagged, trapped,
+                          value_maps)
 from zabbix_rules import ENTITIES, RULES, SCALARS, Rule
 from zabbix_triggers import (LEVELS, NODATA, PRIORITIES, TRAP_HOLD, condition, pair, polled_fault,
                              reference, trigger, while_listed)
@@ -51,8 +52,9 @@ def _problems(mib: Mib, entity: str, subject: str, items: dict[str, Document],
     triggers = []
     for level in levels:
         polled_bad = condition(polled_fault(entity, level, levels), items)
-        triggers += pair(subject, level, items["trap"], items[reason],
-                         while_listed(polled_bad, health, host_health))
+        triggers += pair(subject, level, items["last word"], items[reason],
+                         while_listed(polled_bad, health, host_health),
+                         f"last({reference(items['unsilenced'])})={LEVELS[level]}")
     if age := items.get("rdmaFabricDataAge"):
         triggers.append(trigger(
             f"{subject}: the dumps are old", "WARNING",
@@ -77,6 +79,9 @@ def _discovery(mib: Mib, rule: Rule, host_health: Document) -> Document:
     triggers = []
     if reason in items:
         items["trap"] = trapped(macro, f"{subject}: Notifications", entity_pattern(macro))
+        items["last word"] = or_reset(mib, items["trap"])
+        items["unsilenced"] = of_alarm(mib, "rdmaAlarmWorstUnsilenced", macro,
+                                       f"{subject}: Worst alarm that is not silenced")
         triggers = _problems(mib, rule.entity, subject, items, host_health)
     return discovery_rule(rule.title, macro, {macro: mib[name_column].oid},
                           [NAME_THE_FABRIC] if is_fabric else [], list(items.values()), optional,
@@ -89,9 +94,12 @@ def _kind_alarm(mib: Mib, kind: Kind, name: str, pattern: str,
     trap = trapped(name, f"{subject}: Notifications", pattern)
     severity = of_alarm(mib, "rdmaAlarmSeverity", name, f"{subject}: Alarm severity", kind)
     text = of_alarm(mib, "rdmaAlarmText", name, f"{subject}: Alarm text", kind)
-    return [trap, severity, text], [
+    silenced = of_alarm(mib, "rdmaAlarmSilenced", name, f"{subject}: Alarm is silenced", kind)
+    last_word = or_reset(mib, trap)  # it shares the list of preprocessing steps
+    return [trap, last_word, severity, text, silenced], [
         problem for level in levels for problem in
-        pair(subject, level, trap, text, f"last({reference(severity)})={LEVELS[level]}")]
+        pair(subject, level, last_word, text, f"last({reference(severity)})={LEVELS[level]}",
+             f"last({reference(silenced)})=2")]
 
 
 def _alarms_without_a_row(mib: Mib) -> tuple[list[Document], list[Document]]:
@@ -129,6 +137,9 @@ def _agent_triggers(scalars: dict[str, Document]) -> list[Document]:
 def template_yaml(mib: Mib) -> str:
     scalars = {name: polled(mib[name], f"RDMA: {title}", delay)
                for name, (title, delay) in SCALARS.items()}
+    # An agent of release 0.1.0 has no silences.
+    scalars["rdmaSilenceCount"]["preprocessing"][0].update(error_handler="CUSTOM_VALUE",
+                                                           error_handler_params="0")
     items, triggers = _alarms_without_a_row(mib)
     items += scalars.values()
     triggers += _agent_triggers(scalars)

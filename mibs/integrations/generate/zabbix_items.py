@@ -101,7 +101,7 @@ def tagged(item: Document, **tags: str) -> Document:
 def of_alarm(mib: Mib, column: str, entity: str, title: str, kind: Kind | None = None) -> Document:
     """A column of the first alarm of an entity or, if that is given, of a kind."""
     item = polled(mib[column], title, FAST, entity)
-    without_alarm = "" if mib[column].is_text else "1"  # the severity ok
+    without_alarm = "" if mib[column].is_text else "1"  # the severity ok, or silenced
     item["preprocessing"][0].update(error_handler="CUSTOM_VALUE",
                                     error_handler_params=without_alarm)
     searched, value = ("rdmaAlarmKind", str(kind.number)) if kind else ("rdmaAlarmEntity", entity)
@@ -125,6 +125,16 @@ def trapped(name: str, title: str, pattern: str) -> Document:
     return {"uuid": identity(f"trap {name}"), "name": title, "type": "SNMP_TRAP",
             "key": f'snmptrap["{pattern}"]', "delay": "0", "history": "30d", "trends": "0",
             "value_type": "TEXT", "preprocessing": [step("JAVASCRIPT", TRAP_SCRIPT)]}
+
+
+def or_reset(mib: Mib, trap: Document) -> Document:
+    """The same notifications and rdmaAlarmsReset, which ends whatever they have opened."""
+    reset = mib["rdmaAlarmsReset"]
+    oid = re.escape(reset.oid.removeprefix("@OID_ROOT@"))
+    pattern = rf"({oid}|{reset.name})$(?s:.*){ENTITY_VARBIND}"
+    return {**trap, "uuid": identity(f"reset {trap['uuid']}"), "history": "1d",
+            "name": trap["name"].replace(": Notifications", ": Last word"),
+            "key": trap["key"].replace('["', f'["{pattern}|', 1)}
 
 
 def _override(number: int, item: Document, graphs: Sequence[Document]) -> Document:

@@ -30,7 +30,8 @@ ENTITIES = {
 PICKED_UP_TO = [
     "rdmaHealthReason", "rdmaDevicePcieMaxWidth", "rdmaPortHealthReason",
     "rdmaPortDiscontinuityTime", "rdmaPortOutWaitTicks", "rdmaPortRxIcrcEncapsulated",
-    "rdmaDriverCounterLevel", "rdmaDeviceCounterLevel", "rdmaAlarmDateTime", "rdmaLogClearReason",
+    "rdmaDriverCounterLevel", "rdmaDeviceCounterLevel", "rdmaLogClearReason",
+    "rdmaAlarmWorstUnsilenced", "rdmaSilenceEnd",
     "rdmaGpuOverallHealth", "rdmaGpuNearPorts", "rdmaGpuInstanceDoubleBitEccEvents",
     "rdmaFabricWorstFlows", "rdmaFabricLinkWorstFlows", "rdmaFabricLoadSamples",
     "rdmaFabricStageCount", "rdmaFabricFaultText",
@@ -101,6 +102,7 @@ SCALARS = {
     "rdmaHealth": ("Health", FAST),
     "rdmaHealthReason": ("Health reason", FAST),
     "rdmaAlarmCount": ("Alarms", FAST),
+    "rdmaSilenceCount": ("Silences", FAST),
     "rdmaPortsActive": ("Active ports", FAST),
     "rdmaGpuStatus": ("GPU watch", SLOW),
     "rdmaEventsDropped": ("Notifications dropped", SLOW),

@@ -56,11 +56,12 @@ def trigger(name: str, priority: str, expression: str, description: str) -> Docu
 
 
 def pair(subject: str, level: str, trap: Document, reason: Document,
-         polled_bad: str) -> list[Document]:
+         polled_bad: str, unsilenced: str) -> list[Document]:
     """One problem for one fault: opened by the trap if that comes, else by the next poll.
 
     The poll also closes both, so that a lost clear leaves nothing open. A trap item without
-    history makes find() unknown, which "and" with a count of 0 turns into false.
+    history makes find() unknown, which "and" with a count of 0 turns into false. The agent
+    sends no trap for what is silenced; `unsilenced` says how a poll sees that this is not.
     """
     priority = PRIORITIES[level]
     by_trap = {
@@ -75,7 +76,8 @@ def pair(subject: str, level: str, trap: Document, reason: Document,
     }
     by_poll = {
         **trigger(f"{subject}: {level}", priority,
-                  f"length(last({reference(reason)}))>0 and ({polled_bad})",
+                  f"length(last({reference(reason)}))>0 and ({polled_bad})"
+                  f" and (last(/{TEMPLATE}/rdmaSilenceCount)=0 or {unsilenced})",
                   "Polling found a fault of which no notification had told."),
         "event_name": "RDMA: {ITEM.VALUE}",
         "dependencies": [{key: by_trap[key]

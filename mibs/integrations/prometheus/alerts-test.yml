@@ -44,6 +44,23 @@ tests:
             exp_annotations: {summary: 7 of 8 ports}
       - {eval_time: 80m, alertname: RdmaPortsMissing, exp_alerts: *latest}
 
+  - name: a silenced alarm fires only when its silence has ended
+    interval: 1m
+    input_series:
+      - {series: 'rdmaSilenceCount{job="rdma",instance="n1"}', values: 1 1 0}
+      - series: 'rdmaAlarmSeverity{job="rdma",instance="n1",rdmaAlarmId="7",rdmaAlarmKind="1",rdmaAlarmEntity="a"}'
+        values: 3 3 3
+      - {series: 'rdmaAlarmSilenced{job="rdma",instance="n1",rdmaAlarmId="7"}', values: _ 1 2}
+      - series: 'rdmaAlarmSeverity{job="rdma",instance="n1",rdmaAlarmId="8",rdmaAlarmKind="1",rdmaAlarmEntity="b"}'
+        values: 3 3 3
+      - {series: 'rdmaAlarmSilenced{job="rdma",instance="n1",rdmaAlarmId="8"}', values: 2 2 2}
+    promql_expr_test:
+      - eval_time: 0m
+        expr: count by (rdmaAlarmEntity) (ALERTS)
+        exp_samples: &other [{labels: '{rdmaAlarmEntity="b"}', value: 1}]
+      - {eval_time: 1m, expr: count by (rdmaAlarmEntity) (ALERTS), exp_samples: *other}
+      - {eval_time: 2m, expr: count(ALERTS), exp_samples: [{labels: '{}', value: 2}]}
+
   - name: the alarm of a host that is no longer scraped ends
     interval: 1m
     input_series:

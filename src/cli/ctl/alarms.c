@@ -13,20 +13,6 @@
 #define INDENT 10
 #define POLL_INTERVAL_US 20000
 
-static struct number_text local_time(json_object *row)
-{
-	struct number_text out = { "" };
-	struct tm parts = { 0 };
-
-	if (strptime(text_of(row, "time"), "%Y-%m-%dT%H:%M:%SZ", &parts)) {
-		time_t seconds = timegm(&parts);
-
-		if (localtime_r(&seconds, &parts))
-			strftime(out.text, sizeof(out.text), "%Y-%m-%d %H:%M:%S %Z", &parts);
-	}
-	return out;
-}
-
 static void print_title(const char *title)
 {
 	output_field(BOLD, title, 0);
@@ -39,8 +25,9 @@ static void print_alarm(json_object *alarm)
 
 	TEXT_COPY(severity, text_of(alarm, "severity"));
 	output_item(colour_of_health(severity), severity, INDENT,
-		    "alarm %" PRIu64 " (%s), since %s", number_of(alarm, "id"),
-		    text_of(alarm, "kind"), local_time(alarm).text);
+		    "alarm %" PRIu64 " (%s), since %s%s", number_of(alarm, "id"),
+		    text_of(alarm, "kind"), local_time_of(alarm, "time").text,
+		    flag_of(alarm, "silenced") ? ", silenced" : "");
 	output_item(PLAIN, "", INDENT, "%s", text_of(alarm, "text"));
 }
 
@@ -55,7 +42,7 @@ static void print_event(json_object *event)
 	if (text_equal(text_of(event, "clear_reason"), clear_reason_name(CLEAR_NOT_WATCHED)))
 		TEXT_APPEND(alarm, " is no longer watched");
 	output_item(colour_of_health(severity), label, INDENT, "%s, event %" PRIu64 "%s, %s",
-		    local_time(event).text, number_of(event, "sequence"), alarm,
+		    local_time_of(event, "time").text, number_of(event, "sequence"), alarm,
 		    text_of(event, "delivery"));
 	output_item(PLAIN, "", INDENT, "%s", text_of(event, "text"));
 }
@@ -69,6 +56,7 @@ static void print_alarms(const struct options *options, json_object *reply)
 	print_title(count_of(reply, "alarms") ? "Active alarms" : "No active alarms");
 	FOR_EACH_ROW (alarm, reply, "alarms")
 		print_alarm(alarm);
+	print_silences(reply);
 	output_end_line();
 	print_title(!events ? "No events"
 		    : first ? "Recent events (--all shows more)"
@@ -93,25 +81,6 @@ static void print_forgotten(const struct options *options, json_object *reply)
 	output_text(
 		"Forgot %s. What is gone has left the tables; of what is still there, only the present state and speed are expected. The settings expect-up, expect-speed and expect-ports still apply.",
 		text_of(reply, "forgotten"));
-}
-
-static int ask_and_print(const struct options *options, const char *command,
-			 void (*print)(const struct options *, json_object *))
-{
-	struct no_reply why;
-	json_object *reply = ask_daemon(options, command, options->arguments[0], &why), *refused;
-	int status = EXIT_FINE;
-
-	if (!reply)
-		return print_error("%s", why.error.text);
-	if (options->json)
-		output_json(reply, false);
-	else
-		print(options, reply);
-	FOR_EACH_ROW (refused, reply, "refused")
-		status = print_error("%s", text_of(refused, "reason"));
-	json_object_put(reply);
-	return status;
 }
 
 int run_alarms(const struct options *options)

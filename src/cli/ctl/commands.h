@@ -11,6 +11,7 @@ struct options {
 	const char *arguments[MAX_ARGUMENTS]; /* the command's; NULL for one that is not given */
 	const char *snmpd_config;	      /* NULL for the files that snmpd reads by default */
 	const char *ignore;
+	const char *kinds, *reason;
 	msec_t timeout, interval;
 	bool json, watch, all, anonymize;
 	bool sysfs_given; /* as a flag, and not just in the settings file */
@@ -19,6 +20,8 @@ struct options {
 int run_status(const struct options *options);
 int run_alarms(const struct options *options);
 int run_doctor(const struct options *options);
+int run_silence(const struct options *options);
+int run_unsilence(const struct options *options);
 int run_test_trap(const struct options *options);
 int run_clear(const struct options *options);
 int run_repaired(const struct options *options);

@@ -17,6 +17,8 @@ static const struct command {
 	{ "status",    "",       0, 0, run_status,    "each port's state, speed, rates, errors and health" },
 	{ "check",     "",       0, 0, run_check,     "whether the host is fit for a job, as exit status 0 to 3" },
 	{ "alarms",    "",       0, 0, run_alarms,    "active alarms and recent events" },
+	{ "silence",   "DURATION [PATTERN]", 1, 2, run_silence, "hold back raises, as for maintenance" },
+	{ "unsilence", "[SILENCE]", 0, 1, run_unsilence, "end a silence by its id or pattern, or all" },
 	{ "doctor",    "",       0, 0, run_doctor,    "find out why a walk is empty or traps don't come" },
 	{ "test-trap", "",       0, 0, run_test_trap, "send rdmaTestNotification to the NOC" },
 	{ "clear",     "ALARM",  1, 1, run_clear,     "end a latched alarm, by its id or its entity" },
@@ -38,6 +40,8 @@ static struct program_flag flags[] = {
 	{ "watch",        "keep it live",                                "status",            .on = &options.watch },
 	{ "interval",     "how often --watch renews; default 1s",        "status",            .duration = &options.interval },
 	{ "all",          "every event in the log",                      "alarms",            .on = &options.all },
+	{ "kind",         "only these kinds of alarm",                   "silence",           .text = &options.kinds, "KINDS" },
+	{ "reason",       "why, for whoever sees it",                    "silence",           .text = &options.reason, "TEXT" },
 	{ "snmpd-config", "snmpd's own settings",                        "doctor, test-trap", .text = &options.snmpd_config, "FILE" },
 	{ "anonymize",    "replace GUIDs, addresses, host names",        "capture",           .on = &options.anonymize },
 	{ "config",       "the daemon's settings; default " DEFAULT_SETTINGS_FILE, NULL,      .text = &line.source.file, "FILE" },
@@ -52,7 +56,10 @@ static void print_help(void)
 	     "Shows what rdma-snmpd sees, and why SNMP doesn't.\n");
 	for (const struct command *at = commands; at < commands + COUNT_OF(commands); at++) {
 		TEXT_FORMAT(usage, "%s %s", at->name, at->usage);
-		printf("  %-20s %s\n", usage, at->help);
+		if (strlen(usage) > 20)
+			printf("  %s\n%23s%s\n", usage, "", at->help);
+		else
+			printf("  %-20s %s\n", usage, at->help);
 	}
 	putchar('\n');
 	for (const struct program_flag *at = flags; at < flags + COUNT_OF(flags); at++) {

@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "cli/ctl/output.h"
 #include "control/protocol.h"
 
 #define REPLY_LIMIT ((size_t)256 << 20)
@@ -76,6 +77,25 @@ json_object *ask_daemon(const struct options *options, const char *command, cons
 	return NULL;
 }
 
+int ask_and_print(const struct options *options, const char *command,
+		  void (*print)(const struct options *, json_object *))
+{
+	struct no_reply why;
+	json_object *reply = ask_daemon(options, command, options->arguments[0], &why), *refused;
+	int status = EXIT_FINE;
+
+	if (!reply)
+		return print_error("%s", why.error.text);
+	if (options->json)
+		output_json(reply, false);
+	else
+		print(options, reply);
+	FOR_EACH_ROW (refused, reply, "refused")
+		status = print_error("%s", text_of(refused, "reason"));
+	json_object_put(reply);
+	return status;
+}
+
 json_object *member_of(json_object *object, const char *key)
 {
 	return json_object_object_get(object, key);
@@ -103,6 +123,20 @@ uint64_t number_of(json_object *object, const char *key)
 bool flag_of(json_object *object, const char *key)
 {
 	return json_object_get_boolean(typed_member(object, key, json_type_boolean));
+}
+
+struct number_text local_time_of(json_object *object, const char *key)
+{
+	struct number_text out = { "" };
+	struct tm parts = { 0 };
+
+	if (strptime(text_of(object, key), "%Y-%m-%dT%H:%M:%SZ", &parts)) {
+		time_t seconds = timegm(&parts);
+
+		if (localtime_r(&seconds, &parts))
+			strftime(out.text, sizeof(out.text), "%Y-%m-%d %H:%M:%S %Z", &parts);
+	}
+	return out;
 }
 
 size_t count_of(json_object *object, const char *list)

@@ -3,6 +3,7 @@
 
 #include <json.h>
 
+#include "base/number.h"
 #include "cli/ctl/commands.h"
 
 enum no_reply_cause {
@@ -20,6 +21,10 @@ struct no_reply {
 /* The reply, for the caller to put; or NULL, and why. `argument` may be NULL. */
 json_object *ask_daemon(const struct options *options, const char *command, const char *argument,
 			struct no_reply *why);
+/* Sends the first argument, prints the reply with `print` or as JSON, and returns the exit status.
+ */
+int ask_and_print(const struct options *options, const char *command,
+		  void (*print)(const struct options *, json_object *));
 /* Sends a request and parses the reply. Returns 0 or an errno value. */
 int ask_socket(int fd, const char *request, msec_t deadline, json_object **reply);
 
@@ -28,6 +33,7 @@ json_object *member_of(json_object *object, const char *key);
 const char *text_of(json_object *object, const char *key);
 uint64_t number_of(json_object *object, const char *key);
 bool flag_of(json_object *object, const char *key);
+struct number_text local_time_of(json_object *object, const char *key);
 size_t count_of(json_object *object, const char *list);
 /* NULL past the end. */
 json_object *row_of(json_object *object, const char *list, size_t position);
@@ -37,3 +43,6 @@ json_object *row_of(json_object *object, const char *list, size_t position);
 
 /* A port's device in a status report. */
 json_object *device_of(json_object *status, json_object *port);
+
+/* The silences of a report, if it has any. */
+void print_silences(json_object *report);

@@ -209,6 +209,7 @@ static void print_status(json_object *status, bool watch)
 	if (member_of(status, "fabric"))
 		print_fabric(status);
 	print_reasons(status);
+	print_silences(status);
 	if (watch)
 		output_end_frame();
 }

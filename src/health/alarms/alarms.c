@@ -10,11 +10,14 @@
 #define SUMMARY_DELAY (1 * SECONDS)
 /* A flapping port that stays down this long is down for good, which is worth a trap. */
 #define MUTED_FOR (30 * SECONDS)
+/* After a start, a rule gets this long to find that a saved alarm is over before it is sent. */
+#define CONFIRM_WITHIN (5 * SECONDS)
 
 struct active_alarm {
 	struct alarm alarm;
-	bool covered; /* a rule has raised or kept it since the last sweep */
-	bool muted;   /* its raise waits for MUTED_FOR */
+	bool covered;  /* a rule has raised or kept it since the last sweep */
+	bool muted;    /* its raise waits for MUTED_FOR */
+	bool restored; /* from the state file, and no rule has raised it since */
 };
 
 static const struct alarm_key no_alarm = { .scope = SCOPE_HOST, .kind = ALARM_NONE };
@@ -64,16 +67,9 @@ static struct active_alarm *add(struct alarms *alarms, const struct alarm *alarm
 	struct active_alarm *active = xcalloc(1, sizeof(*active));
 
 	active->alarm = *alarm;
+	active->alarm.silenced = silences_cover(&alarms->silences, &alarm->finding);
 	alarms->notified_count += alarm->notified;
 	return *ARRAY_INSERT(alarms->active, alarms->count, position) = active;
-}
-
-static uint32_t post(struct alarms *alarms, struct event event)
-{
-	outbox_post(&alarms->outbox, &event);
-	if (event.delivery == DELIVERY_QUEUED && event.alarm_id)
-		throttle_count(&alarms->throttle, &event);
-	return event.sequence;
 }
 
 static struct event event_of(enum event_type type, enum delivery delivery, uint32_t alarm_id,
@@ -84,6 +80,27 @@ static struct event event_of(enum event_type type, enum delivery delivery, uint3
 			       .delivery = delivery,
 			       .finding = *finding,
 			       .time = now };
+}
+
+static void send_reset(struct alarms *alarms, struct moment now)
+{
+	struct finding reset = finding_of(
+		&no_alarm, HEALTH_OK, "host",
+		"the agent can't know what it sent before it started; drop this host's alarms, and those that still hold will follow");
+	struct event event = event_of(EVENT_RESET, DELIVERY_QUEUED, 0, &reset, now);
+
+	alarms->earlier_events = EVENTS_COMPLETE;
+	outbox_post(&alarms->outbox, &event);
+}
+
+static uint32_t post(struct alarms *alarms, struct event event)
+{
+	if (alarms->earlier_events != EVENTS_COMPLETE)
+		send_reset(alarms, event.time);
+	outbox_post(&alarms->outbox, &event);
+	if (event.delivery == DELIVERY_QUEUED && event.alarm_id)
+		throttle_count(&alarms->throttle, &event);
+	return event.sequence;
 }
 
 /* The queue always keeps a place for the clear of every raise that went into it. */
@@ -103,13 +120,14 @@ static void notify(struct alarms *alarms, struct alarm *alarm, struct moment now
 static void post_raise(struct alarms *alarms, struct active_alarm *active, struct moment now)
 {
 	struct alarm *alarm = &active->alarm;
-	bool throttled = !active->muted &&
-			 !throttle_allows(&alarms->throttle, &alarm->finding.key, now.monotonic);
+	bool quiet = active->muted || alarm->silenced;
+	bool throttled =
+		!quiet && !throttle_allows(&alarms->throttle, &alarm->finding.key, now.monotonic);
 
 	alarms->throttled += throttled;
 	if (throttled && !alarms->unreported_throttled++)
 		alarms->summary_at = MAX(alarms->summary_at, now.monotonic + SUMMARY_DELAY);
-	if (active->muted || throttled)
+	if (quiet || throttled)
 		post(alarms,
 		     event_of(EVENT_RAISE, DELIVERY_SUPPRESSED, alarm->id, &alarm->finding, now));
 	else if (!queue_has_room(alarms))
@@ -147,6 +165,7 @@ static void raise_alarm(struct alarms *alarms, const struct finding *finding, bo
 
 	active->covered = true;
 	active->muted = muted;
+	active->restored = false;
 	if (is_new || known->severity != finding->severity) {
 		*known = *finding;
 		active->alarm.outdated = active->alarm.notified;
@@ -154,6 +173,7 @@ static void raise_alarm(struct alarms *alarms, const struct finding *finding, bo
 	} else if (!text_equal(known->text, finding->text) ||
 		   memcmp(known->facts, finding->facts, sizeof(known->facts)) != 0) {
 		*known = *finding;
+		active->alarm.silenced = silences_cover(&alarms->silences, finding);
 		alarms->outbox.revision++;
 	}
 }
@@ -231,6 +251,7 @@ void alarms_sweep(struct alarms *alarms, enum alarm_scope scope, uint32_t subjec
 
 		if (!text_equal(finding->entity, entity)) {
 			TEXT_COPY(finding->entity, entity);
+			active->alarm.silenced = silences_cover(&alarms->silences, finding);
 			alarms->outbox.revision++;
 		}
 		if (active->covered) {
@@ -244,15 +265,6 @@ void alarms_sweep(struct alarms *alarms, enum alarm_scope scope, uint32_t subjec
 			    key->counter);
 		alarms_clear_unwatched(alarms, finding, now);
 	}
-}
-
-static void send_reset(struct alarms *alarms, struct moment now)
-{
-	struct finding reset = finding_of(
-		&no_alarm, HEALTH_OK, "host",
-		"the agent can't know what it sent before it started; drop this host's alarms, and those that still hold will follow");
-
-	post(alarms, event_of(EVENT_RESET, DELIVERY_QUEUED, 0, &reset, now));
 }
 
 static void send_summary(struct alarms *alarms, struct moment now)
@@ -269,11 +281,15 @@ static void send_summary(struct alarms *alarms, struct moment now)
 	alarms->summary_at = now.monotonic + alarms->throttle.limit.window;
 }
 
-static bool is_held_back(const struct active_alarm *active, struct schedule *schedule)
+static bool is_held_back(const struct alarms *alarms, const struct active_alarm *active,
+			 struct schedule *schedule)
 {
-	return (!active->alarm.notified || active->alarm.outdated) &&
-	       (!active->muted ||
-		schedule_reached(schedule, active->alarm.raised.monotonic + MUTED_FOR));
+	if (active->alarm.silenced || (active->alarm.notified && !active->alarm.outdated))
+		return false;
+	if (active->restored)
+		return schedule_reached(schedule, alarms->first_check + CONFIRM_WITHIN);
+	return !active->muted ||
+	       schedule_reached(schedule, active->alarm.raised.monotonic + MUTED_FOR);
 }
 
 static void notify_held_back(struct alarms *alarms, bool only_critical, struct schedule *schedule)
@@ -284,7 +300,7 @@ static void notify_held_back(struct alarms *alarms, bool only_critical, struct s
 		struct active_alarm *active = alarms->active[i];
 		const struct finding *finding = &active->alarm.finding;
 
-		if (!queue_has_room(alarms) || !is_held_back(active, schedule) ||
+		if (!queue_has_room(alarms) || !is_held_back(alarms, active, schedule) ||
 		    (only_critical && finding->severity != HEALTH_CRITICAL))
 			continue;
 		if (throttle_allows(throttle, &finding->key, schedule->now.monotonic))
@@ -294,8 +310,23 @@ static void notify_held_back(struct alarms *alarms, bool only_critical, struct s
 	}
 }
 
+void alarms_apply_silences(struct alarms *alarms)
+{
+	for (size_t i = 0; i < alarms->count; i++) {
+		struct alarm *alarm = &alarms->active[i]->alarm;
+
+		alarm->silenced = silences_cover(&alarms->silences, &alarm->finding);
+	}
+	alarms->outbox.revision++;
+}
+
 void alarms_send_held_back(struct alarms *alarms, struct schedule *schedule)
 {
+	alarms->first_check = clock_earlier(alarms->first_check, schedule->now.monotonic);
+	if (alarms->earlier_events == EVENTS_MISSING)
+		send_reset(alarms, schedule->now);
+	if (silences_expire(&alarms->silences, schedule))
+		alarms_apply_silences(alarms);
 	/* After a restart there is no time to wait for. */
 	if (alarms->unreported_throttled && queue_has_room(alarms) &&
 	    (!alarms->summary_at || schedule_reached(schedule, alarms->summary_at)))
@@ -335,12 +366,30 @@ static int compare_ids(const void *a, const void *b)
 	return (left > right) - (left < right);
 }
 
+/* The alarms are in the order of their keys, so those of an entity are together. */
+static void set_unsilenced_severities(struct alarm *alarms, size_t count)
+{
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		const struct alarm_key *entity = &alarms[first].finding.key;
+		struct health worst = { HEALTH_OK, "" };
+
+		for (; end < count && alarms[end].finding.key.scope == entity->scope &&
+		       alarms[end].finding.key.subject == entity->subject;
+		     end++)
+			if (!alarms[end].silenced)
+				health_worsen(&worst, alarms[end].finding.severity, "");
+		for (size_t i = first; i < end; i++)
+			alarms[i].unsilenced_severity = worst.level;
+	}
+}
+
 struct alarm *alarms_copy(const struct alarms *alarms, size_t *count)
 {
 	struct alarm *copy = xcalloc(alarms->count, sizeof(*copy));
 
 	for (*count = 0; *count < alarms->count; ++*count)
 		copy[*count] = alarms->active[*count]->alarm;
+	set_unsilenced_severities(copy, *count);
 	qsort(copy, *count, sizeof(*copy), compare_ids);
 	return copy;
 }
@@ -348,21 +397,25 @@ struct alarm *alarms_copy(const struct alarms *alarms, size_t *count)
 void alarms_init(struct alarms *alarms, const struct saved_state *saved)
 {
 	outbox_init(&alarms->outbox, saved);
+	silences_restore(&alarms->silences, saved);
 	alarms->last_id = saved->last_alarm_id;
 	alarms->unreported_throttled = saved->unreported_throttled;
-	/* One that was never sent may have been muted; its rule will say if it wasn't. */
+	alarms->earlier_events = saved->events;
 	for (size_t i = 0; i < saved->alarm_count; i++) {
 		struct alarm alarm = saved->alarms[i];
 
-		alarm.outdated = marks_have(saved->outdated, saved->outdated_count, alarm.id);
+		/* One that is over still gets its clear, for a receiver that ignores the reset. */
+		alarm.outdated = saved->events != EVENTS_COMPLETE ||
+				 marks_have(saved->outdated, saved->outdated_count, alarm.id);
 		if (!find(alarms, &alarm.finding.key))
-			add(alarms, &alarm)->muted = true;
+			add(alarms, &alarm)->restored = true;
 	}
 }
 
 void alarms_save(const struct alarms *alarms, struct saved_state *saved)
 {
 	outbox_save(&alarms->outbox, saved);
+	saved->silences = silences_copy(&alarms->silences, &saved->silence_count);
 	saved->last_alarm_id = alarms->last_id;
 	saved->unreported_throttled = alarms->unreported_throttled;
 	saved->alarms = alarms_copy(alarms, &saved->alarm_count);
@@ -377,12 +430,13 @@ static void discard(struct alarms *alarms)
 	while (alarms->count)
 		free(alarms->active[--alarms->count]);
 	alarms->notified_count = alarms->unreported_throttled = 0;
+	silences_free(&alarms->silences);
 	outbox_discard(&alarms->outbox);
 }
 
 void alarms_disown(struct alarms *alarms, struct moment now)
 {
-	bool receiver_has_alarms = alarms->notified_count > 0;
+	bool receiver_has_alarms = alarms->notified_count || outbox_has_clear(&alarms->outbox);
 
 	discard(alarms);
 	/* It may be this machine after all, with new cards. */

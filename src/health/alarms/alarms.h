@@ -11,23 +11,27 @@
 
 #include "base/schedule.h"
 #include "health/alarms/outbox.h"
+#include "health/alarms/silences.h"
 #include "health/alarms/throttle.h"
 
 struct alarms {
 	struct outbox outbox;
 	struct throttle throttle;
+	struct silences silences;
 	struct active_alarm **active; /* by key */
 	size_t count, notified_count;
 	uint32_t last_id;
 	uint64_t throttled;	       /* raises that notify-limit has held back in this run */
 	uint32_t unreported_throttled; /* since the last rdmaNotificationsSuppressed */
 	msec_t summary_at;
+	enum event_record earlier_events; /* unless complete, rdmaAlarmsReset is still to be sent */
+	msec_t first_check;
 };
 
 void alarms_init(struct alarms *alarms, const struct saved_state *saved);
 void alarms_free(struct alarms *alarms);
 void alarms_save(const struct alarms *alarms, struct saved_state *saved);
-/* Drops the alarms and events of another machine's state file, without their clears. */
+/* Drops the alarms, events and silences of another machine's state file, without their clears. */
 void alarms_disown(struct alarms *alarms, struct moment now);
 
 /*
@@ -48,6 +52,8 @@ void alarms_clear_unwatched(struct alarms *alarms, const struct finding *finding
 void alarms_sweep(struct alarms *alarms, enum alarm_scope scope, uint32_t subject,
 		  const char *entity, struct moment now);
 
+/* Call it when the silences have changed. */
+void alarms_apply_silences(struct alarms *alarms);
 /* Sends what was held back, as far as there is room now. Call it after each round of checks. */
 void alarms_send_held_back(struct alarms *alarms, struct schedule *schedule);
 /* Returns the event's sequence number, or 0 if the queue was full. */

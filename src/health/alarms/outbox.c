@@ -63,6 +63,8 @@ static struct event restore(struct event event, const struct saved_state *saved)
 
 	if (event.type == EVENT_CLEAR)
 		event.clear_reason = unwatched ? CLEAR_NOT_WATCHED : CLEAR_OVER;
+	if (event.delivery == DELIVERY_QUEUED && saved->events != EVENTS_COMPLETE)
+		event.delivery = DELIVERY_DROPPED;
 	return event;
 }
 
@@ -74,7 +76,8 @@ void outbox_init(struct outbox *outbox, const struct saved_state *saved)
 	outbox->dropped = saved->events_dropped;
 	for (size_t i = 0; i < saved->log_count; i++)
 		add_to_log(outbox, restore(saved->log[i], saved));
-	for (size_t i = 0; i < saved->queue_count; i++)
+	/* Later events may have overtaken these, and the reset stands for them all. */
+	for (size_t i = 0; i < saved->queue_count && saved->events == EVENTS_COMPLETE; i++)
 		add_to_queue(outbox, restore(saved->queue[i], saved));
 }
 
@@ -148,4 +151,13 @@ void outbox_accepted(struct outbox *outbox)
 			outbox->log[i].delivery = DELIVERY_SENT;
 	remove_from_queue(outbox);
 	outbox->revision++;
+}
+
+bool outbox_has_clear(const struct outbox *outbox)
+{
+	const struct queued_event *queued = STAILQ_FIRST(&outbox->queue);
+
+	while (queued && queued->event.type != EVENT_CLEAR)
+		queued = STAILQ_NEXT(queued, link);
+	return queued != NULL;
 }

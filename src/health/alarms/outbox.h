@@ -32,6 +32,7 @@ void outbox_post(struct outbox *outbox, struct event *event);
 /* The oldest event that snmpd has not accepted, or NULL. */
 const struct event *outbox_next(const struct outbox *outbox);
 void outbox_accepted(struct outbox *outbox);
+bool outbox_has_clear(const struct outbox *outbox);
 
 /* These order an array of marks, and search an ordered one. */
 void marks_sort(struct saved_mark *marks, size_t count);

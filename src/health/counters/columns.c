@@ -33,18 +33,15 @@ static void fill(struct columns *columns, const struct column_input *source,
 	struct counter_column *column = &columns->rows[source->row];
 	bool same_source =
 		column->source == file->file.name && column->source_folder == file->file.folder;
-	uint64_t offered, value = column->value;
+	/* All of this wraps at 2^64, as a Counter64 does. */
+	uint64_t offered = (file->total + (addend ? addend->total : 0)) * source->factor;
+	uint64_t value = column->value;
 
-	if (!file->fresh || (addend && !addend->fresh) ||
-	    __builtin_add_overflow(file->total, addend ? addend->total : 0, &offered) ||
-	    __builtin_mul_overflow(offered, source->factor, &offered))
+	if (!file->fresh || (addend && !addend->fresh))
 		return;
 	/* Another source counts from another origin, so a change of source adds nothing. */
-	if (!column->source)
-		value = offered;
-	else if (same_source && offered > column->source_value &&
-		 __builtin_add_overflow(value, offered - column->source_value, &value))
-		return;
+	if (!column->source || same_source)
+		value += offered - column->source_value;
 	bool broken = !same_source || file->was_reset || (addend && addend->was_reset);
 
 	*column = (struct counter_column){
@@ -110,8 +107,7 @@ const struct tracked *columns_find(const struct columns *columns, const char *na
 
 static struct optional_u64 sum(struct optional_u64 a, struct optional_u64 b)
 {
-	return (struct optional_u64){ a.value + b.value,
-				      a.known && b.known && a.value + b.value >= a.value };
+	return (struct optional_u64){ a.value + b.value, a.known && b.known };
 }
 
 static struct optional_u64 utilization(struct optional_u64 kbps, uint32_t mbps)

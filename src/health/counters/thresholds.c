@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/intern.h"
@@ -99,6 +100,8 @@ void thresholds_observe(struct threshold_states *states, const struct tracker *t
 			continue;
 		window_add(&state->rises, state->limit.window, counter->rise_from,
 			   counter->file.read_at, counter->rise);
+		/* After a reset, the saved value is no baseline any more. */
+		state->unsaved += counter->was_reset ? state->limit.count + 1 : counter->rise;
 		if (tracked_is_saturated(counter))
 			state->usable_since = 0;
 		else if (!state->usable_since)
@@ -133,10 +136,14 @@ static void check_threshold(struct check *check, const struct threshold_state *s
 
 	if (!changes)
 		return;
-	struct finding finding = finding_of(&state->key, state->severity, check->entity,
-					    "%s: %s rose by %" PRIu64 " in %s, limit %" PRIu64 "; ",
-					    check->label, state->key.counter, rise,
-					    format_duration(limit->window).text, limit->count);
+	/* A span that began before the window counted for its share. The text has all of it. */
+	msec_t measured = window_measured(&state->rises, limit->window, at);
+	struct finding finding = finding_of(
+		&state->key, state->severity, check->entity,
+		"%s: %s rose by %" PRIu64 " in %s, limit %" PRIu64 " in %s; ", check->label,
+		state->key.counter, window_sum_at_most(&state->rises, limit->window, at),
+		format_duration(alarmed ? MAX(measured, limit->window) : measured).text,
+		limit->count, format_duration(limit->window).text);
 
 	if (alarmed)
 		TEXT_APPEND(finding.text, "back to normal");

@@ -17,6 +17,7 @@ struct threshold_state {
 	const struct catalogue_row *row;
 	const char *advice; /* NULL for none of its own */
 	struct window rises;
+	uint64_t unsaved;    /* of the rises, since they last asked for the state to be saved */
 	msec_t usable_since; /* 0 while the counter can't show a rise */
 };
 

@@ -5,6 +5,8 @@
 #include "base/alloc.h"
 
 #define WRAP ((uint64_t)1 << 32)
+/* Between two samples: more than half an hour of octets at 1.6 Tb/s. */
+#define LARGEST_RISE ((uint64_t)1 << 49)
 
 bool tracked_is_saturated(const struct tracked *tracked)
 {
@@ -14,10 +16,11 @@ bool tracked_is_saturated(const struct tracked *tracked)
 	       file->value == UINT64_MAX >> (64 - file->bits);
 }
 
+/* A fall from just below 2^64 to just above 0 is a wrap, which subtraction gets right. */
 static bool has_fallen(const struct tracked *old, const struct counter_file *file)
 {
 	return old->file.read_at && file->read_at && file->kind != COUNTER_GAUGE &&
-	       file->value < old->file.value;
+	       file->value < old->file.value && file->value - old->file.value > LARGEST_RISE;
 }
 
 /* By the size of the fall, not the old value: per-QP sets can lift a 32-bit file past 2^32. */
@@ -28,24 +31,38 @@ static bool could_be_wrap(const struct tracked *old, const struct counter_file *
 	return file->kind == COUNTER_WRAPS && fall > WRAP / 2 && fall <= WRAP;
 }
 
-static void advance(struct tracked *tracked, const struct counter_file *file, bool restarted)
+/* A small step back may be a glitch: counted from zero, it would double the total. */
+static bool is_far_below(const struct tracked *old, const struct counter_file *file)
 {
-	uint64_t old = tracked->file.value, added = file->value - old;
+	return file->value <= old->file.value / 2;
+}
+
+/* What a sample's other counters say of one that has fallen. */
+struct evidence {
+	bool driver_restarted; /* so a fall is no wrap */
+	bool port_was_reset;   /* as by perfquery -R, so a fall in counters/ is no glitch */
+};
+
+static void advance(struct tracked *tracked, const struct counter_file *file,
+		    struct evidence evidence)
+{
+	uint64_t added = file->value - tracked->file.value;
 
 	tracked->rise_from = tracked->file.read_at;
 	if (!has_fallen(tracked, file)) {
 		tracked->rise = tracked->file.read_at ? added : 0;
-	} else if (could_be_wrap(tracked, file) && !restarted) {
+	} else if (could_be_wrap(tracked, file) && !evidence.driver_restarted) {
 		added += WRAP;
 		/* It might still have been a reset, and only this much is true either way. */
 		tracked->rise = file->value < WRAP ? file->value : 0;
 	} else {
-		/* A small step back is a glitch: counted from zero, it would double the total. */
-		added = file->value <= old / 2 ? file->value : 0;
+		bool from_zero = is_far_below(tracked, file) || tracked_is_saturated(tracked) ||
+				 (evidence.port_was_reset && file->folder != FOLDER_DRIVER);
+
+		tracked->rise = added = from_zero ? file->value : 0;
 		tracked->was_reset = true;
 	}
-	if (__builtin_add_overflow(tracked->total, added, &tracked->total))
-		tracked->total = UINT64_MAX;
+	tracked->total += added;
 	tracked->file = *file;
 	tracked->fresh = true;
 	tracked->was_usable |= !tracked_is_saturated(tracked);
@@ -72,16 +89,18 @@ static size_t locate(struct tracker *tracker, size_t position, const struct coun
 void tracker_sample(struct tracker *tracker, const struct counter_reading *reading,
 		    size_t *positions)
 {
-	bool restarted = tracker->interrupted;
+	struct evidence evidence = { .driver_restarted = tracker->interrupted };
 
-	/* A driver's counters start again together, so one sure reset explains every other fall. */
+	/* A folder's counters start again together, so one sure reset explains every other fall. */
 	for (size_t i = 0, next = 0; i < reading->file_count; i++) {
 		const struct counter_file *file = &reading->files[i];
 		size_t position = locate(tracker, next, file);
 		const struct tracked *old = &tracker->files[position];
 
-		restarted |= file->folder == FOLDER_DRIVER && has_fallen(old, file) &&
-			     !could_be_wrap(old, file);
+		if (has_fallen(old, file) && file->folder == FOLDER_DRIVER)
+			evidence.driver_restarted |= !could_be_wrap(old, file);
+		else if (has_fallen(old, file))
+			evidence.port_was_reset |= is_far_below(old, file);
 		next = position + 1;
 	}
 	tracker_suspend(tracker, false);
@@ -96,7 +115,7 @@ void tracker_sample(struct tracker *tracker, const struct counter_reading *readi
 		if (!tracked->listed)
 			continue;
 		if (file->read_at)
-			advance(tracked, file, restarted);
+			advance(tracked, file, evidence);
 		if (positions)
 			positions[i] = position;
 		i++;

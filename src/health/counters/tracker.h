@@ -1,4 +1,4 @@
-/* Follows counter files from sample to sample, and gives each a total that never falls. */
+/* Follows counter files from sample to sample, and gives each a total that only wraps at 2^64. */
 #pragma once
 
 #include "model/reading.h"
@@ -6,7 +6,7 @@
 struct tracked {
 	struct counter_file file; /* its last good reading */
 	uint64_t total;
-	/* What the last sample surely added since `rise_from`: none at a baseline or a reset. */
+	/* What the last sample surely added since `rise_from`: none at a baseline. */
 	uint64_t rise;
 	msec_t rise_from;
 	bool listed;	 /* it was among the last sample's files */

@@ -1,16 +1,12 @@
 #include "health/counters/window.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
 
 /* Spans closer than this share of the window are merged, which bounds their number. */
 #define RESOLUTION 64
-
-struct span {
-	msec_t from, to;
-	uint64_t amount;
-};
 
 static uint64_t add_capped(uint64_t a, uint64_t b)
 {
@@ -64,6 +60,14 @@ uint64_t window_sum_at_most(const struct window *window, msec_t length, msec_t n
 		if (window->spans[i].to > now - length)
 			sum = add_capped(sum, window->spans[i].amount);
 	return sum;
+}
+
+msec_t window_measured(const struct window *window, msec_t length, msec_t now)
+{
+	for (size_t i = 0; i < window->count; i++)
+		if (window->spans[i].to > now - length)
+			return roundup(MAX(now - window->spans[i].from, 1), SECONDS);
+	return length;
 }
 
 void window_clear(struct window *window)

@@ -46,6 +46,7 @@ struct watched_port {
 	bool bond_was_whole;	    /* since its link came up */
 	msec_t bond_degraded_since; /* with the link up; else 0 */
 	struct down_reason down_reason;
+	bool has_baselines; /* its counters' values have been in the state file */
 	struct losses losses;
 	struct verdict verdict;
 };
@@ -71,6 +72,9 @@ struct watched_device {
 	struct threshold_states thresholds;
 	struct watched_port **ports; /* by number */
 	size_t port_count;
+	bool has_baselines;
+	struct saved_count *baselines; /* the last run's, its ports' too, until the first sample */
+	size_t baseline_count;
 
 	msec_t hold_down_from;
 	bool was_fine;
@@ -164,6 +168,12 @@ void expectations_check(struct check *check, struct host *host);
 
 /* saved.c */
 void host_restore(struct host *host, const struct saved_state *saved, msec_t now);
+
+/* history.c */
+void history_save(struct watched_device *device, struct saved_state *saved);
+void history_restore(struct host *host, const struct saved_state *saved, msec_t now);
+/* Call it after each sample. */
+void history_observe(struct host *host, struct watched_device *device);
 
 /* observe.c */
 void observe_status(struct host *host, struct watched_device *device, enum device_status status,

@@ -140,6 +140,7 @@ struct snapshot *host_report(const struct host *host)
 			      snapshot->alarms[i].finding.text);
 	snapshot->log = xcopy(outbox->log, outbox->log_count, sizeof(*outbox->log));
 	snapshot->log_count = outbox->log_count;
+	snapshot->silences = silences_copy(&host->alarms.silences, &snapshot->silence_count);
 	snapshot->last_sequence = outbox->last_sequence;
 	snapshot->events_queued = (uint32_t)outbox->queue_count;
 	snapshot->events_suppressed = outbox->suppressed;

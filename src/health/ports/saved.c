@@ -31,8 +31,10 @@ void host_save(const struct host *host, struct saved_state *saved)
 {
 	alarms_save(&host->alarms, saved);
 	saved->last_device_index = host->last_device_index;
-	for (size_t i = 0; i < host->device_count; i++)
+	for (size_t i = 0; i < host->device_count; i++) {
 		save_device(host->devices[i], saved);
+		history_save(host->devices[i], saved);
+	}
 }
 
 static void restore_device(struct host *host, const struct saved_device *known, msec_t now)
@@ -89,6 +91,7 @@ void host_restore(struct host *host, const struct saved_state *saved, msec_t now
 		restore_port(host, &saved->ports[i], now);
 	if (saved->rebooted)
 		origin_doubt(host, now);
+	history_restore(host, saved, now);
 	/* The state file has all of this already. */
 	host->saved_revision = 0;
 }

@@ -1,0 +1,221 @@
+/*
+ * What the threshold and flap rules have counted, across a restart in the same boot: the rises in
+ * their windows, and each counter's last value, from which the first sample goes on.
+ */
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/intern.h"
+#include "base/text.h"
+#include "health/ports/internal.h"
+
+/* A rule asks for a save when it has counted this share of its limit, so a quiet port never does.
+ */
+#define UNSAVED_SHARE 4
+
+/* A device or one of its ports. */
+struct counted {
+	enum alarm_scope scope;
+	uint32_t subject;
+	struct watched_device *device;
+	struct watched_port *port; /* NULL for the device itself */
+};
+
+static struct threshold_states *rules_of(struct counted owner)
+{
+	return owner.port ? &owner.port->thresholds : &owner.device->thresholds;
+}
+
+static const struct tracked *counter_of(struct counted owner, const char *name)
+{
+	return owner.port ? columns_find(&owner.port->columns, name, catalogue_find(name))
+			  : tracker_find(&owner.device->tracker, name);
+}
+
+/* Position 0 is the device, and its ports follow. */
+static struct counted part_of(struct watched_device *device, size_t position)
+{
+	if (!position)
+		return (struct counted){ SCOPE_DEVICE, device->index, device, NULL };
+	struct watched_port *port = device->ports[position - 1];
+
+	return (struct counted){ SCOPE_PORT, port->index, device, port };
+}
+
+static bool find_owner(const struct host *host, const struct saved_count *count,
+		       struct counted *owner)
+{
+	struct watched_device *device =
+		inventory_device(host, count->scope == SCOPE_PORT ? count->subject / PORTS_PER_INDEX
+								  : count->subject);
+
+	for (size_t i = 0; device && i <= device->port_count; i++) {
+		*owner = part_of(device, i);
+		if (owner->scope == count->scope && owner->subject == count->subject)
+			return true;
+	}
+	return false;
+}
+
+static struct saved_count count_of(struct counted owner, const char *name, msec_t window,
+				   struct span span)
+{
+	struct saved_count count = { owner.scope, owner.subject, "",	     window,
+				     span.from,	  span.to,	 span.amount };
+
+	TEXT_COPY(count.counter, name);
+	return count;
+}
+
+static void save_window(struct counted owner, const char *name, msec_t length,
+			const struct window *window, struct saved_state *saved)
+{
+	for (size_t i = 0; i < window->count; i++)
+		*ARRAY_APPEND(saved->rises, saved->rise_count) =
+			count_of(owner, name, length, window->spans[i]);
+}
+
+/* `ahead` is in the window already, and has yet to show in the counter. */
+static void save_baseline(struct counted owner, const char *name, msec_t length, uint64_t ahead,
+			  struct saved_state *saved)
+{
+	const struct tracked *counter = counter_of(owner, name);
+
+	if (counter && counter->file.read_at && (!owner.port || owner.port->errors_count))
+		*ARRAY_APPEND(saved->baselines, saved->baseline_count) = count_of(
+			owner, name, length,
+			(struct span){ 0, counter->file.read_at, counter->file.value + ahead });
+}
+
+static bool counts_like(const struct threshold_state *rule, const char *name, msec_t window)
+{
+	return rule->counter == name && rule->limit.window == window;
+}
+
+static void save_part(struct counted owner, struct saved_state *saved)
+{
+	const struct threshold_states *states = rules_of(owner);
+
+	for (const struct threshold_state *rule = states->rules;
+	     rule < states->rules + states->count; rule++) {
+		const struct threshold_state *first = states->rules;
+
+		/* Rules that differ only in their limits have counted the same. */
+		while (!counts_like(first, rule->counter, rule->limit.window))
+			first++;
+		if (first != rule)
+			continue;
+		save_window(owner, rule->counter, rule->limit.window, &rule->rises, saved);
+		save_baseline(owner, rule->counter, rule->limit.window, 0, saved);
+	}
+	if (!owner.port)
+		return;
+	const struct losses *losses = &owner.port->losses;
+
+	save_window(owner, losses->counter, 0, &losses->window, saved);
+	save_baseline(owner, losses->counter, 0, losses->uncounted, saved);
+}
+
+void history_save(struct watched_device *device, struct saved_state *saved)
+{
+	for (size_t i = 0; i < device->baseline_count; i++)
+		*ARRAY_APPEND(saved->baselines, saved->baseline_count) = device->baselines[i];
+	for (size_t i = 0; device->has_rows && i <= device->port_count; i++)
+		save_part(part_of(device, i), saved);
+}
+
+static void add_rise(const struct host *host, struct counted owner, const struct saved_count *rise)
+{
+	struct threshold_states *states = rules_of(owner);
+	const char *name = intern(rise->counter);
+	msec_t flap_window = host->settings->flap.window;
+
+	for (size_t i = 0; i < states->count; i++)
+		if (counts_like(&states->rules[i], name, rise->window))
+			window_add(&states->rules[i].rises, rise->window, rise->from, rise->to,
+				   rise->amount);
+	if (!rise->window && owner.port && flap_window && rise->amount) {
+		window_add(&owner.port->losses.window, flap_window, rise->from, rise->to,
+			   rise->amount);
+		owner.port->losses.last = MAX(owner.port->losses.last, rise->to);
+	}
+}
+
+void history_restore(struct host *host, const struct saved_state *saved, msec_t now)
+{
+	struct counted owner;
+
+	if (saved->rebooted)
+		return;
+	for (const struct saved_count *rise = saved->rises; rise < saved->rises + saved->rise_count;
+	     rise++)
+		if (rise->from <= rise->to && rise->to <= now && find_owner(host, rise, &owner))
+			add_rise(host, owner, rise);
+	for (size_t i = 0; i < saved->baseline_count; i++) {
+		struct saved_count baseline = saved->baselines[i];
+
+		/* An earlier rise would have been saved, so the value held until the last sample.
+		 */
+		if (saved->crashed)
+			baseline.to = MAX(baseline.to, now - host->settings->sample_interval);
+		if (baseline.to <= now && find_owner(host, &baseline, &owner))
+			*ARRAY_APPEND(owner.device->baselines, owner.device->baseline_count) =
+				baseline;
+	}
+}
+
+/* A counter that has fallen may be a reloaded driver's, with the errors of its link's training. */
+static void catch_up(const struct host *host, const struct saved_count *baseline)
+{
+	struct saved_count rise = *baseline;
+	struct counted owner;
+
+	if (!find_owner(host, baseline, &owner))
+		return;
+	const struct tracked *counter = counter_of(owner, intern(baseline->counter));
+
+	if (!counter || !counter->fresh || counter->file.value <= baseline->amount)
+		return;
+	rise.from = baseline->to;
+	rise.to = counter->file.read_at;
+	rise.amount = counter->file.value - baseline->amount;
+	add_rise(host, owner, &rise);
+}
+
+static bool has_moved(const struct tracked *counter)
+{
+	return counter && (counter->rise || counter->was_reset);
+}
+
+static bool needs_saving(struct counted owner)
+{
+	struct threshold_states *states = rules_of(owner);
+	bool *has_baselines =
+		owner.port ? &owner.port->has_baselines : &owner.device->has_baselines;
+	bool counts = owner.port ? owner.port->errors_count : states->count > 0;
+	bool needed = counts != *has_baselines;
+
+	*has_baselines = counts;
+	for (struct threshold_state *rule = states->rules; rule < states->rules + states->count;
+	     rule++) {
+		if (rule->unsaved > rule->limit.count / UNSAVED_SHARE) {
+			rule->unsaved = 0;
+			needed = true;
+		}
+	}
+	return needed ||
+	       (counts && owner.port &&
+		has_moved(tracker_find(&owner.port->columns.tracker, owner.port->losses.counter)));
+}
+
+void history_observe(struct host *host, struct watched_device *device)
+{
+	for (size_t i = 0; i < device->baseline_count; i++)
+		catch_up(host, &device->baselines[i]);
+	free(device->baselines);
+	device->baselines = NULL;
+	device->baseline_count = 0;
+	for (size_t i = 0; i <= device->port_count; i++)
+		host->saved_revision += needs_saving(part_of(device, i));
+}
