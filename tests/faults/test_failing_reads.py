@@ -230,7 +230,7 @@ def test_a_port_that_is_down_from_boot_raises_no_alarm(host, view):
     assert host.get("rdmaReadErrors") == 0
 
 
-def test_a_bond_may_pass_its_members_rate(host, view):
+def test_a_bond_whose_members_are_unseen_may_pass_its_members_rate(host, view):
     bond = "mlx5_bond_0/1"
     host.start("mlx5", ports=1, device_include="bond")
     with host.tree.traffic({(bond, "counters/port_rcv_data"): 200e9 / 8 / 4}):

@@ -349,3 +349,11 @@ class TestTurningOff:
         host.trapd.wait("rdmaThresholdExceeded")
         host.settle()
         assert host.alarms() == [("threshold", OTHER)]
+
+
+def test_down_with_the_physical_link_up_names_the_subnet_manager(host):
+    host.start("mlx4").expect_port(PORT, Health="ok")
+    host.tree.set_state(PORT, "down")
+    host.tree.link_down(OTHER)
+    assert "subnet manager" in host.trapd.wait("rdmaPortDown", PORT)["rdmaEventText"]
+    assert "subnet manager" not in host.trapd.wait("rdmaPortDown", OTHER)["rdmaEventText"]

@@ -1,8 +1,10 @@
 """What the kernel's drivers do on some hosts, and the plain fixtures don't. See docs/drivers.md."""
 
+import re
+
 import pytest
 
-from harness import wait_equal
+from harness import wait_equal, wait_for
 
 BOND = "mlx5_bond_0/1"
 # What mlx5 prints for an Ethernet port on which no protocol is running.
@@ -11,14 +13,14 @@ PLACEHOLDER = "40 Gb/sec (4X QDR)"
 
 def write_netdev(host, name, **files):
     for file, value in files.items():
-        (host.tree.root / "class/net" / name / file).write_text(f"{value}\n")
+        host.tree.write(".", f"../net/{name}/{file}", value)
 
 
 @pytest.mark.parametrize("member", [{"speed": -1}, {"operstate": "down"}],
                          ids=["cable pulled", "interface down"])
 def test_a_bond_without_its_first_member_has_no_known_speed(host, member):
     """Were the placeholder learnt as the best speed, the repaired bond would stay degraded."""
-    host.tree.unpack("mlx5")
+    host.tree.unpack("mlx5")  # whose bond doesn't show its members
     host.tree.write(BOND, "rate", "25 Gb/sec (1X EDR)")
     host.start(ports=1, device_include="bond").expect_port(BOND, Speed=25000)
     write_netdev(host, "eth0", **member)
@@ -72,3 +74,51 @@ def test_a_sub_function_raises_nothing_and_just_leaves(host):
 def test_hfi1_counts_no_unicast_packets(host):
     host.start("hfi1").expect_port("hfi1_0/1", InPkts=91000003, InMulticastPkts=1200,
                                    InUnicastPkts=None, OutUnicastPkts=None, SaturatedCounters="")
+
+
+def test_an_ethernet_ports_speed_is_its_netdevs_where_the_rate_is_capped(host):
+    host.tree.unpack("bnxt_re")
+    host.tree.write("bnxt_re0/1", "rate", "100 Gb/sec (4X EDR)")
+    netdev = host.start().expect_port("bnxt_re0/1", Speed=100000)["rdmaPortInterfaces"]
+    write_netdev(host, netdev, speed=400000)
+    host.expect_port("bnxt_re0/1", Speed=400000, Width=None)
+    write_netdev(host, netdev, speed=-1)
+    host.expect_port("bnxt_re0/1", Speed=0, Health="ok")
+    write_netdev(host, netdev, speed=200000)
+    assert host.trapd.wait("rdmaPortDegraded")["rdmaPortSpeed"] == 200000
+
+
+def test_a_rate_that_an_earlier_release_learnt_is_not_expected_of_the_netdev(host):
+    host.tree.unpack("bnxt_re")
+    host.tree.write("bnxt_re0/1", "rate", "100 Gb/sec (4X EDR)")
+    netdev = host.start().expect_port("bnxt_re0/1", Speed=100000)["rdmaPortInterfaces"]
+    host.agent.stop()
+    state = host.agent.state_dir / "state"
+    state.write_text(re.sub(r"(?m)^card\t.*\n", "", state.read_text()))
+    write_netdev(host, netdev, speed=50000)
+    host.start().expect_port("bnxt_re0/1", Speed=50000, Health="ok")
+    assert host.events() == []
+
+
+def test_efa_has_the_state_of_its_netdevs_carrier(host):
+    host.tree.unpack("efa")
+    netdev = host.tree.path("efa_0", "device").resolve() / "net/eth1"
+    netdev.mkdir(parents=True)
+    (host.tree.root / "class/net").mkdir()
+    (host.tree.root / "class/net/eth1").symlink_to(netdev)
+    host.start().expect_port("efa_0/1", State="active", Interfaces="eth1", Health="ok")
+    write_netdev(host, "eth1", carrier=0)
+    host.trapd.wait("rdmaPortDown", "efa_0/1")
+    host.settle()
+    assert host.trapd.names() == ["rdmaPortDown"]
+    write_netdev(host, "eth1", carrier=1)
+    host.trapd.wait("rdmaPortUp", "efa_0/1")
+
+
+def test_the_health_reason_tells_of_a_port_whose_errors_cannot_be_seen(host):
+    host.start("mlx4", "efa", counter_include="symbol_error, link_downed")
+    wait_for(lambda: "none of the counters" in host.port("mlx4_0/1")["rdmaPortHealthReason"],
+             "the reason")
+    host.expect_port("efa_0/1", Health="ok", HealthReason="")
+    host.agent.reload(counter_include="symbol_error|link_downed")
+    host.expect_port("mlx4_0/1", Health="ok", HealthReason="")

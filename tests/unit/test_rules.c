@@ -1,4 +1,6 @@
 /* Each rule, in scenarios of minutes and hours. */
+#include <stdlib.h>
+
 #include "simulation.h"
 #include "unit.h"
 
@@ -416,6 +418,130 @@ START_TEST(a_ports_return_is_its_last_change)
 }
 END_TEST
 
+START_TEST(a_cabled_port_that_never_leaves_init_is_a_warning)
+{
+	sim_start(1, "");
+	device->layer = _i ? LAYER_OMNI_PATH : LAYER_INFINIBAND;
+	device->state = STATE_INIT;
+	expect_after(30 * SECONDS, "");
+	expect_after(1 * SECONDS, "+link mlx5_0/1");
+	expect_text("subnet manager");
+	expect_health(HEALTH_WARNING);
+	sim_restart();
+	host_check(sim.host, &(struct schedule){ .now.monotonic = sim.now });
+	expect_after(1 * HOURS, "");
+	sim_reload("expect-up mlx5_0");
+	expect_after(1 * SECONDS, "+link mlx5_0/1");
+	expect_health(HEALTH_CRITICAL);
+	device->state = STATE_ACTIVE;
+	expect_after(1 * SECONDS, "-link mlx5_0/1");
+}
+END_TEST
+
+START_TEST(an_iwarp_port_without_an_address_may_stay_in_init)
+{
+	sim_start(1, "");
+	device->layer = LAYER_ETHERNET;
+	device->state = STATE_INIT;
+	expect_after(1 * HOURS, "");
+}
+END_TEST
+
+START_TEST(expect_up_waits_for_a_port_that_comes_late)
+{
+	sim_start(2, "expect-up mlx5_1\nexpect-up mlx5_7");
+	sim.devices[1].status = DEVICE_GONE;
+	sim_run(20 * SECONDS);
+	sim.devices[1].status = DEVICE_PRESENT;
+	expect_after(1 * HOURS, "+expected host");
+	expect_text("mlx5_7");
+	sim_reload("expect-up mlx5_1");
+	expect_after(1 * MINUTES, "-expected host");
+}
+END_TEST
+
+static void set_members(enum member_state first, enum member_state second)
+{
+	if (!device->bond)
+		device->bond = bond_create(2);
+	device->bond->members[0] = (struct bond_member){ .name = "eth0", .state = first };
+	device->bond->members[1] = (struct bond_member){ .name = "eth1", .state = second };
+}
+
+START_TEST(a_member_that_is_down_from_the_start_waits_for_hold_down)
+{
+	sim_start(1, "");
+	set_members(MEMBER_ACTIVE, MEMBER_DOWN);
+	expect_after(30 * SECONDS, "");
+	expect_after(1 * SECONDS, "+bond mlx5_0/1");
+	expect_text("eth1 is down");
+	sim_restart();
+	host_check(sim.host, &(struct schedule){ .now.monotonic = sim.now });
+	expect_after(1 * MINUTES, "");
+	sim_reload("health-disable bond");
+	expect_after(1 * MINUTES, "-bond mlx5_0/1");
+	free(device->bond);
+}
+END_TEST
+
+START_TEST(a_bond_that_is_lost_whole_and_returns_in_steps_is_one_alarm)
+{
+	sim_start(1, "");
+	set_members(MEMBER_ACTIVE, MEMBER_ACTIVE);
+	sim_run(1 * MINUTES);
+	set_members(MEMBER_DOWN, MEMBER_DOWN);
+	expect_after(10 * SECONDS, "");
+	device->state = STATE_DOWN;
+	expect_after(5 * MINUTES, "+link mlx5_0/1");
+	device->state = STATE_ACTIVE;
+	set_members(MEMBER_ACTIVE, MEMBER_DOWN);
+	sim_run(10 * SECONDS);
+	set_members(MEMBER_ACTIVE, MEMBER_NOT_AGGREGATED);
+	sim_run(10 * SECONDS);
+	set_members(MEMBER_ACTIVE, MEMBER_ACTIVE);
+	expect_after(5 * MINUTES, "-link mlx5_0/1");
+	set_members(MEMBER_DOWN, MEMBER_ACTIVE);
+	expect_after(10 * SECONDS, "+bond mlx5_0/1");
+	free(device->bond);
+}
+END_TEST
+
+START_TEST(what_a_repair_itself_causes_does_not_count)
+{
+	start_healthy("");
+	device->counters[SYMBOL_ERROR] += 200;
+	device->counters[LINK_DOWNED] += 3;
+	expect_after(15 * SECONDS, "+flap mlx5_0/1, +threshold mlx5_0/1");
+	device->counters[SYMBOL_ERROR] += 200;
+	device->counters[LINK_DOWNED] += 3;
+	ck_assert(host_repaired(sim.host, "mlx5_0/1", (struct moment){ sim.now, 0 }));
+	expect_after(20 * SECONDS, "-flap mlx5_0/1, -threshold mlx5_0/1");
+	sim_restart();
+	expect_after(1 * MINUTES, "");
+	device->counters[LINK_DOWNED] += 3;
+	expect_after(10 * SECONDS, "+flap mlx5_0/1");
+}
+END_TEST
+
+START_TEST(a_virtual_function_that_has_left_keeps_only_its_index)
+{
+	struct saved_state saved = { 0 };
+
+	sim_start(1, "");
+	device->virtual_function = true;
+	sim_run(1 * MINUTES);
+	device->status = DEVICE_GONE;
+	sim_run(1 * MINUTES);
+	host_save(sim.host, &saved);
+	ck_assert_uint_eq(saved.device_count, 1);
+	ck_assert_uint_eq(saved.port_count, 0);
+	saved_state_clear(&saved);
+	device->status = DEVICE_PRESENT;
+	expect_after(1 * MINUTES, "");
+	ck_assert_uint_eq(sim_port()->index, 1001);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, NULL, sim_stop);
@@ -451,4 +577,11 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, losses_make_a_flap_although_no_check_saw_the_link_up);
 	tcase_add_test(tests, a_muted_loss_stays_muted_across_a_restart);
 	tcase_add_test(tests, a_ports_return_is_its_last_change);
+	tcase_add_loop_test(tests, a_cabled_port_that_never_leaves_init_is_a_warning, 0, 2);
+	tcase_add_test(tests, an_iwarp_port_without_an_address_may_stay_in_init);
+	tcase_add_test(tests, expect_up_waits_for_a_port_that_comes_late);
+	tcase_add_test(tests, a_member_that_is_down_from_the_start_waits_for_hold_down);
+	tcase_add_test(tests, a_bond_that_is_lost_whole_and_returns_in_steps_is_one_alarm);
+	tcase_add_test(tests, what_a_repair_itself_causes_does_not_count);
+	tcase_add_test(tests, a_virtual_function_that_has_left_keeps_only_its_index);
 }
