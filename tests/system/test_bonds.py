@@ -52,9 +52,9 @@ def test_a_lost_member_is_one_alarm(host, file, bad, good, state):
     assert host.trapd.names() == ["rdmaBondDegraded", "rdmaBondRestored"]
 
 
-@pytest.mark.parametrize("mode, second", [("active-backup 1", "backup"), ("broadcast 3", "active")])
-def test_modes_that_carry_one_members_speed(host, mode, second):
-    write(host, "bond1", "bonding/mode", mode)
+@pytest.mark.parametrize("policy, second", [("active-backup 1", "backup"), ("broadcast 3", "active")])
+def test_modes_that_carry_one_members_speed(host, policy, second):
+    write(host, "bond1", "bonding/mode", policy)
     write(host, "ens1f1", "bonding_slave/state", second)
     host.start().expect_port(PORT, Speed=100000, Health="ok")
     assert states(host) == ["active", "standby" if second == "backup" else "active"]

@@ -41,5 +41,5 @@ def test_what_is_still_wrong_stays_and_it_says_so(host, ctl):
     assert host.alarms() == [("link", OTHER)]
 
     for name in "mlx4", "mlx4_0/3", "\x1b[2J%s":
-        error = ctl.run("repaired", name, status=2).stderr
+        error = ctl.run("repaired", name, status=1).stderr
         assert "there is no device or port" in error and "\x1b" not in error

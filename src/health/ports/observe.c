@@ -121,6 +121,9 @@ void host_observe(struct host *host, uint32_t index, const struct device_reading
 		if (device->speeds_were_rates && read->info.speed_from_netdev)
 			port->best_speed = 0;
 		observe_port(host, port, read, reading->level, interval, now.monotonic);
+		/* The device keeps this role when the evidence goes; see attach_identity(). */
+		if (device->info.role == DEVICE_ACCELERATOR)
+			port->info.role = ROLE_ACCELERATOR;
 	}
 	if (device->port_count > reading->port_count)
 		observe_missing_ports(host, device, reading, now);
