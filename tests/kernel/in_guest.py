@@ -278,3 +278,45 @@ def test_another_network_namespace_has_no_counters_and_the_log_says_so(host):
     start_unshared(host, ["--mount", "--net"], "mount -t sysfs sysfs /sys")
     host.expect_port(PORT, State="active", OutPkts=None)
     host.agent.wait_log("network namespace")
+
+
+@pytest.fixture
+def bond(request):
+    """rxe on a bond of two veths, in the mode that the test names."""
+    sh(f"""modprobe -a rdma_rxe crc32c_generic; modprobe bonding max_bonds=0
+           ip link add bond0 type bond mode {request.param} miimon 100
+           for n in 0 1; do
+               ip link add member$n type veth peer name switch$n
+               ip link set member$n master bond0; ip link set switch$n up
+           done
+           ip link set bond0 up; rdma link add rxe0 type rxe netdev bond0""")
+    wait_state("ACTIVE")
+    yield
+    sh("ip link delete bond0; ip link delete member0; ip link delete member1")
+
+
+@pytest.mark.parametrize("bond, speed, second", [("balance-xor", 20000, "active"),
+                                                 ("active-backup", 10000, "standby")],
+                         indirect=["bond"])
+def test_a_bond_loses_a_member(host, bond, speed, second):
+    def states():
+        return list(host.column("rdmaBondMemberState").values())
+    host.start(ports=1, **EVENTS_ONLY)
+    host.expect_port(PORT, Speed=speed, Health="ok")
+    assert states() == ["active", second]
+    set_flags("switch1", 0)
+    assert "member1 is down" in host.trapd.wait("rdmaBondDegraded", PORT)["rdmaEventText"]
+    host.expect_port(PORT, State="active", Speed=10000, Health="warning")
+    set_flags("switch1", IFF_UP)
+    host.trapd.wait("rdmaBondRestored", PORT)
+    host.expect_port(PORT, Speed=speed, Health="ok")
+    assert host.trapd.names() == ["rdmaBondDegraded", "rdmaBondRestored"]
+
+
+@pytest.mark.parametrize("bond", ["802.3ad"], indirect=True)
+def test_without_an_lacp_partner_only_one_member_is_aggregated(host, bond):
+    host.start(ports=1, hold_down="3s", sample_interval="1s")
+    host.trapd.wait("rdmaBondDegraded", PORT)
+    wait_equal(lambda: sorted(host.column("rdmaBondMemberState").values()),
+               ["active", "notAggregated"])
+    host.expect_port(PORT, Speed=10000, Health="warning")

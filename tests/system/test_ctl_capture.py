@@ -65,6 +65,12 @@ def test_a_mixed_host_replays_to_the_same_walk(host, ctl):
     assert_replays(host, tree)
 
 
+@pytest.mark.parametrize("fixture", ["mlx5-bond", "mlx5-switchdev", "mlx5-planes"])
+def test_bonds_and_roles_replay_to_the_same_walk(host, ctl, fixture):
+    host.tree.unpack(fixture)
+    assert_replays(host, capture(host, ctl))
+
+
 def test_a_replay_knows_representors_and_a_made_up_speed(host, ctl):
     host.tree.unpack("mlx5")
     host.tree.write("mlx5_bond_0/1", "rate", "40 Gb/sec (4X QDR)")

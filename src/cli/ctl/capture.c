@@ -15,6 +15,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "cli/ctl/capture_card.h"
+#include "cli/ctl/capture_netdevs.h"
 #include "cli/ctl/direct.h"
 #include "cli/ctl/output.h"
 #include "cli/ctl/reply.h"
@@ -50,9 +51,6 @@ static const char *const function_files[] = {
 	"uevent",
 	"driver",
 	"physfn",
-};
-static const char *const netdev_files[] = {
-	"ifindex", "dev_port", "dev_id", "phys_port_name", "speed", "operstate",
 };
 /* Some reads in mlx4's iov are commands to the subnet manager. */
 static const char *const skipped[] = { "device", "subsystem", "power", "iov" };
@@ -109,18 +107,6 @@ static void copy_files(struct sysfs_copy *copy, const char *base, const char *pa
 	free(folder);
 }
 
-static void copy_netdevs(struct sysfs_copy *copy, const char *device)
-{
-	char *folder = copy_follow(copy, device, "device/net");
-	json_object *listing = folder ? copy_list(copy, folder) : NULL, *name;
-
-	FOR_EACH_ROW (name, listing, "names")
-		copy_files(copy, folder, json_object_get_string(name), netdev_files,
-			   COUNT_OF(netdev_files));
-	json_object_put(listing);
-	free(folder);
-}
-
 static bool copy_device(struct sysfs_copy *copy, const char *class, const char *name)
 {
 	char *folder = copy_follow(copy, class, name);
@@ -135,7 +121,7 @@ static bool copy_device(struct sysfs_copy *copy, const char *class, const char *
 		copy_files(copy, function, "..", function_files, COUNT_OF(function_files));
 	free(function);
 	copy_files(copy, folder, "device", function_files, COUNT_OF(function_files));
-	copy_netdevs(copy, folder);
+	capture_function_netdevs(copy, folder);
 	copy_folder(copy, folder, 0);
 	copy->hangs = 0;
 	free(folder);
@@ -161,28 +147,6 @@ static void add_driver_version(struct sysfs_copy *copy, json_object *device)
 		add_line(copy, path, text_of(device, "driver_version"));
 }
 
-static void copy_interfaces(struct sysfs_copy *copy, json_object *port, json_object *device)
-{
-	const char *interfaces = text_of(port, "interfaces");
-	char *names = xstrdup(interfaces), *rest = names, path[PATH_MAX];
-
-	for (const char *name; (name = strsep(&rest, ",")) && *name;) {
-		TEXT_FORMAT(path, "class/net/%s", name);
-		copy_files(copy, "", path, netdev_files, COUNT_OF(netdev_files));
-	}
-	/* siw names its netdev only over netlink, so store it in the file "parent", as rxe does. */
-	if (*interfaces && text_equal(text_of(device, "driver"), "siw")) {
-		char *folder = copy_follow(copy, CLASS_FOLDER, text_of(device, "name"));
-
-		if (folder) {
-			TEXT_FORMAT(path, "%s/parent", folder);
-			add_line(copy, path, names);
-		}
-		free(folder);
-	}
-	free(names);
-}
-
 /* `status` is a report on the same tree, or NULL. Returns the number of devices. */
 static size_t capture_tree(struct sysfs_copy *copy, json_object *status)
 {
@@ -201,7 +165,7 @@ static size_t capture_tree(struct sysfs_copy *copy, json_object *status)
 		capture_card(copy, row);
 	}
 	FOR_EACH_ROW (row, status, "ports")
-		copy_interfaces(copy, row, device_of(status, row));
+		capture_port_netdevs(copy, row, device_of(status, row));
 	json_object_put(listing);
 	free(class);
 	return devices;

@@ -71,7 +71,7 @@ static bool is_blind_to_errors(const struct settings *settings, const struct wat
 	for (size_t i = 0; i < port->thresholds.count; i++) {
 		const struct threshold_state *rule = &port->thresholds.rules[i];
 
-		if (!is_needed_by_default(settings, rule->counter))
+		if (!rule->row || !is_needed_by_default(settings, rule->counter))
 			continue;
 		const struct tracked *counter =
 			columns_find(&port->columns, rule->counter, rule->row);

@@ -209,6 +209,9 @@ static struct finding describe_link(const struct check *check, const struct watc
 		TEXT_APPEND(
 			finding.text,
 			"link is down, although the physical link is up; check the subnet manager, then the cable and the switch port");
+	else if (port->down_reason.text)
+		TEXT_APPEND(finding.text, "link is down (%s); the driver reports %s",
+			    phys_state_name(link->phys_state), port->down_reason.text);
 	else
 		TEXT_APPEND(finding.text,
 			    "link is down (%s); check the cable and the switch port%s",
@@ -221,6 +224,12 @@ static struct finding describe_link(const struct check *check, const struct watc
 
 static bool link_is_due(struct check *check, const struct watched_port *port)
 {
+	/* The driver gets a moment to say why the link is down. */
+	if (port->down_reason.awaited_until &&
+	    !schedule_reached(check->schedule, port->down_reason.awaited_until)) {
+		check_not_ok(check, HEALTH_UNKNOWN, "asking the driver why the link is down");
+		return false;
+	}
 	/* Its link falls just before the hypervisor takes it away. */
 	if (port->info.role == ROLE_ACCELERATOR && !port->expected_up)
 		return check_held_down(check, MAX(port->last_change, port->hold_down_from),
