@@ -108,7 +108,8 @@ def test_completion_and_the_man_page_have_every_alarm_kind():
     ("rdma-snmpd --gpu=of", "off"),
     ("rdma-snmpd --lifespan ", ""),
     ("rdma-snmpd --check-config --ver", "--version"),
-    ("rdma-snmpctl ", "status check alarms doctor test-trap clear forget capture"),
+    ("rdma-snmpctl ", "status check alarms doctor test-trap clear forget repaired release-gpus "
+                      "capture"),
     ("rdma-snmpctl --json st", "status"),
     ("rdma-snmpctl status --w", "--watch"),
     ("rdma-snmpctl --state-dir ", ""),
