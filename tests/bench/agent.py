@@ -23,6 +23,7 @@ import rigs  # noqa: E402
 from harness import wait_equal  # noqa: E402
 from harness.mib import format_oid  # noqa: E402
 from rigs import NodeExporter, agent, cpu_for, cpu_s  # noqa: E402
+from roce import roce  # noqa: E402
 
 SIZES = 8, 128, 1024
 COMPARED = 8, 128  # the sizes with goals beside node_exporter
@@ -293,7 +294,7 @@ def traps(trees):
 
 def main():
     known = {run.__name__: run for run in
-             (refresh, growth, watching, memory, listening, varbinds, waiting, traps)}
+             (refresh, growth, watching, memory, listening, varbinds, waiting, traps, roce)}
     if unknown := set(sys.argv[1:]) - set(known):
         print(f"there is no {unknown.pop()}; choose from {', '.join(known)}", file=sys.stderr)
         return 2
