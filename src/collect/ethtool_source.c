@@ -301,7 +301,8 @@ static void start_round(struct ethtool_state *state, msec_t now)
 		state->wanted = wanted_counters(state->settings);
 	struct ethtool_round *round = ethtool_round_new(state->settings->sysfs, &state->wanted);
 
-	round->began = round->busy_since = now;
+	round->began = now;
+	round->busy_since = now;
 	add_requests(state, round, true);
 	if (!round->count)
 		add_requests(state, round, false);

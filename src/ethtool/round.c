@@ -68,7 +68,8 @@ static msec_t run(struct job *job, msec_t now)
 	while (round->done < round->count && !round->cut_short) {
 		struct netdev_request *request = &round->requests[round->done];
 
-		round->busy_since = now = clock_now();
+		now = clock_now();
+		round->busy_since = now;
 		if (request->wants_down_reason)
 			request->down_reason = ethtool_down_reason(&request->netdev);
 		if (request->wants_counters)

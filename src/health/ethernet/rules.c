@@ -12,23 +12,23 @@
 /* A threshold on `name` replaces the default limit. */
 static const struct symptom_row {
 	const char *name;
-	enum alarm_kind kind;
 	struct rate limit;
+	enum alarm_kind kind;
 	enum health_level severity;
 	const char *what, *advice;
 } symptoms[SYMPTOM_COUNT] = {
 	/* clang-format off */
-	[SYMPTOM_PAUSED_IN] = { "rx_paused_ms", ALARM_PAUSE, { 15000, 30 * SECONDS }, HEALTH_WARNING,
+	[SYMPTOM_PAUSED_IN] = { "rx_paused_ms", { 15000, 30 * SECONDS }, ALARM_PAUSE, HEALTH_WARNING,
 		"the switch stopped this host", "look for congestion, or for another host that storms" },
-	[SYMPTOM_PAUSED_OUT] = { "tx_paused_ms", ALARM_PAUSE, { 15000, 30 * SECONDS }, HEALTH_WARNING,
+	[SYMPTOM_PAUSED_OUT] = { "tx_paused_ms", { 15000, 30 * SECONDS }, ALARM_PAUSE, HEALTH_WARNING,
 		"this host stopped the switch", "it can't take in its traffic, so check its PCIe link and memory load" },
-	[SYMPTOM_STORM_ERRORS] = { "pause_storm_errors", ALARM_PAUSE, { 0, 10 * MINUTES }, HEALTH_CRITICAL,
+	[SYMPTOM_STORM_ERRORS] = { "pause_storm_errors", { 0, 10 * MINUTES }, ALARM_PAUSE, HEALTH_CRITICAL,
 		"pause storm error", "the card stalled, gave up pausing and may have dropped packets; check the kernel log and its PCIe link" },
-	[SYMPTOM_LOSSLESS_DISCARDS] = { "lossless_discards", ALARM_PAUSE, { 0, 10 * MINUTES }, HEALTH_WARNING,
+	[SYMPTOM_LOSSLESS_DISCARDS] = { "lossless_discards", { 0, 10 * MINUTES }, ALARM_PAUSE, HEALTH_WARNING,
 		"lossless discard", "check that the switch obeys PFC on this priority, and the buffers and cable length set on the card" },
-	[SYMPTOM_RAW_BER] = { "raw_ber_ppb", ALARM_BER, { 10000, 1 * MINUTES }, HEALTH_WARNING,
+	[SYMPTOM_RAW_BER] = { "raw_ber_ppb", { 10000, 1 * MINUTES }, ALARM_BER, HEALTH_WARNING,
 		"the raw bit error rate", "FEC has little margin left, so clean, reseat or replace the cable" },
-	[SYMPTOM_ERRORS_AFTER_FEC] = { "errors_after_fec", ALARM_BER, { 0, 10 * MINUTES }, HEALTH_WARNING,
+	[SYMPTOM_ERRORS_AFTER_FEC] = { "errors_after_fec", { 0, 10 * MINUTES }, ALARM_BER, HEALTH_WARNING,
 		"uncorrected error", "FEC lets errors through, so clean, reseat or replace the cable" },
 	/* clang-format on */
 };
