@@ -52,7 +52,8 @@ def test_a_lost_member_is_one_alarm(host, file, bad, good, state):
     assert host.trapd.names() == ["rdmaBondDegraded", "rdmaBondRestored"]
 
 
-@pytest.mark.parametrize("policy, second", [("active-backup 1", "backup"), ("broadcast 3", "active")])
+@pytest.mark.parametrize("policy, second",
+                         [("active-backup 1", "backup"), ("broadcast 3", "active")])
 def test_modes_that_carry_one_members_speed(host, policy, second):
     write(host, "bond1", "bonding/mode", policy)
     write(host, "ens1f1", "bonding_slave/state", second)

@@ -118,6 +118,7 @@ START_TEST(outages_between_checks_are_caught)
 	start_healthy("");
 	device->counters[LINK_DOWNED] += 3;
 	expect_after(10 * SECONDS, "+flap mlx5_0/1");
+	expect_text("lost 3 times in 10s");
 }
 END_TEST
 

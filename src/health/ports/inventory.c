@@ -133,6 +133,7 @@ static void free_device(struct watched_device *device)
 {
 	free_readings(device);
 	thresholds_free(&device->thresholds);
+	free(device->baselines);
 	free(device);
 }
 

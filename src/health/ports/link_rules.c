@@ -136,7 +136,10 @@ static struct finding describe_flap(const struct check *check, const struct watc
 			finding.text,
 			"the link was lost %" PRIu64
 			" times in %s; reseat or replace the cable. Single losses are not sent until it is stable",
-			losses, format_duration(window).text);
+			losses,
+			format_duration(
+				window_measured(&port->losses.window, window, check->now.monotonic))
+				.text);
 	else
 		TEXT_APPEND(finding.text,
 			    "no longer flapping, with no link loss for %s; the port is %s",

@@ -135,5 +135,6 @@ void host_observe(struct host *host, uint32_t index, const struct device_reading
 			thresholds_observe(&device->thresholds, &device->tracker, NULL);
 		device->just_repaired = false;
 		device->sampled = now.monotonic;
+		history_observe(host, device);
 	}
 }
