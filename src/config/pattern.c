@@ -17,7 +17,7 @@ struct pattern {
 	char *source;
 	pcre2_code *code;
 	pcre2_match_context *limits;
-	atomic_bool hit_limit, has_matched;
+	atomic_bool hit_limit;
 };
 
 bool pattern_add(struct pattern **list, const char *source, struct error *error)
@@ -42,7 +42,7 @@ bool pattern_add(struct pattern **list, const char *source, struct error *error)
 	}
 	pcre2_set_match_limit(limits, MATCH_LIMIT);
 	pcre2_set_heap_limit(limits, HEAP_LIMIT_KIB);
-	*list = xcopy(&(struct pattern){ *list, xstrdup(source), code, limits, false, false }, 1,
+	*list = xcopy(&(struct pattern){ *list, xstrdup(source), code, limits, false }, 1,
 		      sizeof(**list));
 	return true;
 }
@@ -60,14 +60,6 @@ bool pattern_add_names(struct pattern **list, const char *source, struct error *
 				source);
 	}
 	return pattern_add(list, source, error);
-}
-
-void pattern_warn_of_unused(const struct pattern *list, const char *key)
-{
-	for (; list; list = list->next)
-		if (!list->has_matched)
-			log_warning("%s: the pattern \"%.200s\" matches no port yet", key,
-				    list->source);
 }
 
 void pattern_clear(struct pattern **list)
@@ -107,12 +99,10 @@ bool pattern_matches_one(struct pattern *pattern, const char *text)
 
 bool pattern_matches(struct pattern *list, const char *text)
 {
-	bool found = false;
-
 	for (; list; list = list->next)
 		if (pattern_matches_one(list, text))
-			list->has_matched = found = true;
-	return found;
+			return true;
+	return false;
 }
 
 bool filter_passes(const struct filter *filter, const char *text)

@@ -19,9 +19,6 @@ struct pattern *pattern_next(const struct pattern *pattern);
 const char *pattern_source(const struct pattern *pattern);
 bool pattern_matches_one(struct pattern *pattern, const char *text);
 
-/* Logs each alternative that has matched nothing so far. */
-void pattern_warn_of_unused(const struct pattern *list, const char *key);
-
 struct filter {
 	struct pattern *include, *exclude;
 };

@@ -57,8 +57,6 @@ void host_observe_stuck(struct host *host, uint32_t index, struct moment now);
 
 /* Applies the rules to what has been observed or has waited long enough. Call it in each turn. */
 void host_check(struct host *host, struct schedule *schedule);
-/* Warns of the rules in the settings that fit nothing here. */
-void host_warn_of_unused_rules(const struct host *host);
 
 /*
  * Drops what is expected of the device or port of that name, and its rows if it is gone.
