@@ -9,6 +9,7 @@
 #include "base/text.h"
 
 #define ANY_PRODUCT 0
+#define ROOT_FATAL_FILE "aer_rootport_total_err_fatal"
 
 /* Ports that a hypervisor emulates. Their speed and width have no bearing on what a link carries.
  */
@@ -120,6 +121,15 @@ static void find_links(struct pcie_reader *reader, struct probe *probe)
 	}
 }
 
+static bool has_file(struct probe *probe, struct folder folder, const char *name)
+{
+	struct stamp stamp = { 0 };
+
+	TEXT_APPEND(folder.path, "/%s", name);
+	probe_changed(probe, folder.path, &stamp);
+	return stamp.inode;
+}
+
 void pcie_locate(struct pcie_reader *reader, struct probe *probe, const char *link)
 {
 	char *folder = pci_function_folder(link);
@@ -131,13 +141,11 @@ void pcie_locate(struct pcie_reader *reader, struct probe *probe, const char *li
 	find_links(reader, probe);
 	for (enum link_end end = 0; end < LINK_ENDS; end++) {
 		struct folder at = above(folder, end);
-		struct stamp stamp = { 0 };
 
 		TEXT_COPY(reader->reading.errors[end].address, basename(at.path));
-		TEXT_APPEND(at.path, "/%s", aer_files[AER_CORRECTED]);
-		probe_changed(probe, at.path, &stamp);
-		reader->has_aer[end] = stamp.inode;
+		reader->has_aer[end] = has_file(probe, at, aer_files[AER_CORRECTED]);
 	}
+	reader->bridge_is_root = has_file(probe, above(folder, 1), ROOT_FATAL_FILE);
 }
 
 static bool modes_equal(struct pcie_mode a, struct pcie_mode b)
@@ -186,6 +194,14 @@ bool pcie_read(struct pcie_reader *reader, struct probe *probe, msec_t now)
 					      probe_read(probe, folder.path, aer_files[kind], NULL,
 							 parse_aer_total, &totals->counts[kind]);
 	}
+	/*
+	 * The kernel can't ask a card about its fatal error, so it leaves the card's total as it
+	 * is. A root port counts the messages that it gets from below, and its own errors too.
+	 */
+	if (reading->errors[END_BRIDGE].known[AER_FATAL] && reader->bridge_is_root)
+		reading->errors[END_BRIDGE].known[AER_FATAL] =
+			probe_read(probe, above(reader->folder, 1).path, ROOT_FATAL_FILE, NULL,
+				   parse_counter, &reading->errors[END_BRIDGE].counts[AER_FATAL]);
 	return reading->link_count || reader->has_aer[END_FUNCTION] || reader->has_aer[END_BRIDGE];
 }
 

@@ -7,7 +7,7 @@
 /* All zero at first. It keeps what doesn't change, so that a read takes few files. */
 struct pcie_reader {
 	char *folder; /* the function's, without links; NULL until it is found */
-	bool has_aer[LINK_ENDS];
+	bool has_aer[LINK_ENDS], bridge_is_root;
 	struct pcie_reading reading;
 };
 

@@ -66,14 +66,15 @@ def test_errors_of_the_link_and_the_firmware(host):
     wait_trap(host, "rdmaPcieFault", "pcie_corrected_errors", "warning")
     inject(uncorrected=COMPLETER_ABORT)
     wait_trap(host, "rdmaPcieFault", "pcie_nonfatal_errors", "warning")
-    inject(uncorrected=MALFORMED_TLP)
-    wait_trap(host, "rdmaPcieFault", "pcie_fatal_errors", "critical")
 
     firmware("fail")
     wait_trap(host, "rdmaFirmwareFault", "", "critical")
     firmware("heal")
     wait_trap(host, "rdmaFirmwareRecovered", "", "ok")
     wait_trap(host, "rdmaFirmwareFault", "firmware_errors", "warning")
+
+    inject(uncorrected=MALFORMED_TLP)
+    wait_trap(host, "rdmaPcieFault", "pcie_fatal_errors", "critical")
 
 
 def test_another_tree_never_shows_this_kernels_devlink(host):

@@ -29,6 +29,7 @@ def tree(host):
 
 def test_each_kind_is_raised_and_cleared(host, tree):
     function = card.equip(tree, "mlx5_1")
+    card.put(function.parent / "aer_rootport_total_err_fatal", 4)
     card.set_errors(function, corrected=90000, nonfatal=3, fatal=1)
     card.set_reporter(function, "fw", errors=2, recoveries=2)
     card.set_sensor(function, 2, "Module0", input=-5, crit=0)
@@ -50,7 +51,7 @@ def test_each_kind_is_raised_and_cleared(host, tree):
         (lambda: card.set_sensor(function, 1, input=101), ("rdmaDeviceHot", "asic", "warning")),
         (lambda: card.set_sensor(function, 1, input=105), ("rdmaDeviceHot", "asic", "critical")),
         (lambda: card.set_sensor(function, 1, input=60), ("rdmaDeviceCooled", "asic", "ok")),
-        (lambda: card.set_errors(function.parent, fatal=1),
+        (lambda: card.put(function.parent / "aer_rootport_total_err_fatal", 5),
          ("rdmaPcieFault", "pcie_fatal_errors", "critical")),
         (lambda: card.set_reporter(function, "fw_fatal", "error", 1),
          ("rdmaFirmwareFault", "", "critical")),

@@ -11,8 +11,8 @@
 #include "model/card.h"
 #include "sysfs/discovery.h"
 
-static const char *const pcie_files[] = { "vendor",	  "device",    "*_link_speed",
-					  "*_link_width", "aer_dev_*", NULL };
+static const char *const pcie_files[] = { "vendor",	  "device", "*_link_speed",
+					  "*_link_width", "aer_*",  NULL };
 static const char *const sensor_files[] = { "name",	 "temp*_input", "temp*_label",
 					    "temp*_max", "temp*_crit",	"temp*_emergency",
 					    NULL };
