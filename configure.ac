@@ -38,7 +38,7 @@ AC_ARG_WITH([live],
 	[AS_HELP_STRING([--without-live], [build rdma-fabric without --live and the libraries for it])])
 have_live=no
 AS_IF([test "$with_live" != no],
-	[PKG_CHECK_MODULES([IBNETDISC], [libibnetdisc libibmad], [have_live=yes],
+	[PKG_CHECK_MODULES([IBNETDISC], [libibnetdisc libibmad libibumad], [have_live=yes],
 		[live_hint="install the Debian packages libibnetdisc-dev, libibmad-dev and libibumad-dev"
 		AS_IF([test "$with_live" = yes], [AC_MSG_ERROR([--with-live: $live_hint])])
 		AC_MSG_WARN([rdma-fabric will lack --live; for that, $live_hint])])])

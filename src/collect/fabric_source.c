@@ -1,11 +1,13 @@
 /*
- * The fabric, from dumps of its topology and routes. This is the smallest source, and the one to
- * copy: a job does the I/O (fabric/watcher.h), and rules check its result (health/fabric/rules.h).
+ * The fabric, from dumps of its topology and routes. Jobs do the I/O (fabric/watcher.h,
+ * counter_follower.h, cabling_store.h), and rules check their results (health/fabric/rules.h).
  */
 #include "base/alloc.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/watchdog.h"
+#include "collect/cabling_store.h"
+#include "collect/counter_follower.h"
 #include "collect/source.h"
 #include "fabric/watcher.h"
 #include "health/fabric/rules.h"
@@ -17,6 +19,9 @@ struct fabric_state {
 	struct fabric_watcher *watcher; /* in the pool; NULL unless the settings name a fabric */
 	struct watchdog watchdog;
 	struct fabric_analysis analysis; /* the loop's copy of the watcher's result */
+	struct counter_follower follower;
+	struct cabling_store store;
+	struct fabric_rules rules;
 	struct health health;
 };
 
@@ -65,9 +70,11 @@ static void configure(void *self, struct settings *settings, msec_t now)
 
 	(void)now;
 	state->settings = settings;
-	if (watcher && settings->fabric_topology &&
-	    text_equal(watcher->paths[FILE_TOPOLOGY], settings->fabric_topology) &&
-	    text_equal(watcher->paths[FILE_ROUTES], settings->fabric_routes)) {
+	state->rules.cables_checked = false;
+	if (!state->store.path)
+		cabling_store_open(&state->store, settings->state_dir,
+				   &state->rules.cables.cabling);
+	if (watcher && fabric_watcher_fits(watcher, settings)) {
 		if (recalled)
 			take_result(state);
 		return;
@@ -77,8 +84,7 @@ static void configure(void *self, struct settings *settings, msec_t now)
 	state->watcher = NULL;
 	set_analysis(state, &(struct fabric_analysis){ .status = FABRIC_OFF });
 	if (settings->fabric_topology) {
-		state->watcher =
-			fabric_watcher_new(settings->fabric_topology, settings->fabric_routes);
+		state->watcher = fabric_watcher_new(settings);
 		take_result(state);
 	}
 }
@@ -89,13 +95,28 @@ static void report_hang(struct fabric_state *state)
 	struct fabric_analysis analysis = state->analysis;
 	struct error error;
 
-	fail(&error, "reading %s or %s hangs; check their file system",
-	     watcher->paths[FILE_TOPOLOGY], watcher->paths[FILE_ROUTES]);
+	fail(&error, "reading %s", watcher->paths[FILE_TOPOLOGY]);
+	if (watcher->name_map)
+		TEXT_APPEND(error.text, " or %s", watcher->name_map);
+	if (watcher->paths[FILE_ROUTES])
+		TEXT_APPEND(error.text, " or %s", watcher->paths[FILE_ROUTES]);
+	TEXT_APPEND(error.text, " hangs; check their file system");
 	fabric_analysis_fail(&analysis, error.text);
 	set_analysis(state, &analysis);
 	/* Even if the files are unchanged, it must come back to end this status. */
 	if (pool_recall(state->pool, &watcher->job))
 		take_result(state);
+}
+
+/* It holds nothing of its own. */
+static struct fabric_analysis with_counters(const struct fabric_state *state)
+{
+	struct fabric_analysis analysis = state->analysis;
+
+	analysis.has_counters = state->follower.job;
+	analysis.counters = state->follower.counters;
+	TEXT_COPY(analysis.counters_reason, state->follower.problem);
+	return analysis;
 }
 
 static void run(void *self, struct loop *loop)
@@ -115,8 +136,16 @@ static void run(void *self, struct loop *loop)
 				     &loop->schedule))
 			report_hang(state);
 	}
-	state->health = fabric_check(&state->analysis, host_alarms(state->host), state->settings,
-				     &loop->schedule);
+	if (counter_follower_run(&state->follower, state->settings->fabric_counters,
+				 state->settings->link_interval, loop))
+		host_changed(state->host, false);
+
+	struct fabric_analysis analysis = with_counters(state);
+
+	state->health = fabric_check(&state->rules, &analysis, host_alarms(state->host),
+				     state->settings, &loop->schedule);
+	cabling_store_run(&state->store, &state->rules.cables.cabling, &state->rules.cables.unsaved,
+			  loop);
 	if (state->health.level != before)
 		host_changed(state->host, false);
 }
@@ -127,10 +156,26 @@ static void report(void *self, struct snapshot *snapshot)
 
 	if (!state->watcher)
 		return;
-	snapshot->fabric = state->analysis;
+	snapshot->fabric = with_counters(state);
 	snapshot->fabric.health = state->health.level;
-	fabric_figures_hold(snapshot->fabric.figures);
+	fabric_analysis_hold(&snapshot->fabric);
 	health_worsen(&snapshot->health, state->health.level, state->health.reason);
+}
+
+static bool forget(void *self, const char *name)
+{
+	struct fabric_state *state = self;
+
+	return fabric_forget(&state->rules, host_alarms(state->host), name, moment_now());
+}
+
+static bool stop(void *self, msec_t deadline)
+{
+	struct fabric_state *state = self;
+
+	cabling_store_close(&state->store, &state->rules.cables.cabling,
+			    state->rules.cables.unsaved, deadline);
+	return true;
 }
 
 const struct source fabric_source = {
@@ -138,4 +183,6 @@ const struct source fabric_source = {
 	.configure = configure,
 	.run = run,
 	.report = report,
+	.forget = forget,
+	.stop = stop,
 };

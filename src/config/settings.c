@@ -59,6 +59,9 @@ static const struct key {
 	{ "expect-gpus",       &count_value,     FIELD(expect_gpus),       0, 1000000,    "how many GPUs the host must have" },
 	{ "fabric-topology",   &path_value,      FIELD(fabric_topology),   0, 0,          "a dump of the fabric's topology" },
 	{ "fabric-routes",     &path_value,      FIELD(fabric_routes),     0, 0,          "a dump of its forwarding tables" },
+	{ "fabric-counters",   &path_value,      FIELD(fabric_counters),   0, 0,          "its switches' counters, from rdma-fabric" },
+	{ "fabric-routing",    &routing_value,   FIELD(fabric_adaptive),   0, 0,          "how its switches choose a port" },
+	{ "fabric-node-name-map", &path_value,   FIELD(fabric_name_map),   0, 0,          "names for its nodes, by GUID" },
 	/* clang-format on */
 };
 
@@ -201,6 +204,15 @@ static bool read_files(struct loader *loader, const struct settings_source *sour
 		files_include(files, DEFAULT_SETTINGS_DROP_INS, error));
 }
 
+static bool check_fabric(const struct settings *settings, struct error *error)
+{
+	if (settings->fabric_topology ? !settings->fabric_routes && !settings->fabric_adaptive
+				      : settings->fabric_routes != NULL)
+		return fail(error, "fabric-topology and fabric-routes go together; set both");
+	return settings->fabric_topology || !settings->fabric_counters ||
+	       fail(error, "fabric-counters needs fabric-topology, which names the cables");
+}
+
 struct settings *settings_parse(const struct settings_source *source, char *content, size_t size,
 				struct error *error)
 {
@@ -212,8 +224,7 @@ struct settings *settings_parse(const struct settings_source *source, char *cont
 	ok = ok && read_files(&loader, source, content, size, error);
 	loader.origin = FROM_FLAG;
 	ok = ok && set_all(&loader, source->flags, source->flag_count, error);
-	if (ok && !settings->fabric_topology != !settings->fabric_routes)
-		ok = fail(error, "fabric-topology and fabric-routes go together; set both");
+	ok = ok && check_fabric(settings, error);
 	if (ok && !settings->listen != !settings->snmp_config)
 		ok = fail(error, "listen and snmp-config go together; set both");
 	if (ok)

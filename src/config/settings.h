@@ -113,7 +113,9 @@ struct settings {
 	struct numbers gpu_ignore_xids;
 	enum xid_policy gpu_xid_policy;
 	uint32_t expect_gpus;
-	char *fabric_topology, *fabric_routes; /* both or neither */
+	/* The others need the first; it needs the second unless the routing is adaptive. */
+	char *fabric_topology, *fabric_routes, *fabric_counters, *fabric_name_map;
+	bool fabric_adaptive;
 };
 
 struct flag {

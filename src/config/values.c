@@ -113,6 +113,13 @@ static bool parse_xid_policy(void *field, char *text, const struct value_context
 	return fail(context->error, "\"%.200s\" is neither catalogue nor device-plugin", text);
 }
 
+static bool parse_routing(void *field, char *text, const struct value_context *context)
+{
+	*(bool *)field = !strcasecmp(text, "adaptive");
+	return *(bool *)field || !strcasecmp(text, "static") ||
+	       fail(context->error, "\"%.200s\" is neither static nor adaptive", text);
+}
+
 static void clear_pattern(void *field)
 {
 	pattern_clear(field);
@@ -193,6 +200,7 @@ const struct value_type socket_value = { "SOCKET", parse_socket, clear_text, fal
 const struct value_type duration_value = { "DURATION", parse_bounded_duration, NULL, false };
 const struct value_type count_value = { "NUMBER", parse_count, NULL, false };
 const struct value_type switch_value = { "on|off", parse_switch, NULL, false };
+const struct value_type routing_value = { "static|adaptive", parse_routing, NULL, false };
 const struct value_type counter_pattern_value = { "PATTERN", parse_counter_pattern, clear_pattern,
 						  true };
 const struct value_type device_pattern_value = { "PATTERN", parse_device_pattern, clear_pattern,

@@ -28,5 +28,5 @@ struct value_type {
 };
 
 extern const struct value_type path_value, socket_value, duration_value, count_value, switch_value,
-	rate_value, counter_pattern_value, device_pattern_value, port_pattern_value, kinds_value,
-	numbers_value, xid_policy_value, threshold_value, speed_value, firmware_value;
+	routing_value, rate_value, counter_pattern_value, device_pattern_value, port_pattern_value,
+	kinds_value, numbers_value, xid_policy_value, threshold_value, speed_value, firmware_value;

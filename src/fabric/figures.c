@@ -6,14 +6,16 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "fabric/load.h"
+#include "fabric/siblings.h"
 
-/* Between hosts no LID is unknown, so these are all the ways to be undeliverable. */
+/* Between hosts no LID is unknown, so these are all the faults of a route. */
 static const enum fabric_loss losses[OUTCOME_COUNT] = {
 	[OUTCOME_NO_ENTRY] = LOSS_NO_ENTRY,
 	[OUTCOME_LINK_DOWN] = LOSS_LINK_DOWN,
 	[OUTCOME_LOOP] = LOSS_LOOP,
 	[OUTCOME_WRONG_HOST] = LOSS_WRONG_HOST,
 	[OUTCOME_WRONG_SWITCH] = LOSS_WRONG_SWITCH,
+	[OUTCOME_DETOUR] = LOSS_DETOUR,
 };
 
 static void list_nodes(struct fabric_figures *figures, const struct fabric *fabric)
@@ -24,6 +26,7 @@ static void list_nodes(struct fabric_figures *figures, const struct fabric *fabr
 		struct node_row *row = &figures->nodes[i];
 
 		row->guid = fabric->nodes[i].guid;
+		row->is_switch = fabric->nodes[i].kind == NODE_SWITCH;
 		row->name = xstrdup(fabric->nodes[i].name);
 		TEXT_COPY(row->guid_text, guid_label(row->guid).text);
 	}
@@ -51,10 +54,102 @@ static void list_links(struct fabric_figures *figures, const struct fabric *fabr
 	}
 }
 
+static struct cable_id cable_of(const struct fabric *fabric, uint32_t link)
+{
+	uint32_t far = fabric->ports[link].peer;
+
+	if (fabric_leads_to_switch(fabric, link) && far < link) {
+		far = link;
+		link = fabric->ports[far].peer;
+	}
+	return (struct cable_id){
+		{ fabric_node_of(fabric, link)->guid, fabric->ports[link].number },
+		{ fabric_node_of(fabric, far)->guid, fabric->ports[far].number }
+	};
+}
+
+static struct cable_rate cable_rate_of(struct link_rate rate)
+{
+	struct cable_rate result = { rate_data_mbps(rate), "" };
+
+	TEXT_COPY(result.name, rate_label(rate).text);
+	return result;
+}
+
+static void list_cables(struct fabric_figures *figures, const struct fabric *fabric)
+{
+	struct slow_cables slow = slow_cables_find(fabric);
+
+	figures->cable_rows = xcalloc(fabric->cable_count, sizeof(*figures->cable_rows));
+	for (uint32_t link = 0; link < fabric->port_count; link++) {
+		const struct fabric_port *port = &fabric->ports[link];
+
+		if (port->peer == NOWHERE || fabric->nodes[port->node].kind != NODE_SWITCH ||
+		    (fabric_leads_to_switch(fabric, link) && port->peer < link))
+			continue;
+		struct cable_row *row = &figures->cable_rows[figures->cable_row_count++];
+
+		row->id = cable_of(fabric, link);
+		row->peer = &figures->nodes[port->peer_node];
+		if (!fabric_lacks_lid(fabric, port->peer))
+			row->rate = cable_rate_of(port->rate);
+	}
+	for (size_t i = 0; i < slow.count; i++) {
+		const struct cable_row *row =
+			fabric_find_cable(figures, cable_of(fabric, slow.cables[i].link));
+
+		figures->cable_rows[row - figures->cable_rows].usual =
+			cable_rate_of(slow.cables[i].usual);
+	}
+	free(slow.cables);
+}
+
+static void count_without_lid(struct fabric_figures *figures, const struct fabric *fabric)
+{
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		if (fabric_lacks_lid(fabric, port) && !figures->without_lid++)
+			TEXT_COPY(figures->first_without_lid, link_label(fabric, port).text);
+}
+
+/* FNV-1a, by words. Hosts come and go all the time, so their cables count only if they are slow. */
+static uint64_t hash_cabling(const struct fabric_figures *figures)
+{
+	uint64_t hash = 0xcbf29ce484222325 ^ (figures->without_lid > 0);
+
+	for (size_t i = 0; i < figures->cable_row_count; i++) {
+		const struct cable_row *row = &figures->cable_rows[i];
+		const uint64_t words[] = { row->id.near.guid, row->id.near.number, row->id.far.guid,
+					   row->id.far.number, row->rate.mbps };
+
+		if (row->peer->is_switch || row->usual.mbps)
+			for (size_t word = 0; word < COUNT_OF(words); word++)
+				hash = (hash ^ words[word]) * 0x100000001b3;
+	}
+	return hash;
+}
+
+static void list_dead_ends(struct fabric_figures *figures, const struct fabric *fabric,
+			   const struct faults *faults)
+{
+	figures->dead_ends = xcalloc(faults->count, sizeof(*figures->dead_ends));
+	for (size_t i = 0; i < faults->count; i++) {
+		struct path_end end = faults->groups[i].end;
+
+		if (end.node != NOWHERE &&
+		    (end.outcome == OUTCOME_LINK_DOWN || end.outcome == OUTCOME_DETOUR))
+			figures->dead_ends[figures->dead_end_count++] =
+				(struct node_port){ fabric->nodes[end.node].guid, end.port };
+	}
+	qsort(figures->dead_ends, figures->dead_end_count, sizeof(*figures->dead_ends),
+	      node_port_compare);
+}
+
 static int compare_faults(const void *left, const void *right)
 {
 	const struct fault *a = left, *b = right;
 
+	if (outcome_is_loss(a->end.outcome) != outcome_is_loss(b->end.outcome))
+		return outcome_is_loss(a->end.outcome) ? -1 : 1;
 	if (a->pairs != b->pairs)
 		return a->pairs > b->pairs ? -1 : 1;
 	if (a->end.node != b->end.node)
@@ -108,6 +203,10 @@ static struct fabric_figures *figures_of(const struct fabric *fabric, struct loa
 			figures->lost[losses[outcome]] = load->outcomes[outcome];
 	list_nodes(figures, fabric);
 	list_links(figures, fabric, load, is_shift);
+	list_cables(figures, fabric);
+	count_without_lid(figures, fabric);
+	figures->cabling_hash = hash_cabling(figures);
+	list_dead_ends(figures, fabric, &load->faults);
 	list_faults(figures, fabric, &load->faults);
 	if (is_shift) {
 		const struct histogram *links = &load->link_histogram,

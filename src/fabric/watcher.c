@@ -9,16 +9,13 @@
 #include "base/text.h"
 #include "fabric/dump.h"
 #include "fabric/figures.h"
+#include "fabric/name_map.h"
 
-/* Not every cause of a failure is in the files: the descriptors may have run out. */
-#define RETRY_AFTER (1 * MINUTES)
-
-/* An error is stored as a negative size, so that a different error counts as a change. */
-static void stat_files(const struct fabric_watcher *watcher, struct stat *files)
+struct stat file_status(const char *path)
 {
-	for (size_t i = 0; i < FILE_COUNT; i++)
-		if (stat(watcher->paths[i], &files[i]))
-			files[i] = (struct stat){ .st_size = -errno };
+	struct stat status = { 0 };
+
+	return path && stat(path, &status) ? (struct stat){ .st_size = -errno } : status;
 }
 
 static bool same_time(struct timespec a, struct timespec b)
@@ -26,14 +23,35 @@ static bool same_time(struct timespec a, struct timespec b)
 	return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
 }
 
+bool file_has_changed(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev != b->st_dev || a->st_ino != b->st_ino || a->st_size != b->st_size ||
+	       !same_time(a->st_mtim, b->st_mtim) || !same_time(a->st_ctim, b->st_ctim);
+}
+
+bool file_is_regular(const char *path, const struct stat *status, struct error *error)
+{
+	return !status->st_mode || S_ISREG(status->st_mode) ||
+	       fail(error, "%s: not a regular file", path);
+}
+
+bool same_path(const char *a, const char *b)
+{
+	return a && b ? text_equal(a, b) : a == b;
+}
+
+static void stat_files(const struct fabric_watcher *watcher, struct stat *files)
+{
+	for (size_t i = 0; i < FILE_COUNT; i++)
+		files[i] = file_status(watcher->paths[i]);
+}
+
 static unsigned count_changed(const struct stat *a, const struct stat *b)
 {
 	unsigned changed = 0;
 
 	for (size_t i = 0; i < FILE_COUNT; i++)
-		changed += a[i].st_dev != b[i].st_dev || a[i].st_ino != b[i].st_ino ||
-			   a[i].st_size != b[i].st_size || !same_time(a[i].st_mtim, b[i].st_mtim) ||
-			   !same_time(a[i].st_ctim, b[i].st_ctim);
+		changed += file_has_changed(&a[i], &b[i]);
 	return changed;
 }
 
@@ -60,9 +78,11 @@ static void set_status(struct fabric_analysis *analysis, const struct fabric *fa
 static void set_figures(struct fabric_watcher *watcher, struct fabric_figures *figures)
 {
 	const struct stat *files = watcher->analysed;
-	time_t written = MIN(files[FILE_TOPOLOGY].st_mtime, files[FILE_ROUTES].st_mtime);
+	time_t written = files[FILE_TOPOLOGY].st_mtime;
 	struct fabric_analysis *result = &watcher->result;
 
+	if (watcher->paths[FILE_ROUTES])
+		written = MIN(written, files[FILE_ROUTES].st_mtime);
 	figures->analysed = clock_now();
 	figures->written = figures->analysed - (clock_wall_seconds() - written) * SECONDS;
 	fabric_figures_release(result->figures);
@@ -80,19 +100,28 @@ static void set_figures(struct fabric_watcher *watcher, struct fabric_figures *f
 static struct fabric *read_files(struct fabric_watcher *watcher, struct error *error)
 {
 	for (size_t i = 0; i < FILE_COUNT; i++)
-		if (watcher->analysed[i].st_mode && !S_ISREG(watcher->analysed[i].st_mode)) {
-			fail(error, "%s: not a regular file", watcher->paths[i]);
+		if (!file_is_regular(watcher->paths[i], &watcher->analysed[i], error))
 			return NULL;
-		}
-	return fabric_read(watcher->paths[FILE_TOPOLOGY], watcher->paths[FILE_ROUTES],
-			   &watcher->progress, error);
+	if (!file_is_regular(watcher->name_map, &watcher->seen_name_map, error))
+		return NULL;
+
+	struct fabric *fabric = fabric_read(watcher->paths[FILE_TOPOLOGY],
+					    watcher->paths[FILE_ROUTES], &watcher->progress, error);
+
+	if (fabric && fabric_name_nodes(fabric, watcher->name_map, error)) {
+		fabric->adaptive = watcher->adaptive;
+		return fabric;
+	}
+	fabric_free(fabric);
+	return NULL;
 }
 
 /* A dump that stops between two tables parses, but is refused unless it shows a fault. */
 static bool is_whole(const struct fabric_watcher *watcher, const struct fabric *fabric,
 		     const struct fabric_figures *figures, struct error *error)
 {
-	if (!watcher->result.figures || figures->undeliverable ||
+	if (!watcher->result.figures || !watcher->paths[FILE_ROUTES] ||
+	    fabric_faulty_pairs(figures) ||
 	    fabric->tables_not_in_dump <= watcher->served_tables_missing)
 		return true;
 	return fail(error, "%s: the file seems truncated: it lacks the tables of %u of %u switches",
@@ -109,7 +138,7 @@ static bool analyse_routes(struct fabric_watcher *watcher)
 	struct fabric *fabric = read_files(watcher, &error);
 	struct stat after[FILE_COUNT];
 
-	watcher->retry_at = clock_now() + RETRY_AFTER;
+	watcher->retry_at = clock_now() + FILE_RETRY_AFTER;
 	stat_files(watcher, after);
 	if (count_changed(watcher->analysed, after)) {
 		fabric_free(fabric);
@@ -127,10 +156,13 @@ static bool analyse_routes(struct fabric_watcher *watcher)
 	}
 	watcher->retry_at = 0;
 	watcher->fabric = fabric;
-	watcher->unconfirmed = figures->undeliverable && count_changed(after, watcher->served) == 1;
+	watcher->unconfirmed = watcher->paths[FILE_ROUTES] && fabric_faulty_pairs(figures) &&
+			       count_changed(after, watcher->served) == 1;
 
 	bool urgent = !watcher->unconfirmed &&
-		      (!served || served->undeliverable != figures->undeliverable);
+		      (!served || served->undeliverable != figures->undeliverable ||
+		       fabric_faulty_pairs(served) != fabric_faulty_pairs(figures) ||
+		       served->cabling_hash != figures->cabling_hash);
 
 	if (urgent)
 		set_figures(watcher, figures);
@@ -160,9 +192,12 @@ static bool analyse_shift(struct fabric_watcher *watcher)
 
 static bool check_files(struct fabric_watcher *watcher, msec_t now)
 {
-	struct stat files[FILE_COUNT];
+	struct stat files[FILE_COUNT], name_map = file_status(watcher->name_map);
 
 	stat_files(watcher, files);
+	if (file_has_changed(&name_map, &watcher->seen_name_map))
+		watcher->retry_at = now;
+	watcher->seen_name_map = name_map;
 
 	/* Files that have changed since the last check may still be being written. */
 	bool stable = !watcher->checked || !count_changed(files, watcher->seen);
@@ -208,14 +243,29 @@ msec_t fabric_watcher_busy_since(const struct fabric_watcher *watcher)
 	return started ? MAX(started, progressed) : 0;
 }
 
-struct fabric_watcher *fabric_watcher_new(const char *topology, const char *routes)
+bool fabric_watcher_fits(const struct fabric_watcher *watcher, const struct settings *settings)
+{
+	return same_path(watcher->paths[FILE_TOPOLOGY], settings->fabric_topology) &&
+	       same_path(watcher->paths[FILE_ROUTES], settings->fabric_routes) &&
+	       same_path(watcher->name_map, settings->fabric_name_map) &&
+	       watcher->adaptive == settings->fabric_adaptive;
+}
+
+static char *copy_path(const char *path)
+{
+	return path ? xstrdup(path) : NULL;
+}
+
+struct fabric_watcher *fabric_watcher_new(const struct settings *settings)
 {
 	struct fabric_watcher *watcher = xcalloc(1, sizeof(*watcher));
 
 	watcher->job.run = run;
 	watcher->progress.report = note_progress;
-	watcher->paths[FILE_TOPOLOGY] = xstrdup(topology);
-	watcher->paths[FILE_ROUTES] = xstrdup(routes);
+	watcher->paths[FILE_TOPOLOGY] = xstrdup(settings->fabric_topology);
+	watcher->paths[FILE_ROUTES] = copy_path(settings->fabric_routes);
+	watcher->name_map = copy_path(settings->fabric_name_map);
+	watcher->adaptive = settings->fabric_adaptive;
 	watcher->result.status = FABRIC_PENDING;
 	TEXT_COPY(watcher->result.reason, "the first analysis is under way");
 	return watcher;
@@ -227,5 +277,6 @@ void fabric_watcher_free(struct fabric_watcher *watcher)
 	fabric_free(watcher->fabric);
 	free(watcher->paths[FILE_TOPOLOGY]);
 	free(watcher->paths[FILE_ROUTES]);
+	free(watcher->name_map);
 	free(watcher);
 }

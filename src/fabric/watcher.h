@@ -1,5 +1,5 @@
 /*
- * A job that checks a fabric's two files in each interval, and analyses them when they have
+ * A job that checks a fabric's files in each interval, and analyses them when they have
  * changed. It goes back to the loop only with a new result, or between the steps of an analysis.
  */
 #pragma once
@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/pool.h"
+#include "config/settings.h"
 #include "fabric/fabric.h"
 #include "fabric/progress.h"
 #include "model/fabric.h"
@@ -17,9 +18,23 @@ enum {
 	FILE_COUNT
 };
 
+/* Not every cause of a failure is in the files: the descriptors may have run out. */
+#define FILE_RETRY_AFTER (1 * MINUTES)
+
+/* All zero for a NULL path. An error is a negative size, so that another error is a change. */
+struct stat file_status(const char *path);
+bool file_has_changed(const struct stat *a, const struct stat *b);
+/* Opening anything else, such as a FIFO, may never end. A missing file is for open() to report. */
+bool file_is_regular(const char *path, const struct stat *status, struct error *error);
+/* Either may be NULL. */
+bool same_path(const char *a, const char *b);
+
 struct fabric_watcher {
-	struct job job;		 /* first, so that the job's address is the watcher's */
-	char *paths[FILE_COUNT]; /* never change */
+	struct job job; /* first, so that the job's address is the watcher's */
+
+	/* These never change. The routes and the name map may be NULL. */
+	char *paths[FILE_COUNT], *name_map;
+	bool adaptive;
 
 	/* For the loop, while the job is out of the pool. */
 	msec_t interval;
@@ -31,12 +46,15 @@ struct fabric_watcher {
 	msec_t checked, retry_at;
 	/* The files at the last check, at the last analysis, and as the figures describe them. */
 	struct stat seen[FILE_COUNT], analysed[FILE_COUNT], served[FILE_COUNT];
+	struct stat seen_name_map;
 	uint32_t served_tables_missing;
 	struct fabric *fabric; /* NULL unless its shift pattern is still to be analysed */
 	bool unconfirmed;      /* it has a fault, and only one of the two files is new */
 };
 
-struct fabric_watcher *fabric_watcher_new(const char *topology, const char *routes);
+struct fabric_watcher *fabric_watcher_new(const struct settings *settings);
+/* Whether it does what these settings ask for. For any thread. */
+bool fabric_watcher_fits(const struct fabric_watcher *watcher, const struct settings *settings);
 void fabric_watcher_free(struct fabric_watcher *watcher);
 
 /* When the job should run next. */

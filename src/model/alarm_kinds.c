@@ -18,6 +18,8 @@
 #define PORT_SPEED      COLUMN(PORT_MIB, 3, 8, SMI_GAUGE)
 #define GPU_EVENT(n)    SCALAR(GPU_MIB, 4, n, SMI_GAUGE)
 #define UNDELIVERABLE   SCALAR(FABRIC_MIB, 1, 11, SMI_GAUGE)
+#define WITHOUT_LID     SCALAR(FABRIC_MIB, 1, 20, SMI_GAUGE)
+#define CABLE_FAULT     SCALAR(FABRIC_MIB, 7, 1, SMI_INTEGER)
 
 const struct alarm_kind_row alarm_kinds[] = {
 	[ALARM_LINK] = { "link", SCOPE_PORT,
@@ -47,6 +49,18 @@ const struct alarm_kind_row alarm_kinds[] = {
 	[ALARM_FABRIC] = { "fabric", SCOPE_FABRIC,
 		{ FABRIC_MIB, 1, { UNDELIVERABLE } },
 		"it ends when a newer dump of the fabric is free of the fault" },
+	[ALARM_CABLE] = { "cable", SCOPE_FABRIC,
+		{ FABRIC_MIB, 3, { CABLE_FAULT, EVENT_VALUE } },
+		"it ends when the cable is fine again. If it is right as it is, run rdma-snmpctl forget on the alarm's entity" },
+	[ALARM_SWITCH] = { "switch", SCOPE_FABRIC,
+		{ FABRIC_MIB, 5, { EVENT_VALUE } },
+		"it ends when the switch is back. If it is retired, run rdma-snmpctl forget on it" },
+	[ALARM_LID] = { "lid", SCOPE_FABRIC,
+		{ FABRIC_MIB, 7, { WITHOUT_LID } },
+		"it ends when a newer dump of the fabric has a LID for each cabled adapter" },
+	[ALARM_MANAGER] = { "manager", SCOPE_FABRIC,
+		{ .module = FABRIC_MIB, .number = 9 },
+		"it ends when the activity count of a master subnet manager moves" },
 	[ALARM_NONE] = { .name = "none" },
 	[ALARM_GPU_STATE] = { "gpuState", SCOPE_GPU,
 		{ .module = GPU_MIB, .number = 3 },

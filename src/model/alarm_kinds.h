@@ -26,6 +26,10 @@ enum alarm_kind {
 	ALARM_HEAT,
 	ALARM_PAUSE,
 	ALARM_BER,
+	ALARM_CABLE,
+	ALARM_SWITCH,
+	ALARM_LID,
+	ALARM_MANAGER,
 	ALARM_KIND_END, /* a new kind goes just before this */
 };
 

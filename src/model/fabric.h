@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "model/alarm.h"
+#include "model/switch_counters.h"
 
 #define FABRIC_FAULT_ROWS 256
 
@@ -22,13 +23,52 @@ enum fabric_loss {
 	LOSS_LOOP,
 	LOSS_WRONG_HOST,
 	LOSS_WRONG_SWITCH,
+	LOSS_DETOUR, /* no loss, but a fault of the routes too */
 	LOSS_END,
 };
 
 struct node_row {
 	uint64_t guid;
 	char guid_text[20];
+	bool is_switch;
 	char *name;
+};
+
+/* `near` is a switch's port; between switches, the lower one. */
+struct cable_id {
+	struct node_port near, far;
+};
+
+/* Both fit qsort() and bsearch(), for rows that begin with a GUID or a struct cable_id. */
+int guid_compare(const void *left, const void *right);
+int cable_id_compare(const void *left, const void *right);
+
+struct cable_rate {
+	uint32_t mbps; /* after line coding; 0 if unknown */
+	char name[12]; /* "4xEDR" */
+};
+
+/* A cable with a switch at one end at least. */
+struct cable_row {
+	struct cable_id id;
+	const struct node_row *peer; /* at the far end */
+	struct cable_rate rate;	     /* unknown for a host without a LID, which may be starting */
+	struct cable_rate usual;     /* its siblings', if it is below that; else unknown */
+};
+
+enum cable_fault {
+	CABLE_GONE = 1,
+	CABLE_FLAPPING,
+	CABLE_ERRORS,
+	CABLE_SLOW,
+	CABLE_MANY,
+};
+
+/* Of a cable's alarm. The last isn't sent; it is a fact so that it survives a restart. */
+enum {
+	FACT_CABLE_FAULT,
+	FACT_CABLE_VALUE,
+	FACT_CABLE_COUNTER,
 };
 
 /* An int32_t is negative where it is a hole. */
@@ -62,17 +102,37 @@ struct fabric_figures {
 	int32_t worst_flows; /* negative until the shift pattern is done */
 	uint64_t delivered, undeliverable, no_data;
 	uint64_t lost[LOSS_END];
+	uint32_t without_lid;		   /* cabled adapter ports */
+	char first_without_lid[TEXT_SIZE]; /* its cable, in words */
+	uint64_t cabling_hash; /* of what the alarms of cables and LIDs mostly depend on */
 
 	struct node_row *nodes;
 	struct link_row *links;
 	struct histogram_row *loads, *stages;
 	struct fault_row *faults;
 	size_t node_count, link_count, load_count, stage_count, fault_count;
+
+	/* For the rules, in ascending order. */
+	struct cable_row *cable_rows;
+	struct node_port *dead_ends; /* ports without a link, to which routes lead */
+	size_t cable_row_count, dead_end_count;
 };
 
 /* Both take NULL. */
 struct fabric_figures *fabric_figures_hold(struct fabric_figures *figures);
 void fabric_figures_release(struct fabric_figures *figures);
+
+/* Each gives NULL if there is none. */
+const struct node_row *fabric_find_row(const struct fabric_figures *figures, uint64_t guid);
+const struct link_row *fabric_find_link(const struct fabric_figures *figures,
+					struct node_port port);
+const struct cable_row *fabric_find_cable(const struct fabric_figures *figures, struct cable_id id);
+
+/* The pairs that the alarm of the routes is about. */
+static inline uint64_t fabric_faulty_pairs(const struct fabric_figures *figures)
+{
+	return figures->undeliverable + figures->lost[LOSS_DETOUR];
+}
 
 struct fabric_analysis {
 	enum fabric_status status;
@@ -82,7 +142,15 @@ struct fabric_analysis {
 	struct fabric_figures *figures; /* held; the last good ones, or NULL */
 	/* Since when a fault has come from one new file, which the other may yet follow; or 0. */
 	msec_t unconfirmed_since;
+
+	bool has_counters;		  /* the settings name their file */
+	struct switch_counters *counters; /* held; the last good ones, or NULL */
+	char counters_reason[TEXT_SIZE];  /* why they are not the file's; else empty */
 };
+
+/* For all that it holds. */
+void fabric_analysis_hold(const struct fabric_analysis *analysis);
+void fabric_analysis_release(const struct fabric_analysis *analysis);
 
 /* Keeps the figures, but marks them as stale. */
 void fabric_analysis_fail(struct fabric_analysis *analysis, const char *reason);

@@ -34,6 +34,6 @@ void snapshot_release(struct snapshot *snapshot)
 	free(snapshot->silences);
 	free(snapshot->gpu.gpus);
 	free(snapshot->gpu.instances);
-	fabric_figures_release(snapshot->fabric.figures);
+	fabric_analysis_release(&snapshot->fabric);
 	free(snapshot);
 }

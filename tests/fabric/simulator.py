@@ -1,5 +1,6 @@
 """A fabric in ibsim, routed by the real OpenSM and read by the real diagnostic tools."""
 
+import contextlib
 import glob
 import os
 import shutil
@@ -75,6 +76,18 @@ class Simulator:
         """One sweep of OpenSM, which leaves its dumps in the folder."""
         self.run("opensm", "-o", "-D", "0x43", "-R", engine, "-f", self.folder / "opensm.log",
                  "--dump_files_dir", self.folder, *options).check_returncode()
+
+    @contextlib.contextmanager
+    def manager(self):
+        """OpenSM as the master, once it has routed the fabric."""
+        log = self.folder / "master.log"
+        with self.spawn("setpriv", "--pdeathsig=KILL", "opensm", "-d", "2", "-R", "ftree", "-f",
+                        log, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
+            try:
+                self._wait(lambda: log.exists() and "SUBNET UP" in log.read_text())
+                yield
+            finally:
+                child.kill()
 
     def dump(self):
         """Leave each tool's output, with its warnings, in the folder as TOOL.txt."""

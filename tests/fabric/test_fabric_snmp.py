@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from counters_file import Counters
 from fabric_tool import FIXTURES, HEALTHY, PROGRAM, ROUTES, STALE, TOPOLOGY, report
 from fattree import FatTree
 from faults.fault_view import View
@@ -31,7 +32,7 @@ class Files:
                 temporary.write_text(new if isinstance(new, str) else new.read_text())
                 temporary.replace(path)
 
-    def start(self, status="current", **settings):
+    def start(self, status="upToDate", **settings):
         self.host.start(fabric_topology=self.topology, fabric_routes=self.routes, **settings)
         self.expect(Status=status)
 
@@ -57,9 +58,13 @@ def test_nothing_is_served_unless_it_is_set(host):
 
 def test_a_walk_has_the_whole_mib_and_the_figures_of_rdma_fabric(host, files, mib):
     files.put(topology=STALE)
-    files.start()
-    assert {cell.name for cell in host.walk("rdmaFabricMIB")} == mib.readable("RDMA-FABRIC-MIB")
-    assert mib.notifications("RDMA-FABRIC-MIB") == {FAULT, RECOVERED}
+    counters, path = Counters(FatTree(leaves=1, hosts=1, uplinks=1)), host.folder / "counters"
+    path.write_text(counters.sweep())
+    files.start(fabric_counters=path)
+    files.expect(CountersReason="")
+    path.write_text(counters.sweep())
+    wait_equal(lambda: {cell.name for cell in host.walk("rdmaFabricMIB")},
+               mib.readable("RDMA-FABRIC-MIB"))
     files.expect(Switches=8, Hosts=16, Links=31, PairsOk=216, PairsUndeliverable=24,
                  PairsLinkDown=24, PairsLoop=0, PairsNoData=0, WorstFlows=1, Analyses=1)
 
@@ -113,6 +118,16 @@ def test_a_fault_raises_one_alarm_and_its_repair_clears_it(host, files):
     assert host.table("rdmaFabricFaultTable") == {}
 
 
+def test_under_adaptive_routing_a_route_to_a_dead_link_is_a_warning(host, files):
+    files.start(fabric_routing="adaptive")
+    files.put(STALE, ROUTES)
+    fault = host.trapd.wait(FAULT, "fabric")
+    assert (fault["rdmaFabricPairsUndeliverable"], fault["rdmaEventSeverity"]) == (0, "warning")
+    files.expect(Health="warning", PairsDetour=24, PairsOk=216)
+    assert host.get("rdmaFabricFaultOutcome", 1) == "detour"
+    assert host.alarms() == [("fabric", "fabric")]
+
+
 def test_half_written_files_keep_the_last_good_result(host, files):
     files.start()
     links, routes = host.table("rdmaFabricLinkTable"), ROUTES.read_text()
@@ -128,7 +143,7 @@ def test_half_written_files_keep_the_last_good_result(host, files):
         assert host.get("rdmaHealth") == "unknown"
     assert host.table("rdmaFabricLinkTable") == links
     files.put(topology=TOPOLOGY)
-    files.expect(Status="current", Health="ok", Analyses=2)
+    files.expect(Status="upToDate", Health="ok", Analyses=2)
     assert host.trapd.names("fabric") == []
 
 
@@ -158,7 +173,7 @@ def test_a_hang_makes_the_figures_stale_until_it_ends(host, files, view, operati
     files.expect(Status="stale", Health="unknown", PairsOk=12, Analyses=1)
     assert "hangs" in host.get("rdmaHealthReason")
     view.heal()
-    files.expect(Status="current", Health="ok", Analyses=2 if operation == "read" else 1)
+    files.expect(Status="upToDate", Health="ok", Analyses=2 if operation == "read" else 1)
     assert host.trapd.names("fabric") == []
 
 
@@ -167,10 +182,10 @@ def test_a_reload_to_other_files_does_not_wait_for_a_hang(host, files, view):
     files.start("pending")
     wait_for(lambda: view.reads("/routes"), "the read to begin")
     host.agent.reload(fabric_topology=TOPOLOGY, fabric_routes=ROUTES)
-    files.expect(Status="current", Hosts=16)
+    files.expect(Status="upToDate", Hosts=16)
     view.heal()
     host.settle()
-    files.expect(Status="current", Hosts=16)
+    files.expect(Status="upToDate", Hosts=16)
 
 
 def test_without_files_there_are_holes_until_they_come(host, files):
@@ -178,7 +193,7 @@ def test_without_files_there_are_holes_until_they_come(host, files):
     files.start("failed")
     files.expect(Health="unknown", Hosts=None, AnalysisAge=None, Analyses=0)
     files.put(topology=TOPOLOGY)
-    files.expect(Status="current", Hosts=16)
+    files.expect(Status="upToDate", Hosts=16)
 
 
 def test_the_age_is_that_of_the_older_file(host, files):
@@ -305,26 +320,47 @@ def test_routes_that_follow_during_a_long_analysis_raise_no_alarm(host, files):
     files.put(topology=topology)
     wait_for(lambda: cpu_seconds(host.agent) > idle + 0.2, "the analysis to begin")
     files.put(routes=routes)
-    files.expect(Status="current", Hosts=4096, PairsUndeliverable=0)
+    files.expect(Status="upToDate", Hosts=4096, PairsUndeliverable=0)
     assert host.trapd.names("fabric") == []
+
+
+UNIT = (checkout.SOURCE / "subagent/packaging/rdma-fabric-save.service.in").read_text()
+
+
+def run_timer(simulated, host):
+    *options, _ = re.search("^ExecStart=@bindir@/rdma-fabric (.*)", UNIT, re.M)[1].split()
+    return simulated.run(PROGRAM, *options, host.folder).returncode
 
 
 @pytest.mark.slow
 def test_an_unlinked_cable_ends_as_a_trap(host, simulate):
-    unit = (checkout.SOURCE / "subagent/packaging/rdma-fabric-save.service.in").read_text()
-    *options, _ = re.search("^ExecStart=@bindir@/rdma-fabric (.*)", unit, re.M)[1].split()
     files = Files(host)
     with simulate(FatTree(leaves=4, hosts=4, uplinks=4)) as simulated:
-        def timer():
-            return simulated.run(PROGRAM, *options, host.folder).returncode
-
         simulated.route()
-        assert timer() == 0
+        assert run_timer(simulated, host) == 0
         files.start(hold_down="1h", link_interval="1s")
         simulated.command('Unlink "leaf002"[6]')
-        assert f"\nSuccessExitStatus={timer()}\n" in unit
+        assert f"\nSuccessExitStatus={run_timer(simulated, host)}\n" in UNIT
         assert "spine002[2] has no link" in host.trapd.wait(FAULT, "fabric")["rdmaEventText"]
+        assert host.alarms() == [("fabric", "fabric")]
         simulated.route()
-        assert timer() == 0
+        assert run_timer(simulated, host) == 0
         host.trapd.wait(RECOVERED, "fabric")
-    files.expect(Links=31, WorstFlows=2, Health="ok")
+    host.trapd.wait("rdmaFabricCableFault", "leaf002[6]")
+    files.expect(Links=31, WorstFlows=2, Health="warning")
+
+
+@pytest.mark.slow
+def test_errors_on_a_cable_between_switches_end_as_one_trap(host, simulate):
+    files = Files(host)
+    with simulate(FatTree(leaves=4, hosts=4, uplinks=4)) as simulated, simulated.manager():
+        assert run_timer(simulated, host) == 0
+        files.start(fabric_counters=host.folder / "counters")
+        files.expect(Health="ok", SilentSwitches=0)
+        for end in '"leaf002"[6]', '"spine002"[2]':
+            simulated.command(f"PerformanceSet {end} PortCounters.SymbolErrorCounter=70000")
+        assert run_timer(simulated, host) == 0
+    text = host.trapd.wait("rdmaFabricCableFault")["rdmaEventText"]
+    assert "leaf002[6]" in text and "spine002[2]" in text and "symbol_error" in text
+    host.settle()
+    assert [name for name in host.trapd.names() if "Fabric" in name] == ["rdmaFabricCableFault"]

@@ -54,7 +54,7 @@ class Fabric:
         (self.host.folder / "draft").replace(self.topology)
 
     def wait_analysed(self):
-        wait_equal(lambda: self.host.get("rdmaFabricStatus"), "current")
+        wait_equal(lambda: self.host.get("rdmaFabricStatus"), "upToDate")
 
     def pull_cable(self):
         """Return the alarm's text."""

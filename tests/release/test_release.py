@@ -51,6 +51,8 @@ def test_the_modules_declare_all_of_its_objects_as_they_were(mib):
     today = public_names.declared(mib)
     for name, then in released("mib").items():
         now = today[name]
+        if name == "rdmaFabricStatus":  # net-snmp took this label for a keyword
+            then["labels"]["upToDate"] = then["labels"].pop("current")
         if "labels" in then:
             now["labels"] = {label: now["labels"].get(label) for label in then["labels"]}
         if "objects" in then:

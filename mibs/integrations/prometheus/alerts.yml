@@ -96,6 +96,22 @@ groups:
         expr: rdma:alarm_severity{rdmaAlarmKind="19"}
         labels: *severity
         annotations: *text
+      - alert: RdmaFabricCableFault
+        expr: rdma:alarm_severity{rdmaAlarmKind="20"}
+        labels: *severity
+        annotations: *text
+      - alert: RdmaFabricSwitchGone
+        expr: rdma:alarm_severity{rdmaAlarmKind="21"}
+        labels: *severity
+        annotations: *text
+      - alert: RdmaFabricLidsMissing
+        expr: rdma:alarm_severity{rdmaAlarmKind="22"}
+        labels: *severity
+        annotations: *text
+      - alert: RdmaFabricManagerFault
+        expr: rdma:alarm_severity{rdmaAlarmKind="23"}
+        labels: *severity
+        annotations: *text
 
       # Not "up == 0": the scrape succeeds, empty, when snmpd runs and rdma-snmpd does not.
       - alert: RdmaAgentSilent

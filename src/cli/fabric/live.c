@@ -13,6 +13,8 @@ enum {
 struct reading {
 	struct fabric *fabric;
 	struct load load;
+	/* A host that is starting has no LID yet, and a lost request looks like a lost cable. */
+	uint64_t doubts;
 };
 
 static void trace_reading(struct reading *reading, struct progress *progress)
@@ -20,6 +22,8 @@ static void trace_reading(struct reading *reading, struct progress *progress)
 	struct hosts hosts = hosts_in_order(reading->fabric, ORDER_LID);
 
 	load_all_pairs(reading->fabric, hosts, progress, &reading->load);
+	reading->doubts =
+		reading->load.outcomes[OUTCOME_NO_DATA] + fabric_count_without_lid(reading->fabric);
 	free(hosts.lids);
 }
 
@@ -51,22 +55,25 @@ static size_t mask_unconfirmed_faults(struct reading *now, const struct reading 
 	return count;
 }
 
-struct fabric *live_read(const char *adapter, unsigned port, struct progress *progress,
+struct fabric *live_read(const struct adapter *adapter, struct progress *progress,
 			 struct error *error)
 {
 	struct reading before = { 0 };
 	size_t unconfirmed;
 
 	for (int number = 1;; number++) {
-		struct reading now = { .fabric = scan_fabric(adapter, port, progress, error) };
+		struct reading now = { .fabric = scan_fabric(adapter, progress, error) };
 
 		if (now.fabric)
 			trace_reading(&now, progress);
 		unconfirmed = mask_unconfirmed_faults(&now, &before);
+
+		bool settled = !unconfirmed && now.doubts <= before.doubts;
+
 		fabric_free(before.fabric);
 		load_free(&before.load);
 		before = now;
-		if (!unconfirmed || number == MAX_READINGS)
+		if (settled || number == MAX_READINGS)
 			break;
 		progress_report(progress, "found a fault; reading again", 0, 0);
 		sleep(PAUSE_S);

@@ -8,12 +8,13 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/fabric/live.h"
+#include "cli/fabric/measured.h"
 #include "cli/fabric/plan.h"
 #include "cli/fabric/report.h"
 #include "fabric/dump.h"
 #include "fabric/name_map.h"
 
+#define DEFAULT_INTERVAL (5 * SECONDS)
 #define ERASE_LINE "\r\033[K"
 
 static bool progress_is_shown;
@@ -76,7 +77,9 @@ struct run {
 	struct options options;
 	const struct printer *printer;
 	struct progress *progress;
+	struct adapter adapter;
 	struct fabric *fabric;
+	struct measured measured;
 	struct names names;
 	struct plan plan;
 	struct report report;
@@ -139,6 +142,11 @@ static int analyse(struct run *run)
 	if (!count_flows(run))
 		return print_error(run);
 	report_rank(&run->report);
+	if (options->counters) {
+		run->report.measured = &run->measured;
+		measured_rank(&run->measured, &run->report,
+			      options->hosts || options->pairs ? &run->plan.hosts : NULL);
+	}
 	hide_progress();
 	run->printer->report(&run->report);
 	return load_undeliverable(&run->report.load) ? EXIT_FAILED : EXIT_FINE;
@@ -184,10 +192,14 @@ static int work(struct run *run)
 		return EXIT_FINE;
 	}
 	run->printer = options->json ? &json_printer : options->dot ? &dot_printer : &text_printer;
+	if (options->dot && options->counters)
+		run->printer = &measured_dot_printer;
 	run->progress = isatty(STDERR_FILENO) ? &terminal_progress : NULL;
+	if (options->live &&
+	    !adapter_choose(options->adapter, options->adapter_port, &run->adapter, &run->error))
+		return print_error(run);
 	if (options->live)
-		run->fabric = live_read(options->adapter, options->adapter_port, run->progress,
-					&run->error);
+		run->fabric = live_read(&run->adapter, run->progress, &run->error);
 	else
 		run->fabric =
 			fabric_read(options->topology, options->routes, run->progress, &run->error);
@@ -197,6 +209,11 @@ static int work(struct run *run)
 		return print_error(run);
 	if (!name_nodes(run))
 		return print_error(run);
+	if (options->counters &&
+	    !measured_read(&run->measured, &run->adapter, run->fabric,
+			   options->interval ? options->interval : DEFAULT_INTERVAL, options->save,
+			   run->progress, &run->error))
+		return print_error(run);
 	run->fabric->adaptive = options->adaptive;
 	run->names = names_build(run->fabric);
 	return options->trace_source ? trace(run) : analyse(run);
@@ -205,6 +222,7 @@ static int work(struct run *run)
 static void clean_up(struct run *run)
 {
 	report_free(&run->report);
+	measured_free(&run->measured);
 	plan_free(&run->plan);
 	names_free(&run->names);
 	fabric_free(run->fabric);

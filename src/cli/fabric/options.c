@@ -33,6 +33,9 @@ const char options_help[] =
 	"  --trace SRC DST   print one path, by LID or name\n"
 	"\n"
 	"The report:\n"
+	"  --counters        with --live: rank the links by measured errors, load and\n"
+	"                    send waits; with --save, read once and write DIR/counters\n"
+	"  --interval TIME   between the two readings of --counters (default 5s)\n"
 	"  --fair            add max-min fair rates and the links that limit them\n"
 	"  --dump            list the pairs on each link\n"
 	"  --top N           lines in each list (default 10; 0 for all)\n"
@@ -42,11 +45,12 @@ const char options_help[] =
 	"\n"
 	"Exit status: 0 fine, 1 a pair is undeliverable, 2 wrong usage, input or output.\n";
 
-/* Exactly one of the three pointers is set. */
+/* Exactly one of the four pointers is set. */
 struct flag {
 	const char *name;
 	const char **text;
 	bool *on;
+	msec_t *duration;
 	unsigned *number;
 	unsigned max;
 };
@@ -59,6 +63,11 @@ static bool set_flag(const struct flag *flag, const char *value, struct error *e
 		*flag->on = true;
 	else if (flag->text)
 		*flag->text = value;
+	else if (flag->duration)
+		return (parse_duration(value, flag->duration) && *flag->duration >= 10 &&
+			*flag->duration <= 1 * HOURS) ||
+		       fail(error, "--%s takes a duration from 10ms to 1h, such as 5s, not \"%s\"",
+			    flag->name, value);
 	else if (parse_decimal(value, &number) && number <= flag->max)
 		*flag->number = (unsigned)number;
 	else
@@ -83,6 +92,10 @@ static bool check(const struct options *o, struct error *error)
 		{ o->trace_source && o->adaptive,
 		  "--trace prints the static route, and takes no --routing adaptive" },
 		{ !o->live && (o->adapter || o->adapter_port), "--ca and --ca-port need --live" },
+		{ o->counters && (!o->live || o->trace_source),
+		  "--counters needs --live, and takes no --trace" },
+		{ o->interval && (!o->counters || o->save),
+		  "--interval needs --counters, and takes no --save, which reads once" },
 		{ o->pattern && !text_equal(o->pattern, "shift"),
 		  "the only --pattern is shift; --pairs takes any other" },
 		{ o->pairs && picks_hosts,
@@ -110,6 +123,8 @@ bool options_parse(int argc, char **argv, struct options *o, struct error *error
 		{ "save", .text = &o->save },
 		{ "routing", .text = &o->routing },
 		{ "node-name-map", .text = &o->name_map },
+		{ "counters", .on = &o->counters },
+		{ "interval", .duration = &o->interval },
 		{ "pattern", .text = &o->pattern },
 		{ "order", .text = &o->order },
 		{ "hosts", .text = &o->hosts },

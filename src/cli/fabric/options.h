@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 
 struct options {
@@ -12,6 +13,8 @@ struct options {
 	unsigned adapter_port;
 	const char *save, *name_map, *routing;
 	bool adaptive; /* from `routing` */
+	bool counters;
+	msec_t interval; /* between their two readings; 0 if it isn't given */
 
 	const char *pattern, *pairs, *order, *hosts;
 	unsigned lid_offset;

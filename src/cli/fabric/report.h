@@ -10,7 +10,8 @@ struct report {
 	bool all_pairs, with_dump;
 	size_t top;
 	struct load load;
-	struct fair *fair; /* or NULL */
+	struct fair *fair;		 /* or NULL */
+	const struct measured *measured; /* NULL without --counters */
 
 	/* Derived from `load` and `fair`. */
 	uint32_t worst_link; /* or NOWHERE */

@@ -11,6 +11,7 @@
 enum {
 	STATE_ACTIVE = 4,
 	HAS_EXTENDED_SPEEDS = 1 << 14,
+	MANAGER_IS_MASTER = 3, /* from SMInfo */
 };
 
 static unsigned port_field(ibnd_port_t *port, enum MAD_FIELDS field)
@@ -118,14 +119,25 @@ static uint8_t checked_entry(const ibnd_node_t *node, uint8_t entry)
 	return entry && is_unexplored(node, entry) ? ENTRY_NO_DATA : entry;
 }
 
+/* A directed route leads to whatever is plugged in now, which need not be what was discovered. */
+static bool answers_as_itself(ibnd_node_t *node, struct ibmad_port *mad)
+{
+	uint8_t info[IB_SMP_DATA_SIZE];
+
+	return smp_query_via(info, &node->path_portid, IB_ATTR_NODE_INFO, 0, 0, mad) &&
+	       mad_get_field64(info, 0, IB_NODE_GUID_F) == node->guid;
+}
+
 /* Gives up at the first block without an answer, since each costs seconds. */
 static bool read_table(struct fabric *fabric, ibnd_node_t *node, struct ibmad_port *mad)
 {
 	uint8_t *table = fabric_add_table(fabric, fabric_find_node(fabric, node->guid));
 	uint8_t block[IB_SMP_DATA_SIZE];
 
+	if (!table || !answers_as_itself(node, mad))
+		return false;
 	/* Asked again, since the library goes on with zeros if it got no answer. */
-	if (!table || !smp_query_via(block, &node->path_portid, IB_ATTR_SWITCH_INFO, 0, 0, mad))
+	if (!smp_query_via(block, &node->path_portid, IB_ATTR_SWITCH_INFO, 0, 0, mad))
 		return false;
 
 	uint32_t end = MIN(mad_get_field(block, 0, IB_SW_LINEAR_FDB_TOP_F) + 1, fabric->lid_limit);
@@ -187,23 +199,29 @@ static struct fabric *convert(ibnd_fabric_t *found, struct error *error)
 	return fabric;
 }
 
-struct fabric *scan_fabric(const char *adapter, unsigned port, struct progress *progress,
-			   struct error *error)
+static struct ibmad_port *open_port(struct local_port port)
 {
 	int classes[] = { IB_SMI_CLASS, IB_SMI_DIRECT_CLASS };
+
+	return mad_rpc_open_port(port.device, port.number, classes, COUNT_OF(classes));
+}
+
+struct fabric *scan_fabric(const struct adapter *adapter, struct progress *progress,
+			   struct error *error)
+{
+	struct local_port port = adapter->management;
 	struct ibnd_config config = { .flags = IBND_CONFIG_MLX_EPI };
 	struct fabric *fabric = NULL;
 
 	progress_report(progress, "discovering the fabric", 0, 0);
 
-	ibnd_fabric_t *found = ibnd_discover_fabric((char *)adapter, (int)port, NULL, &config);
-	struct ibmad_port *mad =
-		found ? mad_rpc_open_port((char *)adapter, (int)port, classes, COUNT_OF(classes))
-		      : NULL;
+	ibnd_fabric_t *found = ibnd_discover_fabric(port.device, port.number, NULL, &config);
+	struct ibmad_port *mad = found ? open_port(port) : NULL;
 
 	if (!mad)
 		fail(error,
-		     "cannot read the fabric; --live needs an InfiniBand port that is up, the ib_umad module, and access to /dev/infiniband/umad*, which usually means root");
+		     "cannot read the fabric through %s/%d; --live needs an InfiniBand port that is up, the ib_umad module, and access to /dev/infiniband/umad*, which usually means root",
+		     port.device, port.number);
 	else if ((fabric = convert(found, error)))
 		read_tables(fabric, found, mad, progress);
 	if (mad)
@@ -211,4 +229,21 @@ struct fabric *scan_fabric(const char *adapter, unsigned port, struct progress *
 	if (found)
 		ibnd_destroy_fabric(found);
 	return fabric;
+}
+
+struct manager_sample scan_manager(const struct adapter *adapter)
+{
+	struct ibmad_port *mad = adapter->manager_lid ? open_port(adapter->management) : NULL;
+	ib_portid_t to = { .lid = adapter->manager_lid };
+	uint8_t info[IB_SMP_DATA_SIZE] = { 0 };
+	struct manager_sample manager = { 0 };
+
+	if (!mad)
+		return manager;
+	if (smp_query_via(info, &to, IB_ATTR_SMINFO, 0, 0, mad) &&
+	    mad_get_field(info, 0, IB_SMINFO_STATE_F) == MANAGER_IS_MASTER)
+		manager = (struct manager_sample){ mad_get_field64(info, 0, IB_SMINFO_GUID_F),
+						   mad_get_field(info, 0, IB_SMINFO_ACT_F) };
+	mad_rpc_close_port(mad);
+	return manager;
 }

@@ -1,11 +1,33 @@
-/* In place of scan.c, for a build without the InfiniBand libraries. */
+/* In place of the files that need the InfiniBand libraries. Without an adapter, nothing else runs.
+ */
+#include <stdlib.h>
+
 #include "cli/fabric/live.h"
 
-struct fabric *scan_fabric(const char *adapter, unsigned port, struct progress *progress,
+bool adapter_choose(const char *name, unsigned number, struct adapter *adapter, struct error *error)
+{
+	(void)name, (void)number, (void)adapter;
+	return fail(
+		error,
+		"this build has no --live; install libibnetdisc-dev and libibmad-dev, and build again");
+}
+
+struct fabric *scan_fabric(const struct adapter *adapter, struct progress *progress,
 			   struct error *error)
 {
-	(void)adapter, (void)port, (void)progress;
-	fail(error,
-	     "this build has no --live; install libibnetdisc-dev and libibmad-dev, and build again");
-	return NULL;
+	(void)adapter, (void)progress, (void)error;
+	abort();
+}
+
+struct manager_sample scan_manager(const struct adapter *adapter)
+{
+	(void)adapter;
+	abort();
+}
+
+bool sweep_fabric(const struct adapter *adapter, const struct fabric *fabric,
+		  struct progress *progress, struct sweep *sweep, struct error *error)
+{
+	(void)adapter, (void)fabric, (void)progress, (void)sweep, (void)error;
+	abort();
 }

@@ -1,9 +1,31 @@
-/* The fabric's alarms and health, from its latest analysis. */
+/* The fabric's alarms and health, from its latest analysis and its switches' counters. */
 #pragma once
 
-#include "health/alarms/check.h"
-#include "model/fabric.h"
+#include "health/fabric/cables.h"
+
+/* What the sweeps so far say of the master subnet manager. */
+struct manager_history {
+	struct manager_sample last; /* that answered */
+	unsigned misses;	    /* the sweeps in a row in which none did */
+	msec_t changed;		    /* the `elapsed` of the sweep that first saw `last` */
+	bool working;		    /* the latest sweep found it changed */
+};
+
+/* All zero at first, but for the cabling that was saved. */
+struct fabric_rules {
+	struct cable_rules cables;
+	struct manager_history manager;
+	/* What the last check saw; held. */
+	struct fabric_figures *figures;
+	struct switch_counters *counters;
+	bool cables_checked; /* reset it when the settings change */
+};
 
 /* Applies the rules that the settings enable, and ends the alarms of all others. */
-struct health fabric_check(const struct fabric_analysis *analysis, struct alarms *alarms,
-			   const struct settings *settings, struct schedule *schedule);
+struct health fabric_check(struct fabric_rules *rules, const struct fabric_analysis *analysis,
+			   struct alarms *alarms, const struct settings *settings,
+			   struct schedule *schedule);
+/* See cables_forget(). */
+bool fabric_forget(struct fabric_rules *rules, struct alarms *alarms, const char *name,
+		   struct moment now);
+void fabric_rules_free(struct fabric_rules *rules);

@@ -1,0 +1,41 @@
+/* --counters: what the switches' counters say of each link, for the report. */
+#pragma once
+
+#include "cli/fabric/live.h"
+#include "cli/fabric/report.h"
+
+struct measured {
+	struct switch_counters *counters;
+	msec_t interval; /* between the two sweeps; 0 if there was one */
+	bool *shown;	 /* by link */
+	/* Errors are on the link that leaves the port which has counted them. */
+	struct ranking errors, load, waits;
+	size_t rising; /* the ports among `errors` on which a sign of a bad cable rose */
+};
+
+/*
+ * Sweeps twice, `interval` apart; or with a `folder`, once, and saves that there. Notes in `fabric`
+ * what could not be read. The result is to be freed after a failure too.
+ */
+bool measured_read(struct measured *measured, const struct adapter *adapter, struct fabric *fabric,
+		   msec_t interval, const char *folder, struct progress *progress,
+		   struct error *error);
+/* Ranks all links; or unless `hosts` is NULL, their cables and those that the traffic uses. */
+void measured_rank(struct measured *measured, const struct report *report,
+		   const struct hosts *hosts);
+void measured_free(struct measured *measured);
+
+/* Of the port that the link leaves; NULL unless that is a switch's. */
+const struct port_counters *measured_port(const struct report *report, uint32_t link);
+/* In the interval. */
+uint64_t measured_rise(const struct report *report, uint32_t link, enum switch_counter counter);
+
+/* Each is negative if it is unknown. */
+double measured_mbps(const struct report *report, uint32_t link);
+double measured_utilization(const struct report *report, uint32_t link); /* from 0 to 1 */
+double measured_waits(const struct report *report, uint32_t link);	 /* ticks a second */
+
+/* For a report that has `measured`. The first two add to the plain report. */
+void measured_print_text(const struct report *report);
+void measured_print_json(const struct report *report);
+extern const struct printer measured_dot_printer;

@@ -1,0 +1,84 @@
+#include "fabric/cabling_file.h"
+
+#include <inttypes.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "fabric/fabric.h"
+#include "fabric/text_file.h"
+
+static void write_cabling(FILE *out, const void *content)
+{
+	const struct cabling *cabling = content;
+
+	for (size_t i = 0; i < cabling->switch_count; i++)
+		fprintf(out, "switch %" PRIx64 " %s\n", cabling->switches[i].guid,
+			cabling->switches[i].name);
+	for (size_t i = 0; i < cabling->cable_count; i++) {
+		const struct known_cable *cable = &cabling->cables[i];
+
+		fprintf(out, "cable %" PRIx64 " %u %" PRIx64 " %u %d %d %u %s\n",
+			cable->id.near.guid, cable->id.near.number, cable->id.far.guid,
+			cable->id.far.number, cable->between_switches, cable->accepted_slow,
+			cable->best.mbps, cable->best.name);
+	}
+}
+
+static bool add_switch(struct lines *lines, struct cabling *cabling, uint64_t guid,
+		       const char *name)
+{
+	if (cabling->switch_count && cabling->switches[cabling->switch_count - 1].guid >= guid)
+		return lines_fail(lines, "the switches must ascend");
+	struct known_switch *added = ARRAY_APPEND(cabling->switches, cabling->switch_count);
+
+	added->guid = guid;
+	TEXT_COPY(added->name, name);
+	return true;
+}
+
+static bool read_line(struct lines *lines, const char *line, void *content)
+{
+	struct cabling *cabling = content;
+	uint64_t guid, port, far_guid, far_port, between, accepted, mbps;
+	const char *name = match(line, "switch %x ", &guid);
+
+	if (name)
+		return add_switch(lines, cabling, guid, name);
+	name = match(line, "cable %x %d %x %d %d %d %d ", &guid, &port, &far_guid, &far_port,
+		     &between, &accepted, &mbps);
+	if (!name || port > MAX_NODE_PORTS || far_port > MAX_NODE_PORTS || mbps > UINT32_MAX)
+		return lines_reject(lines, "a switch or a cable");
+
+	struct known_cable cable = {
+		.id = { { guid, (uint32_t)port }, { far_guid, (uint32_t)far_port } },
+		.best.mbps = (uint32_t)mbps,
+		.between_switches = between,
+		.accepted_slow = accepted,
+	};
+
+	TEXT_COPY(cable.best.name, name);
+	if (!cabling_switch(cabling, guid) || (between && !cabling_switch(cabling, far_guid)))
+		return lines_fail(lines, "the cable's switch is not listed");
+	if (cabling->cable_count &&
+	    cable_id_compare(&cabling->cables[cabling->cable_count - 1], &cable) >= 0)
+		return lines_fail(lines, "the cables must ascend");
+	*ARRAY_APPEND(cabling->cables, cabling->cable_count) = cable;
+	return true;
+}
+
+static const struct file_format format = { "rdma-snmp cables", CABLING_FILE_VERSION, write_cabling,
+					   read_line };
+
+bool cabling_save(const struct cabling *cabling, const char *path, struct error *error)
+{
+	return text_file_save(&format, path, cabling, error);
+}
+
+bool cabling_read(const char *path, struct cabling *cabling, struct error *error)
+{
+	*cabling = (struct cabling){ 0 };
+	if (text_file_read(&format, path, cabling, error))
+		return true;
+	cabling_clear(cabling);
+	return false;
+}

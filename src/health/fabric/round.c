@@ -1,0 +1,149 @@
+#include "health/fabric/round.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/number.h"
+#include "base/text.h"
+
+struct round_alarm {
+	struct cable_id id;
+	struct alarm alarm;
+	bool covered;
+};
+
+/* Of the alarm that stands for those past the limit. */
+static const struct cable_id the_rest = { 0 };
+
+struct alarm_key round_key(enum alarm_kind kind, struct cable_id id)
+{
+	struct alarm_key key = { .scope = SCOPE_FABRIC, .subject = CABLING_SUBJECT, .kind = kind };
+
+	TEXT_FORMAT(key.variant, "%" PRIx64 " %x %" PRIx64 " %x", id.near.guid, id.near.number,
+		    id.far.guid, id.far.number);
+	return key;
+}
+
+static struct cable_id id_of(const struct alarm_key *key)
+{
+	uint64_t parts[4] = { 0 };
+	const char *text = key->variant;
+
+	for (size_t i = 0; text && i < COUNT_OF(parts); i++)
+		text = scan_unsigned(text + (*text == ' '), 16, &parts[i]);
+	return (struct cable_id){ { parts[0], (uint32_t)parts[1] },
+				  { parts[2], (uint32_t)parts[3] } };
+}
+
+struct round round_begin(struct check *check)
+{
+	struct round round = { .check = check };
+	size_t count;
+	struct alarm *all = alarms_copy(check->alarms, &count);
+
+	round.active = xcalloc(count, sizeof(*round.active));
+	for (size_t i = 0; i < count; i++) {
+		const struct alarm_key *key = &all[i].finding.key;
+
+		if (key->scope == SCOPE_FABRIC && key->subject == CABLING_SUBJECT)
+			round.active[round.active_count++] =
+				(struct round_alarm){ id_of(key), all[i], false };
+	}
+	free(all);
+	qsort(round.active, round.active_count, sizeof(*round.active), cable_id_compare);
+	return round;
+}
+
+static struct round_alarm *find(const struct round *round, struct cable_id id)
+{
+	return bsearch(&id, round->active, round->active_count, sizeof(*round->active),
+		       cable_id_compare);
+}
+
+const struct alarm *round_active(const struct round *round, struct cable_id id)
+{
+	const struct round_alarm *active = find(round, id);
+
+	return active ? &active->alarm : NULL;
+}
+
+void round_keep(struct round *round, struct cable_id id)
+{
+	struct round_alarm *active = find(round, id);
+
+	if (active)
+		active->covered = true;
+}
+
+void round_raise(struct round *round, struct cable_id id, const struct finding *finding)
+{
+	round_keep(round, id);
+	if (find(round, id))
+		alarms_raise(round->check->alarms, finding, round->check->now);
+	else if (round->by_severity[finding->severity]++ < MAX_CABLING_ALARMS)
+		*ARRAY_APPEND(round->waiting, round->waiting_count) = *finding;
+}
+
+void round_clear(struct round *round, struct cable_id id, const struct finding *finding)
+{
+	round_keep(round, id);
+	alarms_clear(round->check->alarms, finding, round->check->now);
+}
+
+/* Returns how many alarms stay, apart from that of the rest. */
+static size_t end_uncovered(struct round *round)
+{
+	struct check *check = round->check;
+	size_t staying = 0;
+
+	for (size_t i = 0; i < round->active_count; i++) {
+		struct finding *finding = &round->active[i].alarm.finding;
+
+		if (!cable_id_compare(&round->active[i], &the_rest))
+			continue;
+		if (round->active[i].covered) {
+			staying += alarms_keep(check->alarms, &finding->key) != NULL;
+			continue;
+		}
+		TEXT_FORMAT(finding->text,
+			    "%s: the %s alarm has ended because it is no longer monitored",
+			    finding->entity, alarm_kind_name(finding->key.kind));
+		alarms_clear_unwatched(check->alarms, finding, check->now);
+	}
+	return staying;
+}
+
+static void report_the_rest(struct round *round)
+{
+	struct check *check = round->check;
+	const struct alarm_key key = round_key(ALARM_CABLE, the_rest);
+	size_t critical = round->by_severity[HEALTH_CRITICAL];
+	size_t count = critical + round->by_severity[HEALTH_WARNING];
+	struct finding finding =
+		finding_of(&key, critical ? HEALTH_CRITICAL : HEALTH_WARNING, check->entity,
+			   "%s: faulty cables and switches beyond the %d that have an alarm: %zu",
+			   check->entity, MAX_CABLING_ALARMS, count);
+
+	finding.facts[FACT_CABLE_FAULT] = CABLE_MANY;
+	finding.facts[FACT_CABLE_VALUE] = gauge_of(count);
+	(count ? alarms_raise : alarms_clear)(check->alarms, &finding, check->now);
+}
+
+void round_finish(struct round *round)
+{
+	size_t active = end_uncovered(round);
+
+	for (enum health_level level = HEALTH_CRITICAL; level >= HEALTH_WARNING; level--) {
+		for (size_t i = 0; i < round->waiting_count && active < MAX_CABLING_ALARMS; i++) {
+			if (round->waiting[i].severity != level)
+				continue;
+			alarms_raise(round->check->alarms, &round->waiting[i], round->check->now);
+			round->by_severity[level]--;
+			active++;
+		}
+	}
+	report_the_rest(round);
+	free(round->active);
+	free(round->waiting);
+}
