@@ -7,7 +7,7 @@ import pytest
 
 from harness import wait_equal, wait_for
 from harness.ctl import Ctl
-from harness.ethtool_standin import NO_REASON, mlx5_names
+from harness.ethtool_standin import LOGICAL_MISMATCH, NO_CABLE, NO_REASON, mlx5_names
 
 PORT, NETDEV, BITS_A_SECOND = "bnxt_re0/1", "ens2f0", 200e9
 OLD_TOTAL = 10**12
@@ -322,6 +322,26 @@ def test_repaired_ends_the_wait_and_a_new_error_alarms_again(host, ethtool):
 
 
 def test_only_a_name_that_no_driver_has_gets_a_warning(host, ethtool):
-    start(host, ethtool, threshold=["rx_prio3_pause 9/1m", "raw_ber_ppb 9/1m", "rx_prio9_pause 9/1m"])
+    start(host, ethtool,
+          threshold=["rx_prio3_pause 9/1m", "raw_ber_ppb 9/1m", "rx_prio9_pause 9/1m"])
     host.agent.wait_log('no port has a counter named "rx_prio9_pause"')
     assert host.agent.log.count("no port has a counter") == 1
+
+
+@pytest.mark.parametrize("reason, words", [
+    (NO_CABLE, "the driver reports no cable"), (LOGICAL_MISMATCH, "the same FEC"),
+    (NO_REASON, "check the cable and the switch port")])
+def test_the_trap_says_why_the_link_is_down(host, ethtool, reason, words):
+    netdev = start(host, ethtool, flap="off", notify_limit="off")
+
+    def pull_cable():
+        """On a loaded machine the answer can miss the trap, so this is tried until it doesn't."""
+        netdev.set(down=reason)
+        host.tree.link_down(PORT)
+        text = host.trapd.wait("rdmaPortDown", PORT)["rdmaEventText"]
+        wait_for(lambda: words in "".join(host.column("rdmaAlarmText").values()), "the reason")
+        netdev.set(down=None)
+        host.tree.link_up(PORT)
+        host.trapd.wait("rdmaPortUp", PORT)
+        return words in text
+    wait_for(pull_cable, "a trap with the reason")

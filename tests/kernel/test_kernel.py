@@ -13,6 +13,8 @@ from harness.mib import base_mibs
 pytestmark = pytest.mark.slow
 
 HERE = Path(__file__).resolve().parent
+# The first needs a kernel that has not loaded its RDMA modules yet.
+IN_GUEST = [HERE / "in_guest.py", *sorted(HERE.glob("*_in_guest.py"))]
 CANNOT_RUN = 77
 TIMEOUT_S = 900
 
@@ -26,7 +28,7 @@ def test_on_a_real_kernel(tmp_path, record_property):
         export BUILD_DIR={shlex.quote(str(checkout.BUILD))} TEST_DEADLINE_S=60
         export PYTEST_DISABLE_PLUGIN_AUTOLOAD=1
         {shlex.quote(sys.executable)} -m pytest -v -p no:cacheprovider --tb=short --durations=0 \\
-            --junitxml=/out/results.xml {shlex.quote(str(HERE / "in_guest.py"))}
+            --junitxml=/out/results.xml {shlex.join(map(str, IN_GUEST))}
     """)
     done = run(HERE / "vm-run", script, tmp_path, env={"TIMEOUT": str(TIMEOUT_S)},
                timeout=2 * TIMEOUT_S)
