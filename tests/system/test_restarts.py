@@ -202,3 +202,24 @@ def test_random_faults_kills_and_restarts(host, disk, seed):
     host.settle()
     assert believed(host) == sorted(down) == [entity for _, entity in host.alarms()]
     assert RESET in host.trapd.names()
+
+
+@pytest.mark.parametrize("end", ["stop", "kill"])
+def test_a_burst_just_before_a_restart_alarms(host, end):
+    start_and_save(host, flap="3/10m", sample_interval="30s", lifespan="1m")
+    wait_saved(host, "\tlink_downed\t", 2)
+    host.tree.add(PORT, "counters/symbol_error", 200)
+    host.tree.add(OTHER, "counters/link_downed", 3)
+    getattr(host.agent, end)()
+    host.start()
+    wait_equal(host.alarms, [("flap", OTHER), ("threshold", PORT)])
+
+
+def test_counters_of_an_earlier_boot_are_no_baseline(host):
+    start_and_save(host)
+    wait_saved(host, "\tsymbol_error\t", 2)
+    host.agent.stop()
+    reboot(host)
+    host.tree.add(PORT, "counters/symbol_error", 200)
+    host.start().settle()
+    assert host.trapd.names() == []

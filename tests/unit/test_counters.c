@@ -209,9 +209,59 @@ START_TEST(a_counter_that_is_no_file_is_judged_like_one)
 }
 END_TEST
 
+START_TEST(a_window_adds_up_across_restarts_and_counts_nothing_twice)
+{
+	sim_start(1, "");
+	sim_run(1 * MINUTES);
+	raw[SYMBOL_ERROR] = 100;
+	raw[LINK_DOWNED] = 1;
+	sim_run(1 * MINUTES);
+	raw[SYMBOL_ERROR] = 120;
+	raw[LINK_DOWNED] = 2;
+	sim_restart();
+	sim_restart();
+	sim_run(1 * MINUTES);
+	sim_restart();
+	expect_after(1 * MINUTES, "");
+	raw[SYMBOL_ERROR] = 121;
+	raw[LINK_DOWNED] = 3;
+	expect_after(1 * MINUTES, "+flap mlx5_0/1, +threshold mlx5_0/1");
+}
+END_TEST
+
+START_TEST(errors_of_a_long_absence_are_no_burst)
+{
+	sim_start(1, "");
+	sim_run(1 * MINUTES);
+	sim.now += 10 * HOURS;
+	raw[SYMBOL_ERROR] = 1000;
+	raw[LINK_DOWNED] = 5;
+	sim_restart();
+	expect_after(1 * MINUTES, "");
+}
+END_TEST
+
+START_TEST(a_trickle_of_errors_is_rarely_saved)
+{
+	sim_start(1, "");
+	sim_run(1 * MINUTES);
+	uint64_t before = host_saved_revision(sim.host);
+
+	for (int minute = 0; minute < 100; minute++) {
+		raw[SYMBOL_ERROR]++;
+		raw[RECEIVED_WORDS] += 1000000;
+		sim_run(1 * MINUTES);
+	}
+	ck_assert_uint_eq(host_saved_revision(sim.host) - before, 3);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, NULL, sim_stop);
+	tcase_add_test(tests, a_window_adds_up_across_restarts_and_counts_nothing_twice);
+	tcase_add_test(tests, errors_of_a_long_absence_are_no_burst);
+	tcase_add_test(tests, a_trickle_of_errors_is_rarely_saved);
 	tcase_add_loop_test(tests, a_fall_is_told_apart_by_its_size, 0, COUNT_OF(falls));
 	tcase_add_test(tests, a_fall_beside_a_sure_reset_is_no_wrap);
 	tcase_add_test(tests, a_rate_needs_two_samples_of_a_counter_that_counts);
