@@ -101,14 +101,15 @@ static void add_own_netdev(struct sysfs_copy *copy, json_object *port, json_obje
 void capture_port_netdevs(struct sysfs_copy *copy, json_object *port, json_object *device)
 {
 	json_object *bond = member_of(port, "bond"), *member;
-	char *names = xstrdup(text_of(port, "interfaces")), *rest = names;
+	const char *interfaces = text_of(port, "interfaces");
+	char *names = xstrdup(interfaces), *rest = names;
 
 	for (const char *name; (name = strsep(&rest, ","));)
 		copy_by_name(copy, name);
 	copy_by_name(copy, text_of(bond, "name"));
 	FOR_EACH_ROW (member, bond, "members")
 		copy_by_name(copy, text_of(member, "name"));
-	if (*names && text_equal(text_of(port, "link_layer"), "ethernet"))
+	if (*interfaces && text_equal(text_of(port, "link_layer"), "ethernet"))
 		add_own_netdev(copy, port, device, names);
 	free(names);
 }
