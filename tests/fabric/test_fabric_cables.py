@@ -90,9 +90,8 @@ def fabric(host):
 
 def test_counters_and_rates_with_resets_and_holes(host, mib):
     fabric = Fabric(host, leaves=2, hosts=1, uplinks=1)
-    columns = [name.removeprefix("rdmaFabricCounter") for name in sorted(
-        (name for name in mib.readable("RDMA-FABRIC-MIB") if re.match("rdmaFabricCounter[A-Z]", name)),
-        key=lambda name: mib[name].oid)]
+    names = sorted(mib.readable("RDMA-FABRIC-MIB"), key=lambda name: mib[name].oid)
+    columns = re.findall(r"rdmaFabricCounter([A-Z]\w+)", " ".join(names))
     fabric.counters.set("leaf001", 2, **{name: n + 1 for n, name in enumerate(NAMES)})
     fabric.start()
     assert fabric.row("leaf001", 2, *columns) == [4, 8, *range(3, 18), *[None] * 5]

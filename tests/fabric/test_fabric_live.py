@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 
@@ -114,3 +115,76 @@ def test_a_fabric_without_a_subnet_manager_is_not_fine(simulate):
     with simulate(FatTree(leaves=2, hosts=2, uplinks=2)) as simulated:
         done = simulated.run(PROGRAM, "--live")
     assert done.returncode == 2 and "subnet manager" in done.stderr
+
+
+def measure(simulated, commands, *options):
+    """The output of --counters, with the commands run between its two readings."""
+    ours, theirs = pty.openpty()
+    with simulated.spawn(PROGRAM, "--live", "--counters", "--interval", "500ms", *options,
+                         stdout=subprocess.PIPE, stderr=theirs) as child:
+        os.close(theirs)
+        shown = b""
+        while b"waiting" not in shown:
+            shown += os.read(ours, 4096)
+        child.send_signal(signal.SIGSTOP)
+        try:
+            for command in commands:
+                simulated.command("PerformanceSet " + command)
+        finally:
+            child.send_signal(signal.SIGCONT)
+        output = child.stdout.read()
+    os.close(ours)
+    assert child.returncode == 0
+    return output
+
+
+def test_counters_rank_the_links_beside_the_prediction(simulate):
+    def commands(n):
+        return [f'"spine002"[2] PortCounters.SymbolErrorCounter={7 * n}',
+                f'"leaf003"[5] PortCountersExtended.PortXmitData={n << 28}',
+                f'"leaf001"[2] PortCountersExtended.PortRcvData={n << 26}',
+                f'"leaf004"[7] PortCounters.PortXmitWait={12345 * n}']
+
+    def ends(links):
+        return [(link["name"], link["port"], link["peer_name"]) for link in links]
+
+    with simulate(FatTree(leaves=4, hosts=4, uplinks=4)) as simulated:
+        simulated.route()
+        simulated.command('PerformanceSet "leaf001"[5] PortCounters.PortRcvErrors=70000')
+        result = json.loads(measure(simulated, commands(1), "--json"))
+        job = json.loads(measure(simulated, commands(2), "--json", "--hosts", "node[0001-0002]"))
+        text = measure(simulated, commands(3))
+        drawing = measure(simulated, commands(4), "--dot")
+        [lid] = re.findall(r'"spine002" \w+ port 0 lid (\d+)',
+                           simulated.run("ibnetdiscover").stdout)
+        kept = simulated.run("perfquery", lid, "2").stdout
+
+    rising, old = result["most_errors"]
+    assert ends([rising, old]) == [("spine002", 2, "leaf002"), ("leaf001", 5, "spine001")]
+    assert (rising["error_rises"], rising["routes"]) == ({"symbol_error": 7}, 12)
+    assert old["saturated"] == ["port_rcv_errors"] and "port_rcv_errors" not in old["counters"]
+    assert ends(result["most_traffic"][:2]) == [("leaf003", 5, "spine001"),
+                                                ("node0002 mlx5_0", 1, "leaf001")]
+    busiest = result["most_traffic"][0]
+    assert busiest["measured_mbps"] == pytest.approx(32 * 2**28 / result["interval_ms"] / 1000, 0.5)
+    assert busiest["utilization"] == pytest.approx(busiest["measured_mbps"] / 100000, abs=1e-5)
+    assert ends(result["most_waits"]) == [("leaf004", 7, "spine003")]
+    assert len(result["measured_links"]) == 64
+    assert "no master subnet manager" in " ".join(result["notes"])
+
+    assert (len(job["measured_links"]), job["most_errors"]) == (4, [])
+    assert text.startswith("Verdict: warning")
+    assert "12  spine002[2] -> leaf002[6]: symbol_error 21 (+7)" in text
+    assert drawing.count("style=dashed") == 1 and "symbol_error 28 (+7)" in drawing
+    assert re.search(r"SymbolErrorCounter:\.*28\n", kept)
+
+
+def test_a_switch_that_gives_no_counters_has_holes_and_a_note(simulate):
+    with simulate(FatTree(leaves=2, hosts=2, uplinks=2)) as simulated:
+        simulated.route()
+        simulated.command('Unlink "leaf001"[4]')  # discovery goes round it, but no route does
+        result = live(simulated, "--counters", "--save", "saved")
+    assert [link["name"] for link in result["measured_links"]
+            if link.get("counters") == {}] == ["spine002"]
+    assert "their counters: 1, such as spine002" in " ".join(result["notes"])
+    assert (simulated.folder / "saved/counters").read_text().count("silent") == 1

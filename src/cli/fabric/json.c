@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "cli/fabric/measured.h"
 #include "cli/fabric/verdict.h"
 
 enum {
@@ -285,6 +286,8 @@ static void print_report(const struct report *report)
 	print_ranking(report, "most_loaded", &report->loaded);
 	if (report->all_pairs)
 		print_ranking(report, "most_unbalanced", &report->unbalanced);
+	if (report->measured)
+		measured_print_json(report);
 	json_open_list("links");
 	for (uint32_t link = 0; link < report->fabric->port_count; link++)
 		if (report->fabric->ports[link].peer != NOWHERE)

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "cli/fabric/measured.h"
 #include "cli/fabric/verdict.h"
 
 enum {
@@ -274,6 +275,8 @@ static void print_report(const struct report *report)
 		       MAX_FAULTS);
 	print_slow_cables(report);
 	print_adapters_without_lid(report);
+	if (report->measured)
+		measured_print_text(report);
 	print_histogram(report->all_pairs ? "Routes on a link, and the links with that many"
 					  : "Flows on a link in a stage, and how often",
 			&report->load.link_histogram);

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "cli/fabric/measured.h"
 
 struct verdict verdict_of(const struct report *report)
 {
@@ -15,6 +16,7 @@ struct verdict verdict_of(const struct report *report)
 		const char *noun, *trouble;
 	} warnings[] = {
 		{ load->outcomes[OUTCOME_DETOUR], "pair", "with a static route to a dead link" },
+		{ report->measured ? report->measured->rising : 0, "port", "with rising errors" },
 		{ report->slow.count, "slow or narrow cable", NULL },
 		{ fabric_count_without_lid(report->fabric), "cabled adapter", "without a LID" },
 	};
@@ -28,6 +30,11 @@ struct verdict verdict_of(const struct report *report)
 		TEXT_FORMAT(verdict.text, "%" PRIu64 " of %" PRIu64 " pair%s %s", paths, paths,
 			    plural(paths),
 			    report->fabric->lacks_routes ? "connected by cables" : "delivered");
+	if (report->measured && report->measured->counters->silent_switches) {
+		TEXT_APPEND(verdict.text, "; some switches gave no counters");
+		if (!lost)
+			verdict.level = "unknown";
+	}
 	for (size_t i = 0; i < COUNT_OF(warnings); i++) {
 		if (!warnings[i].count)
 			continue;
