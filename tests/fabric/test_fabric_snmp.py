@@ -315,7 +315,7 @@ def test_routes_that_follow_during_a_long_analysis_raise_no_alarm(host, files):
         host.folder / "large")
     first_host_only = re.sub(r'# lid (?!1 )\d+ lmc', "# lid 0 lmc", topology.read_text())
     files.put(first_host_only, without_a_route(routes.read_text()))
-    files.start()
+    files.start(health_disable="lid")  # the other hosts have none yet
     idle = cpu_seconds(host.agent)
     files.put(topology=topology)
     wait_for(lambda: cpu_seconds(host.agent) > idle + 0.2, "the analysis to begin")

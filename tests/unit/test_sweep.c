@@ -1,5 +1,4 @@
 /* The sweep and the choice of the adapter, on canned answers in place of libibumad's I/O. */
-#include <asm/byteorder.h>
 #include <endian.h>
 #include <errno.h>
 #include <infiniband/umad.h>
@@ -220,23 +219,16 @@ START_TEST(each_kind_of_switch_gives_what_it_has_in_the_fewest_requests)
 END_TEST
 
 /* Each has one port. They are listed out of order, as a folder may list them. */
-#define DEVICE(name, layer, port_state, physical, guid, mask)                                      \
-	{                                                                                          \
-		.ca_name = name, .link_layer = layer, .state = port_state, .phys_state = physical, \
-		.port_guid = guid, .portnum = 1, .capmask = mask                                   \
-	}
-#define NO_MANAGEMENT __constant_cpu_to_be32(1 << 10)
-
-static umad_port_t devices[] = {
-	DEVICE("mlx5_5", "InfiniBand", 4, 5, 5, 0),
-	DEVICE("hfi1_0", "InfiniBand", 4, 5, 9, 0),
-	DEVICE("mlx5_0", "Ethernet", 4, 5, 10, 0),
-	DEVICE("mlx5_1", "InfiniBand", 1, 2, 1, 0),
-	DEVICE("mlx5_2", "InfiniBand", 4, 5, 2, NO_MANAGEMENT),
-	DEVICE("mlx5_3", "InfiniBand", 2, 5, 3, 0),
-	DEVICE("mlx5_4", "InfiniBand", 4, 5, 4, 0),
-	DEVICE("mlx5_6", "InfiniBand", 4, 5, 6, NO_MANAGEMENT),
-	DEVICE("smi0", "InfiniBand", 4, 5, 6, 0),
+static const struct {
+	const char *name, *link_layer;
+	unsigned state, physical_state, guid;
+	bool can_manage;
+} devices[] = {
+	{ "mlx5_5", "InfiniBand", 4, 5, 5, true },  { "hfi1_0", "InfiniBand", 4, 5, 9, true },
+	{ "mlx5_0", "Ethernet", 4, 5, 10, true },   { "mlx5_1", "InfiniBand", 1, 2, 1, true },
+	{ "mlx5_2", "InfiniBand", 4, 5, 2, false }, { "mlx5_3", "InfiniBand", 2, 5, 3, true },
+	{ "mlx5_4", "InfiniBand", 4, 5, 4, true },  { "mlx5_6", "InfiniBand", 4, 5, 6, false },
+	{ "smi0", "InfiniBand", 4, 5, 6, true },
 };
 
 struct umad_device_node *umad_get_ca_device_list(void)
@@ -245,7 +237,7 @@ struct umad_device_node *umad_get_ca_device_list(void)
 
 	for (size_t i = 0; i < COUNT_OF(list); i++)
 		list[i] = (struct umad_device_node){ i + 1 < COUNT_OF(list) ? &list[i + 1] : NULL,
-						     devices[i].ca_name };
+						     devices[i].name };
 	return list;
 }
 
@@ -256,11 +248,19 @@ void umad_free_ca_device_list(struct umad_device_node *head)
 
 int umad_get_ca(const char *ca_name, umad_ca_t *ca)
 {
-	umad_port_t *port = devices;
+	static umad_port_t port;
+	size_t i = 0;
 
-	while (!text_equal(port->ca_name, ca_name))
-		port++;
-	*ca = (umad_ca_t){ .ports[1] = port };
+	while (!text_equal(devices[i].name, ca_name))
+		i++;
+	port = (umad_port_t){ .portnum = 1,
+			      .state = devices[i].state,
+			      .phys_state = devices[i].physical_state,
+			      .port_guid = devices[i].guid,
+			      .capmask = htobe32(devices[i].can_manage ? 0 : 1 << 10) };
+	TEXT_COPY(port.ca_name, ca_name);
+	TEXT_COPY(port.link_layer, devices[i].link_layer);
+	*ca = (umad_ca_t){ .ports[1] = &port };
 	return 0;
 }
 

@@ -38,7 +38,7 @@ static void name_ends(const struct cabling *cabling, struct suspect *cable)
 	TEXT_FORMAT(cable->names[0], "%s[%u]", cabling_switch(cabling, id->near.guid)->name,
 		    id->near.number);
 	TEXT_FORMAT(cable->names[1], "%.*s[%u]", SWITCH_NAME_SIZE - 1, far, id->far.number);
-	cable->switch_ends = 1 + cable->known->between_switches;
+	cable->switch_ends = cable->known->between_switches ? 2 : 1;
 }
 
 /* A finding whose text so far names both ends, the one that the rest is about first. */
