@@ -103,6 +103,16 @@ bool collector_forget(struct collector *collector, const char *name, struct mome
 	return found;
 }
 
+bool collector_repaired(struct collector *collector, const char *name, struct moment now)
+{
+	bool found = host_repaired(collector->host, name, now);
+
+	for (size_t i = 0; i < collector->count; i++)
+		if (collector->sources[i]->repaired)
+			found |= collector->sources[i]->repaired(collector->states[i], name, now);
+	return found;
+}
+
 bool collector_release(struct collector *collector, msec_t until)
 {
 	bool released = false;

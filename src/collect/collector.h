@@ -22,5 +22,7 @@ void collector_save(const struct collector *collector, struct saved_state *saved
 bool collector_clear(struct collector *collector, const struct alarm *alarm, struct moment now,
 		     struct error *error);
 bool collector_forget(struct collector *collector, const char *name, struct moment now);
+/* Ends the alarms on past errors of a device, port or GPU. False if there is no such. */
+bool collector_repaired(struct collector *collector, const char *name, struct moment now);
 bool collector_release(struct collector *collector, msec_t until);
 bool collector_stop(struct collector *collector, msec_t deadline);

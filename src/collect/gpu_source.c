@@ -124,6 +124,11 @@ static bool forget(void *self, const char *name)
 	return gpus_forget(((struct gpu_watch *)self)->gpus, name);
 }
 
+static bool repaired(void *self, const char *name, struct moment now)
+{
+	return gpus_repaired(((struct gpu_watch *)self)->gpus, name, now);
+}
+
 static bool release(void *self, msec_t until)
 {
 	struct gpu_watch *state = self;
@@ -153,6 +158,7 @@ const struct source gpu_source = {
 	.clear = clear,
 	.scope = SCOPE_GPU,
 	.forget = forget,
+	.repaired = repaired,
 	.release = release,
 	.stop = stop,
 };

@@ -32,6 +32,8 @@ struct source {
 	enum alarm_scope scope;
 	/* Drops what was learned of that entity. False if it has none of that name. */
 	bool (*forget)(void *self, const char *name);
+	/* Ends that entity's alarms on past errors. False likewise. */
+	bool (*repaired)(void *self, const char *name, struct moment now);
 	/* Lets go of its devices until then, so that they can be reset. False if it is off. */
 	bool (*release)(void *self, msec_t until);
 	/* Before the last save. False if a thread is still inside a library at the deadline. */

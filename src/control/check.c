@@ -8,6 +8,9 @@ struct health check_fitness(const struct snapshot *snapshot, uint32_t ignored, s
 	struct health health = { HEALTH_OK, "" };
 	char reason[TEXT_SIZE];
 
+	/* As for health-disable, gpu stands for every kind of GPU alarm. */
+	if (ignored & 1U << ALARM_GPU)
+		ignored |= alarm_kinds_of(SCOPE_GPU);
 	*alarm_count = 0;
 	for (size_t i = 0; i < snapshot->alarm_count; i++) {
 		const struct finding *finding = &snapshot->alarms[i].finding;
@@ -20,8 +23,8 @@ struct health check_fitness(const struct snapshot *snapshot, uint32_t ignored, s
 	/* What can't be seen must count even where an ignored alarm is the worse of the two. */
 	if (snapshot->unknown.level)
 		health_worsen(&health, HEALTH_UNKNOWN, snapshot->unknown.reason);
-	if (!(ignored & 1U << ALARM_GPU) && snapshot->gpu.health.level == HEALTH_UNKNOWN)
-		health_worsen(&health, HEALTH_UNKNOWN, snapshot->gpu.health.reason);
+	if (!(ignored & 1U << ALARM_GPU) && snapshot->gpu.unknown.level)
+		health_worsen(&health, HEALTH_UNKNOWN, snapshot->gpu.unknown.reason);
 	if (!(ignored & 1U << ALARM_FABRIC) && fabric->status != FABRIC_OFF &&
 	    fabric->health != HEALTH_NOT_MONITORED &&
 	    (fabric->health == HEALTH_UNKNOWN || fabric->status != FABRIC_CURRENT)) {

@@ -119,15 +119,12 @@ static bool clear_alarm(struct control_call *call, const struct alarm *alarm)
 		       alarm_kind_name(alarm->finding.key.kind), alarm->finding.entity);
 }
 
-/* A GPU also goes by its index, as status shows it. */
 static bool is_of_entity(const struct alarm *alarm, const char *name)
 {
 	const struct alarm_key *key = &alarm->finding.key;
-	char by_index[NAME_SIZE];
 
-	TEXT_FORMAT(by_index, "gpu/%u", key->subject);
-	return text_equal(alarm->finding.entity, name) ||
-	       (key->scope == SCOPE_GPU && text_equal(by_index, name));
+	return key->scope == SCOPE_GPU ? gpu_has_name(key->subject, alarm->finding.entity, name)
+				       : text_equal(alarm->finding.entity, name);
 }
 
 /* The argument is an alarm's id, or an entity for all of its alarms. */
@@ -163,9 +160,10 @@ static bool run_clear(struct control_call *call)
 static bool run_forget(struct control_call *call)
 {
 	if (!collector_forget(call->target->collector, call->argument, call->now))
-		return fail(&call->error,
-			    "there is no device or port \"%s\"; see rdma-snmpctl status",
-			    call->argument);
+		return fail(
+			&call->error,
+			"there is no device or port \"%s\", nor such a GPU; see rdma-snmpctl status",
+			call->argument);
 	log_info("rdma-snmpctl has asked to forget %s", call->argument);
 	channel_expire(call->target->channel);
 	put_text(call->reply, "forgotten", call->argument);

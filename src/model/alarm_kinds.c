@@ -64,7 +64,7 @@ const struct alarm_kind_row alarm_kinds[] = {
 	[ALARM_NONE] = { .name = "none" },
 	[ALARM_GPU_STATE] = { "gpuState", SCOPE_GPU,
 		{ .module = GPU_MIB, .number = 3 },
-		"it ends when the GPU's state does, as after a reset" },
+		"it ends when the GPU's state does; one on PCIe errors also by rdma-snmpctl repaired" },
 	[ALARM_GPU_COUNT] = { "gpuCount", SCOPE_GPU,
 		{ GPU_MIB, 5, { SCALAR(GPU_MIB, 1, 5, SMI_GAUGE), SCALAR(GPU_MIB, 1, 6, SMI_GAUGE) } },
 		"it ends when NVML lists every GPU. If fewer are right, change expect-gpus" },

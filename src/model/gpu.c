@@ -2,6 +2,16 @@
 
 #include <stdlib.h>
 
+#include "base/text.h"
+
+bool gpu_has_name(uint32_t index, const char *uuid, const char *name)
+{
+	char by_index[NAME_SIZE];
+
+	TEXT_FORMAT(by_index, "gpu/%u", index);
+	return text_equal(name, by_index) || text_equal(name, uuid);
+}
+
 bool gpu_part_contains(struct gpu_part outer, struct gpu_part inner)
 {
 	return gpu_part_is_whole(outer) || (outer.gpu_instance == inner.gpu_instance &&

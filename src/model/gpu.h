@@ -204,6 +204,7 @@ struct gpu_report {
 	enum gpu_status status;
 	char reason[TEXT_SIZE];
 	struct health health;
+	struct health unknown; /* why a GPU can't be judged, which a worse `health` would hide */
 	struct gpu_presence presence;
 	struct gpu *gpus;
 	size_t gpu_count;
@@ -215,6 +216,9 @@ static inline bool gpu_part_is_whole(struct gpu_part part)
 {
 	return part.gpu_instance == NO_INSTANCE;
 }
+
+/* A GPU goes by its UUID, and by "gpu/INDEX" as rdma-snmpctl status shows it. */
+bool gpu_has_name(uint32_t index, const char *uuid, const char *name);
 
 bool gpu_part_contains(struct gpu_part outer, struct gpu_part inner);
 /* For qsort(), also of structures that begin with a part. */

@@ -44,6 +44,24 @@ def test_status_and_doctor_say_why_nothing_is_watched(host):
     assert gpu_findings(host) == {} and "GPU" not in Ctl(host).text("status")
 
 
+def test_check_ignores_the_kinds_that_health_disable_does(host):
+    nvml = Nvml(host)
+    faulty, other = nvml.uuids
+    nvml.set(faulty, remap_failed=1)
+    nvml.start("mlx4", expect_gpus=3)
+    wait_equal(lambda: len(host.alarms()), 2)
+    for kinds, status in ("gpu", 0), ("gpuState", 2), ("gpuCount", 2), ("gpuState,gpuCount", 0):
+        Ctl(host).run("check", "--ignore", kinds, status=status)
+
+    host.agent.reload(hold_down="1h")
+    nvml.fail("nvmlDeviceGetNvLinkState", UNKNOWN, other)
+    nvml.expect(other, Health="unknown")
+    assert other in Ctl(host).run("check", "--ignore", "gpuState,gpuCount", status=3).stdout
+    host.agent.reload(health_disable="gpu")
+    wait_equal(host.alarms, [])
+    Ctl(host).run("check")
+
+
 def test_clear_by_uuid_index_and_alarm_id(host):
     nvml = Nvml(host).start("mlx4")
     other, gpu = nvml.uuids

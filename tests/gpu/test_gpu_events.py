@@ -202,8 +202,8 @@ def test_mig_events_count_for_their_instances(host):
     nvml.expect(gpu, Health="warning", CriticalXids=1)
     assert host.get("rdmaGpuOverallHealth") == "critical"
 
-    nvml.xid(gpu, 94, instance=(2, WHOLE))
-    assert cause(host.trapd.wait("rdmaGpuUnhealthy", gpu)) == (94, 2, WHOLE)
+    nvml.xid(gpu, 151, instance=(2, WHOLE))
+    assert cause(host.trapd.wait("rdmaGpuUnhealthy", gpu)) == (151, 2, WHOLE)
     host.agent.stop()
     nvml.start()
     assert critical() == [(2, 0), (2, 1), (5, 0)]

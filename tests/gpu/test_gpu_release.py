@@ -31,6 +31,22 @@ def test_release_neither_ends_nor_raises_alarms(host):
     assert host.alarms() == alarms and len(host.events()) == 4
 
 
+def test_no_job_starts_during_a_release(host):
+    nvml = Nvml(host).start("mlx4")
+    ctl = Ctl(host)
+    ctl.run("release-gpus")
+    assert "released by" in ctl.run("check", status=3).stdout
+    ctl.run("check", "--ignore", "gpu")
+    assert host.get("rdmaHealth") == "ok"
+    nvml.fail("nvmlInit_v2", "hang")
+    ctl.run("release-gpus", 0)
+    nvml.wait_hanging("nvmlInit_v2")
+    ctl.run("check", status=3)
+    nvml.mend()
+    nvml.wait_watching()
+    ctl.run("check")
+
+
 def test_reset_as_the_advice_says_and_the_release_ends_by_itself(host):
     nvml = Nvml(host).start("mlx4")
     gpu = nvml.uuids[0]

@@ -228,6 +228,16 @@ def test_pcie_alarms_outlast_a_call_that_fails_or_hangs(host, result):
     assert "rdmaGpuRestored" not in [event[0] for event in host.events()]
 
 
+def test_a_query_that_fails_for_less_than_hold_down_pages_nobody(host):
+    nvml = Nvml(host).start("mlx4", hold_down="1h", sample_interval="100ms")
+    gpu = nvml.uuids[0]
+    nvml.fail(ROWS, UNKNOWN)
+    nvml.expect(gpu, Health="unknown")
+    nvml.mend()
+    nvml.expect(gpu, Health="ok")
+    assert host.events() == []
+
+
 def test_what_waits_for_hold_down_is_not_ok(host):
     nvml = Nvml(host).start("mlx4", hold_down="1h")
     plug(host.tree, "0000:1d:00.0")

@@ -22,7 +22,7 @@ static const struct command {
 	{ "doctor",    "",       0, 0, run_doctor,    "find out why a walk is empty or traps don't come" },
 	{ "test-trap", "",       0, 0, run_test_trap, "send rdmaTestNotification to the NOC" },
 	{ "clear",     "ALARM",  1, 1, run_clear,     "end a latched alarm, by its id or its entity" },
-	{ "repaired",  "NAME",   1, 1, run_repaired,  "end a port's or device's alarms on past errors" },
+	{ "repaired",  "NAME",   1, 1, run_repaired,  "end a port's, device's or GPU's alarms on past errors" },
 	{ "forget",    "NAME",   1, 1, run_forget,    "drop a retired device or port, and its expectations" },
 	{ "release-gpus", "[TIME]", 0, 1, run_release_gpus, "let go of the GPUs for a reset; default 5m" },
 	{ "capture",   "[FILE]", 0, 1, run_capture,   "archive this host's RDMA sysfs for a bug report" },

@@ -97,6 +97,7 @@ static void apply_rule(struct gpus *gpus, msec_t since, struct schedule *schedul
 	gpus->missing_since = since ? since : schedule->now.monotonic;
 	if (schedule_reached(schedule, gpus->missing_since + gpus->settings->hold_down))
 		alarms_raise(alarms, &finding, schedule->now);
+	gpus->missing_has_alarm = alarms_keep(alarms, &key) != NULL;
 }
 
 void gpus_check_count(struct gpus *gpus, struct schedule *schedule)

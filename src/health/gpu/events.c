@@ -65,7 +65,7 @@ static bool latch(const struct gpus *gpus, struct watched_gpu *gpu, const struct
 	bool warns = gpu_latch_only_warns(gpus, &fault);
 
 	/* A warning is the whole GPU's too: NOC tools take any alarm of an instance as critical. */
-	if (warns || xid_action(fault.xid) == XID_REBOOT ||
+	if (warns || fault.xid == XID_FALLEN_OFF_BUS ||
 	    (!gpu_find_latch(gpu, fault.part) && gpu->latch_count >= MAX_LATCHES)) {
 		fault.part = WHOLE_GPU;
 		fault.confined = false;

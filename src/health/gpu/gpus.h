@@ -11,8 +11,7 @@
 
 struct gpus;
 
-/* After a reboot only identities and NVLink counts are restored. Configure it before any other
- * call. */
+/* A reboot leaves only identities and NVLink counts. gpus_configure() must follow. */
 struct gpus *gpus_create(struct host *host, const struct saved_state *saved);
 /* Both must outlive their use: until the next call, or the end. */
 void gpus_configure(struct gpus *gpus, const struct settings *settings,
@@ -34,6 +33,8 @@ bool gpus_clear(struct gpus *gpus, const struct alarm *alarm, struct moment now,
 
 /* Expects only the NVLinks that are active now. False if no GPU has that UUID or "gpu/INDEX". */
 bool gpus_forget(struct gpus *gpus, const char *name);
+/* Ends its alarms on past PCIe errors. False likewise. */
+bool gpus_repaired(struct gpus *gpus, const char *name, struct moment now);
 
 /* Adds to a snapshot that already has its devices and ports. */
 void gpus_report(const struct gpus *gpus, struct snapshot *snapshot);

@@ -38,8 +38,7 @@ struct watched_gpu {
 	msec_t nvlinks_down_since;     /* 0 unless fewer are active than it has had */
 	msec_t current_since;	       /* of its state; 0 while that is not current */
 	struct error_sums pcie_errors; /* all zero before the first look */
-	const char *
-		undecided; /* why its state is neither ok nor an alarm; NULL if it is one of them */
+	const char *undecided;	       /* why it is not ok though it has no alarm yet, or NULL */
 
 	struct health base_health; /* without latched faults: ok, unknown or notMonitored */
 	bool was_watched;	   /* since `gpu on` */
@@ -62,6 +61,7 @@ struct gpus {
 	bool released; /* by the operator, and not yet tried again */
 	struct gpu_bus bus;
 	msec_t missing_since; /* 0 unless the host lacks a GPU */
+	bool missing_has_alarm;
 
 	/* After an event that named no known GPU, all GPUs are suspect for a while. */
 	bool all_suspect;
@@ -78,6 +78,8 @@ struct gpus {
 
 /* NULL if there is none. */
 struct watched_gpu *gpu_find(const struct gpus *gpus, const char *uuid);
+/* Among those with a row, by a name that an operator gave. NULL if there is none. */
+struct watched_gpu *gpu_find_named(const struct gpus *gpus, const char *name);
 /* Its row and its faults go; its index is kept. */
 void gpu_retire(struct gpus *gpus, struct watched_gpu *gpu);
 /* Retires the saved GPUs once the state file has turned out to be another machine's. */

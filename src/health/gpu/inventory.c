@@ -21,6 +21,17 @@ struct watched_gpu *gpu_find(const struct gpus *gpus, const char *uuid)
 	return NULL;
 }
 
+struct watched_gpu *gpu_find_named(const struct gpus *gpus, const char *name)
+{
+	for (size_t i = 0; i < gpus->count; i++) {
+		const struct saved_gpu *known = &gpus->all[i]->known;
+
+		if (known->expected && gpu_has_name(known->index, known->identity.uuid, name))
+			return gpus->all[i];
+	}
+	return NULL;
+}
+
 static struct watched_gpu *add(struct gpus *gpus, const struct saved_gpu *known)
 {
 	struct watched_gpu *gpu = xcalloc(1, sizeof(*gpu));
@@ -246,20 +257,14 @@ void gpus_observe(struct gpus *gpus, const struct gpu_reading *reading)
 
 bool gpus_forget(struct gpus *gpus, const char *name)
 {
-	for (size_t i = 0; i < gpus->count; i++) {
-		struct watched_gpu *gpu = gpus->all[i];
-		char by_index[NAME_SIZE];
+	struct watched_gpu *gpu = gpu_find_named(gpus, name);
 
-		TEXT_FORMAT(by_index, "gpu/%u", gpu->known.index);
-		if (!gpu->known.expected ||
-		    !(text_equal(name, by_index) || text_equal(name, gpu->known.identity.uuid)))
-			continue;
-		gpu->baseline.nvlinks = (uint32_t)gpu->state.active_nvlinks.value;
-		gpus->unchecked = true;
-		host_changed(gpus->host, true);
-		return true;
-	}
-	return false;
+	if (!gpu)
+		return false;
+	gpu->baseline.nvlinks = (uint32_t)gpu->state.active_nvlinks.value;
+	gpus->unchecked = true;
+	host_changed(gpus->host, true);
+	return true;
 }
 
 static void restore_baseline(struct watched_gpu *gpu, const struct saved_state *saved)

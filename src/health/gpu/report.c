@@ -169,6 +169,9 @@ static void report_health(const struct gpus *gpus, const struct watched_gpu *gpu
 	struct gpu_report *report = &snapshot->gpu;
 	struct health whole = base_health_of(gpu);
 
+	/* A release is planned, so it must page nobody; but no job should start during it. */
+	if (whole.level == HEALTH_UNKNOWN || (gpus->released && !gpus_exemption(gpus)))
+		health_worsen(&report->unknown, HEALTH_UNKNOWN, whole.reason);
 	for (size_t i = 0; i < shown_latches(gpus, gpu); i++) {
 		const struct gpu_latch *latch = &gpu->latches[i];
 		struct finding fault = gpu_describe_fault(gpus, gpu, latch);
@@ -224,6 +227,12 @@ static void report_gpu(const struct gpus *gpus, const struct watched_gpu *gpu,
 	find_nearest(gpus, snapshot, row);
 }
 
+static void report_unknown(struct gpu_report *report, const char *reason)
+{
+	health_worsen(&report->health, HEALTH_UNKNOWN, reason);
+	health_worsen(&report->unknown, HEALTH_UNKNOWN, reason);
+}
+
 void gpus_report(const struct gpus *gpus, struct snapshot *snapshot)
 {
 	struct gpu_report *report = &snapshot->gpu;
@@ -244,12 +253,12 @@ void gpus_report(const struct gpus *gpus, struct snapshot *snapshot)
 			report_gpu(gpus, gpus->all[i], snapshot);
 	report->presence = gpus_presence(gpus);
 	worsen_by_alarms(snapshot, ALARM_GPU_COUNT, ALL_GPUS, &report->health);
-	if (gpus->missing_since)
-		health_worsen(&report->health, HEALTH_UNKNOWN, "a GPU seems to be missing");
+	if (gpus->missing_since && !gpus->missing_has_alarm)
+		report_unknown(report, "a GPU seems to be missing");
 	/* One settings file may serve hosts with and without GPUs. */
 	if (!exemption && report->status != GPU_WATCHING && !gpus->no_hardware && !gpus->released) {
 		TEXT_FORMAT(reason, "GPUs are not watched: %s", report->reason);
-		health_worsen(&report->health, HEALTH_UNKNOWN, reason);
+		report_unknown(report, reason);
 	}
 	health_worsen(&snapshot->health, report->health.level, report->health.reason);
 }

@@ -183,18 +183,24 @@ static struct health assess(const struct gpus *gpus, const struct watched_gpu *g
 	return health;
 }
 
-/* Hold-down applies at the start and to slow calls: a healthy driver can take long over both. */
+/* A healthy driver can be slow to start or to answer, and can fail a query while it is busy. */
+static bool may_be_healthy(const struct gpus *gpus, const struct watched_gpu *gpu)
+{
+	bool only_a_query_fails = gpu_state_is_current(gpus, gpu) && !gpus->all_suspect;
+
+	return !gpu->was_watched || gpus->only_slow || only_a_query_fails;
+}
+
 static bool unwatched_alarm_is_due(const struct gpus *gpus, const struct watched_gpu *gpu,
 				   struct schedule *schedule)
 {
 	if (gpus->status == GPU_STARTING || gpus->released)
 		return false;
-	return (gpu->was_watched && !gpus->only_slow) ||
+	return !may_be_healthy(gpus, gpu) ||
 	       schedule_reached(schedule, gpu->unwatched_since + gpus->settings->hold_down);
 }
 
-/* A fault's alarm that has no latch is from before a reboot. It ends once the GPU's state is known.
- */
+/* A fault's alarm without a latch is from before a reboot. It ends once the GPU is judged. */
 static void check_old_faults(struct gpus *gpus, const struct watched_gpu *gpu, bool decided,
 			     struct moment now)
 {

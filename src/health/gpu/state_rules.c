@@ -304,3 +304,21 @@ const char *gpu_check_state(struct gpus *gpus, struct watched_gpu *gpu, struct s
 	error_sums_check(&check, &gpu->pcie_errors);
 	return check.verdict.level == HEALTH_OK ? NULL : check.verdict.reason;
 }
+
+bool gpus_repaired(struct gpus *gpus, const char *name, struct moment now)
+{
+	struct watched_gpu *gpu = gpu_find_named(gpus, name);
+	struct schedule schedule = { .now = now };
+
+	if (!gpu)
+		return false;
+	struct finding owner = gpu_finding(gpu, ALARM_GPU_STATE, "", HEALTH_OK);
+	struct check check =
+		check_begin(host_alarms(gpus->host), gpus->settings, &schedule, owner.entity, 0);
+
+	check.label = owner.text;
+	error_sums_restart(&check, &gpu->pcie_errors);
+	gpus->unchecked = true;
+	host_changed(gpus->host, true);
+	return true;
+}

@@ -12,11 +12,11 @@ static const uint32_t ignored_by_device_plugin[] = { 13, 31, 43, 45, 68, 109 };
 /*
  * The actions follow NVIDIA's Xid catalogue of October 2025. It asks for a reset after 109, which
  * the device plugin ignores. Where it names no action, only what is plainly a notice is harmless.
+ * It has procedures for 45, which the device plugin ignores too, and for 48, which needs a reset.
  */
 static const struct xid {
 	enum xid_action action;
-	const char
-		*meaning; /* at most 40 characters, so that an alarm's text has room for advice */
+	const char *meaning; /* at most 40 characters, to leave an alarm room for advice */
 } xids[] = {
 	[8] = { XID_RESTART_JOB, "a channel timed out" },
 	[11] = { XID_RESTART_JOB, "corrupt command stream" },

@@ -8,6 +8,7 @@
 #define ENABLE_VARIABLE "DP_ENABLE_HEALTHCHECKS"
 
 #define XID_DOUBLE_BIT 48
+#define XID_FALLEN_OFF_BUS 79
 #define XID_CONTAINED 94
 
 /* What an Xid asks for. */
