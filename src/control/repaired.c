@@ -11,6 +11,8 @@ static bool is_about(const struct alarm *alarm, const char *name)
 {
 	const struct finding *finding = &alarm->finding;
 
+	if (finding->key.scope == SCOPE_GPU)
+		return gpu_has_name(finding->key.subject, finding->entity, name);
 	if (finding->key.scope != SCOPE_PORT && finding->key.scope != SCOPE_DEVICE)
 		return false;
 	return text_equal(finding->entity, name) ||
@@ -39,7 +41,7 @@ bool control_repaired(struct control_call *call)
 {
 	size_t count;
 	struct alarm *before = alarms_copy(host_alarms(call->target->host), &count);
-	bool found = host_repaired(call->target->host, call->argument, call->now);
+	bool found = collector_repaired(call->target->collector, call->argument, call->now);
 
 	if (found) {
 		log_info("rdma-snmpctl says that %s has been repaired", call->argument);
@@ -49,6 +51,7 @@ bool control_repaired(struct control_call *call)
 	}
 	free(before);
 	return found ||
-	       fail(&call->error, "there is no device or port \"%s\"; see rdma-snmpctl status",
+	       fail(&call->error,
+		    "there is no device or port \"%s\", nor such a GPU; see rdma-snmpctl status",
 		    call->argument);
 }
