@@ -228,6 +228,23 @@ def test_pcie_alarms_outlast_a_call_that_fails_or_hangs(host, result):
     assert "rdmaGpuRestored" not in [event[0] for event in host.events()]
 
 
+def test_repaired_ends_the_alarm_on_pcie_errors_alone(host):
+    nvml = Nvml(host)
+    gpu = nvml.uuids[0]
+    slot = put_in_slot(host.tree, "0000:1b:00.0")
+    nvml.set(gpu, remap_pending=1)
+    nvml.start("mlx4", threshold="pcie_fatal_errors 0/1h critical")
+    card.set_errors(slot, fatal=1)
+    wait_equal(host.alarms, [("gpuState", gpu)] * 2)
+    reply = Ctl(host).json("repaired", "gpu/1", status=1)
+    assert (len(reply["ended"]), len(reply["remaining"])) == (1, 1)
+    assert "pcie_fatal_errors" in host.trapd.wait("rdmaGpuRestored", gpu)["rdmaEventText"]
+    nvml.wait_looks(gpu)
+    nvml.expect(gpu, Health="warning")
+    card.set_errors(slot, fatal=2)
+    nvml.expect(gpu, Health="critical")
+
+
 def test_a_query_that_fails_for_less_than_hold_down_pages_nobody(host):
     nvml = Nvml(host).start("mlx4", hold_down="1h", sample_interval="100ms")
     gpu = nvml.uuids[0]
