@@ -154,7 +154,9 @@ int genetlink_ask(const struct genetlink_request *request)
 	if (!socket)
 		return errno;
 	error = exchange(socket, GENL_ID_CTRL, resolve);
-	if (!error)
+	if (error == ENOENT)
+		error = EPROTONOSUPPORT;
+	else if (!error)
 		error = exchange(socket, (uint16_t)family.id, *request);
 	mnl_socket_close(socket);
 	return error;

@@ -17,7 +17,7 @@ struct genetlink_request {
 	void *context;
 };
 
-/* Returns 0 or an errno value: ENOENT if the kernel has no such family. */
+/* Returns 0 or an errno value: EPROTONOSUPPORT if the kernel has no such family. */
 int genetlink_ask(const struct genetlink_request *request);
 
 /*

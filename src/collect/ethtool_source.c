@@ -12,6 +12,7 @@
 #include "base/watchdog.h"
 #include "collect/netdev_list.h"
 #include "collect/source.h"
+#include "ethtool/requests.h"
 #include "ethtool/round.h"
 #include "health/ethernet/names.h"
 
@@ -27,6 +28,7 @@
 struct ethtool_state {
 	struct host *host;
 	const struct settings *settings;
+	bool is_capture;
 	struct pool *pool;
 	struct counter_reading wanted; /* made for the first round after a change of settings */
 
@@ -78,6 +80,9 @@ static void configure(void *self, struct settings *settings, msec_t now)
 	struct ethtool_state *state = self;
 
 	(void)now;
+	/* A reload can't change the root. */
+	if (!state->settings)
+		state->is_capture = tree_is_capture(settings->sysfs);
 	state->settings = settings;
 	free(state->wanted.files);
 	state->wanted = (struct counter_reading){ 0 };
@@ -315,6 +320,9 @@ static void run(void *self, struct loop *loop)
 	struct ethtool_state *state = self;
 	struct schedule *schedule = &loop->schedule;
 	msec_t now = schedule->now.monotonic;
+
+	if (state->is_capture)
+		return;
 	struct job *job = pool_collect(state->pool);
 	bool hangs = state->round &&
 		     watchdog_expired(&state->watchdog, state->round->busy_since, schedule);

@@ -17,7 +17,7 @@ static bool netdev_has_counter(const char *sysfs, const char *netdev_name, const
 									     "ifindex") };
 
 	TEXT_COPY(netdev.name, netdev_name);
-	if (!netdev_is_local(&netdev))
+	if (tree_is_capture(sysfs) || !netdev_is_local(&netdev))
 		return false;
 	if (text_equal(name, FEC_CORRECTED_BITS) || text_equal(name, FEC_UNCORRECTABLE_BLOCKS))
 		return true;

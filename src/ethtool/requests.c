@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <linux/ethtool.h>
 #include <linux/sockios.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "ethtool/protocol.h"
+#include "model/capture.h"
 
 static int interface_ioctl(unsigned long command, struct ifreq *request)
 {
@@ -25,6 +27,15 @@ static int interface_ioctl(unsigned long command, struct ifreq *request)
 
 	close(fd);
 	return error;
+}
+
+bool tree_is_capture(const char *sysfs)
+{
+	char *manifest = xasprintf("%s/" CAPTURE_MANIFEST, sysfs);
+	bool found = !access(manifest, F_OK);
+
+	free(manifest);
+	return found;
 }
 
 bool netdev_is_local(const struct netdev_id *netdev)
@@ -84,12 +95,17 @@ static void put_header(struct nlmsghdr *request, void *context)
 /* A kernel or driver that lacks the command gives no answer, which leaves the result as it is. */
 static void ask(uint8_t command, void (*take)(const struct nlmsghdr *, void *), struct query query)
 {
-	genetlink_ask(&(struct genetlink_request){ .family = ETHNL_FAMILY,
+	const struct genetlink_request request = { .family = ETHNL_FAMILY,
 						   .version = ETHNL_VERSION,
 						   .command = command,
 						   .put = put_header,
 						   .take = take,
-						   .context = &query });
+						   .context = &query };
+	/* The family is never a module, but a kernel without it runs modprobe at each request. */
+	static atomic_bool lacks_family;
+
+	if (!lacks_family && genetlink_ask(&request) == EPROTONOSUPPORT)
+		lacks_family = true;
 }
 
 /* An array of the total and then each lane; it is empty if the driver doesn't count this. */

@@ -6,6 +6,12 @@
 
 #include "model/ethernet.h"
 
+/*
+ * Whether `rdma-snmpctl capture` made the tree. The nodes of a cluster have the same names and
+ * indexes, so its netdevs would pass for this machine's.
+ */
+bool tree_is_capture(const char *sysfs);
+
 /* Whether this kernel has that name at that index. If not, the tree is some other machine's. */
 bool netdev_is_local(const struct netdev_id *netdev);
 

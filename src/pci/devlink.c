@@ -10,6 +10,7 @@
 #include "base/intern.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "model/capture.h"
 
 #define MAX_REPORTERS 32
 
@@ -107,7 +108,7 @@ void devlink_ask_kernel(const char *address, struct card_reading *reading)
 		forget_reporters(reading);
 	/* These say that the kernel or the driver has no reporters. */
 	reading->reporters_known =
-		!error || error == ENOENT || error == ENODEV || error == EOPNOTSUPP;
+		!error || error == EPROTONOSUPPORT || error == ENODEV || error == EOPNOTSUPP;
 }
 
 static bool parse_reporter(const char *text, void *out)

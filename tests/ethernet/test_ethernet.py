@@ -5,9 +5,10 @@ import time
 
 import pytest
 
-from harness import wait_equal, wait_for
+from harness import checkout, wait_equal, wait_for
 from harness.ctl import Ctl
 from harness.ethtool_standin import LOGICAL_MISMATCH, NO_CABLE, NO_REASON, mlx5_names
+from harness.process import checked
 
 PORT, NETDEV, BITS_A_SECOND = "bnxt_re0/1", "ens2f0", 200e9
 OLD_TOTAL = 10**12
@@ -171,6 +172,18 @@ def test_a_netdev_with_another_index_is_another_machines(host, ethtool):
     assert host.table("rdmaNetdevTable") == {} and (ethtool.folder / "calls").read_text() == ""
 
 
+def test_a_capture_of_a_node_like_this_one_shows_no_counters(host, ethtool):
+    host.tree.unpack("bnxt_re")
+    netdev = ethtool.netdev(NETDEV, dict.fromkeys(mlx5_names(), 1))
+    checked(checkout.BUILD / "rdma-snmpctl", "capture", "--config=/dev/null",
+            f"--sysfs={host.tree.root}", host.folder / "capture.tar.gz")
+    checked("tar", "-xf", host.folder / "capture.tar.gz", "-C", host.folder)
+    host.start(sysfs=host.folder / "rdma-capture", threshold="rx_packets 1/1m")
+    host.expect_port(PORT, Interfaces=NETDEV, IfIndex=netdev.index)
+    host.agent.wait_log("rx_packets")
+    assert host.table("rdmaNetdevTable") == {} and (ethtool.folder / "calls").read_text() == ""
+
+
 def test_requests_cause_no_calls(host, ethtool):
     host.tree.unpack("bnxt_re")
     netdev = ethtool.netdev(NETDEV, dict.fromkeys(mlx5_names(), 1))
@@ -193,11 +206,11 @@ def test_slow_calls_come_singly_and_less_often(host, ethtool):
     assert "overlap" not in (ethtool.folder / "calls").read_text()
 
 
-def test_a_failing_driver_gives_holes_and_unknown_health(host, ethtool):
+def test_a_failing_driver_gives_holes(host, ethtool):
     netdev = start(host, ethtool)
     netdev.set(error=errno.EIO)
-    host.expect_port(PORT, Health="unknown")
     wait_equal(lambda: cell(host, NETDEV, "CorrectedBits"), None)
+    host.expect_port(PORT, Health="ok")
     netdev.set(error=None)
     assert_quiet(host, netdev)
     assert host.agent.log.count("ethtool's counters can't be read") == 1
@@ -209,7 +222,7 @@ def test_a_hang_makes_only_its_own_holes_and_delays_no_trap(host, ethtool):
     netdev = start(host, ethtool)
     netdev.set(hang=True)
     wait_equal(lambda: cell(host, NETDEV, "CorrectedBits"), None)
-    host.expect_port(PORT, Health="unknown", State="active")
+    host.expect_port(PORT, Health="ok", State="active")
     other.add(**{"rx_dropped.nic": 1})
     wait_equal(lambda: cell(host, "ens1f0", "InDiscards"), 2)
     host.tree.link_down(PORT)

@@ -35,16 +35,26 @@ static struct alarms alarms;
 static struct watched_netdev netdev;
 static struct ethernet_rules *rules;
 
-static void read_once(void)
+static enum health_level check_port(void)
 {
 	static const struct columns no_columns;
-	struct counter_file files[COUNTERS];
 	struct watched_netdev *pointer = &netdev;
 	const struct port_view port = { .index = 1001,
 					.name = "mlx5_0/1",
 					.device.status = DEVICE_PRESENT,
 					.columns = &no_columns };
 	struct verdict verdict = { 0 };
+	struct schedule schedule = { .now.monotonic = now };
+	struct check check = check_begin(&alarms, settings, &schedule, port.name, 0);
+
+	ethernet_check(&rules, (struct netdev_set){ &pointer, 1 }, &port, &check);
+	check_finish(&check, SCOPE_PORT, port.index, &verdict);
+	return verdict.level;
+}
+
+static void read_once(void)
+{
+	struct counter_file files[COUNTERS];
 
 	now += INTERVAL;
 	for (size_t i = 0; i < COUNTERS; i++)
@@ -54,12 +64,9 @@ static void read_once(void)
 						  .read_at = now };
 	const struct netdev_reading reading = { .read_at = now,
 						.counters = { files, COUNTERS, NULL, 0 } };
-	struct schedule schedule = { .now.monotonic = now };
-	struct check check = check_begin(&alarms, settings, &schedule, port.name, 0);
 
 	netdev_observe(&netdev, &reading, cable);
-	ethernet_check(&rules, (struct netdev_set){ &pointer, 1 }, &port, &check);
-	check_finish(&check, SCOPE_PORT, port.index, &verdict);
+	check_port();
 }
 
 /* That many readings, before each of which the counter rises. Returns the number of alarms. */
@@ -174,6 +181,17 @@ START_TEST(an_alarm_stays_while_the_link_is_down)
 }
 END_TEST
 
+START_TEST(health_is_unknown_after_ten_minutes_without_a_reading)
+{
+	netdev_suspend(&netdev);
+	netdev.is_unreadable = true;
+	now += 10 * MINUTES - 1;
+	ck_assert_int_eq(check_port(), HEALTH_OK);
+	now++;
+	ck_assert_int_eq(check_port(), HEALTH_UNKNOWN);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, start, stop);
@@ -184,4 +202,5 @@ void add_tests(TCase *tests)
 	tcase_add_loop_test(tests, errors_around_a_loss_of_the_link_are_its_own, 0, 2);
 	tcase_add_test(tests, zeros_and_then_the_old_totals_are_no_burst);
 	tcase_add_test(tests, an_alarm_stays_while_the_link_is_down);
+	tcase_add_test(tests, health_is_unknown_after_ten_minutes_without_a_reading);
 }

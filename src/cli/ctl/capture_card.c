@@ -8,7 +8,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "cli/ctl/reply.h"
-#include "model/card.h"
+#include "model/capture.h"
 #include "sysfs/discovery.h"
 
 static const char *const pcie_files[] = { "vendor",	  "device", "*_link_speed",

@@ -9,6 +9,12 @@
 #include "base/text.h"
 #include "health/counters/thresholds.h"
 
+/*
+ * A netdev without a reading for this long makes its port's health unknown. Any program can hold
+ * the rtnl lock for a while, and that says nothing about the port.
+ */
+#define LONGEST_UNREAD (10 * MINUTES)
+
 /* A threshold on `name` replaces the default limit. */
 static const struct symptom_row {
 	const char *name;
@@ -282,7 +288,8 @@ static bool may_have(struct netdev_set set, enum symptom symptom)
 static void check_readable(struct check *check, const struct rule *rule, struct netdev_set set)
 {
 	for (size_t i = 0; i < set.count; i++)
-		if (set.netdevs[i]->is_unreadable && set.netdevs[i]->has_symptom[rule->symptom])
+		if (set.netdevs[i]->is_unreadable && set.netdevs[i]->has_symptom[rule->symptom] &&
+		    schedule_reached(check->schedule, set.netdevs[i]->read_at + LONGEST_UNREAD))
 			check_not_ok(check, HEALTH_UNKNOWN,
 				     "its netdev's ethtool counters can no longer be read");
 }
