@@ -84,6 +84,7 @@ static const struct flag defaults[] = {
 	{ "threshold", "pcie_corrected_errors 300/1m warning" },
 	{ "threshold", "pcie_nonfatal_errors 0/10m warning" },
 	{ "threshold", "pcie_fatal_errors 0/1h critical" },
+	{ "threshold", "pcie_switch_fatal_errors 0/1h critical" },
 	{ "threshold", "firmware_errors 0/1h warning" },
 	{ "heat-margin", "5" },
 	{ "hold-down", "30s" },

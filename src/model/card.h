@@ -1,11 +1,9 @@
 /* What a device's card says of itself: its PCIe links, firmware and temperatures. */
 #pragma once
 
+#include "model/optional.h"
 #include "model/pcie.h"
 #include "model/reading.h"
-
-/* In a capture: a folder of the PCI function, with "STATE ERRORS RECOVERIES" for each reporter. */
-#define CAPTURED_REPORTERS "devlink_health"
 
 #define MILLIDEGREES 1000
 
@@ -24,10 +22,17 @@ struct sensor {
 	int32_t high, critical;
 };
 
+/* For a card behind a PCIe switch: the fatal errors that may be its own, or its switch's. */
+struct switch_errors {
+	char root_port[PCI_ADDRESS_SIZE]; /* that counts them; empty if none does */
+	struct optional_u64 fatal;
+};
+
 /* Reporters and sensors are in the order of SNMP's string indexes. */
 struct card_reading {
 	msec_t read_at;
 	struct pcie_reading pcie;
+	struct switch_errors switch_errors;
 	bool reporters_known;
 	struct reporter *reporters;
 	size_t reporter_count;

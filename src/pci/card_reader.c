@@ -9,6 +9,15 @@
 
 #define RESCAN_INTERVAL (5 * MINUTES)
 
+static void read_reporters(struct card_reader *reader)
+{
+	if (reader->is_live)
+		devlink_ask_kernel(reader->address, &reader->reading);
+	else if (reader->pcie.folder)
+		devlink_read_capture(&reader->probe, reader->pcie.folder, &reader->reading);
+	reader->has_had_reporters |= reader->reading.reporter_count > 0;
+}
+
 static msec_t run(struct job *job, msec_t now)
 {
 	struct card_reader *reader = (struct card_reader *)job;
@@ -23,10 +32,9 @@ static msec_t run(struct job *job, msec_t now)
 	reading->read_at = now;
 	pcie_read(&reader->pcie, &reader->probe, now);
 	reading->pcie = reader->pcie.reading;
-	if (reader->is_live)
-		devlink_ask_kernel(reader->address, reading);
-	else if (function && (rescan || reading->reporter_count || !reading->reporters_known))
-		devlink_read_capture(&reader->probe, function, reading);
+	reading->switch_errors = pcie_read_switch_errors(&reader->pcie, &reader->probe);
+	if (rescan || reader->has_had_reporters || !reading->reporters_known)
+		read_reporters(reader);
 	if (function)
 		hwmon_read(&reader->hwmon, &reader->probe, function, rescan, reading);
 	probe_end(&reader->probe);

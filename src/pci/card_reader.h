@@ -13,7 +13,8 @@ struct card_reader {
 	char *address; /* never changes */
 	char *link;
 	bool is_live;
-	msec_t rescan_at; /* when to find the links and the sensors anew */
+	bool has_had_reporters; /* if not, only a rescan looks for them */
+	msec_t rescan_at;	/* when to find the links and the sensors anew */
 	struct pcie_reader pcie;
 	struct hwmon hwmon;
 };

@@ -9,6 +9,7 @@
 #include "base/text.h"
 
 #define ANY_PRODUCT 0
+#define MAX_FUNCTIONS 4096 /* below one root port */
 #define ROOT_FATAL_FILE "aer_rootport_total_err_fatal"
 
 /* Ports that a hypervisor emulates. Their speed and width have no bearing on what a link carries.
@@ -146,6 +147,13 @@ void pcie_locate(struct pcie_reader *reader, struct probe *probe, const char *li
 		reader->has_aer[end] = has_file(probe, at, aer_files[AER_CORRECTED]);
 	}
 	reader->bridge_is_root = has_file(probe, above(folder, 1), ROOT_FATAL_FILE);
+
+	size_t steps = 0;
+
+	while (is_pci_address(basename(above(folder, steps + 1).path)))
+		steps++;
+	reader->steps_to_root =
+		steps > 1 && has_file(probe, above(folder, steps), ROOT_FATAL_FILE) ? steps : 0;
 }
 
 static bool modes_equal(struct pcie_mode a, struct pcie_mode b)
@@ -203,6 +211,59 @@ bool pcie_read(struct pcie_reader *reader, struct probe *probe, msec_t now)
 			probe_read(probe, above(reader->folder, 1).path, ROOT_FATAL_FILE, NULL,
 				   parse_counter, &reading->errors[END_BRIDGE].counts[AER_FATAL]);
 	return reading->link_count || reader->has_aer[END_FUNCTION] || reader->has_aer[END_BRIDGE];
+}
+
+/* The fatal errors of the functions at and below `top`, but for those that lie above `bridge`. */
+static uint64_t count_traced(struct probe *probe, const char *top, const char *bridge)
+{
+	struct listing folders = { 0 }, names = { 0 };
+	uint64_t sum = 0;
+
+	*ARRAY_APPEND(folders.names, folders.count) = xstrdup(top);
+	for (size_t next = 0; next < MIN(folders.count, MAX_FUNCTIONS); next++) {
+		const char *folder = folders.names[next];
+		bool is_above = text_starts(bridge, folder) && !text_equal(bridge, folder);
+		uint64_t own;
+
+		probe_list(probe, folder, &names);
+		for (size_t i = 0; i < names.count; i++) {
+			const char *name = names.names[i];
+
+			if (is_pci_address(name))
+				*ARRAY_APPEND(folders.names, folders.count) =
+					xasprintf("%s/%s", folder, name);
+			else if (!is_above && text_equal(name, aer_files[AER_FATAL]) &&
+				 probe_read(probe, folder, name, NULL, parse_aer_total, &own))
+				sum += own;
+		}
+		listing_clear(&names);
+	}
+	listing_clear(&folders);
+	return sum;
+}
+
+/*
+ * The root port counts the errors of all that is below it. Those that some function has counted
+ * too, as a switch's port does when a disk is pulled, are known to be that function's.
+ */
+struct switch_errors pcie_read_switch_errors(struct pcie_reader *reader, struct probe *probe)
+{
+	struct switch_errors errors = { 0 };
+	uint64_t total;
+
+	if (!reader->steps_to_root)
+		return errors;
+	struct folder root = above(reader->folder, reader->steps_to_root);
+
+	TEXT_COPY(errors.root_port, basename(root.path));
+	if (!probe_read(probe, root.path, ROOT_FATAL_FILE, NULL, parse_counter, &total))
+		return errors;
+	if (total != reader->root_fatal)
+		reader->traced_fatal =
+			count_traced(probe, root.path, above(reader->folder, 1).path);
+	reader->root_fatal = total;
+	errors.fatal = (struct optional_u64){ total - MIN(reader->traced_fatal, total), true };
+	return errors;
 }
 
 void pcie_reader_free(struct pcie_reader *reader)

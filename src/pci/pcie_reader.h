@@ -1,13 +1,16 @@
 /* Reads a PCI function's links and AER totals from sysfs. No driver takes part in these reads. */
 #pragma once
 
-#include "model/pcie.h"
+#include "model/card.h"
 #include "sysfs/probe.h"
 
 /* All zero at first. It keeps what doesn't change, so that a read takes few files. */
 struct pcie_reader {
 	char *folder; /* the function's, without links; NULL until it is found */
 	bool has_aer[LINK_ENDS], bridge_is_root;
+	size_t steps_to_root;  /* 0 unless a switch lies between, and the root port counts errors */
+	uint64_t root_fatal;   /* that port's total, as last read */
+	uint64_t traced_fatal; /* those of them that other functions have counted as their own */
 	struct pcie_reading reading;
 };
 
@@ -23,4 +26,5 @@ char *pci_function_folder(const char *link);
 void pcie_locate(struct pcie_reader *reader, struct probe *probe, const char *link);
 /* Renews `reader->reading`. False if the function has nothing to read. */
 bool pcie_read(struct pcie_reader *reader, struct probe *probe, msec_t now);
+struct switch_errors pcie_read_switch_errors(struct pcie_reader *reader, struct probe *probe);
 void pcie_reader_free(struct pcie_reader *reader);

@@ -6,6 +6,7 @@ import os
 import pytest
 
 from harness import card, checkout, run, wait_equal
+from harness.ctl import Ctl
 from harness.process import checked
 
 
@@ -99,6 +100,41 @@ def test_which_links_are_too_slow(tree):
     assert devices["mlx5_bond_0"]["pcie"]["capacity_mbps"] == 126030
     assert [devices[guest]["pcie"]["width"] for guest in ("mlx5_2", "mlx5_3")] == [None, None]
     assert devices["mlx5_4"]["pcie"] is None
+
+
+def test_a_fatal_error_behind_a_switch(host, tree):
+    first = card.equip(tree, "mlx5_0", port="0000:20:01.0/0000:21:00.0/0000:22:00.0")
+    switch, root = first.parents[1], first.parents[2]
+    second = card.put_behind_port(tree.root, card.function_of(tree, "mlx5_1"),
+                                  switch / "0000:22:01.0")
+    card.put(root / "aer_rootport_total_err_fatal", 3)
+    host.start()
+    wait_equal(lambda: host.get("rdmaPcieFatalErrors", host.index("mlx5_0")), 0)
+
+    def count(function, corrected):
+        """Twice, so that a whole reading of the card has followed what went before."""
+        index = host.index("mlx5_0" if function == first else "mlx5_1")
+        for total in corrected - 1, corrected:
+            card.set_errors(function, corrected=total)
+            wait_equal(lambda: host.get("rdmaPcieCorrectedErrors", index), total)
+
+    card.set_errors(switch / "0000:22:02.0", fatal=1)  # the port of a disk that is pulled
+    card.put(root / "aer_rootport_total_err_fatal", 4)
+    count(first, 2)
+    assert host.alarms() == []
+
+    card.put(root / "aer_rootport_total_err_fatal", 5)  # a card, which counts nothing itself
+    assert host.trapd.wait("rdmaPcieFault", "mlx5_0")["rdmaEventValue"] == 1
+    count(second, 2)
+    assert host.alarms() == [("pcie", "mlx5_0")]
+    assert card.traps(host) == [("rdmaPcieFault", "pcie_switch_fatal_errors", "critical")]
+
+    Ctl(host).run("repaired", "mlx5_0")
+    host.trapd.wait("rdmaPcieRecovered", "mlx5_0")
+    count(first, 4)
+    card.set_errors(root, fatal=1)  # the switch's uplink, whose reset takes the cards along
+    card.put(root / "aer_rootport_total_err_fatal", 6)
+    host.trapd.wait("rdmaPcieFault", "mlx5_0")
 
 
 def test_a_capture_replays_the_card(host, tree):

@@ -20,12 +20,12 @@
 #include "cli/ctl/output.h"
 #include "cli/ctl/reply.h"
 #include "cli/ctl/sysfs_copy.h"
+#include "model/capture.h"
 #include "sysfs/discovery.h"
 #include "view/snapshot_json.h"
 
 #define TOP "rdma-capture"
 #define DEFAULT_FILE TOP ".tar.gz"
-#define MANIFEST "capture.json"
 #define MANIFEST_VERSION 1
 
 /* How much of a GID or partition key table is copied. It can have 1,000 entries, most empty. */
@@ -196,7 +196,7 @@ static bool copy_with_manifest(const struct options *options, int folder, json_o
 	put_number(manifest, "files", copy.files);
 	/* The paths in the manifest are already anonymized. */
 	copy.anonymizer = NULL;
-	copy_add_file(&copy, MANIFEST,
+	copy_add_file(&copy, CAPTURE_MANIFEST,
 		      json_object_to_json_string_ext(
 			      manifest, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_NOSLASHESCAPE));
 	anonymizer_clear(&anonymizer);
@@ -288,7 +288,8 @@ static void print_summary(const struct options *options, const char *file, json_
 	output_text("Wrote %s: %" PRIu64 " device%s, %" PRIu64 " files.", file, devices,
 		    plural(devices), number_of(manifest, "files"));
 	if (failures)
-		output_text("%zu could not be read, which is usual; " MANIFEST " lists them.",
+		output_text("%zu could not be read, which is usual; " CAPTURE_MANIFEST
+			    " lists them.",
 			    failures);
 	if (!options->anonymize)
 		output_text("It holds GUIDs, addresses and host names; --anonymize replaces them.");

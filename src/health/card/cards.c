@@ -30,6 +30,8 @@ static void configure_errors(const struct cards *cards, struct card *card)
 		return;
 	error_sums_configure(&card->errors->pcie, cards->settings, SCOPE_DEVICE, card->first->index,
 			     card->first->name);
+	error_sums_configure(&card->errors->pcie_switch, cards->settings, SCOPE_DEVICE,
+			     card->first->index, card->first->name);
 	error_sums_configure(&card->errors->firmware, cards->settings, SCOPE_DEVICE,
 			     card->first->index, card->first->name);
 }
@@ -93,6 +95,7 @@ static void free_card(struct card *card)
 {
 	if (card->errors) {
 		error_sums_free(&card->errors->pcie);
+		error_sums_free(&card->errors->pcie_switch);
 		error_sums_free(&card->errors->firmware);
 	}
 	free(card->errors);
@@ -250,6 +253,7 @@ static void repaired(void *context, const struct device_view *view, const struct
 	if (port || !device || !device->card->errors)
 		return;
 	error_sums_restart(check, &device->card->errors->pcie);
+	error_sums_restart(check, &device->card->errors->pcie_switch);
 	error_sums_restart(check, &device->card->errors->firmware);
 }
 
@@ -310,6 +314,9 @@ void cards_observe(struct cards *cards, uint32_t index, const struct card_readin
 	if (!card->errors) {
 		card->errors = xcalloc(1, sizeof(*card->errors));
 		card->errors->pcie = pcie_error_sums(ALARM_PCIE);
+		card->errors->pcie_switch = (struct error_sums){ .kind = ALARM_PCIE,
+								 .counters = &switch_counter,
+								 .count = 1 };
 		card->errors->firmware = (struct error_sums){ .kind = ALARM_FIRMWARE,
 							      .counters = &firmware_counter,
 							      .count = 1 };
@@ -317,6 +324,7 @@ void cards_observe(struct cards *cards, uint32_t index, const struct card_readin
 	}
 	card_track_totals(device, reading);
 	pcie_observe(&card->errors->pcie, &reading->pcie);
+	switch_observe(cards, card, reading);
 	firmware_observe(&card->errors->firmware, device->address, reading);
 }
 
@@ -333,5 +341,5 @@ bool is_card_counter(const char *name)
 	for (enum aer_class kind = 0; kind < AER_CLASSES; kind++)
 		if (text_equal(name, pcie_counters[kind].name))
 			return true;
-	return text_equal(name, firmware_counter.name);
+	return text_equal(name, switch_counter.name) || text_equal(name, firmware_counter.name);
 }

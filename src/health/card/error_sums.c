@@ -80,10 +80,15 @@ void error_sums_check(struct check *check, const struct error_sums *sums)
 	check->sampled = entity_sampled;
 }
 
-void error_sums_restart(struct check *check, struct error_sums *sums)
+void error_sums_forget_totals(struct error_sums *sums)
 {
 	while (sums->part_count)
 		ARRAY_REMOVE(sums->parts, sums->part_count, 0);
+}
+
+void error_sums_restart(struct check *check, struct error_sums *sums)
+{
+	error_sums_forget_totals(sums);
 	for (size_t i = 0; i < sums->thresholds.count; i++) {
 		window_clear(&sums->thresholds.rules[i].rises);
 		check_end_repaired(check, &sums->thresholds.rules[i].key);

@@ -40,7 +40,7 @@ struct card {
 };
 
 struct card_errors {
-	struct error_sums pcie, firmware;
+	struct error_sums pcie, pcie_switch, firmware;
 };
 
 struct cards {
@@ -68,6 +68,11 @@ static inline struct alarm_key card_key(const struct card *card, enum alarm_kind
 
 /* rules.c */
 void card_check(struct check *check, const struct cards *cards, const struct card *card);
+
+/* switch_rules.c */
+extern const struct source_counter switch_counter;
+void switch_observe(const struct cards *cards, struct card *card,
+		    const struct card_reading *reading);
 
 /* firmware_rules.c */
 extern const struct source_counter firmware_counter;

@@ -39,8 +39,10 @@ static void check_pcie(struct check *check, const struct cards *cards, const str
 		pcie_check_links(check, &owner, links,
 				 (struct pcie_demand){ .rate = rate / slots_of(cards, card),
 						       .rate_unknown = !rate });
-	if (card->errors)
+	if (card->errors) {
 		error_sums_check(check, &card->errors->pcie);
+		error_sums_check(check, &card->errors->pcie_switch);
+	}
 }
 
 static void check_reporters(struct check *check, const struct cards *cards, const struct card *card)
