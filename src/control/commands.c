@@ -32,6 +32,7 @@ static void describe_daemon(const struct control_call *call)
 
 	put_text(daemon, "version", PACKAGE_VERSION);
 	put_number(daemon, "pid", (uint64_t)getpid());
+	put_number(daemon, "started_ms", (uint64_t)target->started);
 	describe_account(daemon);
 	put_text(daemon, "sysfs", target->sysfs);
 	put_text(daemon, "agentx", target->agentx);

@@ -13,6 +13,7 @@ struct control_target {
 	struct channel *channel;
 	const char *agentx, *sysfs;
 	const char *listen, *snmp_config; /* NULL with snmpd */
+	msec_t started; /* tells two runs apart where both have the same pid, as in a container */
 };
 
 struct control_call {

@@ -51,6 +51,7 @@ struct control *control_open(const struct settings *settings, struct collector *
 	control->target.collector = collector;
 	control->target.host = collector_host(collector);
 	control->target.channel = channel;
+	control->target.started = clock_now();
 	control->target.agentx = xstrdup(settings->agentx);
 	if (settings->listen) {
 		control->target.listen = xstrdup(settings->listen);

@@ -30,6 +30,11 @@ void put_optional(json_object *object, const char *key, struct optional_u64 numb
 	put(object, key, number.known ? json_new_u64(number.value) : NULL);
 }
 
+void put_nonnegative(json_object *object, const char *key, int32_t number)
+{
+	put_optional(object, key, (struct optional_u64){ (uint64_t)number, number >= 0 });
+}
+
 void put_flag(json_object *object, const char *key, bool flag)
 {
 	put(object, key, json_object_new_boolean(flag));

@@ -8,7 +8,8 @@
 void put_text(json_object *object, const char *key, const char *text);
 void put_number(json_object *object, const char *key, uint64_t number);
 void put_optional(json_object *object, const char *key,
-		  struct optional_u64 number); /* a hole is null */
+		  struct optional_u64 number);				    /* a hole is null */
+void put_nonnegative(json_object *object, const char *key, int32_t number); /* else null */
 void put_time(json_object *object, const char *key, struct moment moment);
 void put_flag(json_object *object, const char *key, bool flag);
 void put_health(json_object *out, const struct health *health); /* and its reason */

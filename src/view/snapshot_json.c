@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "view/bond_view.h"
 #include "view/card_json.h"
+#include "view/detail_json.h"
 #include "view/ethernet_json.h"
 #include "view/gpu_json.h"
 #include "view/silence_json.h"
@@ -97,6 +98,11 @@ static void describe_host(const struct snapshot *snapshot, json_object *out)
 	put_number(out, "events_throttled", snapshot->events_throttled);
 	put_number(out, "events_dropped", snapshot->events_dropped);
 	silences_json(snapshot, out);
+
+	json_object *alarms = put_list(out, "alarms");
+
+	for (size_t i = 0; i < snapshot->alarm_count; i++)
+		snapshot_json_alarm(&snapshot->alarms[i], add_row(alarms));
 }
 
 static void describe_fabric(const struct fabric_analysis *analysis, json_object *reply)
@@ -142,6 +148,7 @@ void snapshot_json_status(const struct snapshot *snapshot, json_object *out)
 		json_object *row = add_row(devices);
 
 		describe_device(&snapshot->devices[i], row);
+		detail_json_device(snapshot, &snapshot->devices[i], row);
 		card_json(&snapshot->cards, snapshot->devices[i].index, row);
 	}
 	for (size_t i = 0, next = 0; i < snapshot->port_count; i++) {
@@ -153,6 +160,7 @@ void snapshot_json_status(const struct snapshot *snapshot, json_object *out)
 		json_object *row = add_row(ports);
 
 		describe_port(&snapshot->ports[i], next - first, row);
+		detail_json_port(snapshot, &snapshot->ports[i], first, next, row);
 		bond_json_add(snapshot, &snapshot->ports[i], row);
 		ethernet_json_port(snapshot, snapshot->ports[i].index, row);
 	}
@@ -195,10 +203,8 @@ void snapshot_json_alarms(const struct snapshot *snapshot, json_object *out)
 {
 	describe_host(snapshot, out);
 
-	json_object *alarms = put_list(out, "alarms"), *events = put_list(out, "events");
+	json_object *events = put_list(out, "events");
 
-	for (size_t i = 0; i < snapshot->alarm_count; i++)
-		snapshot_json_alarm(&snapshot->alarms[i], add_row(alarms));
 	for (size_t i = 0; i < snapshot->log_count; i++)
 		describe_event(&snapshot->log[i], add_row(events));
 }

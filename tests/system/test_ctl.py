@@ -17,6 +17,7 @@ import pytest
 
 from harness import Process, wait_equal, wait_for
 from harness.ctl import Ctl, dump_fabric
+from harness.nvml_standin import Nvml
 
 COLOUR = re.compile(r"\033\[[0-9;]*m")
 
@@ -123,7 +124,70 @@ def test_status_without_a_daemon_says_what_it_leaves_out(host, ctl):
 def test_status_counts_the_alarms_of_a_host_without_ports(host, ctl):
     host.start(expect_ports=1)
     host.trapd.wait("rdmaPortsMissing")
-    assert ctl.text("status").startswith("critical: no RDMA ports, 1 alarm")
+    text = ctl.text("status")
+    assert text.startswith("critical: 0 of 1 expected ports") and "no RDMA ports, 1 alarm" in text
+
+
+def test_status_without_a_daemon_is_unknown_at_best(host, ctl):
+    host.tree.unpack("mlx4")
+    host.tree.link_down("mlx4_0/1")
+    assert ctl.text("status").startswith("unknown: without rdma-snmpd")
+    assert ctl.json("status")["health"] == "unknown"
+    assert ctl.json("status", "--expect-up", "mlx4")["health"] == "critical"
+
+
+def assert_shows_every_alarm(host, ctl, count):
+    wait_equal(lambda: len(host.alarms()), count)
+    text = ctl.text("status")
+    assert f" {count} alarms" in text
+    assert [text.count(row["rdmaAlarmText"]) for row in host.table("rdmaAlarmTable").values()] \
+        == [1] * count
+
+
+def test_status_is_headed_by_the_cause_and_shows_every_alarm(host, ctl):
+    host.tree.unpack("mlx5", copies=2)
+    host.tree.write("mlx5_0/1", "counters/link_downed", 255)
+    host.tree.write("mlx5_0/1", "counters/symbol_error", 65535)
+    host.start()
+    host.tree.unplug("mlx5_1")
+    cause = host.trapd.wait("rdmaDeviceFault")["rdmaEventText"]
+    assert_shows_every_alarm(host, ctl, 3)
+    assert ctl.text("status").startswith(f"critical: {cause}")
+
+
+def test_status_shows_every_alarm_of_the_h100_host(host, ctl, shared):
+    host.tree.extract(shared / "sysfs/gpud-h100.tar.gz", "gpud-h100")
+    host.start()
+    assert_shows_every_alarm(host, ctl, 10)
+
+
+def test_status_of_a_port_or_a_device_has_what_the_mib_has(host, ctl):
+    host.start("mlx4", "mlx5-bond")
+    ctl.run("silence", "1h", "^mlx4_0/1$", "--reason", "new cable")
+    host.tree.link_down("mlx4_0/1")
+    wait_equal(host.alarms, [("link", "mlx4_0/1")])
+    text = ctl.text("status", "mlx4_0/1")
+    assert "1 alarm critical mlx4_0/1" in text and "(silenced)" in text and "new cable" in text
+
+    report, row = ctl.json("status", "mlx4_0/2"), host.port("mlx4_0/2")
+    assert (report["alarms"], report["silences"], report["gpu"]) == ([], [], None)
+    text = ctl.text("status", "mlx4_0/2")
+    assert f"sm_lid {row['rdmaPortSmLid']} gid {row['rdmaPortGid']} " in text
+    assert f"firmware {host.tree.read('mlx4_0', 'fw_ver')} " in text and "pcie_width 8 " in text
+
+    report = ctl.json("status", "mlx4_0")
+    assert [port["name"] for port in report["ports"]] == ["mlx4_0/1", "mlx4_0/2"]
+    assert len(report["alarms"]) == len(report["silences"]) == 1
+    assert "bond name bond1 members name " in ctl.text("status", "mlx5_bond_1")
+
+
+def test_status_of_a_gpu(host, ctl):
+    nvml = Nvml(host).start("rxe")
+    nvml.xid(nvml.uuids[1], 79)
+    cause = host.trapd.wait("rdmaGpuUnhealthy")["rdmaEventText"]
+    text = ctl.text("status", "gpu/2")
+    assert text.startswith(f"1 alarm critical {cause}") and "last_xid 79" in text
+    assert ctl.text("status", nvml.uuids[0]).startswith(f"0 alarms gpu uuid {nvml.uuids[0]}")
 
 
 def test_status_outlives_a_daemon_that_is_stopped_or_killed(host, ctl):
@@ -207,6 +271,9 @@ def test_alarms_lists_what_is_wrong_and_what_happened(host, ctl):
     since = report["alarms"][0]["time"].replace("T", " ").replace("Z", " UTC")
     assert f"critical alarm 2 (link), since {since} {trap['rdmaEventText']}" in ctl.text("alarms")
 
+    text = ctl.text("alarms")
+    assert text.count(trap["rdmaEventText"]) == 1 and "mlx5_2/1 (link), as above" in text
+
     for _ in range(8):
         ctl.run("test-trap")
     assert "event 1," not in ctl.text("alarms") and "event 1," in ctl.text("alarms", "--all")
@@ -272,7 +339,11 @@ def test_test_trap_tells_where_it_got_stuck(host, ctl):
     (["status", "--jsno"], 2, 'did you mean "--json"'),
     (["status", "-json"], 2, 'did you mean "--json"'),
     (["status", "--time", "1s"], 2, 'unknown setting "time"'),
-    (["status", "mlx5_0"], 2, "unexpected argument"),
+    (["status", "mlx5_0", "mlx5_1"], 2, "unexpected argument"),
+    (["status", "a\033[2J"], 1, 'no port, device or GPU "a?[2J"'),
+    (["status", "--since", "/nonexistent"], 2, "No such file"),
+    (["status", "--since", "a", "--watch"], 2, "neither --watch nor a name"),
+    (["top", "--count", "0"], 2, "not a number from 1 on"),
     (["forget", "a", "b"], 2, 'unexpected argument "b"'),
     (["forget", ""], 2, "unexpected argument"),
     (["status", "--json=yes"], 2, "takes no value"),
@@ -294,5 +365,6 @@ def test_what_cannot_be_done_gets_a_reason(ctl, words, status, message):
 
 def test_help_names_every_command(ctl):
     text = ctl.text("--help")
-    for command in "status alarms doctor test-trap clear forget capture".split():
+    for command in ("status top check alarms silence unsilence baseline doctor test-trap clear "
+                    "repaired forget capture").split():
         assert f" {command} " in text

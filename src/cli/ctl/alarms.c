@@ -19,7 +19,20 @@ static void print_title(const char *title)
 	output_end_line();
 }
 
-static void print_alarm(json_object *alarm)
+/* `printed` has a key for each text so far. */
+static void print_text_once(json_object *row, json_object *printed)
+{
+	const char *text = text_of(row, "text");
+
+	if (member_of(printed, text))
+		output_item(PLAIN, "", INDENT, "%s (%s), as above", text_of(row, "entity"),
+			    text_of(row, "kind"));
+	else
+		output_item(PLAIN, "", INDENT, "%s", text);
+	put_flag(printed, text, true);
+}
+
+static void print_alarm(json_object *alarm, json_object *printed)
 {
 	char severity[INDENT];
 
@@ -28,10 +41,10 @@ static void print_alarm(json_object *alarm)
 		    "alarm %" PRIu64 " (%s), since %s%s", number_of(alarm, "id"),
 		    text_of(alarm, "kind"), local_time_of(alarm, "time").text,
 		    flag_of(alarm, "silenced") ? ", silenced" : "");
-	output_item(PLAIN, "", INDENT, "%s", text_of(alarm, "text"));
+	print_text_once(alarm, printed);
 }
 
-static void print_event(json_object *event)
+static void print_event(json_object *event, json_object *printed)
 {
 	const char *type = text_of(event, "type"), *severity = text_of(event, "severity");
 	char label[INDENT], alarm[64] = "";
@@ -44,25 +57,26 @@ static void print_event(json_object *event)
 	output_item(colour_of_health(severity), label, INDENT, "%s, event %" PRIu64 "%s, %s",
 		    local_time_of(event, "time").text, number_of(event, "sequence"), alarm,
 		    text_of(event, "delivery"));
-	output_item(PLAIN, "", INDENT, "%s", text_of(event, "text"));
+	print_text_once(event, printed);
 }
 
 static void print_alarms(const struct options *options, json_object *reply)
 {
 	size_t events = count_of(reply, "events");
 	size_t first = options->all || events < RECENT_EVENTS ? 0 : events - RECENT_EVENTS;
-	json_object *alarm;
+	json_object *printed = json_object_new_object(), *alarm;
 
 	print_title(count_of(reply, "alarms") ? "Active alarms" : "No active alarms");
 	FOR_EACH_ROW (alarm, reply, "alarms")
-		print_alarm(alarm);
+		print_alarm(alarm, printed);
 	print_silences(reply);
 	output_end_line();
 	print_title(!events ? "No events"
 		    : first ? "Recent events (--all shows more)"
 			    : "Recent events");
 	for (size_t i = first; i < events; i++)
-		print_event(row_of(reply, "events", i));
+		print_event(row_of(reply, "events", i), printed);
+	json_object_put(printed);
 }
 
 static void print_cleared(const struct options *options, json_object *reply)

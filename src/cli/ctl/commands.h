@@ -10,7 +10,7 @@ struct options {
 	const char *settings_file;
 	const char *arguments[MAX_ARGUMENTS]; /* the command's; NULL for one that is not given */
 	const char *snmpd_config;	      /* NULL for the files that snmpd reads by default */
-	const char *ignore;
+	const char *ignore, *since, *count;
 	const char *kinds, *reason;
 	msec_t timeout, interval;
 	bool json, watch, all, anonymize;
@@ -18,6 +18,8 @@ struct options {
 };
 
 int run_status(const struct options *options);
+int run_top(const struct options *options);
+int run_baseline(const struct options *options);
 int run_alarms(const struct options *options);
 int run_doctor(const struct options *options);
 int run_silence(const struct options *options);

@@ -89,6 +89,9 @@ static void answer(void *context, const char *request, json_object *reply)
 
 	struct snapshot *snapshot = collector_report(sampler.collector);
 
+	/* A port that has died looks like one that was never cabled. */
+	health_worsen(&snapshot->health, HEALTH_UNKNOWN,
+		      "without rdma-snmpd, not every fault can be seen");
 	json_object_object_add(reply, "daemon", NULL);
 	snapshot_json_status(snapshot, reply);
 	snapshot_release(snapshot);

@@ -14,11 +14,13 @@ static const struct command {
 	const char *help;
 } commands[] = {
 	/* clang-format off */
-	{ "status",    "",       0, 0, run_status,    "each port's state, speed, rates, errors and health" },
+	{ "status",    "[NAME]", 0, 1, run_status,    "health and alarms, or all about a port, device or GPU" },
+	{ "top",       "",       0, 0, run_top,       "live traffic, waits, retries, pause and errors" },
 	{ "check",     "",       0, 0, run_check,     "whether the host is fit for a job, as exit status 0 to 3" },
 	{ "alarms",    "",       0, 0, run_alarms,    "active alarms and recent events" },
 	{ "silence",   "DURATION [PATTERN]", 1, 2, run_silence, "hold back raises, as for maintenance" },
 	{ "unsilence", "[SILENCE]", 0, 1, run_unsilence, "end a silence by its id or pattern, or all" },
+	{ "baseline",  "",       0, 0, run_baseline,  "print the expect-* settings that describe this host" },
 	{ "doctor",    "",       0, 0, run_doctor,    "find out why a walk is empty or traps don't come" },
 	{ "test-trap", "",       0, 0, run_test_trap, "send rdmaTestNotification to the NOC" },
 	{ "clear",     "ALARM",  1, 1, run_clear,     "end a latched alarm, by its id or its entity" },
@@ -38,7 +40,9 @@ static struct program_flag flags[] = {
 	{ "timeout",      "how long to wait for an answer; default 10s, check 4s", NULL,      .duration = &options.timeout },
 	{ "ignore",       "kinds of alarm that don't count",             "check",             .text = &options.ignore, "KINDS" },
 	{ "watch",        "keep it live",                                "status",            .on = &options.watch },
-	{ "interval",     "how often --watch renews; default 1s",        "status",            .duration = &options.interval },
+	{ "interval",     "how often it renews; default 1s",             "status, top",       .duration = &options.interval },
+	{ "since",        "what rose since this earlier status --json",  "status",            .text = &options.since, "FILE" },
+	{ "count",        "stop after so many reports",                  "top",               .text = &options.count, "NUMBER" },
 	{ "all",          "every event in the log",                      "alarms",            .on = &options.all },
 	{ "kind",         "only these kinds of alarm",                   "silence",           .text = &options.kinds, "KINDS" },
 	{ "reason",       "why, for whoever sees it",                    "silence",           .text = &options.reason, "TEXT" },

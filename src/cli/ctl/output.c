@@ -66,6 +66,20 @@ struct number_text format_age(uint64_t seconds)
 	return format_duration(age - age % unit);
 }
 
+struct number_text format_scaled(uint64_t value, const char *prefixes, const char *space)
+{
+	struct number_text out;
+	double number = (double)value;
+	const char *prefix = prefixes;
+
+	for (; number >= 999.5 && prefix[1]; prefix++)
+		number /= 1000;
+	int decimals = prefix == prefixes || number >= 99.95 ? 0 : number >= 9.995 ? 1 : 2;
+
+	TEXT_FORMAT(out.text, "%.*f%s%.*s", decimals, number, space, *prefix != ' ', prefix);
+	return out;
+}
+
 size_t output_width(void)
 {
 	size_t columns = screen().ws_col;

@@ -21,6 +21,8 @@ enum colour colour_of_health(const char *health);
 
 /* Rounded down to a unit that shows how old it is at a glance: "90s", "17m", "50h". */
 struct number_text format_age(uint64_t seconds);
+/* Three digits and a prefix: "98.2 G". `prefixes` begins with that of `value`; a space is none. */
+struct number_text format_scaled(uint64_t value, const char *prefixes, const char *space);
 
 /* 80, or a narrower terminal's columns. */
 size_t output_width(void);

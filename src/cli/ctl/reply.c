@@ -153,6 +153,16 @@ json_object *row_of(json_object *object, const char *list, size_t position)
 	return json_object_array_get_idx(member_of(object, list), position);
 }
 
+json_object *row_named(json_object *object, const char *list, const char *name)
+{
+	json_object *row;
+
+	FOR_EACH_ROW (row, object, list)
+		if (text_equal(text_of(row, "name"), name))
+			break;
+	return row;
+}
+
 json_object *device_of(json_object *status, json_object *port)
 {
 	uint64_t index = number_of(port, "device_index");

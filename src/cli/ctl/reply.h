@@ -37,6 +37,8 @@ struct number_text local_time_of(json_object *object, const char *key);
 size_t count_of(json_object *object, const char *list);
 /* NULL past the end. */
 json_object *row_of(json_object *object, const char *list, size_t position);
+/* NULL if no row has that name. */
+json_object *row_named(json_object *object, const char *list, const char *name);
 
 #define FOR_EACH_ROW(row, object, list) \
 	for (size_t row##_at = 0; ((row) = row_of(object, list, row##_at)); row##_at++)

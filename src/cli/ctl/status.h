@@ -1,0 +1,29 @@
+/* The parts of the status command. Each JSON object that they return is the caller's to put. */
+#pragma once
+
+#include <json.h>
+
+#include "cli/ctl/commands.h"
+
+/* From the daemon, or else from sysfs; then call direct_stop() at the end. NULL on an error. */
+json_object *status_fetch(const struct options *options, struct error *error);
+
+void status_print(json_object *status);
+void status_print_alarm(json_object *alarm);
+
+/* The part of a report on one port, device or GPU; NULL if none has that name. */
+json_object *status_of_entity(json_object *status, const char *name, struct error *error);
+void status_print_entity(json_object *entity);
+
+/* How the counters of two reports relate. */
+enum continuity {
+	SAME_DAEMON,  /* one run of the daemon has counted through resets and wraps */
+	NO_DAEMON,    /* both have the devices' own values */
+	OTHER_DAEMON, /* the first has a daemon's totals, which may be above the devices' values */
+	REBOOTED,
+};
+
+/* Adds `ports` to `out`: what has changed on each, trouble first. Returns how many have trouble. */
+size_t status_compare(json_object *before, json_object *now, enum continuity continuity,
+		      json_object *out);
+int run_status_since(const struct options *options);

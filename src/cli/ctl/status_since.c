@@ -1,0 +1,262 @@
+/* status --since: reads an earlier report, finds how it relates to now, and prints the changes. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/ctl/direct.h"
+#include "cli/ctl/output.h"
+#include "cli/ctl/reply.h"
+#include "cli/ctl/status.h"
+#include "control/protocol.h"
+#include "view/json_put.h"
+
+#define FILE_LIMIT ((size_t)64 << 20)
+#define INDENT 10
+
+static const char *const notes[] = {
+	[SAME_DAEMON] = "",
+	[NO_DAEMON] = "The file was made without rdma-snmpd, so a reset may hide part of a rise.",
+	[OTHER_DAEMON] =
+		"rdma-snmpd has stopped or restarted meanwhile, so a counter may have risen by more than is shown.",
+	[REBOOTED] = "The host has rebooted meanwhile. This is what rose since then.",
+};
+
+static bool has_type(json_object *object, const char *key, json_type type)
+{
+	return json_object_is_type(member_of(object, key), type);
+}
+
+static bool has_whole_counters(json_object *port)
+{
+	struct json_object_iter counter;
+	uint64_t value;
+
+	if (!has_type(port, "counters", json_type_object))
+		return false;
+	json_object_object_foreachC (member_of(port, "counters"), counter)
+		if (!parse_decimal(json_line(counter.val), &value))
+			return false;
+	return true;
+}
+
+static bool check_report(json_object *report, struct error *error)
+{
+	if (!report)
+		return fail(
+			error,
+			"it is not JSON in UTF-8, or is cut short; make it with rdma-snmpctl status --json");
+	if (number_of(report, "version") != CONTROL_VERSION ||
+	    !has_type(report, "devices", json_type_array) ||
+	    !has_type(report, "ports", json_type_array))
+		return fail(error, "it is not a report of rdma-snmpctl status --json, version %d",
+			    CONTROL_VERSION);
+	for (size_t i = 0; i < count_of(report, "ports"); i++) {
+		json_object *port = row_of(report, "ports", i);
+
+		if (!*text_of(port, "name") || !*text_of(port, "state") ||
+		    !has_whole_counters(port))
+			return fail(
+				error,
+				"it is damaged: port %zu lacks its name, its state or whole numbers as counters",
+				i + 1);
+	}
+	return true;
+}
+
+static json_object *read_report(const char *path, struct error *error)
+{
+	char *text;
+	size_t size;
+	int problem = file_read(path, FILE_LIMIT, &text, &size);
+
+	if (problem) {
+		fail(error, "%s", strerror(problem));
+		return NULL;
+	}
+	json_object *report = json_parse(text);
+
+	free(text);
+	if (check_report(report, error))
+		return report;
+	json_object_put(report);
+	return NULL;
+}
+
+/* A key that one of them lacks, as in a file of release 0.1.0, is no difference. */
+static bool differ(json_object *a, json_object *b, const char *key)
+{
+	return *text_of(a, key) && *text_of(b, key) &&
+	       !text_equal(text_of(a, key), text_of(b, key));
+}
+
+/* Whether both have devices with a GUID, and none in common. */
+static bool have_other_cards(json_object *before, json_object *now)
+{
+	json_object *old, *device;
+	bool compared = false;
+
+	FOR_EACH_ROW (old, before, "devices")
+		FOR_EACH_ROW (device, now, "devices") {
+			if (!guid_is_set(text_of(old, "node_guid")) ||
+			    !guid_is_set(text_of(device, "node_guid")))
+				continue;
+			if (!differ(old, device, "node_guid"))
+				return false;
+			compared = true;
+		}
+	return compared;
+}
+
+static bool check_host(json_object *before, json_object *now, struct error *error)
+{
+	/* Containers on one host have names of their own, and the same boot id. */
+	if (differ(before, now, "host") && differ(before, now, "boot_id"))
+		return fail(error, "it is from another host, %.100s", text_of(before, "host"));
+	return !have_other_cards(before, now) ||
+	       fail(error, "it is from another host: none of its devices' GUIDs is here");
+}
+
+static enum continuity continuity_of(json_object *before, json_object *now)
+{
+	json_object *old = member_of(before, "daemon"), *daemon = member_of(now, "daemon");
+
+	if (differ(before, now, "boot_id"))
+		return REBOOTED;
+	if (!old)
+		return NO_DAEMON;
+	return daemon && number_of(old, "pid") == number_of(daemon, "pid") &&
+			       number_of(old, "started_ms") == number_of(daemon, "started_ms")
+		       ? SAME_DAEMON
+		       : OTHER_DAEMON;
+}
+
+/* By text, since ids mean nothing across runs of the daemon. */
+static void add_new_alarms(json_object *before, json_object *now, json_object *list)
+{
+	json_object *alarm, *old;
+
+	FOR_EACH_ROW (alarm, now, "alarms") {
+		FOR_EACH_ROW (old, before, "alarms")
+			if (!differ(old, alarm, "text"))
+				break;
+		if (!old)
+			json_object_array_add(list, json_object_get(alarm));
+	}
+}
+
+static json_object *compare(const struct options *options, json_object *before, json_object *now,
+			    struct error *error)
+{
+	enum continuity continuity = continuity_of(before, now);
+	/* A daemon's totals include the resets and wraps that it saw before the file was made. */
+	bool needs_sysfs =
+		member_of(now, "daemon") && (continuity == NO_DAEMON || continuity == OTHER_DAEMON);
+	json_object *counted = needs_sysfs ? direct_status(options, error) : json_object_get(now);
+
+	if (!counted)
+		return NULL;
+	json_object *out = control_reply();
+
+	put_text(out, "since", text_of(before, "time"));
+	put_flag(out, "rebooted", continuity == REBOOTED);
+	put_flag(out, "exact", continuity == SAME_DAEMON);
+	put_text(out, "note", notes[continuity]);
+	put_number(out, "ports_in_trouble", status_compare(before, counted, continuity, out));
+	add_new_alarms(before, now, put_list(out, "alarms"));
+	json_object_put(counted);
+	return out;
+}
+
+static void print_rise(const char *name, json_object *rise)
+{
+	if (!rise)
+		output_item(PLAIN, "", INDENT, "%s is lower than before; its rise is not known",
+			    name);
+	else if (text_equal(name, "in_octets") || text_equal(name, "out_octets"))
+		output_item(PLAIN, "", INDENT, "%s +%sB", name,
+			    format_scaled(json_u64(rise), " kMGTPE", " ").text);
+	else
+		output_item(PLAIN, "", INDENT, "%s +%" PRIu64, name, json_u64(rise));
+}
+
+static void print_port(json_object *port)
+{
+	json_object *rose = member_of(port, "rose");
+	const char *change = text_of(port, "change");
+	struct json_object_iter counter;
+
+	output_item(RED, flag_of(port, "trouble") ? "trouble" : "", INDENT, "%s%s%s%s%s",
+		    text_of(port, "name"), *change ? " " : "", change,
+		    flag_of(port, "reset") ? ": counters were reset" : ":",
+		    json_object_object_length(rose) ? "" : " nothing rose");
+	json_object_object_foreachC (rose, counter)
+		print_rise(counter.key, counter.val);
+	if (member_of(port, "saturated"))
+		output_item(PLAIN, "", INDENT, "stuck at the maximum, so no rise shows: %s",
+			    text_of(port, "saturated"));
+}
+
+static void print_changes(json_object *changes)
+{
+	struct number_text since = local_time_of(changes, "since");
+	size_t ports = count_of(changes, "ports"), alarms = count_of(changes, "alarms");
+	json_object *row;
+
+	output_text("Since %s: trouble on %" PRIu64 " of %zu port%s, %zu new alarm%s",
+		    *since.text ? since.text : "the file was made",
+		    number_of(changes, "ports_in_trouble"), ports, plural(ports), alarms,
+		    plural(alarms));
+	if (member_of(changes, "note"))
+		output_text("%s", text_of(changes, "note"));
+	FOR_EACH_ROW (row, changes, "alarms")
+		status_print_alarm(row);
+	FOR_EACH_ROW (row, changes, "ports") {
+		output_end_line();
+		print_port(row);
+	}
+}
+
+static int refuse(const struct options *options, const char *why)
+{
+	print_error("--since %.200s: %s", options->since, why);
+	return EXIT_BAD_INPUT;
+}
+
+static int report_changes(const struct options *options, json_object *before, json_object *now)
+{
+	struct error error;
+
+	if (!check_host(before, now, &error))
+		return refuse(options, error.text);
+	json_object *changes = compare(options, before, now, &error);
+
+	if (!changes)
+		return print_error("%s", error.text);
+	if (options->json)
+		output_json(changes, false);
+	else
+		print_changes(changes);
+	json_object_put(changes);
+	return EXIT_FINE;
+}
+
+int run_status_since(const struct options *options)
+{
+	struct error error;
+
+	if (options->watch || options->arguments[0])
+		return refuse(options, "it goes with neither --watch nor a name");
+	json_object *before = read_report(options->since, &error);
+
+	if (!before)
+		return refuse(options, error.text);
+	json_object *now = status_fetch(options, &error);
+	int exit_status =
+		now ? report_changes(options, before, now) : print_error("%s", error.text);
+
+	direct_stop();
+	json_object_put(before);
+	json_object_put(now);
+	return exit_status;
+}
