@@ -235,7 +235,8 @@ def loop_sleeps_for(host, seconds):
 
 
 def test_loop_sleeps_while_gpus_are_watched_and_after_a_hang(host):
-    nvml = Nvml(host).start("mlx4", sample_interval="1h")
+    # On a busy machine, a link check that is late would wake the loop.
+    nvml = Nvml(host).start("mlx4", sample_interval="1h", link_interval="1h")
     wait_for(lambda: loop_sleeps_for(host, 3.5), "the loop to sleep longer than a watchdog would")
     nvml.fail(WAIT, "hang")
     expect_all_unknown(nvml, "has hung")
