@@ -54,8 +54,9 @@ void engine_restore(const char *state_dir, const struct snmp_config *config)
 	int problem = file_read(path, FILE_LIMIT, &content, &size);
 
 	if (problem ? problem != ENOENT : !restore(content))
-		log_warning("%s: %s; the SNMPv3 engine starts afresh", path,
-			    problem ? strerror(problem) : "damaged, or from a later release");
+		log_warning(
+			"%s: %s; the SNMPv3 engine starts afresh, so receivers may refuse its v3 traps",
+			path, problem ? strerror(problem) : "damaged, or from a later release");
 	if (chosen)
 		remember(chosen->words[0], chosen->words[1]);
 	if (!problem)

@@ -45,6 +45,16 @@ static void print_matches(void *context, const char *line)
 	puts(line);
 }
 
+static void review_snmp_config(const struct snmp_config *config)
+{
+	const struct snmp_line *dependent = snmp_config_dependent_sink(config);
+
+	if (config->is_world_readable)
+		log_warning("every user can read the secrets in %s; chmod o-r it", config->file);
+	if (dependent)
+		log_warning(DEPENDENT_SINK_WARNING, config->file, dependent->number);
+}
+
 int main(int argc, char **argv)
 {
 	static bool help, version, check_only;
@@ -86,9 +96,8 @@ int main(int argc, char **argv)
 		settings_release(settings);
 		return EXIT_BAD_INPUT;
 	}
-	if (snmp_config && snmp_config->is_world_readable)
-		log_warning("every user can read the secrets in %s; chmod o-r it",
-			    snmp_config->file);
+	if (snmp_config)
+		review_snmp_config(snmp_config);
 	if (check_only) {
 		snmp_config_free(snmp_config);
 		settings_check(settings,

@@ -27,7 +27,7 @@ struct monitor {
 	const struct snmp_config *snmp_config;
 	struct loop loop;
 	int signals;
-	bool stopping;
+	bool stopping, has_warned_of_engine;
 	msec_t notify_systemd_at, check_settings_at;
 
 	struct store *store;
@@ -75,6 +75,9 @@ static void reload(struct monitor *monitor)
 	keep_until_restart("listen", &new->listen, old->listen);
 	keep_until_restart("snmp-config", &new->snmp_config, old->snmp_config);
 	keep_until_restart("state-dir", &new->state_dir, old->state_dir);
+	if (monitor->snmp_config && snmp_config_is_outdated(monitor->snmp_config))
+		log_warning("%s has changed, which takes a restart; the old access and sinks stay",
+			    monitor->snmp_config->file);
 	monitor->settings = new;
 	collector_configure(monitor->collector, new, monitor->loop.schedule.now.monotonic);
 	settings_release(old);
@@ -119,6 +122,20 @@ static void check_settings(struct monitor *monitor, struct schedule *schedule)
 	settings_check_in_background(monitor->settings);
 }
 
+/* It is only a warning: receivers of v3 traps may know the id, and all cards may be replacements.
+ */
+static void check_engine(struct monitor *monitor)
+{
+	if (monitor->has_warned_of_engine || !monitor->snmp_config ||
+	    !host_state_was_foreign(collector_host(monitor->collector)))
+		return;
+	monitor->has_warned_of_engine = true;
+	if (!snmp_config_find(monitor->snmp_config, SNMP_ENGINE))
+		log_warning(
+			"if %s/snmp-engine came with a disk image too, other hosts have the same SNMPv3 engine id; delete it and restart",
+			monitor->settings->state_dir);
+}
+
 static void notify_systemd(struct monitor *monitor, struct schedule *schedule)
 {
 	if (!schedule_reached(schedule, monitor->notify_systemd_at))
@@ -151,7 +168,8 @@ static bool start(struct monitor *monitor, struct error *error)
 	monitor->publisher = publisher_create(monitor->collector, monitor->channel, monitor->store);
 	monitor->session =
 		session_start(settings, monitor->snmp_config, monitor->channel, snmp_wakeup);
-	monitor->control = control_open(settings, monitor->collector, monitor->channel, loop);
+	monitor->control = control_open(settings, monitor->snmp_config, monitor->collector,
+					monitor->channel, loop);
 	monitor->check_settings_at = loop->schedule.now.monotonic + FIRST_SETTINGS_CHECK;
 	monitor->notify_systemd_at = systemd_watchdog_interval() ? loop->schedule.now.monotonic : 0;
 	return true;
@@ -204,6 +222,7 @@ int monitor_run(const struct settings_source *source, struct settings *settings,
 		collector_run(monitor.collector, loop);
 		publisher_run(monitor.publisher, &loop->schedule);
 		check_settings(&monitor, &loop->schedule);
+		check_engine(&monitor);
 		notify_systemd(&monitor, &loop->schedule);
 	}
 }

@@ -369,28 +369,80 @@ static bool check_grant(const struct snmp_config *config, const struct snmp_line
 	       fail(error, "no view line makes this view");
 }
 
-static bool check_grants(const struct snmp_config *config, struct error *error)
+static bool sends_v3_traps(const struct snmp_line *line)
+{
+	return line->purpose == SNMP_TRAP_SINK && matches("3", snmp_line_option(line, 'v'));
+}
+
+/* What a line gives a user of our own engine, by trapsess's letter for it; or NULL. */
+static const char *credential(const struct snmp_line *line, char letter)
+{
+	static const char create_user_order[] = "uaAxX";
+	size_t word = (size_t)(strchr(create_user_order, letter) - create_user_order) + 1;
+
+	if (sends_v3_traps(line))
+		return snmp_line_option(line, letter);
+	if (!text_equal(line->words[0], "createUser"))
+		return NULL;
+	if (letter == 'X' && line->count == 5)
+		return line->words[3]; /* one passphrase serves for both */
+	return word < line->count ? line->words[word] : NULL;
+}
+
+static bool agrees(const struct snmp_line *sink, const struct snmp_line *other, char letter)
+{
+	const char *ours = credential(sink, letter), *theirs = credential(other, letter);
+	bool is_protocol = letter == 'a' || letter == 'x';
+
+	return !ours || (theirs && !(is_protocol ? strcasecmp : strcmp)(ours, theirs));
+}
+
+/* net-snmp keeps one set of keys for a user, and the receiver would drop traps with the other's. */
+static bool check_trap_user(const struct snmp_config *config, const struct snmp_line *sink,
+			    struct error *error)
+{
+	for (const struct snmp_line *other = config->lines; other < config->lines + config->count;
+	     other++)
+		for (const char *letter = "aAxX"; *letter; letter++)
+			if (agrees(sink, other, 'u') && !agrees(sink, other, *letter))
+				return fail(
+					error,
+					"line %u gives this user another passphrase or protocol; make them the same, or name another user",
+					other->number);
+	return true;
+}
+
+static bool check_between_lines(const struct snmp_config *config, struct error *error)
 {
 	for (const struct snmp_line *line = config->lines; line < config->lines + config->count;
 	     line++)
-		if (line->purpose == SNMP_GRANT && !check_grant(config, line, error))
+		if ((line->purpose == SNMP_GRANT && !check_grant(config, line, error)) ||
+		    (sends_v3_traps(line) && !check_trap_user(config, line, error)))
 			return fail_at(error, "%s:%u", config->file, line->number);
 	return true;
+}
+
+static msec_t modification_time(const struct stat *status)
+{
+	return status->st_mtim.tv_sec * SECONDS + status->st_mtim.tv_nsec / 1000000;
 }
 
 static bool read_file(struct snmp_config *config, struct error *error)
 {
 	struct config_reader reader = { config, 0 };
 	struct stat status;
-	char *content;
-	size_t size;
-	int problem = file_read(config->file, FILE_LIMIT, &content, &size);
+	char *content = NULL;
+	size_t size = 0;
+	int problem = stat(config->file, &status)
+			      ? errno
+			      : file_read(config->file, FILE_LIMIT, &content, &size);
 
 	if (problem)
 		return fail(error, "cannot read the snmp-config %s: %s", config->file,
 			    problem == EFBIG ? "larger than the limit of 1 MiB"
 					     : strerror(problem));
-	config->is_world_readable = !stat(config->file, &status) && status.st_mode & S_IROTH;
+	config->is_world_readable = status.st_mode & S_IROTH;
+	config->modified = modification_time(&status);
 	bool ok = syntax_read_lines(content, size, &reader.line, read_line, &reader, error);
 
 	free(content);
@@ -401,7 +453,7 @@ static bool read_file(struct snmp_config *config, struct error *error)
 			error,
 			"%s grants nothing, and there is no default community; add rocommunity, or createUser and rouser",
 			config->file);
-	return check_grants(config, error);
+	return check_between_lines(config, error);
 }
 
 struct snmp_config *snmp_config_load(const char *file, struct error *error)
@@ -427,6 +479,19 @@ void snmp_config_free(struct snmp_config *config)
 	free(config->lines);
 	free(config->file);
 	free(config);
+}
+
+bool snmp_config_is_outdated(const struct snmp_config *config)
+{
+	struct stat status;
+
+	return stat(config->file, &status) || modification_time(&status) != config->modified;
+}
+
+const struct snmp_line *snmp_config_dependent_sink(const struct snmp_config *config)
+{
+	return snmp_config_find(config, SNMP_INFORM_SINK) ? snmp_config_find(config, SNMP_TRAP_SINK)
+							  : NULL;
 }
 
 const struct snmp_line *snmp_config_find(const struct snmp_config *config,

@@ -38,7 +38,9 @@ static void describe_daemon(const struct control_call *call)
 	put_text(daemon, "agentx", target->agentx);
 	if (target->listen) {
 		put_text(daemon, "listen", target->listen);
-		put_text(daemon, "snmp_config", target->snmp_config);
+		put_text(daemon, "snmp_config", target->snmp_config->file);
+		put_number(daemon, "snmp_config_modified_ms",
+			   (uint64_t)target->snmp_config->modified);
 	}
 	put_flag(daemon, "connected", channel_session(target->channel) == SESSION_CONNECTED);
 }

@@ -4,6 +4,7 @@
 #include <json.h>
 
 #include "collect/collector.h"
+#include "config/snmp_config.h"
 #include "publish/channel.h"
 
 /* The parts of the daemon that commands work on. */
@@ -12,8 +13,9 @@ struct control_target {
 	struct host *host;
 	struct channel *channel;
 	const char *agentx, *sysfs;
-	const char *listen, *snmp_config; /* NULL with snmpd */
 	msec_t started; /* tells two runs apart where both have the same pid, as in a container */
+	const char *listen; /* NULL with snmpd, and so is the next */
+	const struct snmp_config *snmp_config;
 };
 
 struct control_call {

@@ -42,8 +42,9 @@ struct client {
 	bool carried_out, succeeded;
 };
 
-struct control *control_open(const struct settings *settings, struct collector *collector,
-			     struct channel *channel, const struct loop *loop)
+struct control *control_open(const struct settings *settings, const struct snmp_config *snmp_config,
+			     struct collector *collector, struct channel *channel,
+			     const struct loop *loop)
 {
 	struct control *control = xcalloc(1, sizeof(*control));
 	int error = control_listen(settings->state_dir, &control->listener);
@@ -55,7 +56,7 @@ struct control *control_open(const struct settings *settings, struct collector *
 	control->target.agentx = xstrdup(settings->agentx);
 	if (settings->listen) {
 		control->target.listen = xstrdup(settings->listen);
-		control->target.snmp_config = xstrdup(settings->snmp_config);
+		control->target.snmp_config = snmp_config;
 	}
 	control->target.sysfs = xstrdup(settings->sysfs);
 	control->path = xasprintf("%s/" CONTROL_SOCKET, settings->state_dir);

@@ -9,8 +9,9 @@
 struct control;
 
 /* If the socket can't be made, that is logged and the rest does nothing. */
-struct control *control_open(const struct settings *settings, struct collector *collector,
-			     struct channel *channel, const struct loop *loop);
+struct control *control_open(const struct settings *settings, const struct snmp_config *snmp_config,
+			     struct collector *collector, struct channel *channel,
+			     const struct loop *loop);
 
 /* Accepts a new client, and carries out the commands that wait for the loop. */
 void control_run(struct control *control, struct loop *loop);

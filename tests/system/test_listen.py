@@ -15,6 +15,7 @@ from harness.ctl import Ctl
 from harness.mib import format_oid, parse_oid
 from harness.process import Port
 from harness.snmpd import V2C, V3
+from test_roles import into_another_boot, replace_tree, set_guids, start_cards
 
 PORT, OTHER = "mlx4_0/1", "mlx4_0/2"
 SYSTEM, ENGINE = parse_oid("1.3.6.1.2.1.1"), parse_oid("1.3.6.1.6.3.10.2.1")
@@ -76,6 +77,9 @@ class TestTheFile:
         "rocommunity", "rocommunity ''", "rocommunity \"{secret}", "rocommunity = {secret}",
         "rocommunity a'{secret}", "rocommunity {secret} default -V absent", "rouser absent",
         "rouser noc\ncreateUser noc", "rouser noc priv\ncreateUser noc SHA {secret}",
+        *(f"trapsess -v3 -l authNoPriv -u noc -a SHA -A {{secret}} {{sink}}\n{other}" for other in (
+            "createUser noc SHA otherphrase", "createUser noc MD5 {secret}",
+            "trapsess -v3 -l authNoPriv -u noc -a SHA -A otherphrase {sink}")),
         pytest.param("rocommunity " + "x" * 256, id="long word"), "exactEngineID {secret}",
     ])
     def test_a_line_that_is_not_allowed_is_refused(self, host, line):
@@ -115,6 +119,15 @@ class TestTheFile:
             host.snmpd.config_path.chmod(mode)
             done = host.agent.run("--check-config")
             assert (done.returncode, "secrets" in done.stderr) == (0, warns)
+
+    def test_a_user_may_poll_and_send_with_the_same_keys_and_inform_with_others(self, host):
+        options = f"-v3 -l authPriv -u noc -a sha -x aes -X {SECRET}"
+        done = run_with(host, f"""createUser noc SHA {SECRET} AES
+            rouser noc priv
+            trapsess {options} -A {SECRET} {host.trapd.address}
+            trapsess {options} -A otherphrase -Ci {host.trapd.address}""", "--check-config")
+        assert done.returncode == 0
+        assert ":3: this trap sink gets nothing while no inform sink answers" in done.stderr
 
     @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
     def test_as_an_editor_saves_it(self, host, encoding):
@@ -189,6 +202,12 @@ def test_it_opens_only_the_ports_that_it_is_given(host):
     second.release()
 
 
+def test_a_reload_keeps_the_address_and_the_file(host):
+    host.start("mlx4").agent.reload(listen=None, snmp_config=None)
+    assert all(f"{key} takes a restart" in host.agent.log for key in ("listen", "snmp-config"))
+    assert answers(host, *V2C, "-r9")
+
+
 def test_a_port_in_use_is_a_clear_error(host):
     with socket.socket(type=socket.SOCK_DGRAM) as holder:
         holder.bind(("127.0.0.1", host.snmpd.address.number))
@@ -209,6 +228,18 @@ def test_the_engine_survives_a_kill_and_needs_no_root(host):
     (host.agent.state_dir / "snmp-engine").write_text("rdma-snmp engine 1\nid 0x80")
     fresh, boots, _, _ = values(host.start(), ENGINE, security=V3)
     assert fresh != engine and boots == 1 and "damaged" in host.agent.log
+
+
+@pytest.mark.parametrize("guid, warns", [(1, False), (11, True)], ids=["own", "cloned"])
+def test_an_engine_id_from_a_disk_image_is_a_warning(host, guid, warns):
+    host.snmpd.engine_id = None
+    start_cards(host, 1)
+    replace_tree(host, "mlx5", counters=False)
+    set_guids(host, guid)
+    into_another_boot(host)
+    host.start(hold_down="200ms")
+    Ctl(host).run("test-trap")  # held back until the agent knows whose state it is
+    assert ("same SNMPv3 engine id" in host.agent.log) == warns
 
 
 class TestInforms:
@@ -268,6 +299,7 @@ class TestInforms:
                             if "INFORM" in trap.protocol}, {1, 2})
         wait_equal(lambda: host.get("rdmaEventsQueued"), 0)
         assert sum("TRAP" in trap.protocol for trap in host.trapd.received()) == 2
+        assert TestCtl.verdicts(host)["trap-sink"] == "warning"
         dead.release()
 
 
@@ -359,6 +391,16 @@ class TestCtl:
         assert "no trap sink" in Ctl(host.start("mlx4")).text("test-trap")
         found = self.verdicts(host)
         assert found["trap-sink"] == found["secrets"] == "warning"
+
+    def test_a_changed_file_is_not_taken_for_the_one_in_force(self, host):
+        host.snmpd.sinks = []
+        host.start("mlx4").agent.reload()
+        assert "restart" not in host.agent.log and "snmp-config" not in self.verdicts(host)
+        host.snmpd.sinks = ["inform"]
+        host.snmpd.start()
+        host.agent.reload()
+        assert "has changed, which takes a restart" in host.agent.log
+        assert self.verdicts(host)["snmp-config"] == "warning"
 
     @pytest.mark.parametrize("content, check", [
         ("rwcommunity public", "snmp-config"), ("rocommunity public default .1.3.6.1.2", "view")])

@@ -39,6 +39,8 @@ const char *doctor_snmpd_file(const struct doctor *doctor);
 
 /* NULL if the daemon is a subagent of snmpd. */
 const char *doctor_listen_addresses(const struct doctor *doctor);
+/* Whether the daemon, by its object in a reply, runs with this very version of the file. */
+bool daemon_has_read(json_object *daemon, const struct snmp_config *config);
 bool is_loopback_only(const char *addresses);
 
 void check_listener(struct doctor *doctor);

@@ -38,6 +38,7 @@ static void check_receivers(struct doctor *doctor, const struct snmp_config *con
 {
 	const struct snmp_line *inform = snmp_config_find(config, SNMP_INFORM_SINK);
 	const struct snmp_line *sink = inform ? inform : snmp_config_find(config, SNMP_TRAP_SINK);
+	const struct snmp_line *dependent = snmp_config_dependent_sink(config);
 	uint64_t queued = doctor->daemon ? number_of(doctor->status, "events_queued") : 0;
 
 	if (!sink) {
@@ -53,10 +54,18 @@ static void check_receivers(struct doctor *doctor, const struct snmp_config *con
 			" notification%s. If that lasts, the receiver at %s:%u is down, out of reach, or refuses our community or user",
 			queued, plural(queued), config->file, sink->number);
 		remedy(doctor, NULL, "journalctl -u rdma-snmpd -n 20");
+	} else if (dependent) {
+		diagnose(doctor, VERDICT_WARNING, "trap-sink", DEPENDENT_SINK_WARNING, config->file,
+			 dependent->number);
 	} else {
 		diagnose(doctor, VERDICT_OK, "trap-sink", "%s go where the %s at %s:%u says",
 			 inform ? "informs" : "traps", sink->words[0], config->file, sink->number);
 	}
+}
+
+bool daemon_has_read(json_object *daemon, const struct snmp_config *config)
+{
+	return number_of(daemon, "snmp_config_modified_ms") == (uint64_t)config->modified;
 }
 
 void check_listener(struct doctor *doctor)
@@ -82,6 +91,13 @@ void check_listener(struct doctor *doctor)
 			 "every user can read the secrets in %s", file);
 		remedy(doctor, NULL, "chgrp " SERVICE_USER " %s", file);
 		remedy(doctor, NULL, "chmod 640 %s", file);
+	}
+	if (doctor->daemon && !daemon_has_read(doctor->daemon, config)) {
+		diagnose(
+			doctor, VERDICT_WARNING, "snmp-config",
+			"%s has changed since rdma-snmpd read it, so the views and sinks checked here may not be in force",
+			file);
+		remedy(doctor, NULL, RESTART_DAEMON);
 	}
 	snmpd_conf_borrow(&doctor->conf, config);
 	doctor->drop_in = xstrdup(file);
