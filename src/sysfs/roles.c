@@ -43,12 +43,14 @@ static bool is_accelerator(struct probe *probe, const struct listing *netdevs)
 /*
  * An e-switch numbers its ports as the function itself, its virtual functions and sub-functions,
  * and the uplink last; one device can hold several such runs. So a port that names no netdev is a
- * representor if an uplink follows it. Returns whether there is any representor.
+ * representor if an uplink follows it. Under a bond, the second function's run has no uplink of
+ * its own, so where ports name their netdevs, all that name none are representors. Returns whether
+ * there is any representor.
  */
 static bool mark_representors(struct probe *probe, const struct role_clues *clues,
 			      struct device_reading *reading)
 {
-	bool uplink_follows = false, found = false;
+	bool uplink_follows = false, uplink_is_named = false, found = false;
 
 	for (size_t i = reading->port_count; reading->port_count > 1 && i--;) {
 		struct port_info *info = &reading->ports[i]->info;
@@ -62,10 +64,13 @@ static bool mark_representors(struct probe *probe, const struct role_clues *clue
 			info->role = ROLE_REPRESENTOR;
 			found = true;
 		} else {
-			uplink_follows |= clues->has_representors ||
-					  (kind.text[0] == 'p' && isdigit((uint8_t)kind.text[1]));
+			uplink_is_named |= kind.text[0] == 'p' && isdigit((uint8_t)kind.text[1]);
+			uplink_follows |= clues->has_representors || uplink_is_named;
 		}
 	}
+	for (size_t i = 0; i < reading->port_count && found && uplink_is_named; i++)
+		if (!*reading->ports[i]->info.interfaces)
+			reading->ports[i]->info.role = ROLE_REPRESENTOR;
 	return found;
 }
 
