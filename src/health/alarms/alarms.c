@@ -227,6 +227,17 @@ void alarms_clear_unwatched(struct alarms *alarms, const struct finding *finding
 	end_alarm(alarms, finding, CLEAR_NOT_WATCHED, now);
 }
 
+static void end_because(struct alarms *alarms, struct active_alarm *active, const char *reason,
+			struct moment now)
+{
+	struct finding *finding = &active->alarm.finding;
+	const struct alarm_key *key = &finding->key;
+
+	TEXT_FORMAT(finding->text, "%s: the %s alarm%s%s has ended because %s", finding->entity,
+		    alarm_kind_name(key->kind), *key->counter ? " on " : "", key->counter, reason);
+	alarms_clear_unwatched(alarms, finding, now);
+}
+
 /* The alarm at `position` if it is that entity's, else NULL. */
 static struct active_alarm *of_entity(const struct alarms *alarms, size_t position,
 				      const struct alarm_key *entity)
@@ -247,7 +258,6 @@ void alarms_sweep(struct alarms *alarms, enum alarm_scope scope, uint32_t subjec
 
 	for (struct active_alarm *active; (active = of_entity(alarms, position, &first));) {
 		struct finding *finding = &active->alarm.finding;
-		const struct alarm_key *key = &finding->key;
 
 		if (!text_equal(finding->entity, entity)) {
 			TEXT_COPY(finding->entity, entity);
@@ -259,11 +269,7 @@ void alarms_sweep(struct alarms *alarms, enum alarm_scope scope, uint32_t subjec
 			position++;
 			continue;
 		}
-		TEXT_FORMAT(finding->text,
-			    "%s: the %s alarm%s%s has ended because it is no longer monitored",
-			    entity, alarm_kind_name(key->kind), *key->counter ? " on " : "",
-			    key->counter);
-		alarms_clear_unwatched(alarms, finding, now);
+		end_because(alarms, active, "it is no longer monitored", now);
 	}
 }
 
@@ -425,28 +431,32 @@ void alarms_save(const struct alarms *alarms, struct saved_state *saved)
 				saved->alarms[i].id;
 }
 
-static void discard(struct alarms *alarms)
+void alarms_disown(struct alarms *alarms, bool send_clears, struct moment now)
 {
+	size_t count;
+
 	while (alarms->count)
-		free(alarms->active[--alarms->count]);
-	alarms->notified_count = alarms->unreported_throttled = 0;
+		end_because(alarms, alarms->active[0], "all of the host's cards are new", now);
+	struct event *clears = outbox_clears_of_sent_raises(&alarms->outbox, &count);
+	bool receiver_has_alarms = outbox_has_clear(&alarms->outbox);
+
+	alarms->unreported_throttled = 0;
 	silences_free(&alarms->silences);
 	outbox_discard(&alarms->outbox);
-}
-
-void alarms_disown(struct alarms *alarms, struct moment now)
-{
-	bool receiver_has_alarms = alarms->notified_count || outbox_has_clear(&alarms->outbox);
-
-	discard(alarms);
 	/* It may be this machine after all, with new cards. */
 	if (receiver_has_alarms)
 		send_reset(alarms, now);
+	for (size_t i = 0; i < count && send_clears; i++)
+		post(alarms, clears[i]);
+	free(clears);
 }
 
 void alarms_free(struct alarms *alarms)
 {
-	discard(alarms);
+	while (alarms->count)
+		free(alarms->active[--alarms->count]);
 	free(alarms->active);
+	silences_free(&alarms->silences);
+	outbox_free(&alarms->outbox);
 	throttle_free(&alarms->throttle);
 }

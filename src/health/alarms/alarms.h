@@ -31,8 +31,11 @@ struct alarms {
 void alarms_init(struct alarms *alarms, const struct saved_state *saved);
 void alarms_free(struct alarms *alarms);
 void alarms_save(const struct alarms *alarms, struct saved_state *saved);
-/* Drops the alarms, events and silences of another machine's state file, without their clears. */
-void alarms_disown(struct alarms *alarms, struct moment now);
+/*
+ * Drops the alarms, events and silences of another machine's state file. With
+ * `send_clears`, each raise that was sent gets its clear.
+ */
+void alarms_disown(struct alarms *alarms, bool send_clears, struct moment now);
 
 /*
  * Raises the alarm. If it is active, brings it up to date, and only a new severity is sent: as

@@ -161,3 +161,23 @@ bool outbox_has_clear(const struct outbox *outbox)
 		queued = STAILQ_NEXT(queued, link);
 	return queued != NULL;
 }
+
+struct event *outbox_clears_of_sent_raises(const struct outbox *outbox, size_t *count)
+{
+	const struct queued_event *queued;
+	struct saved_mark *unsent = NULL;
+	struct event *clears = NULL;
+	size_t unsent_count = 0;
+
+	for (queued = STAILQ_FIRST(&outbox->queue); queued; queued = STAILQ_NEXT(queued, link))
+		if (queued->event.type == EVENT_RAISE)
+			ARRAY_APPEND(unsent, unsent_count)->number = queued->event.alarm_id;
+	marks_sort(unsent, unsent_count);
+	*count = 0;
+	for (queued = STAILQ_FIRST(&outbox->queue); queued; queued = STAILQ_NEXT(queued, link))
+		if (queued->event.type == EVENT_CLEAR &&
+		    !marks_have(unsent, unsent_count, queued->event.alarm_id))
+			*ARRAY_APPEND(clears, *count) = queued->event;
+	free(unsent);
+	return clears;
+}

@@ -5,13 +5,23 @@
 #include "base/log.h"
 #include "health/ports/internal.h"
 
-void origin_doubt(struct host *host, msec_t now)
+void origin_restore(struct host *host, const struct saved_state *saved, msec_t now)
 {
-	for (size_t i = 0; i < host->device_count; i++)
+	for (size_t i = 0; i < host->device_count && saved->rebooted; i++)
 		if (host->devices[i]->has_rows && *host->devices[i]->guid)
+			host->origin = ORIGIN_DOUBTED;
+	/* Setting a new machine up often restarts the agent within its first seconds. */
+	for (size_t i = 0; i < saved->card_count; i++)
+		if (saved->cards[i].doubted)
 			host->origin = ORIGIN_DOUBTED;
 	host->started = now;
 	host->alarms.outbox.held = host->origin == ORIGIN_DOUBTED;
+}
+
+static void release_events(struct host *host)
+{
+	host->saved_revision += host->alarms.outbox.held;
+	host->alarms.outbox.held = false;
 }
 
 void origin_note_card(struct host *host, bool was_known)
@@ -19,16 +29,21 @@ void origin_note_card(struct host *host, bool was_known)
 	if (host->origin == ORIGIN_DOUBTED || host->origin == ORIGIN_ONLY_NEW_CARDS)
 		host->origin = was_known ? ORIGIN_OWN : ORIGIN_ONLY_NEW_CARDS;
 	if (host->origin == ORIGIN_OWN)
-		host->alarms.outbox.held = false;
+		release_events(host);
 }
 
 static void disown(struct host *host, struct moment now)
 {
+	bool same_slots = true;
+
 	log_info(
-		"none of the cards in the saved state is here, so it is another machine's; its alarms and expectations are dropped");
-	for (size_t i = 0; i < host->device_count; i++)
+		"none of the cards in the saved state is here: it is another machine's, or they were all replaced; its alarms and expectations are dropped");
+	for (size_t i = 0; i < host->device_count; i++) {
+		same_slots &= host->devices[i]->attached || !host->devices[i]->has_rows;
 		forget_device(host, host->devices[i], now);
-	alarms_disown(&host->alarms, now);
+	}
+	/* A new card in every slot may be this machine's repair, so its alarms get their clears. */
+	alarms_disown(&host->alarms, same_slots, now);
 	host->origin = ORIGIN_FOREIGN;
 	host->saved_revision++;
 }
@@ -43,7 +58,7 @@ void origin_check(struct host *host, struct schedule *schedule)
 	/* Without any card there is no evidence, and they may all have died. */
 	if (host->origin == ORIGIN_ONLY_NEW_CARDS)
 		disown(host, schedule->now);
-	host->alarms.outbox.held = false;
+	release_events(host);
 }
 
 bool host_state_was_foreign(const struct host *host)
