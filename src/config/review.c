@@ -22,10 +22,14 @@ static bool text_matches(const char *text, const char *source)
 	return found;
 }
 
-/* Nobody means to repeat the last character of a name, as mlx5_2*, mlx5_? and mlx5_{1,2} do. */
+/*
+ * Nobody means to repeat the last character of a name, as mlx5_2*, mlx5_? and mlx5_{1,2} do, nor to
+ * end with some digits that may be absent, as mlx5_[0-3]* does.
+ */
 static bool looks_like_a_glob(const char *text)
 {
-	return text_matches(text, "(?<!\\\\)[\\w/]\\*|[_/]\\?|(^|[_/])\\{|\\{\\d+\\.\\.");
+	return text_matches(text, "(?<!\\\\)[\\w/]\\*|[_/]\\?|(^|[_/])\\{|\\{\\d+\\.\\.") ||
+	       text_matches(text, "\\[(?!0-9\\])[\\d,-]+\\]\\*$");
 }
 
 static bool looks_like_a_list(const char *text)

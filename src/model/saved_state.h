@@ -22,6 +22,7 @@ struct saved_card {
 	uint32_t index;
 	char guid[sizeof(unknown_device.node_guid)];
 	enum device_role role;
+	bool doubted; /* it was not yet known whether the state is this machine's */
 };
 
 struct saved_port {

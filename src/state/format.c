@@ -55,6 +55,7 @@ static const struct field card_fields[] = {
 	NUMBER(saved_card, index, 1, MAX_DEVICE_INDEX),
 	TEXT(saved_card, guid),
 	NUMBER(saved_card, role, DEVICE_CARD, DEVICE_ACCELERATOR),
+	FLAG(saved_card, doubted),
 };
 
 static const struct field port_fields[] = {

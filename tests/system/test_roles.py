@@ -60,6 +60,13 @@ def test_one_device_with_two_uplinks(host):
     host.trapd.wait("rdmaPortDown", "mlx5_0/2")
 
 
+def test_under_a_bond_the_second_functions_ports_follow_the_uplink(host):
+    host.tree.unpack("mlx5-switchdev")
+    put(host.tree.path("mlx5_0/2", "gid_attrs/ndevs/0"), "uplink0")
+    host.start(expect_ports=1).expect_port("mlx5_0/2", Health="ok")
+    assert roles(host) == ["representor", "physical", "representor", "representor"]
+
+
 def test_without_evidence_every_port_is_monitored(host):
     host.tree.unpack("mlx5-switchdev")
     shutil.rmtree(host.tree.path("mlx5_0", "device/net/eth0"))
@@ -73,6 +80,21 @@ def test_expect_up_wins_over_the_role(host, fixture, port):
     host.start(fixture, expect_up=f"^{port}$").expect_port(port, Health="ok")
     host.tree.link_down(port)
     host.trapd.wait("rdmaPortDown", port)
+
+
+def test_a_pattern_for_the_cards_leaves_their_virtual_functions_alone(host):
+    """As in release 0.1.0. A line of its own still wins, also across a restart."""
+    host.tree.unpack("mlx5-sriov")
+    host.tree.link_down("mlx5_1/1")
+    host.start(expect_up=".", hold_down="500ms").expect_port("mlx5_1/1", Health="notMonitored")
+    assert_silent(host)
+    host.agent.reload(expect_up=[".", "^mlx5_1/"])
+    host.trapd.wait("rdmaPortDown", "mlx5_1/1")
+    host.agent.stop()
+    host.start().settle()
+    assert host.trapd.names() == ["rdmaPortDown"]
+    host.agent.reload(expect_up=".")
+    assert host.trapd.wait("rdmaPortUp", "mlx5_1/1")["rdmaEventClearReason"] == "notWatched"
 
 
 def test_a_change_of_mode_raises_nothing(host):
@@ -236,6 +258,29 @@ def test_state_from_another_machines_disk_image_is_dropped(host, alarmed):
     assert host.trapd.names() == ["rdmaAlarmsReset"] * alarmed
     host.tree.link_down("mlx5_0/1")
     host.trapd.wait("rdmaPortDown", "mlx5_0/1")
+
+
+def test_a_restart_does_not_make_a_disk_images_state_our_own(host):
+    start_cards(host, 1, 2).expect_port("mlx5_1/1", Health="ok")
+    start_cards(host, 11, reboot=True, ports=2, hold_down="1h").expect_port("mlx5_0/1", Health="ok")
+    host.agent.stop()
+    host.start(hold_down="500ms")
+    assert_silent(host)
+
+
+@pytest.mark.parametrize("fault, raised, cleared", [
+    ("unplug", "rdmaDeviceFault", "rdmaDeviceRecovered"),
+    ("link_down", "rdmaPortDown", "rdmaPortUp")])
+def test_replacing_the_only_card_clears_its_alarm(host, fault, raised, cleared):
+    index = start_cards(host, 1).index("mlx5_0")
+    host.expect_port("mlx5_0/1", Health="ok")
+    getattr(host.tree, fault)("mlx5_0" if fault == "unplug" else "mlx5_0/1")
+    alarm = host.trapd.wait(raised)["rdmaEventAlarmId"]
+    host.settle()
+    start_cards(host, 2, reboot=True, hold_down="500ms")
+    assert host.trapd.wait(cleared)["rdmaEventAlarmId"] == alarm
+    assert host.trapd.names() == [raised, "rdmaAlarmsReset", cleared]
+    assert host.index("mlx5_0") == index and host.alarms() == []
 
 
 @pytest.mark.parametrize("left", [(), (7, 2)], ids=["all have died", "one replaced, one dead"])

@@ -11,6 +11,7 @@ from harness.ctl import Ctl
 DOUBTFUL = [
     ("ignore-ports mlx5_2*", 'matches 9 port names here; did you mean "^mlx5_2.*"?'),
     ("ignore-ports mlx5_{1,2}", 'did you mean "^mlx5_(1|2)/"?'),
+    ("ignore-ports mlx5_[0-3]*", 'matches 9 port names here; did you mean "^mlx5_[0-3].*"?'),
     ("device-exclude mlx5_?", 'did you mean "^mlx5_.$"?'),
     ("expect-up mlx5_{0..3}", "write a range like [0-3]"),
     ("expect-up mlx5_[0-11]/", "matches one digit"),
@@ -31,6 +32,7 @@ ignore-ports ^mlx5_2/
 ignore-ports ^mlx5_\d{1,2}/1$
 ignore-ports mlx5_[0-9]*/|bond.*
 expect-up ^mlx5_\d*/1?
+expect-up ^mlx5_[0-9]*
 expect-up mlx5_[0-24-7]/
 device-exclude ^mlx5_(bond_)?7$
 counter-exclude ^(uni|multi)cast_.*_packets?$

@@ -170,6 +170,7 @@ void host_check(struct host *host, struct schedule *schedule)
 	struct check check = check_begin(&host->alarms, host->settings, schedule, "host", 0);
 
 	origin_check(host, schedule);
+	expectations_match(host, schedule->now.monotonic);
 	for (size_t i = 0; i < host->device_count; i++) {
 		struct watched_device *device = host->devices[i];
 		struct schedule own = { .now = schedule->now };

@@ -1,34 +1,73 @@
-/* The rule on expect-up patterns that match no port, as when a card was missing at boot. */
+/*
+ * What depends on all that an expect-up pattern matches: whether it is meant for virtual functions,
+ * and the rule on one that matches no port, as when a card was missing at boot.
+ */
 #include "base/alloc.h"
 #include "base/text.h"
 #include "health/ports/internal.h"
 
-static bool matches_a_port(const struct host *host, struct pattern *pattern)
+static bool matches_a_card(const struct host *host, struct pattern *pattern)
 {
 	for (size_t i = 0; i < host->device_count; i++) {
 		const struct watched_device *device = host->devices[i];
 
-		for (size_t at = 0; at < device->port_count && device->has_rows; at++)
+		if (!device->has_rows || device->info.virtual_function)
+			continue;
+		for (size_t at = 0; at < device->port_count; at++)
 			if (pattern_matches_one(pattern, device->ports[at]->name))
 				return true;
 	}
 	return false;
 }
 
-/* Matching is too dear for each turn of the loop, so it is done when a name may have changed. */
-static void match_patterns(struct host *host, msec_t now)
+/*
+ * A pattern such as "." or "^mlx5_[0-7]/" is meant for the cards, and catches their virtual
+ * functions by chance. So only one that matches no card's port holds for a virtual function.
+ */
+static bool is_meant_for(struct host *host, const struct watched_port *port)
+{
+	struct expectation *expectation = host->expectations;
+	bool meant = false;
+
+	for (struct pattern *at = host->settings->expect_up; at;
+	     at = pattern_next(at), expectation++) {
+		if (!expectation->names_a_card && pattern_matches_one(at, port->name))
+			meant = expectation->matches = true;
+	}
+	return meant;
+}
+
+static void match_virtual_function(struct host *host, struct watched_device *device)
+{
+	for (size_t i = 0; i < device->port_count; i++) {
+		bool expected = is_meant_for(host, device->ports[i]);
+
+		device->unchecked |= expected != device->ports[i]->expected_up;
+		device->ports[i]->expected_up = expected;
+	}
+}
+
+void expectations_match(struct host *host, msec_t now)
 {
 	size_t position = 0;
 
-	for (struct pattern *at = host->settings->expect_up; at;
-	     at = pattern_next(at), position++) {
+	/* Matching is too dear for each turn of the loop, so it waits until a name may be new. */
+	if (!host->settings->expect_up ||
+	    (host->expectation_count && host->matched_revision == host->saved_revision))
+		return;
+	for (struct pattern *at = host->settings->expect_up; at; at = pattern_next(at)) {
 		if (position == host->expectation_count)
-			ARRAY_APPEND(host->unmatched_since, host->expectation_count)[0] = 0;
-		if (matches_a_port(host, at))
-			host->unmatched_since[position] = 0;
-		else if (!host->unmatched_since[position])
-			host->unmatched_since[position] = now;
+			ARRAY_APPEND(host->expectations, host->expectation_count)->unmatched_since =
+				0;
+		struct expectation *expectation = &host->expectations[position++];
+
+		expectation->matches = expectation->names_a_card = matches_a_card(host, at);
 	}
+	for (size_t i = 0; i < host->device_count; i++)
+		if (host->devices[i]->has_rows && host->devices[i]->info.virtual_function)
+			match_virtual_function(host, host->devices[i]);
+	for (struct expectation *at = host->expectations; at < host->expectations + position; at++)
+		at->unmatched_since = at->matches ? 0 : clock_earlier(at->unmatched_since, now);
 	host->matched_revision = host->saved_revision;
 }
 
@@ -73,13 +112,10 @@ static void check_pattern(struct check *check, const struct host *host, const ch
 	(alarmed ? alarms_clear : alarms_raise)(check->alarms, &finding, check->now);
 }
 
-void expectations_check(struct check *check, struct host *host)
+void expectations_check(struct check *check, const struct host *host)
 {
-	const msec_t *since;
+	const struct expectation *expectation = host->expectations;
 
-	if (!host->expectation_count || host->matched_revision != host->saved_revision)
-		match_patterns(host, check->now.monotonic);
-	since = host->unmatched_since;
 	for (struct pattern *at = host->settings->expect_up; at; at = pattern_next(at))
-		check_pattern(check, host, pattern_source(at), *since++);
+		check_pattern(check, host, pattern_source(at), expectation++->unmatched_since);
 }

@@ -30,7 +30,7 @@ void host_destroy(struct host *host)
 	inventory_free(host);
 	alarms_free(&host->alarms);
 	free(host->added_rules);
-	free(host->unmatched_since);
+	free(host->expectations);
 	free(host);
 }
 

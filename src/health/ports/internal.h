@@ -92,6 +92,12 @@ enum state_origin {
 	ORIGIN_FOREIGN,
 };
 
+/* What one expect-up pattern matches. */
+struct expectation {
+	bool matches, names_a_card; /* any port; a port that is no virtual function's */
+	msec_t unmatched_since;	    /* 0 while it matches */
+};
+
 struct host {
 	const struct settings *settings;
 	struct alarms alarms;
@@ -106,7 +112,7 @@ struct host {
 	enum state_origin origin;
 	msec_t started;
 	msec_t ports_short_since; /* fewer than expect-ports have been active; else 0 */
-	msec_t *unmatched_since;  /* for each expect-up pattern; 0 while it matches a port */
+	struct expectation *expectations;
 	size_t expectation_count;
 	uint64_t matched_revision; /* the saved_revision as of which that holds */
 	struct verdict verdict;
@@ -145,7 +151,7 @@ void attach_identity(struct host *host, struct watched_device *device,
 void forget_device(struct host *host, struct watched_device *device, struct moment now);
 
 /* origin.c. After a reboot, events are held until a known card shows or hold-down has passed. */
-void origin_doubt(struct host *host, msec_t now);
+void origin_restore(struct host *host, const struct saved_state *saved, msec_t now);
 void origin_note_card(struct host *host, bool was_known);
 void origin_check(struct host *host, struct schedule *schedule);
 
@@ -163,8 +169,9 @@ void bond_observe(struct host *host, struct watched_port *port, const struct bon
 bool bond_is_degraded(const struct watched_port *port);
 void bond_check(struct check *check, const struct watched_port *port);
 
-/* expectations.c */
-void expectations_check(struct check *check, struct host *host);
+/* expectations.c. Match first, and before the ports are checked. */
+void expectations_match(struct host *host, msec_t now);
+void expectations_check(struct check *check, const struct host *host);
 
 /* saved.c */
 void host_restore(struct host *host, const struct saved_state *saved, msec_t now);

@@ -41,7 +41,9 @@ static void apply_port_settings(const struct host *host, const struct watched_de
 	TEXT_FORMAT(port->name, "%s/%u", device->info.name, port->index % PORTS_PER_INDEX);
 	inventory_label_port(port);
 	port->ignored = pattern_matches(settings->ignore_ports, port->name);
-	port->expected_up = pattern_matches(settings->expect_up, port->name);
+	/* For a virtual function a match is not enough; expectations_match() decides. */
+	if (!device->info.virtual_function || port->expected_up)
+		port->expected_up = pattern_matches(settings->expect_up, port->name);
 	port->expected_speed = settings_expected_speed(settings, port->name);
 	thresholds_configure(&port->thresholds, settings, SCOPE_PORT, port->index, port->name);
 }

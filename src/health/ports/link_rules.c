@@ -220,6 +220,9 @@ static struct finding describe_link(const struct check *check, const struct watc
 			    "link is down (%s); check the cable and the switch port%s",
 			    phys_state_name(link->phys_state),
 			    ethernet ? ", and that the interface is up" : "");
+	if (role_is_duplicate(port->info.role) && !link_is_active(link))
+		TEXT_APPEND(finding.text, ". It is a %s, and monitored only because of expect-up",
+			    port_role_name(port->info.role));
 	finding.facts[0] = link->state;
 	finding.facts[1] = link->phys_state;
 	return finding;

@@ -3,7 +3,8 @@
 #include "base/text.h"
 #include "health/ports/internal.h"
 
-static void save_device(const struct watched_device *device, struct saved_state *saved)
+static void save_device(const struct watched_device *device, bool doubted,
+			struct saved_state *saved)
 {
 	struct saved_device *known = ARRAY_APPEND(saved->devices, saved->device_count);
 
@@ -16,7 +17,10 @@ static void save_device(const struct watched_device *device, struct saved_state 
 		struct saved_card *card = ARRAY_APPEND(saved->cards, saved->card_count);
 
 		card->index = device->index;
-		TEXT_COPY(card->guid, device->guid);
+		card->doubted = doubted;
+		/* Or the next start would take a new card for proof that the state is ours. */
+		if (!doubted || !device->guid_is_new)
+			TEXT_COPY(card->guid, device->guid);
 		card->role = device->info.role;
 	}
 	for (size_t i = 0; i < device->port_count; i++) {
@@ -32,7 +36,7 @@ void host_save(const struct host *host, struct saved_state *saved)
 	alarms_save(&host->alarms, saved);
 	saved->last_device_index = host->last_device_index;
 	for (size_t i = 0; i < host->device_count; i++) {
-		save_device(host->devices[i], saved);
+		save_device(host->devices[i], host->alarms.outbox.held, saved);
 		history_save(host->devices[i], saved);
 	}
 }
@@ -89,8 +93,7 @@ void host_restore(struct host *host, const struct saved_state *saved, msec_t now
 		restore_card(host, &saved->cards[i]);
 	for (size_t i = 0; i < saved->port_count; i++)
 		restore_port(host, &saved->ports[i], now);
-	if (saved->rebooted)
-		origin_doubt(host, now);
+	origin_restore(host, saved, now);
 	history_restore(host, saved, now);
 	/* The state file has all of this already. */
 	host->saved_revision = 0;
