@@ -363,6 +363,18 @@ def test_what_cannot_be_done_gets_a_reason(ctl, words, status, message):
     assert message in done.stderr and not done.stdout
 
 
+def test_every_command_on_alarms_has_json_and_keeps_text_as_text(host, ctl):
+    host.start("rxe")
+    odd = "a\033[2J%s\"$(b)"
+    assert ctl.json("silence", "1h", "--reason", odd)["silence"]["reason"] == 'a?[2J%s"$(b)'
+    for words in ["status"], ["status", "rxe0"], ["alarms"]:
+        assert 'a?[2J%s"$(b)' in ctl.text(*words)
+    assert ctl.json("check")["health"] == "ok" and ctl.json("repaired", "rxe0")["ended"] == []
+    assert len(ctl.json("unsilence")["ended"]) == 1
+    for command in "repaired", "unsilence", "forget", "status":
+        assert 'a?[2J%s"$(b)' in ctl.run(command, odd, status=1).stderr
+
+
 def test_help_names_every_command(ctl):
     text = ctl.text("--help")
     for command in ("status top check alarms silence unsilence baseline doctor test-trap clear "

@@ -114,6 +114,15 @@ def test_a_file_of_release_0_1_0_and_the_largest_numbers(host, job):
                                 "port_rcv_packets": 2**64 - 5}}]}))
     host.tree.write(PORT, "counters/port_rcv_packets", 2**64 - 2)
     assert job.first() == (PORT, True, False, {"symbol_error": 1, "port_rcv_packets": 3})
+    assert job.changes()["alarms"] is None and f"{QUIET} is new: no counters to" in job.text()
+
+
+def test_an_alarm_that_only_the_daemon_knew_of_is_not_new(host, job):
+    host.start()
+    host.tree.link_down(QUIET)
+    host.trapd.wait("rdmaPortDown")
+    job.begin(lambda report: report.update(daemon=None, alarms=[], time="2999-01-01T00:00:00Z"))
+    assert "0 new alarms" in job.text()
 
 
 def test_a_foreign_or_damaged_file_is_refused(host, job):
@@ -128,6 +137,7 @@ def test_a_foreign_or_damaged_file_is_refused(host, job):
             (job.ctl.run("status").stdout, "not JSON"), ("[1]", "not a report"),
             (job.ctl.run("alarms", "--json").stdout, "not a report"),
             (json.dumps({**report, "version": 2}), "version 1"),
+            (json.dumps({**report, "time": "noon"}), "damaged"),
             (json.dumps({**report, "ports": [7]}), "damaged"),
             (good.replace('"symbol_error": 100', '"symbol_error": -1'), "damaged")]:
         job.file.write_text(content)

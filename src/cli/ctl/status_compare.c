@@ -10,7 +10,8 @@ struct comparison {
 	enum continuity continuity;
 };
 
-/* Fills `rose`, the worst symptom first. A rise that can't be told is null. */
+/* Fills `rose`, the worst symptom first. A rise that can't be told is null, and so is
+ * all of it if the two have no counter in common. */
 static enum symptom compare_counters(json_object *old_port, json_object *port,
 				     enum continuity continuity, json_object *out)
 {
@@ -18,6 +19,7 @@ static enum symptom compare_counters(json_object *old_port, json_object *port,
 	json_object *rose = put_object(out, "rose");
 	enum symptom worst = SYMPTOM_NONE;
 	struct json_object_iter counter;
+	bool compared = false;
 	bool reset = continuity == REBOOTED ||
 		     (continuity == SAME_DAEMON && number_of(old_port, "discontinuity_ms") !=
 							   number_of(port, "discontinuity_ms"));
@@ -32,6 +34,7 @@ static enum symptom compare_counters(json_object *old_port, json_object *port,
 			uint64_t rise = from_zero ? value : value - old;
 			bool known = !from_zero || continuity != OTHER_DAEMON;
 
+			compared = true;
 			reset |= from_zero;
 			if (rise)
 				json_object_object_add(rose, counter.key,
@@ -39,7 +42,9 @@ static enum symptom compare_counters(json_object *old_port, json_object *port,
 			if (rise && known && symptom < worst)
 				worst = symptom;
 		}
-	put_flag(out, "reset", reset);
+	if (!compared)
+		json_object_object_add(out, "rose", NULL);
+	put_flag(out, "reset", compared && reset);
 	json_object_put(before);
 	json_object_put(now);
 	return worst;

@@ -51,6 +51,8 @@ static bool check_report(json_object *report, struct error *error)
 	    !has_type(report, "ports", json_type_array))
 		return fail(error, "it is not a report of rdma-snmpctl status --json, version %d",
 			    CONTROL_VERSION);
+	if (member_of(report, "time") && !*local_time_of(report, "time").text)
+		return fail(error, "it is damaged: its time is not like 2026-01-31T12:00:00Z");
 	for (size_t i = 0; i < count_of(report, "ports"); i++) {
 		json_object *port = row_of(report, "ports", i);
 
@@ -131,18 +133,26 @@ static enum continuity continuity_of(json_object *before, json_object *now)
 		       : OTHER_DAEMON;
 }
 
-/* By text, since ids mean nothing across runs of the daemon. */
-static void add_new_alarms(json_object *before, json_object *now, json_object *list)
+/* The time alone would not do: without the daemon, every alarm is raised at this moment. */
+static bool is_new(json_object *alarm, json_object *before)
 {
-	json_object *alarm, *old;
+	json_object *old;
 
-	FOR_EACH_ROW (alarm, now, "alarms") {
-		FOR_EACH_ROW (old, before, "alarms")
-			if (!differ(old, alarm, "text"))
-				break;
-		if (!old)
+	FOR_EACH_ROW (old, before, "alarms")
+		if (!differ(old, alarm, "text"))
+			return false;
+	return strcmp(text_of(alarm, "time"), text_of(before, "time")) >= 0;
+}
+
+/* A file of release 0.1.0 has neither alarms nor a time to tell by. */
+static void add_new_alarms(json_object *before, json_object *now, json_object *out)
+{
+	json_object *list = member_of(before, "time") ? json_object_new_array() : NULL, *alarm;
+
+	json_object_object_add(out, "alarms", list);
+	FOR_EACH_ROW (alarm, now, "alarms")
+		if (list && is_new(alarm, before))
 			json_object_array_add(list, json_object_get(alarm));
-	}
 }
 
 static json_object *compare(const struct options *options, json_object *before, json_object *now,
@@ -163,7 +173,7 @@ static json_object *compare(const struct options *options, json_object *before, 
 	put_flag(out, "exact", continuity == SAME_DAEMON);
 	put_text(out, "note", notes[continuity]);
 	put_number(out, "ports_in_trouble", status_compare(before, counted, continuity, out));
-	add_new_alarms(before, now, put_list(out, "alarms"));
+	add_new_alarms(before, now, out);
 	json_object_put(counted);
 	return out;
 }
@@ -184,12 +194,16 @@ static void print_port(json_object *port)
 {
 	json_object *rose = member_of(port, "rose");
 	const char *change = text_of(port, "change");
+	const char *summary = !rose				? " no counters to compare"
+			      : json_object_object_length(rose) ? ""
+								: " nothing rose";
 	struct json_object_iter counter;
 
 	output_item(RED, flag_of(port, "trouble") ? "trouble" : "", INDENT, "%s%s%s%s%s",
 		    text_of(port, "name"), *change ? " " : "", change,
-		    flag_of(port, "reset") ? ": counters were reset" : ":",
-		    json_object_object_length(rose) ? "" : " nothing rose");
+		    flag_of(port, "reset") ? ", counters were reset:" : ":", summary);
+	if (!rose)
+		return;
 	json_object_object_foreachC (rose, counter)
 		print_rise(counter.key, counter.val);
 	if (member_of(port, "saturated"))
@@ -201,12 +215,14 @@ static void print_changes(json_object *changes)
 {
 	struct number_text since = local_time_of(changes, "since");
 	size_t ports = count_of(changes, "ports"), alarms = count_of(changes, "alarms");
+	char new_alarms[48] = "";
 	json_object *row;
 
-	output_text("Since %s: trouble on %" PRIu64 " of %zu port%s, %zu new alarm%s",
+	if (member_of(changes, "alarms"))
+		TEXT_FORMAT(new_alarms, ", %zu new alarm%s", alarms, plural(alarms));
+	output_text("Since %s: trouble on %" PRIu64 " of %zu port%s%s",
 		    *since.text ? since.text : "the file was made",
-		    number_of(changes, "ports_in_trouble"), ports, plural(ports), alarms,
-		    plural(alarms));
+		    number_of(changes, "ports_in_trouble"), ports, plural(ports), new_alarms);
 	if (member_of(changes, "note"))
 		output_text("%s", text_of(changes, "note"));
 	FOR_EACH_ROW (row, changes, "alarms")

@@ -126,6 +126,7 @@ static void add_cell(struct text_table *table, const struct figure *figure, json
 	double number = json_object_get_double(value);
 	bool unusual = figure->unusual > 0 && number >= figure->unusual;
 	struct number_text text = { "" };
+	char cell[sizeof(text)];
 
 	if (value && figure->unit == PERCENT)
 		TEXT_FORMAT(text.text, "%.0f%%", number);
@@ -134,14 +135,16 @@ static void add_cell(struct text_table *table, const struct figure *figure, json
 	else if (value)
 		text = format_scaled((uint64_t)MIN(number + 0.5, 1e19),
 				     figure->unit == KBPS && number > 0 ? "kMGT" : " kMGTPE", "");
-	table_add(table, unusual ? YELLOW : PLAIN, "%s%s", unusual ? "*" : "", text.text);
+	TEXT_FORMAT(cell, "%s%s", unusual ? "*" : "", value ? text.text : "-");
+	/* As wide as it can get, so that the columns stand still. */
+	table_add(table, unusual ? YELLOW : PLAIN, "%*s", figure->unit == PER_SECOND ? 6 : 5, cell);
 }
 
 static void print_frame(json_object *report)
 {
 	struct table_column columns[2 + COUNT_OF(figures)] = {
 		{ .title = "PORT" },
-		{ .title = "STATE", .optional = true },
+		{ .title = "STATE" },
 	};
 	struct text_table table = { .columns = columns, .column_count = COUNT_OF(columns) };
 	json_object *port;
