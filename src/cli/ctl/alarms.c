@@ -2,8 +2,10 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "cli/ctl/doctor.h"
 #include "cli/ctl/output.h"
 #include "cli/ctl/reply.h"
 #include "cli/ctl/snmpd_conf.h"
@@ -170,6 +172,12 @@ static void report_own_delivery(const struct options *options, json_object *repl
 {
 	struct error error;
 	struct snmp_config *config = snmp_config_load(file, &error);
+
+	if (config && !daemon_has_read(member_of(reply, "daemon"), config)) {
+		log_warning("%s has changed since rdma-snmpd read it; restart it", file);
+		snmp_config_free(config);
+		config = NULL;
+	}
 	bool informs = config && snmp_config_find(config, SNMP_INFORM_SINK);
 	bool has_sink = informs || (config && snmp_config_find(config, SNMP_TRAP_SINK));
 	uint64_t sequence = number_of(reply, "sequence");
