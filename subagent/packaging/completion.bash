@@ -12,7 +12,7 @@ _rdma_snmp_argument() {
 # The words that may follow option $1, whose --help shows $2 after it. Fails for a file's name.
 _rdma_snmp_values() {
 	case $1:$2 in
-	--health-disable:* | *:KINDS) echo all none link flap speed threshold saturation device ports gpu fabric pcie firmware heat bond expected pause ber gpuState gpuCount ;;
+	--health-disable:* | *:KINDS) echo all none link flap speed threshold saturation device ports gpu fabric pcie firmware heat bond expected pause ber gpuState gpuCount cable switch lid manager ;;
 	--gpu-xid-policy:*) echo catalogue device-plugin ;;
 	--pattern:*) echo shift ;;
 	--order:*) echo topology name lid ;;

@@ -109,7 +109,7 @@ def test_completion_and_the_man_page_have_every_alarm_kind():
     ("rdma-snmpd --lifespan ", ""),
     ("rdma-snmpd --check-config --ver", "--version"),
     ("rdma-snmpctl ", "status check alarms doctor test-trap clear forget repaired release-gpus "
-                      "capture"),
+                      "capture silence unsilence top baseline"),
     ("rdma-snmpctl --json st", "status"),
     ("rdma-snmpctl status --w", "--watch"),
     ("rdma-snmpctl --state-dir ", ""),

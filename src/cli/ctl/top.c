@@ -18,7 +18,6 @@
  */
 static const struct figure {
 	const char *title, *key;
-	enum symptom symptom;
 	const char *sources[2];
 	double unusual; /* from this value on; 0 for never */
 	enum {
@@ -26,16 +25,17 @@ static const struct figure {
 		PERCENT,
 		PER_SECOND
 	} unit;
+	enum symptom symptom;
 } figures[] = {
 	/* clang-format off */
-	{ "IN",      "in_kbps",             SYMPTOM_NONE,  { "in_kbps", "in_kbps" },   0,    KBPS },
-	{ "OUT",     "out_kbps",            SYMPTOM_NONE,  { "out_kbps", "out_kbps" }, 0,    KBPS },
-	{ "USE",     "utilization_percent", SYMPTOM_NONE,  { "in_utilization_percent", "out_utilization_percent" }, 0, PERCENT },
-	{ "WAITS",   "waits_per_s",         SYMPTOM_WAIT,  { 0 },                      1e7,  PER_SECOND },
-	{ "RETRIES", "retries_per_s",       SYMPTOM_RETRY, { 0 },                      1e-9, PER_SECOND },
-	{ "CNPS",    "cnps_per_s",          SYMPTOM_CONGESTION_NOTICE, { 0 },          1000, PER_SECOND },
-	{ "PAUSED",  "paused_percent",      SYMPTOM_NONE,  { "in_paused_percent", "out_paused_percent" }, 5, PERCENT },
-	{ "ERRORS",  "errors_per_s",        SYMPTOM_ERROR, { 0 },                      1e-9, PER_SECOND },
+	{ "IN",      "in_kbps",             { "in_kbps", "in_kbps" },   0,    KBPS, SYMPTOM_NONE },
+	{ "OUT",     "out_kbps",            { "out_kbps", "out_kbps" }, 0,    KBPS, SYMPTOM_NONE },
+	{ "USE",     "utilization_percent", { "in_utilization_percent", "out_utilization_percent" }, 0, PERCENT, SYMPTOM_NONE },
+	{ "WAITS",   "waits_per_s",         { 0 },                      1e7,  PER_SECOND, SYMPTOM_WAIT },
+	{ "RETRIES", "retries_per_s",       { 0 },                      1e-9, PER_SECOND, SYMPTOM_RETRY },
+	{ "CNPS",    "cnps_per_s",          { 0 },                      1000, PER_SECOND, SYMPTOM_CONGESTION_NOTICE },
+	{ "PAUSED",  "paused_percent",      { "in_paused_percent", "out_paused_percent" }, 5, PERCENT, SYMPTOM_NONE },
+	{ "ERRORS",  "errors_per_s",        { 0 },                      1e-9, PER_SECOND, SYMPTOM_ERROR },
 	/* clang-format on */
 };
 
