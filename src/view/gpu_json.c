@@ -6,6 +6,10 @@ static void describe_gpu_events(const struct gpu_counts *counts, const struct la
 	bool xids = counts->kinds & 1U << GPU_XID;
 
 	put_optional(out, "last_xid", (struct optional_u64){ last->number, last->known });
+	if (last->known)
+		put_time(out, "last_xid_time", last->time);
+	else
+		json_object_object_add(out, "last_xid_time", NULL);
 	put_optional(out, "critical_xids", (struct optional_u64){ counts->critical_xids, xids });
 	put_optional(out, "ignored_xids", (struct optional_u64){ counts->ignored_xids, xids });
 	put_optional(
@@ -64,6 +68,7 @@ static void describe_gpu(const struct gpu_report *report, const struct gpu *gpu,
 	put_health(out, &gpu->health);
 	describe_gpu_events(&gpu->counts, &gpu->last_xid, out);
 	describe_state(gpu, out);
+	put_text(out, "near_ports", gpu->near_ports);
 	put_text(out, "nearest_port", gpu->nearest_port);
 	put_text(out, "nearest_port_path",
 		 *gpu->nearest_port ? pci_path_name((enum pci_path)gpu->nearest_path) : "");

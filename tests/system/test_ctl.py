@@ -186,7 +186,7 @@ def test_status_of_a_gpu(host, ctl):
     nvml.xid(nvml.uuids[1], 79)
     cause = host.trapd.wait("rdmaGpuUnhealthy")["rdmaEventText"]
     text = ctl.text("status", "gpu/2")
-    assert text.startswith(f"1 alarm critical {cause}") and "last_xid 79" in text
+    assert text.startswith(f"1 alarm critical {cause}") and "last_xid 79 last_xid_time 2" in text
     assert ctl.text("status", nvml.uuids[0]).startswith(f"0 alarms gpu uuid {nvml.uuids[0]}")
 
 
