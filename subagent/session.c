@@ -21,6 +21,23 @@ static void on_wakeup(int wakeup_fd, void *context)
 	wakeup_clear(wakeup_fd);
 }
 
+/*
+ * Up to net-snmp 5.9.4 a handler gets the priorities from its pri_max up, and in 5.9.5 those from
+ * it down. So with either release, one of these two gets every warning and the other none.
+ */
+static void catch_log(void)
+{
+	static const int ends[] = { LOG_EMERG, LOG_DEBUG };
+
+	for (size_t i = 0; i < COUNT_OF(ends); i++) {
+		netsnmp_log_handler *handler =
+			netsnmp_register_loghandler(NETSNMP_LOGHANDLER_CALLBACK, LOG_WARNING);
+
+		if (handler)
+			handler->pri_max = ends[i];
+	}
+}
+
 /* In either role, net-snmp reads and writes no file of its own. */
 static bool configure_library(struct session *session, struct error *error)
 {
@@ -32,7 +49,7 @@ static bool configure_library(struct session *session, struct error *error)
 
 	for (size_t i = 0; i < COUNT_OF(switches); i++)
 		netsnmp_ds_set_boolean(NETSNMP_DS_LIBRARY_ID, switches[i], 1);
-	netsnmp_register_loghandler(NETSNMP_LOGHANDLER_CALLBACK, LOG_WARNING);
+	catch_log();
 	return register_readfd(session->wakeup_fd, on_wakeup, NULL) == FD_REGISTERED_OK ||
 	       fail(error, "cannot start net-snmp's agent library");
 }
