@@ -401,6 +401,8 @@ class TestCtl:
         host.agent.reload()
         assert "has changed, which takes a restart" in host.agent.log
         assert self.verdicts(host)["snmp-config"] == "warning"
+        done = Ctl(host).run("test-trap")
+        assert "acknowledged" not in done.stdout and "has changed" in done.stderr
 
     @pytest.mark.parametrize("content, check", [
         ("rwcommunity public", "snmp-config"), ("rocommunity public default .1.3.6.1.2", "view")])
