@@ -332,6 +332,10 @@ def test_repaired_ends_the_wait_and_a_new_error_alarms_again(host, ethtool):
         host.trapd.wait("rdmaBitErrorsNormal", PORT)
         netdev.wait_readings()
         assert host.alarms() == []
+    host.agent.reload(health_disable="ber")
+    netdev.add(rx_pcs_symbol_err_phy=4)
+    netdev.wait_readings()
+    assert host.alarms() == []
 
 
 def test_only_a_name_that_no_driver_has_gets_a_warning(host, ethtool):

@@ -196,6 +196,19 @@ START_TEST(an_ignored_function_leaves_the_alarms_to_the_next)
 }
 END_TEST
 
+START_TEST(each_kind_can_be_turned_off)
+{
+	start("health-disable pcie,firmware,heat\nexpect-firmware 1.0");
+	expect(1 * MINUTES, "");
+	functions->reading.pcie.links[0].now.width = 8;
+	functions->reading.pcie.errors[END_FUNCTION].counts[AER_FATAL]++;
+	functions->reporter.in_error = true;
+	functions->sensor.temperature = 105000;
+	expect(5 * MINUTES, "");
+	stop();
+}
+END_TEST
+
 START_TEST(a_shared_uplink_is_one_alarm)
 {
 	start("");
@@ -319,6 +332,7 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, two_functions_have_one_alarm_for_each_fault);
 	tcase_add_test(tests, a_fault_of_the_second_function_alone_is_found);
 	tcase_add_test(tests, an_ignored_function_leaves_the_alarms_to_the_next);
+	tcase_add_test(tests, each_kind_can_be_turned_off);
 	tcase_add_test(tests, a_shared_uplink_is_one_alarm);
 	tcase_add_loop_test(tests, corrected_errors_alarm_only_above_their_limit, 0, 2);
 	tcase_add_test(tests, a_lesser_slot_alarms_only_if_the_port_needs_more);
