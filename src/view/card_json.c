@@ -2,11 +2,6 @@
 
 #include "model/card.h"
 
-static void put_unless_absent(json_object *out, const char *key, int32_t number)
-{
-	put_optional(out, key, (struct optional_u64){ (uint64_t)number, number >= 0 });
-}
-
 static void put_degrees(json_object *out, const char *key, int32_t millidegrees, bool known)
 {
 	json_object_object_add(out, key,
@@ -22,11 +17,11 @@ static void describe_pcie(const struct pcie_row *row, json_object *out)
 	const struct pcie_link *link = &row->narrowest;
 
 	put_text(out, "narrowest_link", link->address);
-	put_unless_absent(out, "speed_mtps", link->now.speed);
-	put_unless_absent(out, "width", link->now.width);
-	put_unless_absent(out, "best_speed_mtps", link->best.speed);
-	put_unless_absent(out, "best_width", link->best.width);
-	put_unless_absent(out, "capacity_mbps", row->capacity);
+	put_nonnegative(out, "speed_mtps", link->now.speed);
+	put_nonnegative(out, "width", link->now.width);
+	put_nonnegative(out, "best_speed_mtps", link->best.speed);
+	put_nonnegative(out, "best_width", link->best.width);
+	put_nonnegative(out, "capacity_mbps", row->capacity);
 	for (enum link_end end = 0; end < LINK_ENDS; end++)
 		for (enum aer_class kind = 0; kind < AER_CLASSES; kind++)
 			put_optional(out, error_keys[end][kind], row->errors[end][kind]);
