@@ -5,6 +5,12 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+/* Declares `item`, a pointer. An empty array may be NULL, to which C allows not even adding 0. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `item` is a declarator */
+#define FOR_EACH(item, array, count) \
+	for (__typeof__(*(array)) *item = (array); (count) && item < (array) + (count); item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 __attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *xreallocarray(void *old, size_t count, size_t size);
 __attribute__((returns_nonnull)) void *xcopy(const void *items, size_t count, size_t size);

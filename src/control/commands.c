@@ -140,7 +140,7 @@ static bool run_clear(struct control_call *call)
 	size_t count;
 	struct alarm *alarms = alarms_copy(host_alarms(call->target->host), &count);
 
-	for (const struct alarm *alarm = alarms; alarm < alarms + count; alarm++) {
+	FOR_EACH (alarm, alarms, count) {
 		if (by_id ? alarm->id != id : !is_of_entity(alarm, call->argument))
 			continue;
 		bool ended = clear_alarm(call, alarm);

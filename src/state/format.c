@@ -237,8 +237,7 @@ static bool set_field(char *record, const struct field *field, const char *text)
 static void format_record(FILE *out, const struct record_type *type, const char *record)
 {
 	fputs(type->name, out);
-	for (const struct field *field = type->fields; field < type->fields + type->field_count;
-	     field++) {
+	FOR_EACH (field, type->fields, type->field_count) {
 		if (is_text(field)) {
 			fprintf(out, "\t%s", record + field->offset);
 			continue;

@@ -1,6 +1,7 @@
 /* The host's alarm for GPUs that are missing: from NVML's list, or from the number expected. */
 #include <sys/param.h>
 
+#include "base/alloc.h"
 #include "base/text.h"
 #include "health/gpu/internal.h"
 
@@ -39,8 +40,7 @@ struct gpu_presence gpus_presence(const struct gpus *gpus)
 		found += gpu->listed && !gpu_is_passed_through(gpus, gpu);
 		without_address += gpu->listed && !*gpu->known.identity.pci_address;
 	}
-	for (const struct bus_gpu *at = gpus->bus.gpus; at < gpus->bus.gpus + gpus->bus.count;
-	     at++) {
+	FOR_EACH (at, gpus->bus.gpus, gpus->bus.count) {
 		found += at->passed_through;
 		if (!at->passed_through && !is_accounted_for(gpus, at->address))
 			TEXT_APPEND(presence.unlisted, "%s%s", unmatched++ ? "," : "", at->address);

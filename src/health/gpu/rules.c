@@ -208,7 +208,7 @@ static void check_old_faults(struct gpus *gpus, const struct watched_gpu *gpu, b
 	size_t count;
 	struct alarm *all = alarms_copy(alarms, &count);
 
-	for (const struct alarm *alarm = all; alarm < all + count; alarm++) {
+	FOR_EACH (alarm, all, count) {
 		const struct alarm_key *key = &alarm->finding.key;
 
 		if (key->scope != SCOPE_GPU || key->subject != gpu->known.index ||
