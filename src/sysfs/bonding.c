@@ -138,8 +138,7 @@ static uint32_t capacity_of(const struct bond *bond, bool repeats)
 {
 	uint64_t sum = 0, slowest = UINT32_MAX;
 
-	for (const struct bond_member *at = bond->members; at < bond->members + bond->member_count;
-	     at++) {
+	FOR_EACH (at, bond->members, bond->member_count) {
 		if (at->state == MEMBER_UNKNOWN || (at->state == MEMBER_ACTIVE && !at->speed))
 			return 0;
 		if (at->state == MEMBER_ACTIVE) {
@@ -160,8 +159,7 @@ struct bond *bonding_read(struct probe *probe, const char *name)
 	bool lacp = text_starts(mode.text, "802.3ad");
 	uint32_t aggregator = lacp ? netdev_number(probe, name, "bonding/ad_aggregator") : 0;
 
-	for (struct bond_member *at = bond->members; at < bond->members + bond->member_count;
-	     at++) {
+	FOR_EACH (at, bond->members, bond->member_count) {
 		at->if_index = netdev_number(probe, at->name, "ifindex");
 		at->state = read_state(probe, at->name, lacp, aggregator);
 		if (at->state != MEMBER_DOWN)

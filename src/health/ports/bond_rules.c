@@ -1,4 +1,5 @@
 /* The rule on the members of a port's bond. */
+#include "base/alloc.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "health/ports/internal.h"
@@ -44,8 +45,7 @@ static struct finding describe_bond(const struct check *check, const struct alar
 	struct finding finding =
 		finding_of(key, HEALTH_WARNING, check->entity, "%s: ", check->label);
 
-	for (const struct bond_member *at = bond->members; at < bond->members + bond->member_count;
-	     at++)
+	FOR_EACH (at, bond->members, bond->member_count)
 		if (member_is_faulty(at))
 			TEXT_APPEND(finding.text, "%s is %s; ", at->name,
 				    at->state == MEMBER_DOWN ? "down"
