@@ -8,6 +8,9 @@
 #include "fabric/sweep_file.h"
 #include "fabric/watcher.h"
 
+/* The timer writes the file every five minutes. */
+#define OUTDATED_AFTER_S 3600
+
 struct counter_job {
 	struct job job; /* first, so that the job's address is this one's */
 	char *path;	/* never changes */
@@ -16,8 +19,15 @@ struct counter_job {
 	struct switch_counters *counters; /* held */
 	struct error error;		  /* empty after a good file */
 	struct stat seen;
+	time_t written; /* the file's time when it first had these counters */
 	msec_t retry_at;
 };
+
+static bool is_outdated(const struct counter_job *job)
+{
+	return !*job->error.text && job->counters &&
+	       clock_wall_seconds() - job->written > OUTDATED_AFTER_S;
+}
 
 static void read_file(struct counter_job *job)
 {
@@ -30,8 +40,13 @@ static void read_file(struct counter_job *job)
 	    (!before || before->began != sweep.began)) {
 		job->counters = switch_counters_advance(before, &sweep);
 		job->counters->swept = clock_now() - (clock_wall_seconds() * SECONDS - sweep.began);
+		job->written = file_status(job->path).st_mtime;
 		switch_counters_release(before);
 	}
+	if (is_outdated(job))
+		fail(&job->error,
+		     "%s: no new counters for over an hour; check what runs rdma-fabric --counters --save",
+		     job->path);
 	free(sweep.ports);
 }
 
@@ -39,8 +54,9 @@ static msec_t run(struct job *base, msec_t now)
 {
 	struct counter_job *job = (struct counter_job *)base;
 	struct stat file = file_status(job->path);
+	bool retry = *job->error.text && now >= job->retry_at;
 
-	if (!file_has_changed(&file, &job->seen) && (!*job->error.text || now < job->retry_at))
+	if (!file_has_changed(&file, &job->seen) && !retry && !is_outdated(job))
 		return now + job->interval;
 	job->seen = file;
 	job->retry_at = now + FILE_RETRY_AFTER;

@@ -158,6 +158,7 @@ static void report(void *self, struct snapshot *snapshot)
 		return;
 	snapshot->fabric = with_counters(state);
 	snapshot->fabric.health = state->health.level;
+	snapshot->fabric.unknown = state->rules.unknown;
 	fabric_analysis_hold(&snapshot->fabric);
 	health_worsen(&snapshot->health, state->health.level, state->health.reason);
 }

@@ -30,6 +30,12 @@ static void list_nodes(struct fabric_figures *figures, const struct fabric *fabr
 		row->name = xstrdup(fabric->nodes[i].name);
 		TEXT_COPY(row->guid_text, guid_label(row->guid).text);
 	}
+	for (uint32_t link = 0; link < fabric->port_count; link++) {
+		const struct fabric_port *port = &fabric->ports[link];
+
+		if (port->peer != NOWHERE && !fabric_lacks_lid(fabric, port->peer))
+			figures->nodes[port->node].has_active_link = true;
+	}
 }
 
 static void list_links(struct fabric_figures *figures, const struct fabric *fabric,
@@ -85,6 +91,7 @@ static void list_cables(struct fabric_figures *figures, const struct fabric *fab
 		const struct fabric_port *port = &fabric->ports[link];
 
 		if (port->peer == NOWHERE || fabric->nodes[port->node].kind != NODE_SWITCH ||
+		    !figures->nodes[port->node].has_active_link ||
 		    (fabric_leads_to_switch(fabric, link) && port->peer < link))
 			continue;
 		struct cable_row *row = &figures->cable_rows[figures->cable_row_count++];
@@ -98,17 +105,26 @@ static void list_cables(struct fabric_figures *figures, const struct fabric *fab
 		const struct cable_row *row =
 			fabric_find_cable(figures, cable_of(fabric, slow.cables[i].link));
 
-		figures->cable_rows[row - figures->cable_rows].usual =
-			cable_rate_of(slow.cables[i].usual);
+		if (row)
+			figures->cable_rows[row - figures->cable_rows].usual =
+				cable_rate_of(slow.cables[i].usual);
 	}
 	free(slow.cables);
 }
 
-static void count_without_lid(struct fabric_figures *figures, const struct fabric *fabric)
+static void list_without_lid(struct fabric_figures *figures, const struct fabric *fabric)
 {
-	for (uint32_t port = 0; port < fabric->port_count; port++)
-		if (fabric_lacks_lid(fabric, port) && !figures->without_lid++)
+	figures->ports_without_lid =
+		xcalloc(fabric_count_without_lid(fabric), sizeof(*figures->ports_without_lid));
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		if (!fabric_lacks_lid(fabric, port))
+			continue;
+		if (!figures->without_lid)
 			TEXT_COPY(figures->first_without_lid, link_label(fabric, port).text);
+		figures->ports_without_lid[figures->without_lid++] =
+			(struct node_port){ fabric_node_of(fabric, port)->guid,
+					    fabric->ports[port].number };
+	}
 }
 
 /* FNV-1a, by words. Hosts come and go all the time, so their cables count only if they are slow. */
@@ -204,7 +220,7 @@ static struct fabric_figures *figures_of(const struct fabric *fabric, struct loa
 	list_nodes(figures, fabric);
 	list_links(figures, fabric, load, is_shift);
 	list_cables(figures, fabric);
-	count_without_lid(figures, fabric);
+	list_without_lid(figures, fabric);
 	figures->cabling_hash = hash_cabling(figures);
 	list_dead_ends(figures, fabric, &load->faults);
 	list_faults(figures, fabric, &load->faults);

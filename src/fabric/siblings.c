@@ -18,12 +18,16 @@ static uint32_t mbps_of(const struct fabric *fabric, uint32_t link)
 	return rate_data_mbps(fabric->ports[link].rate);
 }
 
-/* A login or storage node often has another adapter than the compute nodes on its switch. */
+/*
+ * A login node often has another adapter than the compute nodes on its switch, and a node's adapter
+ * for storage another than its others. The words after the first name the adapter or its model.
+ */
 static bool are_named_alike(const char *a, const char *b)
 {
 	size_t length = strcspn(a, "0123456789");
 
-	return length == strcspn(b, "0123456789") && !strncmp(a, b, length);
+	return length == strcspn(b, "0123456789") && !strncmp(a, b, length) &&
+	       !strcmp(a + strcspn(a, " "), b + strcspn(b, " "));
 }
 
 static bool are_siblings(const struct comparison *comparison, uint32_t link, uint32_t other)

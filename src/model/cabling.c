@@ -9,7 +9,9 @@
  */
 static bool is_still_expected(const struct known_cable *cable, const struct fabric_figures *figures)
 {
-	return cable->between_switches || !fabric_find_link(figures, cable->id.near);
+	const struct link_row *link = fabric_find_link(figures, cable->id.near);
+
+	return cable->between_switches || !link || !link->node->has_active_link;
 }
 
 static bool learn_cables(struct cabling *cabling, const struct fabric_figures *figures)
@@ -59,7 +61,7 @@ static bool learn_switches(struct cabling *cabling, const struct fabric_figures 
 	for (size_t i = 0; i < figures->node_count; i++) {
 		const struct node_row *node = &figures->nodes[i];
 
-		if (!node->is_switch)
+		if (!node->is_switch || !node->has_active_link)
 			continue;
 		while (next < old.switch_count && old.switches[next].guid < node->guid)
 			cabling->switches[cabling->switch_count++] = old.switches[next++];

@@ -24,6 +24,7 @@ void fabric_figures_release(struct fabric_figures *figures)
 	free(figures->faults);
 	free(figures->cable_rows);
 	free(figures->dead_ends);
+	free(figures->ports_without_lid);
 	free(figures);
 }
 

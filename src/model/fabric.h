@@ -31,6 +31,7 @@ struct node_row {
 	uint64_t guid;
 	char guid_text[20];
 	bool is_switch;
+	bool has_active_link; /* to a switch, or to a host with a LID */
 	char *name;
 };
 
@@ -48,7 +49,7 @@ struct cable_rate {
 	char name[12]; /* "4xEDR" */
 };
 
-/* A cable with a switch at one end at least. */
+/* A cable with a switch at one end at least, which has some active link. */
 struct cable_row {
 	struct cable_id id;
 	const struct node_row *peer; /* at the far end */
@@ -114,7 +115,8 @@ struct fabric_figures {
 
 	/* For the rules, in ascending order. */
 	struct cable_row *cable_rows;
-	struct node_port *dead_ends; /* ports without a link, to which routes lead */
+	struct node_port *dead_ends;	     /* ports without a link, to which routes lead */
+	struct node_port *ports_without_lid; /* `without_lid` of them */
 	size_t cable_row_count, dead_end_count;
 };
 
@@ -138,7 +140,8 @@ struct fabric_analysis {
 	enum fabric_status status;
 	char reason[TEXT_SIZE];
 	enum health_level health;
-	uint64_t count;			/* of the analyses that have ended */
+	struct health unknown; /* what can't be judged, whatever the alarms; else all zero */
+	uint64_t count;	       /* of the analyses that have ended */
 	struct fabric_figures *figures; /* held; the last good ones, or NULL */
 	/* Since when a fault has come from one new file, which the other may yet follow; or 0. */
 	msec_t unconfirmed_since;

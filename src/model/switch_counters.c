@@ -64,6 +64,13 @@ static void advance_counter(struct switch_counters *all, struct port_counters *p
 	}
 }
 
+static bool has_fallen(const struct port_sample *old, const struct port_sample *now,
+		       enum switch_counter counter)
+{
+	return old->present & now->present & 1U << counter &&
+	       now->values[counter] < old->values[counter];
+}
+
 /* `old` is NULL for a new port, and `sample` for one that has no link now. */
 static void add_port(struct switch_counters *all, const struct port_counters *old,
 		     const struct port_sample *sample)
@@ -74,6 +81,8 @@ static void add_port(struct switch_counters *all, const struct port_counters *ol
 
 	*port = old ? *old : (struct port_counters){ .last.id = sample->id };
 	port->known = 0;
+	port->restarted = sample && has_fallen(&port->last, sample, SWITCH_IN_PACKETS) &&
+			  has_fallen(&port->last, sample, SWITCH_OUT_PACKETS);
 	port->had_no_link |= !sample;
 	for (size_t i = 0; i < COUNT_OF(port->rates); i++)
 		port->rates[i] = -1;

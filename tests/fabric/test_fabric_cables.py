@@ -1,5 +1,6 @@
 """The switches' counters and the alarms that name a cable, through snmpd and snmptrapd."""
 
+import os
 import re
 import time
 
@@ -7,6 +8,7 @@ import pytest
 
 from counters_file import NAMES, Counters
 from fattree import FatTree
+from faults.fault_view import View
 from harness import wait_equal, wait_for
 from harness.ctl import Ctl
 
@@ -34,6 +36,10 @@ def at_rate(topology, rate, *ends):
     return topology
 
 
+def without_lids(topology, lids):
+    return re.sub(f"# lid ({lids}) lmc", "# lid 0 lmc", topology)
+
+
 class Fabric:
     """Without routes, so that whatever is cut is routed round."""
 
@@ -44,8 +50,9 @@ class Fabric:
         host.tree.unpack("rxe")
         self.write("topology", self.whole)
 
-    def write(self, name, text):
+    def write(self, name, text, age_s=0):
         (self.host.folder / "draft").write_text(text)
+        os.utime(self.host.folder / "draft", (time.time() - age_s,) * 2)
         (self.host.folder / "draft").replace(self.host.folder / name)
 
     def start(self, measured=True, **settings):
@@ -68,9 +75,9 @@ class Fabric:
         self.write("counters", self.counters.sweep(after_s))
         self.wait_swept()
 
-    def recable(self, topology):
+    def recable(self, topology, age_s=0):
         before = self.host.get("rdmaFabricAnalyses")
-        self.write("topology", topology)
+        self.write("topology", topology, age_s)
         wait_for(lambda: self.host.get("rdmaFabricAnalyses") > before, "the analysis")
 
     def expect(self, health, *alarms):
@@ -159,6 +166,56 @@ def test_old_totals_waits_resets_and_reboots_page_nobody(host, fabric):
     counters.set("leaf002", 6, link_downed=2, symbol_error=18000)  # no switch reboots so often
     fabric.sweep()
     fabric.expect("critical", ("cable", CABLE))
+
+
+def test_errors_that_come_with_the_reboots_of_a_switch_page_nobody(host, fabric):
+    counters = fabric.counters
+    for port in range(1, 9):
+        counters.set("leaf002", port, port_rcv_packets=900, port_xmit_packets=900)
+    fabric.start()
+    for reboot in 1, 2:
+        for port in range(1, 9):  # it starts from 0, and has not seen its links go down
+            counters.set("leaf002", port, port_rcv_packets=9 - reboot, port_xmit_packets=9 - reboot,
+                         port_rcv_errors=50 * reboot)
+        for spine in range(1, 5):
+            counters.set(f"spine00{spine}", 2, link_downed=reboot, port_rcv_errors=50 * reboot)
+        fabric.sweep(900)
+        host.settle()
+        fabric.expect("ok")
+    counters.set("leaf002", 6, port_rcv_errors=200)
+    fabric.sweep()
+    fabric.expect("warning", ("cable", CABLE))
+    host.trapd.wait(FAULT, CABLE)
+    assert [name for name in host.trapd.names() if "Fabric" in name] == [FAULT]
+
+
+def test_a_switch_that_is_starting_is_one_alarm(host, fabric):
+    fabric.start(measured=False)
+    starting = without_lids(without(fabric.whole, *(("leaf002", port) for port in range(5, 9))),
+                            "[5-8]")
+    fabric.recable(starting)
+    assert "without an active link" in host.trapd.wait("rdmaFabricSwitchGone")["rdmaEventText"]
+    fabric.expect("critical", ("switch", "leaf002"))
+    fabric.recable(fabric.whole)
+    host.trapd.wait("rdmaFabricSwitchBack", "leaf002")
+    assert len([name for name in host.trapd.names() if "Fabric" in name]) == 2
+    fabric.recable(starting)
+    Ctl(host).run("forget", "leaf002")
+    fabric.recable(starting + "\n")
+    fabric.expect("ok")
+
+
+def test_hosts_that_are_starting_have_time_to_get_a_lid(host, fabric):
+    fabric.start(measured=False)
+    for lids in "[5-8]", "9|10":
+        fabric.recable(without_lids(fabric.whole, lids))
+        host.settle()
+        fabric.expect("ok")
+    fabric.recable(without_lids(fabric.whole, "11"), age_s=597)
+    fabric.recable(without_lids(fabric.whole, "11|12"))  # a new reading gives no new time
+    host.trapd.wait("rdmaFabricLidsMissing")
+    fabric.recable(fabric.whole)
+    fabric.expect("ok")
 
 
 def test_flapping_until_a_whole_window_is_quiet(host, fabric):
@@ -272,8 +329,8 @@ def test_lids_names_and_turning_it_all_off(host, fabric):
     fabric.counters.manager = 0
     fabric.sweep()
     fabric.sweep()
-    fabric.recable(re.sub("# lid [78] lmc", "# lid 0 lmc",
-                          without(fabric.whole, ("leaf002", 6), ("spine004",))))
+    fabric.recable(without_lids(without(fabric.whole, ("leaf002", 6), ("spine004",)), "7|8"),
+                   age_s=600)
     assert "core-b[2]" in host.trapd.wait(FAULT, CABLE)["rdmaEventText"]
     assert host.trapd.wait("rdmaFabricLidsMissing")["rdmaFabricAdaptersWithoutLid"] == 2
     fabric.write("names", '0x0002c90300400020 "core-2"\n')
@@ -301,6 +358,57 @@ def test_a_bad_file_of_counters_keeps_the_last_good_ones(host, fabric):
     assert fabric.row("leaf001", 1, "InPackets") == [7]
     fabric.write("counters", "\ufeff" + good.replace("\n", "\r\n"))
     fabric.expect("ok")
+
+
+def test_counters_that_are_old_or_missing_are_unknown_to_check_and_status(host, fabric):
+    fabric.start()
+    ctl = Ctl(host)
+    fabric.recable(without(fabric.whole, ("leaf002", 6)))
+    ctl.run("check", status=1)
+    ctl.run("check", "--ignore", "fabric")
+
+    fabric.write("counters", fabric.counters.sweep(), age_s=3599)
+    wait_for(lambda: "over an hour" in host.get("rdmaFabricCountersReason"), "the file to age")
+    assert "over an hour" in ctl.run("check", "--ignore", "cable", status=3).stdout
+    (host.folder / "counters").unlink()
+    wait_for(lambda: "No such file" in host.get("rdmaFabricCountersReason"), "the reason")
+    assert "No such file" in ctl.run("check", "--ignore", "cable", status=3).stdout
+    counters = ctl.json("status")["fabric"]["counters"]
+    assert "No such file" in counters.pop("reason") and counters.pop("age_s") > 86400
+    assert counters == {"silent_switches": 0, "saturated_ports": 0}
+    assert "errors are not watched" in ctl.text("doctor", status=None)
+    fabric.sweep()
+    ctl.run("check", "--ignore", "cable")
+
+
+@pytest.mark.slow
+def test_a_hang_of_the_counters_is_unknown_until_it_ends(host, fabric):
+    (host.tree.root / "counters").write_text(fabric.counters.sweep())
+    view = View(host.tree, host.folder)
+    try:
+        view.hang("/counters", operation="read")
+        fabric.start(measured=False, fabric_counters=view.root / "counters")
+        wait_for(lambda: "counters hangs" in host.get("rdmaFabricCountersReason"), "the hang")
+        fabric.expect("unknown")
+        view.heal()
+        fabric.wait_swept()
+        assert "hangs" not in host.get("rdmaFabricCountersReason")
+        host.agent.stop()
+    finally:
+        view.heal()  # no process can end while a read of it hangs
+        view.close()
+
+
+def test_settings_for_switch_ports_give_no_warning(host, fabric):
+    def check(text):
+        host.agent.config_path.write_text(text)
+        return host.agent.run("--check-config", "--sysfs", host.tree.root).stderr
+
+    rules = "threshold symbol_error 9/1m ^spine\nignore-ports ^leaf002\\[6\\]\n"
+    files = "fabric-topology /t\nfabric-routes /r\nfabric-counters /c\n"
+    assert check(rules).count("\n") == 3
+    assert check(files + rules) == ""
+    assert "watches nothing" in check(files + "threshold symbol_errors 9/1m\n")
 
 
 def test_a_damaged_file_of_cables_is_kept_and_learnt_anew(host, fabric):

@@ -257,6 +257,8 @@ def test_slow_cables(rate, cables, count, tmp_path):
     ("4xHDR", "leaf.* spine"), ("4xFDR", ".* spine003"), ("4xFDR", "leaf002 "),
     ("4xHDR", "leaf002 node0006"), ("4x???", "leaf002 spine003"),
     ("4xFDR", "leaf002 node0006", ("node0006", "login1")),
-], ids=["fast-uplinks", "old-spine", "old-leaf", "one-new-host", "unknown-speed", "login-node"])
+    ("4xFDR", "leaf002 node0006", ("node0006 mlx5_0", "node0005 mlx5_4")),
+], ids=["fast-uplinks", "old-spine", "old-leaf", "one-new-host", "unknown-speed", "login-node",
+        "storage-adapter"])
 def test_a_mixed_fabric_has_no_slow_cables(change, tmp_path):
     assert report(**with_rates(tmp_path, *change))["verdict"] == "ok"

@@ -239,9 +239,12 @@ static void check_switch(struct cables_check *check, size_t index)
 	if (state->leader != index || (!state->missing && !round_active(&check->round, id)))
 		return;
 	const struct alarm_key key = round_key(ALARM_SWITCH, id);
+	bool is_found = fabric_find_row(check->analysis->figures, known->guid);
 	struct finding finding =
 		finding_of(&key, HEALTH_CRITICAL, known->name, "%s: the switch is %s", known->name,
-			   state->missing ? "gone" : "back");
+			   !state->missing ? "back"
+			   : is_found	   ? "without an active link"
+					   : "gone");
 
 	if (!state->missing) {
 		round_clear(&check->round, id, &finding);

@@ -75,19 +75,35 @@ static struct lengths lengths_of(const struct settings *settings, enum switch_co
 	return lengths;
 }
 
+static bool has_restarted(const struct switch_counters *counters, struct node_port id)
+{
+	const struct port_counters *port = switch_counters_find(counters, id);
+
+	return port && port->restarted;
+}
+
 /* The reboot of a host or a switch takes the link down, which counts errors on a good cable. */
 static bool came_with_a_reboot(const struct recent_errors *recent,
 			       const struct fabric_analysis *analysis,
 			       const struct error_rise *rise)
 {
-	if (rise->counter == SWITCH_LINK_DOWNS ||
-	    !switch_counters_rise(analysis->counters, rise->id, SWITCH_LINK_DOWNS))
-		return false;
+	const struct switch_counters *counters = analysis->counters;
 	const struct link_row *link =
 		analysis->figures ? fabric_find_link(analysis->figures, rise->id) : NULL;
+	bool to_switch = link && link->peer->is_switch;
+	bool was_lost = switch_counters_rise(counters, rise->id, SWITCH_LINK_DOWNS);
+	bool peer_restarted =
+		to_switch &&
+		has_restarted(counters,
+			      (struct node_port){ link->peer->guid, (uint32_t)link->peer_port });
 
-	return !link || !link->peer->is_switch ||
-	       !find_window(recent, rise->id, SWITCH_LINK_DOWNS, STEADY_FOR);
+	if (rise->counter == SWITCH_LINK_DOWNS)
+		return false;
+	/* A switch that rebooted has forgotten the loss, so only the other end has counted it. */
+	if (has_restarted(counters, rise->id))
+		return true;
+	return was_lost && (!to_switch || peer_restarted ||
+			    !find_window(recent, rise->id, SWITCH_LINK_DOWNS, STEADY_FOR));
 }
 
 static void drop_expired(struct recent_errors *recent, msec_t now)

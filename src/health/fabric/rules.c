@@ -19,7 +19,6 @@ enum {
 #define MANAGER_MISSES 2
 
 static const struct alarm_key routes_key = { .scope = SCOPE_FABRIC, .kind = ALARM_FABRIC };
-static const struct alarm_key lid_key = { .scope = SCOPE_FABRIC, .kind = ALARM_LID };
 static const struct alarm_key manager_key = { .scope = SCOPE_FABRIC, .kind = ALARM_MANAGER };
 
 static struct finding describe_routes(const struct fabric_figures *figures)
@@ -65,26 +64,6 @@ static void check_routes(struct check *check, const struct fabric_analysis *anal
 	} else {
 		health_worsen(health, HEALTH_UNKNOWN, finding.text);
 	}
-}
-
-static void check_lids(struct check *check, const struct fabric_figures *figures)
-{
-	bool active = alarms_keep(check->alarms, &lid_key);
-
-	if (!figures || (!figures->without_lid && !active))
-		return;
-	uint32_t count = figures->without_lid;
-	struct finding finding =
-		count ? finding_of(
-				&lid_key, HEALTH_WARNING, ENTITY,
-				ENTITY
-				": %u cabled adapter%s without a LID, such as %s; check the subnet manager",
-				count, plural(count), figures->first_without_lid)
-		      : finding_of(&lid_key, HEALTH_OK, ENTITY,
-				   ENTITY ": every cabled adapter has a LID");
-
-	finding.facts[0] = count;
-	(count ? alarms_raise : alarms_clear)(check->alarms, &finding, check->now);
 }
 
 static void observe_manager(struct manager_history *history, const struct switch_counters *counters)
@@ -157,6 +136,10 @@ static void take_new_data(struct fabric_rules *rules, const struct fabric_analys
 		rules->cables.unsaved |=
 			rules->figures && cabling_learn(&rules->cables.cabling, rules->figures);
 		rules->cables_checked = false;
+		if (rules->figures)
+			lid_waits_update(&rules->lids, rules->figures);
+		else
+			lid_waits_clear(&rules->lids);
 	}
 	if (rules->counters == analysis->counters)
 		return;
@@ -188,10 +171,11 @@ struct health fabric_check(struct fabric_rules *rules, const struct fabric_analy
 		check_routes(&check, analysis, &health);
 		check_counters(analysis, &health);
 		if (settings_enable(settings, ALARM_LID))
-			check_lids(&check, analysis->figures);
+			lids_check(&rules->lids, &check, analysis->figures);
 		if (settings_enable(settings, ALARM_MANAGER) && analysis->has_counters)
 			check_manager(&check, rules, &health);
 	}
+	rules->unknown = health.level == HEALTH_UNKNOWN ? health : (struct health){ 0 };
 	/* No rule on cables waits for a time, and a round over them all is too dear for each turn.
 	 */
 	if (!rules->cables_checked)
@@ -217,6 +201,7 @@ bool fabric_forget(struct fabric_rules *rules, struct alarms *alarms, const char
 void fabric_rules_free(struct fabric_rules *rules)
 {
 	cabling_clear(&rules->cables.cabling);
+	lid_waits_clear(&rules->lids);
 	recent_errors_clear(&rules->cables.recent);
 	fabric_figures_release(rules->figures);
 	switch_counters_release(rules->counters);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "health/fabric/cables.h"
+#include "health/fabric/lids.h"
 
 /* What the sweeps so far say of the master subnet manager. */
 struct manager_history {
@@ -14,7 +15,9 @@ struct manager_history {
 /* All zero at first, but for the cabling that was saved. */
 struct fabric_rules {
 	struct cable_rules cables;
+	struct lid_waits lids;
 	struct manager_history manager;
+	struct health unknown; /* what the last check could not judge; else all zero */
 	/* What the last check saw; held. */
 	struct fabric_figures *figures;
 	struct switch_counters *counters;
