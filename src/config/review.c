@@ -1,6 +1,7 @@
 #include "config/review.h"
 
 #include "base/text.h"
+#include "model/switch_counters.h"
 
 #define LINE_SIZE 1024
 #define NAMES_SHOWN 16
@@ -132,7 +133,23 @@ static size_t list_matches(const char *source, const struct names *names, char *
 	return count;
 }
 
-static void review_pattern(const struct reference *reference, const struct review *review)
+/* The switches' names are not known here, so such a pattern may well match one. */
+static bool may_mean_a_switch(const struct settings *settings, const struct reference *reference)
+{
+	return (settings->fabric_topology && text_equal(reference->key, "ignore-ports")) ||
+	       (settings->fabric_counters && text_equal(reference->key, "threshold"));
+}
+
+static bool is_watched_on_switches(const struct settings *settings, const char *counter)
+{
+	for (enum switch_counter i = SWITCH_FIRST_ERROR; i < SWITCH_COUNTERS; i++)
+		if (settings->fabric_counters && text_equal(switch_counter_name(i), counter))
+			return true;
+	return false;
+}
+
+static void review_pattern(const struct settings *settings, const struct reference *reference,
+			   const struct review *review)
 {
 	const char *text = reference->text;
 	const struct names *names = reference->subject == NAME_OF_DEVICE    ? &review->devices
@@ -160,7 +177,8 @@ static void review_pattern(const struct reference *reference, const struct revie
 		TEXT_APPEND(
 			line,
 			"looks like a range of numbers, but [] matches one digit; for 0 to 11 write ([0-9]|1[01])");
-	} else if (!count && (review->devices.count || looks_like_a_list(text))) {
+	} else if (!count && ((review->devices.count && !may_mean_a_switch(settings, reference)) ||
+			      looks_like_a_list(text))) {
 		TEXT_APPEND(line, "matches no %s on this host", nouns[reference->subject]);
 		suggest(reference, names, line);
 	} else {
@@ -176,6 +194,8 @@ static void review_counter(const struct settings *settings, const struct referen
 	char line[LINE_SIZE];
 	bool listed = false;
 
+	if (is_watched_on_switches(settings, name))
+		return;
 	for (size_t i = 0; i < review->counters.count; i++)
 		listed |= text_equal(review->counters.names[i], name);
 	if (listed && !filter_passes(&settings->counters, name)) {
@@ -206,7 +226,7 @@ void settings_review(const struct settings *settings, const struct review *revie
 		} else if (reference->subject == WHOLE_COUNTER_NAME) {
 			review_counter(settings, reference, review);
 		} else {
-			review_pattern(reference, review);
+			review_pattern(settings, reference, review);
 		}
 	}
 }

@@ -1,16 +1,14 @@
 #include "control/check.h"
 
-#include "base/text.h"
-
 struct health check_fitness(const struct snapshot *snapshot, uint32_t ignored, size_t *alarm_count)
 {
-	const struct fabric_analysis *fabric = &snapshot->fabric;
 	struct health health = { HEALTH_OK, "" };
-	char reason[TEXT_SIZE];
 
-	/* As for health-disable, gpu stands for every kind of GPU alarm. */
+	/* As for health-disable, gpu and fabric stand for all the kinds of their alarms. */
 	if (ignored & 1U << ALARM_GPU)
 		ignored |= alarm_kinds_of(SCOPE_GPU);
+	if (ignored & 1U << ALARM_FABRIC)
+		ignored |= alarm_kinds_of(SCOPE_FABRIC);
 	*alarm_count = 0;
 	for (size_t i = 0; i < snapshot->alarm_count; i++) {
 		const struct finding *finding = &snapshot->alarms[i].finding;
@@ -25,13 +23,8 @@ struct health check_fitness(const struct snapshot *snapshot, uint32_t ignored, s
 		health_worsen(&health, HEALTH_UNKNOWN, snapshot->unknown.reason);
 	if (!(ignored & 1U << ALARM_GPU) && snapshot->gpu.unknown.level)
 		health_worsen(&health, HEALTH_UNKNOWN, snapshot->gpu.unknown.reason);
-	if (!(ignored & 1U << ALARM_FABRIC) && fabric->status != FABRIC_OFF &&
-	    fabric->health != HEALTH_NOT_MONITORED &&
-	    (fabric->health == HEALTH_UNKNOWN || fabric->status != FABRIC_CURRENT)) {
-		TEXT_FORMAT(reason, "fabric: %s",
-			    *fabric->reason ? fabric->reason : "a fault waits for hold-down");
-		health_worsen(&health, HEALTH_UNKNOWN, reason);
-	}
+	if (!(ignored & 1U << ALARM_FABRIC) && snapshot->fabric.unknown.level)
+		health_worsen(&health, HEALTH_UNKNOWN, snapshot->fabric.unknown.reason);
 	/* So that a source which is not named above can't be missed. */
 	if (!ignored)
 		health_worsen(&health, snapshot->health.level, snapshot->health.reason);

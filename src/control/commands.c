@@ -165,7 +165,7 @@ static bool run_forget(struct control_call *call)
 	if (!collector_forget(call->target->collector, call->argument, call->now))
 		return fail(
 			&call->error,
-			"there is no device or port \"%s\", nor such a GPU; see rdma-snmpctl status",
+			"there is no device or port \"%s\", nor such a GPU, switch or cable; see rdma-snmpctl status",
 			call->argument);
 	log_info("rdma-snmpctl has asked to forget %s", call->argument);
 	channel_expire(call->target->channel);

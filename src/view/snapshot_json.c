@@ -1,12 +1,11 @@
 #include "view/snapshot_json.h"
 
-#include <sys/param.h>
-
 #include "base/text.h"
 #include "view/bond_view.h"
 #include "view/card_json.h"
 #include "view/detail_json.h"
 #include "view/ethernet_json.h"
+#include "view/fabric_json.h"
 #include "view/gpu_json.h"
 #include "view/silence_json.h"
 
@@ -105,37 +104,6 @@ static void describe_host(const struct snapshot *snapshot, json_object *out)
 		snapshot_json_alarm(&snapshot->alarms[i], add_row(alarms));
 }
 
-static void describe_fabric(const struct fabric_analysis *analysis, json_object *reply)
-{
-	static const char *const statuses[] = {
-		[FABRIC_PENDING] = "pending",	    [FABRIC_CURRENT] = "current",
-		[FABRIC_INCOMPLETE] = "incomplete", [FABRIC_STALE] = "stale",
-		[FABRIC_FAILED] = "failed",
-	};
-	static const struct fabric_figures none;
-	bool known = analysis->figures != NULL;
-	const struct fabric_figures *figures = known ? analysis->figures : &none;
-
-	if (analysis->status == FABRIC_OFF) {
-		json_object_object_add(reply, "fabric", NULL);
-		return;
-	}
-	json_object *out = put_object(reply, "fabric");
-
-	put_text(out, "status", statuses[analysis->status]);
-	put_text(out, "status_reason", analysis->reason);
-	put_text(out, "health", health_name(analysis->health));
-	put_optional(out, "switches", (struct optional_u64){ figures->switches, known });
-	put_optional(out, "hosts", (struct optional_u64){ figures->hosts, known });
-	put_optional(out, "pairs_ok", (struct optional_u64){ figures->delivered, known });
-	put_optional(out, "pairs_undeliverable",
-		     (struct optional_u64){ figures->undeliverable, known });
-	put_optional(out, "pairs_no_data", (struct optional_u64){ figures->no_data, known });
-	put_optional(out, "data_age_s",
-		     (struct optional_u64){
-			     (uint64_t)(MAX(clock_now() - figures->written, 0) / SECONDS), known });
-}
-
 void snapshot_json_status(const struct snapshot *snapshot, json_object *out)
 {
 	describe_host(snapshot, out);
@@ -165,7 +133,7 @@ void snapshot_json_status(const struct snapshot *snapshot, json_object *out)
 		ethernet_json_port(snapshot, snapshot->ports[i].index, row);
 	}
 	gpu_json_status(snapshot, out);
-	describe_fabric(&snapshot->fabric, out);
+	fabric_json_status(&snapshot->fabric, out);
 }
 
 static void describe_finding(const struct finding *finding, struct moment time, json_object *out)

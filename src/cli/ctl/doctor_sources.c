@@ -236,6 +236,15 @@ static void check_analysis(struct doctor *doctor, json_object *fabric)
 	}
 }
 
+static void check_switch_counters(struct doctor *doctor, json_object *counters)
+{
+	if (!member_of(counters, "reason"))
+		return;
+	diagnose(doctor, VERDICT_WARNING, "fabric-counters",
+		 "the switches' errors are not watched: %s", text_of(counters, "reason"));
+	remedy(doctor, NULL, "systemctl status rdma-fabric-save.timer rdma-fabric-save");
+}
+
 void check_fabric(struct doctor *doctor)
 {
 	json_object *fabric;
@@ -245,6 +254,7 @@ void check_fabric(struct doctor *doctor)
 		return;
 	if (fabric) {
 		check_analysis(doctor, fabric);
+		check_switch_counters(doctor, member_of(fabric, "counters"));
 	} else if (doctor->options->settings->fabric_topology) {
 		diagnose(doctor, VERDICT_WARNING, "fabric",
 			 "%s has fabric-topology, but the daemon runs without",
