@@ -95,8 +95,7 @@ static bool apply_all(struct listener *listener, const struct snmp_config *confi
 	 */
 	netsnmp_register_default_domain("snmptrap", "none");
 	reset_getopt();
-	for (const struct snmp_line *line = config->lines; line < config->lines + config->count;
-	     line++)
+	FOR_EACH (line, config->lines, config->count)
 		if (line->purpose != SNMP_ENGINE && line->purpose != SNMP_SYSTEM_TEXT &&
 		    !apply(listener, line, error))
 			return fail_at(error, "%s:%u", config->file, line->number);

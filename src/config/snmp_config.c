@@ -401,8 +401,7 @@ static bool agrees(const struct snmp_line *sink, const struct snmp_line *other, 
 static bool check_trap_user(const struct snmp_config *config, const struct snmp_line *sink,
 			    struct error *error)
 {
-	for (const struct snmp_line *other = config->lines; other < config->lines + config->count;
-	     other++)
+	FOR_EACH (other, config->lines, config->count)
 		for (const char *letter = "aAxX"; *letter; letter++)
 			if (agrees(sink, other, 'u') && !agrees(sink, other, *letter))
 				return fail(
@@ -414,8 +413,7 @@ static bool check_trap_user(const struct snmp_config *config, const struct snmp_
 
 static bool check_between_lines(const struct snmp_config *config, struct error *error)
 {
-	for (const struct snmp_line *line = config->lines; line < config->lines + config->count;
-	     line++)
+	FOR_EACH (line, config->lines, config->count)
 		if ((line->purpose == SNMP_GRANT && !check_grant(config, line, error)) ||
 		    (sends_v3_traps(line) && !check_trap_user(config, line, error)))
 			return fail_at(error, "%s:%u", config->file, line->number);

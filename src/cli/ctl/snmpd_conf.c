@@ -176,8 +176,7 @@ void snmpd_conf_borrow(struct snmpd_conf *conf, const struct snmp_config *config
 	static char empty[] = "";
 
 	*conf = (struct snmpd_conf){ .main_file = xstrdup(config->file), .complete = true };
-	for (const struct snmp_line *line = config->lines; line < config->lines + config->count;
-	     line++) {
+	FOR_EACH (line, config->lines, config->count) {
 		struct directive directive = { .file = config->file, .line = line->number };
 
 		for (size_t i = 0; i < DIRECTIVE_WORDS; i++)
