@@ -46,7 +46,7 @@ void thresholds_configure(struct threshold_states *states, const struct settings
 	struct threshold_states old = *states;
 
 	*states = (struct threshold_states){ 0 };
-	for (const struct threshold *rule = all->rules; rule < all->rules + all->count; rule++) {
+	FOR_EACH (rule, all->rules, all->count) {
 		/* A default is for a port's counter in the catalogue, or else for a source's own.
 		 */
 		if (rule->origin == FROM_DEFAULTS &&
@@ -66,7 +66,7 @@ void thresholds_configure_source(struct threshold_states *states, const struct s
 	struct threshold_states old = *states;
 
 	*states = (struct threshold_states){ 0 };
-	for (const struct threshold *rule = all->rules; rule < all->rules + all->count; rule++)
+	FOR_EACH (rule, all->rules, all->count)
 		for (size_t i = 0; i < count; i++)
 			if (text_equal(rule->counter, counters[i].name) &&
 			    threshold_applies(all, rule, name))

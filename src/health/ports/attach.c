@@ -109,12 +109,12 @@ void host_attach(struct host *host, struct attachment *attachments, size_t count
 
 	/* All take the surest test first, so that a weaker one can't steal an index. */
 	for (size_t test = 0; test < COUNT_OF(tests); test++)
-		for (struct attachment *at = attachments; at < attachments + count; at++)
+		FOR_EACH (at, attachments, count)
 			for (size_t i = 0; i < host->device_count && !at->index; i++)
 				if (!host->devices[i]->attached &&
 				    tests[test](host->devices[i], at))
 					attach(host, host->devices[i], at);
-	for (struct attachment *at = attachments; at < attachments + count; at++)
+	FOR_EACH (at, attachments, count)
 		if (!at->index && inventory_make_room(host))
 			attach(host,
 			       inventory_add_device(host, ++host->last_device_index, now.monotonic),

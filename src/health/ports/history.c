@@ -97,8 +97,7 @@ static void save_part(struct counted owner, struct saved_state *saved)
 {
 	const struct threshold_states *states = rules_of(owner);
 
-	for (const struct threshold_state *rule = states->rules;
-	     rule < states->rules + states->count; rule++) {
+	FOR_EACH (rule, states->rules, states->count) {
 		const struct threshold_state *first = states->rules;
 
 		/* Rules that differ only in their limits have counted the same. */
@@ -148,8 +147,7 @@ void history_restore(struct host *host, const struct saved_state *saved, msec_t 
 
 	if (saved->rebooted)
 		return;
-	for (const struct saved_count *rise = saved->rises; rise < saved->rises + saved->rise_count;
-	     rise++)
+	FOR_EACH (rise, saved->rises, saved->rise_count)
 		if (rise->from <= rise->to && rise->to <= now && find_owner(host, rise, &owner))
 			add_rise(host, owner, rise);
 	for (size_t i = 0; i < saved->baseline_count; i++) {
@@ -197,8 +195,7 @@ static bool needs_saving(struct counted owner)
 	bool needed = counts != *has_baselines;
 
 	*has_baselines = counts;
-	for (struct threshold_state *rule = states->rules; rule < states->rules + states->count;
-	     rule++) {
+	FOR_EACH (rule, states->rules, states->count) {
 		if (rule->unsaved > rule->limit.count / UNSAVED_SHARE) {
 			rule->unsaved = 0;
 			needed = true;
