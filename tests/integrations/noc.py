@@ -9,7 +9,8 @@ import tempfile
 import urllib.request
 from pathlib import Path
 
-from harness import Process, checkout, wait_equal
+from harness import Process, card, checkout, wait_equal
+from harness.ethtool_standin import EthtoolStandin, mlx5_names
 from harness.process import NOBODY, Port
 
 BUILT = checkout.BUILD / "mibs/integrations"
@@ -50,8 +51,7 @@ class Fabric:
         host.agent.configure(fabric_topology=self.topology, fabric_routes=routes)
 
     def _use(self, case):
-        shutil.copy(FABRICS / case / "ibnetdiscover.txt", self.host.folder / "draft")
-        (self.host.folder / "draft").replace(self.topology)
+        card.put(self.topology, (FABRICS / case / "ibnetdiscover.txt").read_text())
 
     def wait_analysed(self):
         wait_equal(lambda: self.host.get("rdmaFabricStatus"), "upToDate")
@@ -61,8 +61,24 @@ class Fabric:
         self._use("16-hosts-stale-routes")
         return self.host.trapd.wait("rdmaFabricFault")["rdmaEventText"]
 
+    def slow_cable(self):
+        """Return the alarm's text."""
+        ends = r'("S-0002c90300400010"\[4]|"S-0002c90300200040"\[5])'  # spine001 and leaf004
+        slow = re.sub(f"({ends}.*)4xEDR", r"\g<1>1xEDR", self.topology.read_text())
+        card.put(self.topology, slow)
+        return self.host.trapd.wait("rdmaFabricCableFault")["rdmaEventText"]
+
     def mend(self):
         self._use("16-hosts")
+
+
+def equip(host):
+    """Unpacks cards that have rows in every table of ports and devices. Returns a card's PCI
+    function, and the netdev of the port bnxt_re0/1."""
+    host.tree.unpack("mlx5")
+    host.tree.unpack("bnxt_re")
+    netdev = EthtoolStandin(host).netdev("ens2f0", dict.fromkeys(mlx5_names(), 0))
+    return card.equip(host.tree, "mlx5_2"), netdev
 
 
 class Noc(contextlib.ExitStack):

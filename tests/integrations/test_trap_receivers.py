@@ -112,3 +112,5 @@ def test_snmptt_with_the_agent(noc, host):
     log, address = start_snmptt(noc, host)
     text = pull_a_link(host, address).replace(";", "")
     wait_for(lambda: re.search(f"Critical .* rdmaPortDown: {re.escape(text)}", log.read_text()))
+    host.agent.reload(health_disable="link")
+    wait_for(lambda: re.search(r"Normal .* rdmaPortUp \(no longer watched\): ", log.read_text()))

@@ -1,19 +1,21 @@
 """The Zabbix template, in one real Zabbix that watches a host with many kinds of device."""
 
 import re
+import time
 
 import pytest
 import yaml
 
-from harness import Host, checked, checkout, wait_equal, wait_for
+from harness import Host, card, checked, checkout, wait_equal, wait_for
 from harness.ctl import Ctl
 from harness.nvml_standin import UNKNOWN, Nvml
-from noc import BUILT, SOURCE, Fabric, Noc, built_with
+from harness.host import MODE
+from noc import BUILT, SOURCE, Fabric, Noc, built_with, equip
 from zabbix_site import Zabbix
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("zabbix")]
-MIXED = "mlx5", "mlx4", "hfi1", "irdma", "bnxt_re", "efa", "rxe", "siw"
-QUICK = {"RDMA.POLL": "4s", "RDMA.POLL.SLOW": "10s", "RDMA.DISCOVERY": "15s",
+MIXED = "mlx4", "hfi1", "irdma", "efa", "rxe", "siw"
+QUICK = {"RDMA.POLL": "3s", "RDMA.POLL.SLOW": "10s", "RDMA.DISCOVERY": "15s",
          "RDMA.TRAP.HOLD": "1h", "RDMA.NODATA": "5m"}
 PATIENCE_S = 180
 WARNING, AVERAGE, HIGH = "2", "3", "4"
@@ -36,9 +38,11 @@ class Site:
             host.nvml, host.fabric = Nvml(host), Fabric(host)
             host.nvml.partition(host.nvml.uuids[1], (1, 0), (2, 0))
         self.twin.start("mlx4", flap="100/1m")
+        self.card, self.netdev = equip(self.polled)
         self.polled.start(*MIXED, flap="100/1m", lifespan=None, link_interval=None,
                           sample_interval="1s")
         wait_for(lambda: self.polled.column("rdmaPortInUtilization"), "two samples")
+        self.netdev.wait_readings(2)
         self.polled.nvml.wait_watching()
         self.polled.fabric.wait_analysed()
 
@@ -83,6 +87,10 @@ class Site:
             return sorted((problem["severity"], problem["name"]) for problem in found)
         wait_equal(open_problems, sorted((level, f"RDMA: {text}") for level, text in problems),
                    PATIENCE_S)
+
+    def last_word(self, port):
+        [item] = self.get("item", "lastvalue", search={"name": f"{port}: Notifications"})
+        return item["lastvalue"]
 
     def wait_polled(self, key, value):
         """Until two polls have seen it, so that the triggers have dealt with the first."""
@@ -182,6 +190,45 @@ def test_polls_alone_follow_gpus_and_the_fabric(site):
     site.expect_problems()
 
 
+def raised(host, notification):
+    trap = host.trapd.wait(notification)
+    return {"warning": WARNING, "critical": HIGH}[trap["rdmaEventSeverity"]], trap["rdmaEventText"]
+
+
+def test_a_stopped_agent_closes_no_problem_and_opens_no_silenced_one(site):
+    """With kinds of a device, a GPU, a cable and the host. A port's fault hides its device's."""
+    host, gpu = site.polled, site.polled.nvml.uuids[0]
+    Ctl(host).run("silence", "1h", "hfi1")
+    host.tree.link_down("hfi1_0/1")
+    card.set_link(site.card, (32, 8))
+    host.nvml.set(gpu, remap_failed=1)
+    host.agent.reload(expect_gpus=3, expect_up="absent")
+    problems = [raised(host, name) for name in (
+        "rdmaPcieFault", "rdmaGpuDegraded", "rdmaGpusMissing", "rdmaExpectedPortAbsent")]
+    problems.append((WARNING, host.fabric.slow_cable()))
+    site.expect_problems(*problems)
+    problems.append((HIGH, pull(host, "mlx5_2/1")))
+    site.expect_problems(*problems)
+    events = site.get("event", "name")
+
+    host.agent.stop()
+    if MODE == "agentx":  # else nothing answers, and Zabbix gets no value at all
+        site.wait_polled("rdma.answers", "0")
+    host.start()
+    site.wait_polled("rdma.answers", "3")
+    assert site.get("event", "name") == events
+
+    host.tree.link_up("hfi1_0/1")
+    host.tree.link_up("mlx5_2/1")
+    card.set_link(site.card, (32, 16))
+    host.nvml.set(gpu, remap_failed=0)
+    host.fabric.mend()
+    host.agent.reload(expect_gpus=None, expect_up=None)
+    wait_equal(host.alarms, [])
+    Ctl(host).run("unsilence")
+    site.expect_problems()
+
+
 def test_a_silenced_fault_opens_a_problem_only_after_the_silence(site):
     host = site.polled
     Ctl(host).run("silence", "1h", "hfi1")
@@ -205,6 +252,23 @@ def test_a_reset_closes_what_traps_have_opened(site):
     host.tree.link_up("mlx4_0/1")
     host.start().trapd.wait("rdmaAlarmsReset")
     site.expect_problems()
+
+
+def test_a_trap_after_the_poll_opens_no_second_problem(site):
+    problem = HIGH, pull(site.polled, "mlx4_0/1")
+    site.expect_problems(problem)
+    opened = site.get("event", "name", value=1)
+    pull(site.twin, "mlx4_0/1")
+    wait_for(lambda: site.last_word("mlx4_0/1").startswith("critical: "), "the trap")
+    time.sleep(10)  # for which a trap may open a problem
+    site.polled.tree.link_up("mlx4_0/1")
+    site.expect_problems()
+    assert site.get("event", "name", value=1) == opened
+
+    site.twin.agent.reload(health_disable="link")
+    wait_for(lambda: site.last_word("mlx4_0/1").startswith("no longer watched: "), "the clear")
+    site.twin.tree.link_up("mlx4_0/1")
+    site.twin.agent.reload(health_disable=None)
 
 
 def test_trap_and_poll_make_one_problem_and_a_lost_clear_leaves_none(site):
@@ -242,6 +306,6 @@ def test_other_trap_receivers_are_understood(site, prefix, values):
     trap = "".join(f"{prefix.format(arc=arc, name=name)}{value}\n"
                    for arc, name, value in zip((3, 4, 5), names, values))
     checked("grep", "-P", re.fullmatch(r'snmptrap\["(.*)"]', item["key_"])[1], input=trap)
-    script = site.zabbix.noc.write("trap.js", item["preprocessing"][0]["params"])
+    script = site.zabbix.noc.write("trap.js", item["preprocessing"][-1]["params"])
     assert checked(site.zabbix.debian / "usr/bin/zabbix_js", "-s", script, "-p", trap,
                    env=site.zabbix.debian.env).strip() == 'critical: a "b"'

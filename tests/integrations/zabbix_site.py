@@ -29,6 +29,7 @@ class Zabbix:
         self.token = None
         self._start_database()
         self._start_frontend()
+        self.release = int(self.call("apiinfo.version").split(".")[0])
         self.token = self.call("user.login", username="Admin", password="zabbix")
         # The stock host would have the server poll this machine's own Zabbix agent.
         self.call("host.delete", *(host["hostid"] for host in self.call("host.get")))
@@ -97,21 +98,23 @@ class Zabbix:
 
     def call(self, method, *values, **params):
         request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": values or params,
-                   "auth": self.token}
+                   **({"auth": self.token} if self.token else {})}
         answer = json.loads(fetch(f"{self.url}/api_jsonrpc.php", request))
         assert "result" in answer, answer
         return answer["result"]
 
     def import_template(self, text):
         everything = {"createMissing": True, "updateExisting": True}
-        parts = "groups", "templates", "items", "triggers", "graphs", "discoveryRules", "valueMaps"
+        parts = ("groups" if self.release < 7 else "template_groups", "templates", "items",
+                 "triggers", "graphs", "discoveryRules", "valueMaps")
         self.call("configuration.import", format="yaml", source=text,
                   rules=dict.fromkeys(parts, everything))
 
     def add_host(self, name, template, snmp_port, macros):
-        [found] = self.call("template.get", filter={"host": template}, selectGroups=["groupid"])
+        [found] = self.call("template.get", filter={"host": template})
+        [group] = self.call("hostgroup.get", filter={"name": "Linux servers"}, output=["groupid"])
         return self.call(
-            "host.create", host=name, groups=found["groups"],
+            "host.create", host=name, groups=[group],
             templates=[{"templateid": found["templateid"]}],
             macros=[{"macro": f"{{${key}}}", "value": value} for key, value in macros.items()],
             interfaces=[{"type": 2, "main": 1, "useip": 1, "ip": "127.0.0.1", "dns": "",

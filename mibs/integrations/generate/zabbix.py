@@ -8,12 +8,15 @@ from zabbix_items import (FAST, RARE, SLOW, TEMPLATE, discovery_rule, entity_pat
                           kind_pattern, of_alarm, or_reset, polled, step, tagged, trapped,
                           value_maps)
 from zabbix_rules import ENTITIES, RULES, SCALARS, Rule
-from zabbix_triggers import (LEVELS, NODATA, PRIORITIES, TRAP_HOLD, condition, pair, polled_fault,
-                             reference, trigger, while_listed)
+from zabbix_triggers import (ANSWERS_KEY, LEVELS, NO_SILENCES, NODATA, PRIORITIES, TRAP_HOLD,
+                             condition, lately, pair, polled_fault, reference, trigger,
+                             while_listed)
 
 GROUP = {"uuid": "36bff6c29af64692839d077febfc7079", "name": "Templates/Network devices"}
 COLOURS = ["1A7C11", "2774A4", "6C59DC", "A54F10"]
 ERROR_COLOURS = ["F63100", "F7941D", "611F27", "6C59DC", "FC6EA3"]
+
+FALSE = 2  # of TruthValue
 
 FABRIC_AGE = "{$RDMA.FABRIC.AGE}"
 MACROS = [
@@ -54,7 +57,8 @@ def _problems(mib: Mib, entity: str, subject: str, items: dict[str, Document],
         polled_bad = condition(polled_fault(entity, level, levels), items)
         triggers += pair(subject, level, items["last word"], items[reason],
                          while_listed(polled_bad, health, host_health),
-                         f"last({reference(items['unsilenced'])})={LEVELS[level]}")
+                         f"last({reference(items['unsilenced'])})={LEVELS[level]}",
+                         lately(items["unsilenced"], LEVELS[level]))
     if age := items.get("rdmaFabricDataAge"):
         triggers.append(trigger(
             f"{subject}: the dumps are old", "WARNING",
@@ -75,7 +79,8 @@ def _discovery(mib: Mib, rule: Rule, host_health: Document) -> Document:
     graphs = [_graph(f"{subject}: {title}", [items[column] for column in shown])
               for title, shown in rule.graphs.items()]
     if is_fabric:
-        items[reason] = of_alarm(mib, reason, macro, f"{subject}: Alarm text")
+        for column, title in (reason, "Alarm text"), ("rdmaAlarmSeverity", "Alarm severity"):
+            items[column] = of_alarm(mib, column, macro, f"{subject}: {title}")
     triggers = []
     if reason in items:
         items["trap"] = trapped(macro, f"{subject}: Notifications", entity_pattern(macro))
@@ -99,7 +104,8 @@ def _kind_alarm(mib: Mib, kind: Kind, name: str, pattern: str,
     return [trap, last_word, severity, text, silenced], [
         problem for level in levels for problem in
         pair(subject, level, last_word, text, f"last({reference(severity)})={LEVELS[level]}",
-             f"last({reference(silenced)})=2")]
+             f"last({reference(silenced)})={FALSE}",
+             f"{lately(severity, LEVELS[level])} and ({NO_SILENCES} or {lately(silenced, FALSE)})")]
 
 
 def _alarms_without_a_row(mib: Mib) -> tuple[list[Document], list[Document]]:
@@ -117,6 +123,15 @@ def _alarms_without_a_row(mib: Mib) -> tuple[list[Document], list[Document]]:
         items += its_items
         triggers += its_triggers
     return items, triggers
+
+
+def _answers(mib: Mib) -> Document:
+    """Tells an empty alarm table from that of an agent that has stopped while snmpd answers."""
+    return {**polled(mib["rdmaHealth"], "RDMA: The agent answers", FAST),
+            "uuid": identity(ANSWERS_KEY), "key": ANSWERS_KEY,
+            "description": "rdmaHealth, or 0 if snmpd answers without it.",
+            "preprocessing": [step("CHECK_NOT_SUPPORTED", error_handler="CUSTOM_VALUE",
+                                   error_handler_params="0")]}
 
 
 def _agent_triggers(scalars: dict[str, Document]) -> list[Document]:
@@ -137,11 +152,8 @@ def _agent_triggers(scalars: dict[str, Document]) -> list[Document]:
 def template_yaml(mib: Mib) -> str:
     scalars = {name: polled(mib[name], f"RDMA: {title}", delay)
                for name, (title, delay) in SCALARS.items()}
-    # An agent of release 0.1.0 has no silences.
-    scalars["rdmaSilenceCount"]["preprocessing"][0].update(error_handler="CUSTOM_VALUE",
-                                                           error_handler_params="0")
     items, triggers = _alarms_without_a_row(mib)
-    items += scalars.values()
+    items += [*scalars.values(), _answers(mib)]
     triggers += _agent_triggers(scalars)
     rules = [_discovery(mib, rule, scalars["rdmaHealth"]) for rule in RULES]
     rules += automatic_rules(mib)
