@@ -1,51 +1,19 @@
 """snmp_exporter and Prometheus."""
 
 import contextlib
-import json
-import os
 import re
-import urllib.parse
-from pathlib import Path
 
 import pytest
 import yaml
 
-from debian_packages import Packages
-from harness import Host, checked, checkout, run, wait_equal
+from harness import Host, checked, checkout, wait_equal
 from harness.mib import base_mibs
 from harness.nvml_standin import Nvml
 from noc import BUILT, SOURCE, Fabric, fetch
+from prometheus_site import start_prometheus
 
 pytestmark = pytest.mark.slow
 FLEET = ["mlx5", "mlx4", "hfi1", "rxe", "irdma"] + ["mlx4"] * 15
-
-
-@pytest.fixture(scope="module")
-def debian():
-    return Packages("prometheus", "prometheus-snmp-exporter")
-
-
-@pytest.fixture(scope="module")
-def exporter_root(debian):
-    """$SNMP_EXPORTER_ROOT may name another unpacked release, to test the other file format."""
-    return Path(os.environ.get("SNMP_EXPORTER_ROOT") or debian.root)
-
-
-@pytest.fixture(scope="module")
-def snmp_yml(exporter_root):
-    done = run(exporter_root / "usr/bin/prometheus-snmp-exporter", "--version")
-    version = re.search(r"version (\d+)\.(\d+)", done.stdout + done.stderr).groups()
-    is_old = tuple(map(int, version)) < (0, 23)
-    return BUILT / "prometheus" / ("snmp-before-0.23.yml" if is_old else "snmp.yml")
-
-
-@pytest.fixture
-def exporter(noc, exporter_root, snmp_yml):
-    address = noc.port()
-    process = noc.start("exporter", exporter_root / "usr/bin/prometheus-snmp-exporter",
-                        f"--config.file={snmp_yml}", f"--web.listen-address={address}")
-    process.wait_until(lambda: fetch(f"http://{address}/metrics"), "the exporter")
-    return address
 
 
 def is_own_index(metric):
@@ -73,14 +41,14 @@ def scrape(exporter, host, module="rdma"):
     return series
 
 
-def test_rules(debian):
-    checked(debian / "usr/bin/promtool", "test", "rules", SOURCE / "prometheus/alerts-test.yml")
+def test_rules(prometheus):
+    checked(prometheus / "usr/bin/promtool", "test", "rules", SOURCE / "prometheus/alerts-test.yml")
 
 
-def test_both_ready_files_are_what_the_generator_makes(exporter_root, debian, tmp_path):
+def test_both_ready_files_are_what_the_generator_makes(exporter_root, prometheus, tmp_path):
     checked(exporter_root / "usr/bin/prometheus-snmp-generator", "generate",
             "-o", tmp_path / "snmp.yml", cwd=BUILT / "prometheus",
-            env={**debian.env, "MIBDIRS": f"{base_mibs()}:{checkout.BUILD / 'mibs'}"})
+            env={**prometheus.env, "MIBDIRS": f"{base_mibs()}:{checkout.BUILD / 'mibs'}"})
     for name in "snmp.yml", "snmp-before-0.23.yml":
         assert modules(BUILT / "prometheus" / name) == modules(tmp_path / "snmp.yml")
 
@@ -128,28 +96,11 @@ def test_gpus_and_fabric_links_have_names(exporter, host):
     assert sum(pairs for _, pairs in series["rdmaFabricFaultPairs"]) == 24
 
 
-def start_prometheus(noc, debian, exporter, hosts):
-    """With the shipped example, made quick. Return a function that evaluates a query."""
-    config = yaml.safe_load((BUILT / "prometheus/prometheus.yml").read_text())
-    config["global"] = {"scrape_interval": "5s", "evaluation_interval": "1s"}
-    config["rule_files"] = [str(SOURCE / "prometheus/alerts.yml")]
-    config["scrape_configs"][0]["relabel_configs"][-1]["replacement"] = str(exporter)
-    noc.write("rdma-hosts.yml", yaml.dump([{"targets": [str(h.snmpd.address) for h in hosts]}]))
-    address = noc.port()
-    process = noc.start(
-        "prometheus", debian / "usr/bin/prometheus", f"--web.listen-address={address}",
-        f"--config.file={noc.write('prometheus.yml', yaml.dump(config))}",
-        f"--storage.tsdb.path={noc.folder / 'data'}")
-    process.wait_until(lambda: fetch(f"http://{address}/-/ready"), "Prometheus")
-    return lambda path, **query: json.loads(fetch(
-        f"http://{address}/api/v1/{path}?{urllib.parse.urlencode(query)}"))["data"]
-
-
-def test_one_pulled_link_among_twenty_hosts_fires_one_alert(noc, debian, exporter, mib):
+def test_one_pulled_link_among_twenty_hosts_fires_one_alert(noc, prometheus, exporter, mib):
     with contextlib.ExitStack() as stack:
         hosts = [stack.enter_context(Host(mib)).start(
             name, lifespan=None, link_interval=None, sample_interval=None) for name in FLEET]
-        api = start_prometheus(noc, debian, exporter, hosts)
+        api = start_prometheus(noc, prometheus, exporter, hosts)
 
         def alerts():
             return [(a["labels"]["alertname"], a["labels"]["instance"], a["labels"]["severity"],

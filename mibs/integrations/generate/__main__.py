@@ -5,11 +5,15 @@ from pathlib import Path
 
 import alerts
 import exporter
+import grafana
 import smi
 import snmptt
 import zabbix
 
 FILES = {
+    "grafana/fabric.json": grafana.fabric_json,
+    "grafana/fleet.json": grafana.fleet_json,
+    "grafana/host.json": grafana.host_json,
     "prometheus/alerts.yml": alerts.alerts_yml,
     "prometheus/generator.yml.in": exporter.generator_yml,
     "prometheus/snmp.yml.in": exporter.snmp_yml,
