@@ -198,6 +198,7 @@ def raised(host, notification):
 def test_a_stopped_agent_closes_no_problem_and_opens_no_silenced_one(site):
     """With kinds of a device, a GPU, a cable and the host. A port's fault hides its device's."""
     host, gpu = site.polled, site.polled.nvml.uuids[0]
+    earlier = len(site.get("event", "name"))
     Ctl(host).run("silence", "1h", "hfi1")
     host.tree.link_down("hfi1_0/1")
     card.set_link(site.card, (32, 8))
@@ -217,6 +218,7 @@ def test_a_stopped_agent_closes_no_problem_and_opens_no_silenced_one(site):
     host.start()
     site.wait_polled("rdma.answers", "3")
     assert site.get("event", "name") == events
+    assert len(events) == earlier + len(problems)
 
     host.tree.link_up("hfi1_0/1")
     host.tree.link_up("mlx5_2/1")
@@ -232,7 +234,6 @@ def test_a_stopped_agent_closes_no_problem_and_opens_no_silenced_one(site):
 def test_a_silenced_fault_opens_a_problem_only_after_the_silence(site):
     host = site.polled
     Ctl(host).run("silence", "1h", "hfi1")
-    site.wait_polled("rdmaSilenceCount", "1")
     host.tree.link_down("hfi1_0/1")
     other = HIGH, pull(host, "mlx5_1/1")
     site.wait_polled('rdmaPortHealth["hfi1_0/1"]', "3")

@@ -8,7 +8,7 @@ from zabbix_items import (FAST, RARE, SLOW, TEMPLATE, discovery_rule, entity_pat
                           kind_pattern, of_alarm, or_reset, polled, step, tagged, trapped,
                           value_maps)
 from zabbix_rules import ENTITIES, RULES, SCALARS, Rule
-from zabbix_triggers import (ANSWERS_KEY, LEVELS, NO_SILENCES, NODATA, PRIORITIES, TRAP_HOLD,
+from zabbix_triggers import (ANSWERS_KEY, KNOWS_NO_SILENCES, LEVELS, NODATA, PRIORITIES, TRAP_HOLD,
                              condition, lately, pair, polled_fault, reference, trigger,
                              while_listed)
 
@@ -105,7 +105,8 @@ def _kind_alarm(mib: Mib, kind: Kind, name: str, pattern: str,
         problem for level in levels for problem in
         pair(subject, level, last_word, text, f"last({reference(severity)})={LEVELS[level]}",
              f"last({reference(silenced)})={FALSE}",
-             f"{lately(severity, LEVELS[level])} and ({NO_SILENCES} or {lately(silenced, FALSE)})")]
+             f"{lately(severity, LEVELS[level])}"
+             f" and ({KNOWS_NO_SILENCES} or {lately(silenced, FALSE)})")]
 
 
 def _alarms_without_a_row(mib: Mib) -> tuple[list[Document], list[Document]]:

@@ -7,8 +7,8 @@ TRAP_HOLD, NODATA = "{$RDMA.TRAP.HOLD}", "{$RDMA.NODATA}"
 PRIORITIES = {"critical": "HIGH", "unknown": "AVERAGE", "warning": "WARNING"}
 LEVELS = {"warning": 2, "critical": 3, "unknown": 4}  # of RdmaHealthLevel
 
-# By count(), which unlike last() takes an item without values: release 0.1.0 has no silences.
-NO_SILENCES = f'count(/{TEMPLATE}/rdmaSilenceCount,#1,"gt","0")=0'
+# An agent of release 0.1.0. A count of 0 would not do: a poll may see a fault before its silence.
+KNOWS_NO_SILENCES = f"count(/{TEMPLATE}/rdmaSilenceCount,#1)=0"
 # One poll more than lately() looks at, as the items of a poll come in any order.
 ANSWERS_KEY = "rdma.answers"
 AGENT_ANSWERS = f'count(/{TEMPLATE}/{ANSWERS_KEY},#3,"eq","0")=0'
@@ -87,7 +87,7 @@ def pair(subject: str, level: str, trap: Document, reason: Document,
     """
     priority = PRIORITIES[level]
     polled = (f"length(last({reference(reason)}))>0 and ({polled_bad})"
-              f" and ({NO_SILENCES} or {unsilenced})")
+              f" and ({KNOWS_NO_SILENCES} or {unsilenced})")
     left_the_table = f"not ({listed}) and {AGENT_ANSWERS}"
 
     def raised_within(period: str) -> str:
