@@ -1,4 +1,4 @@
-AC_INIT([rdma-snmp], [0.1.0])
+AC_INIT([rdma-snmp], [0.2.0])
 AC_CONFIG_SRCDIR([src/base/log.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_HEADERS([config.h])
@@ -23,28 +23,35 @@ AS_IF([test -z "$PKG_CONFIG"],
 
 dnl REQUIRE_MODULE(VARIABLE, MODULE, DEBIAN-PACKAGE)
 AC_DEFUN([REQUIRE_MODULE], [PKG_CHECK_MODULES([$1], [$2], [],
-	[AC_MSG_ERROR([$2 is missing; install the Debian package $3])])])
+	[AC_MSG_ERROR([$2 is needed; install the Debian package $3])])])
 
+dnl The least versions are those of Enterprise Linux 8. The RPM spec states them too.
 dnl Not by pkg-config: net-snmp's adds snmpd's own MIB modules and Perl, megabytes on every node.
 AC_CHECK_LIB([netsnmpagent], [init_agent], [AC_SUBST([NETSNMP_LIBS], ["-lnetsnmpagent -lnetsnmp"])],
 	[AC_MSG_ERROR([net-snmp's agent library is missing; install the Debian package libsnmp-dev])],
 	[-lnetsnmp])
+dnl Its headers have no version to compare; this name came with 5.8.
+AC_CHECK_DECL([NETSNMP_USMAUTH_HMAC192SHA256], [],
+	[AC_MSG_ERROR([net-snmp >= 5.8 is needed; install the Debian package libsnmp-dev])],
+	[#include <net-snmp/net-snmp-config.h>
+	#include <net-snmp/net-snmp-includes.h>])
 AC_SEARCH_LIBS([dlopen], [dl])
-REQUIRE_MODULE([PCRE2], [libpcre2-8], [libpcre2-dev])
-REQUIRE_MODULE([MNL], [libmnl], [libmnl-dev])
-REQUIRE_MODULE([JSON], [json-c], [libjson-c-dev])
+REQUIRE_MODULE([PCRE2], [libpcre2-8 >= 10.32], [libpcre2-dev])
+REQUIRE_MODULE([MNL], [libmnl >= 1.0.4], [libmnl-dev])
+REQUIRE_MODULE([JSON], [json-c >= 0.13.1], [libjson-c-dev])
 
 AC_ARG_WITH([live],
 	[AS_HELP_STRING([--without-live], [build rdma-fabric without --live and the libraries for it])])
 have_live=no
 AS_IF([test "$with_live" != no],
-	[PKG_CHECK_MODULES([IBNETDISC], [libibnetdisc libibmad libibumad], [have_live=yes],
+	[PKG_CHECK_MODULES([IBNETDISC], [libibnetdisc >= 5.0.28 libibmad >= 5.3.28 libibumad >= 3.1.28],
+		[have_live=yes],
 		[live_hint="install the Debian packages libibnetdisc-dev, libibmad-dev and libibumad-dev"
 		AS_IF([test "$with_live" = yes], [AC_MSG_ERROR([--with-live: $live_hint])])
 		AC_MSG_WARN([rdma-fabric will lack --live; for that, $live_hint])])])
 AM_CONDITIONAL([HAVE_LIVE], [test "$have_live" = yes])
 
-PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no
+PKG_CHECK_MODULES([CHECK], [check >= 0.12], [have_check=yes], [have_check=no
 	AC_MSG_WARN([Check is missing, so "make check" will fail; install the Debian package check])])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 

@@ -19,7 +19,7 @@ from harness import Process, checked, checkout, need, run, wait_for
 CACHE = Path("/var/cache/rdma-snmp")
 BASE = ["systemd", "systemd-sysv", "dbus", "sudo"]
 # Fetched beforehand but not installed, so that apt works in the root as if it had a network.
-FOR_NODE = ["snmpd", "snmp", "procps"]
+FOR_NODE = ["snmpd", "snmp", "procps", "rpm"]
 LONG_S = 1200  # for a build or a download
 USER = "admin"
 ENVIRONMENT = ["PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin", "LC_ALL=C.UTF-8",
@@ -155,3 +155,21 @@ class Machine:
 
     def wait_journal(self, text):
         wait_for(lambda: text in self.sh("journalctl --unit=rdma-snmpd"), f"{text!r} logged")
+
+
+def code_blocks(page, heading):
+    """The language and the text of each block in that section of the manual."""
+    section = (checkout.SOURCE / page).read_text().split(f"## {heading}\n")[1].split("\n## ")[0]
+    return re.findall(r"^```(\w*)\n(.*?)^```", section, re.M | re.S)
+
+
+def command_blocks(page, heading):
+    return [text.splitlines() for language, text in code_blocks(page, heading) if language == "sh"]
+
+
+def follow(machine, commands):
+    """Type the commands. A person is slower, so the walk that ends them may be repeated."""
+    for command in commands[:-1]:
+        machine.sh(command, USER, answers="y\n")
+    version = machine.sh("rdma-snmpd --version").split()[1]
+    wait_for(lambda: f'STRING: "{version}"' in machine.attempt(commands[-1], USER).stdout, "a walk")

@@ -1,22 +1,19 @@
 """The Debian package, built and installed by the README's own commands on clean machines."""
 
+import json
 import re
 import shutil
 
 import pytest
 
-from debian_root import LONG_S, USER, Machine, pristine_root
-from harness import checked, checkout, need, wait_equal, wait_for
+from debian_root import LONG_S, USER, Machine, code_blocks, command_blocks, follow, pristine_root
+from harness import Tree, checked, checkout, need, run, wait_equal, wait_for
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("debian")]
 
 DROP_IN = "/etc/snmp/snmpd.conf.d/rdma-snmp.conf"
 SETTINGS = "/etc/rdma-snmp.conf"
-
-
-def command_blocks(page, heading):
-    section = (checkout.SOURCE / page).read_text().split(f"## {heading}\n")[1].split("\n## ")[0]
-    return [block.splitlines() for block in re.findall(r"^```sh\n(.*?)^```", section, re.M | re.S)]
+FIRST_RELEASE = "52ed347e46291115442ecb8aa9ac09a523e1f8ac"  # 0.1.0
 
 
 @pytest.fixture(scope="module")
@@ -27,15 +24,35 @@ def readme():
 
 
 @pytest.fixture(scope="module")
-def package(readme, repository, tmp_path_factory):
-    with Machine(pristine_root()) as builder:
-        checked("git", "clone", repository, builder.home / "rdma-snmp")
-        builder.sh(f"chown -R {USER}: /home/{USER}")
-        for command in readme[0]:
-            # "make distcheck" runs the unit tests.
-            builder.sh(f"cd rdma-snmp; export DEB_BUILD_OPTIONS=nocheck; {command}", USER)
-        [built] = builder.home.glob("rdma-snmp/build-deb/rdma-snmp_*.deb")
-        return shutil.copy(built, tmp_path_factory.mktemp("deb"))
+def builder():
+    with Machine(pristine_root()) as machine:
+        yield machine
+
+
+def build_package(builder, folder, commands, options):
+    builder.sh(f"chown -R {USER}: /home/{USER}")
+    for command in commands:
+        builder.sh(f"cd {folder}; export DEB_BUILD_OPTIONS='{options}'; {command}", USER)
+    [built] = builder.home.glob(f"{folder}/build-deb/rdma-snmp_*.deb")
+    return built
+
+
+@pytest.fixture(scope="module")
+def package(builder, readme, repository):
+    checked("git", "clone", repository, builder.home / "rdma-snmp")
+    # "make distcheck" runs the unit tests.
+    return build_package(builder, "rdma-snmp", readme[0], "nocheck")
+
+
+@pytest.fixture(scope="module")
+def first_package(builder):
+    need("git")
+    archive = builder.home / "first.tar"
+    if run("git", "archive", "--prefix=first/", f"--output={archive}", FIRST_RELEASE,
+           cwd=checkout.SOURCE).returncode:
+        pytest.skip(f"git lacks the commit of release 0.1.0, {FIRST_RELEASE}")
+    checked("tar", "-xf", archive, "-C", builder.home)
+    return build_package(builder, "first", ["scripts/build-deb"], "nocheck noopt")
 
 
 def test_lintian_finds_no_errors(package):
@@ -51,7 +68,8 @@ def test_the_package_has_every_part(package):
         man8/rdma-snmpd.8.gz man1/rdma-snmpctl.1.gz man1/rdma-fabric.1.gz man5/rdma-snmp.conf.5.gz
         completions/rdma-snmpd completions/rdma-snmpctl completions/rdma-fabric
         system/rdma-snmpd.service system/rdma-fabric-save.service system/rdma-fabric-save.timer
-        rdma-snmp/systemd/gpu.conf rdma-snmp/zabbix/template.yaml docs/install.md
+        rdma-snmp/systemd/gpu.conf rdma-snmp/systemd/listen.conf rdma-snmp/zabbix/template.yaml
+        rdma-snmp/slurm/health-check etc/rdma-snmp.conf.d/ docs/install.md
     """.split():
         assert f"/{part}\n" in listing
     assert set(checked("dpkg-deb", "--info", package, "conffiles").split()) == {SETTINGS, DROP_IN}
@@ -69,6 +87,14 @@ class Node:
 
     def ports(self):
         return set(re.findall(r'^(\S+) = STRING: "(mlx\w+/\d)"$', self.walk(), re.M))
+
+    def health(self):
+        ports = json.loads(self.sh("rdma-snmpctl status --json"))["ports"]
+        return {port["name"]: port["health"] for port in ports}
+
+    def alarms(self):
+        alarms = json.loads(self.sh("rdma-snmpctl alarms --json"))["alarms"]
+        return [(alarm["id"], alarm["kind"], alarm["entity"]) for alarm in alarms]
 
     def listeners(self):
         tables = "/proc/net/tcp /proc/net/tcp6 /proc/net/udp /proc/net/udp6"
@@ -105,7 +131,8 @@ class Node:
 
     def serves_ports(self):
         checked(checkout.SOURCE / "fixtures/unpack", "mlx4", self.machine.root / "srv/sys")
-        self.sh(f"echo 'sysfs /srv/sys' >> {SETTINGS}; systemctl restart rdma-snmpd")
+        self.sh(f"printf '%s\\n' 'sysfs /srv/sys' 'descriptor-budget 2000' >> {SETTINGS};"
+                "systemctl restart rdma-snmpd")
         wait_equal(lambda: {name for _, name in self.ports()}, {"mlx4_0/1", "mlx4_0/2"})
 
     def upgrade_keeps_settings_and_indexes(self):
@@ -133,7 +160,8 @@ def check_confinement(machine):
     status = dict(re.findall(r"^(\w+):\s+(\S+)", machine.sh(f"cat /proc/{pid}/status"), re.M))
     assert status["Uid"] == machine.sh("id -u rdma-snmp") != "0"
     assert (int(status["CapBnd"], 16), status["NoNewPrivs"], status["Seccomp"]) == (0, "1", "2")
-    assert re.search(r"open files\s+8448", machine.sh(f"cat /proc/{pid}/limits"))
+    # The budget and a reserve of 256. The default one fits in systemd's limit of 1024.
+    assert re.search(r"open files\s+2256", machine.sh(f"cat /proc/{pid}/limits"))
     boot_id = machine.sh(f"nsenter --mount --target={pid} cat /proc/sys/kernel/random/boot_id")
     assert boot_id in machine.sh("cat /var/lib/rdma-snmp/state")
 
@@ -196,18 +224,62 @@ def test_life_of_a_node(package, readme):
         node.purge_leaves_nothing()
 
 
-def follow(machine, commands):
-    """Type the commands. A person is slower, so the walk that ends them may be repeated."""
-    for command in commands[:-1]:
-        machine.sh(command, USER, answers="y\n")
-    version = machine.sh("rdma-snmpd --version").split()[1]
-    wait_for(lambda: f'STRING: "{version}"' in machine.attempt(commands[-1], USER).stdout, "a walk")
-
-
 def test_the_readme_on_a_node_without_snmpd(package, readme):
     with Machine(pristine_root()) as machine:
         shutil.copy(package, machine.home)
         follow(machine, readme[1])
+
+
+def test_the_manual_on_a_node_that_listens(package):
+    (_, access), (_, settings), (_, commands) = code_blocks("docs/standalone.md", "Setting it up")
+    with Machine(pristine_root()) as machine:
+        shutil.copy(package, machine.home)
+        machine.sh("sudo apt install --yes --no-install-recommends snmp ./rdma-snmp_*.deb", USER)
+        assert not (machine.root / "usr/sbin/snmpd").exists()
+        machine.sh("cat > /etc/rdma-snmp.snmp", answers=access)
+        machine.sh(f"cat >> {SETTINGS}", answers=settings)
+        # The doctor finds no RDMA device here, and fails for that.
+        *steps, doctor = commands.splitlines()
+        follow(machine, [*steps, "snmpwalk -v3 -l priv -u noc -a SHA-256 -A 'poll auth phrase'"
+                                 " -x AES -X 'poll priv phrase' localhost .1.3.6.1.4.1"])
+        assert "161" in machine.attempt(doctor, USER).stdout
+
+
+def test_an_upgrade_from_the_first_release_and_back(first_package, package, readme):
+    upgrade, go_back = command_blocks("docs/install.md", "Upgrading from 0.1.0")
+    with Machine(pristine_root()) as machine:
+        shutil.copy(first_package, machine.home)
+        follow(machine, readme[1])
+        node, tree = Node(machine, readme[1]), Tree(machine.root / "srv/sys")
+        # Found in this order, they get other indexes than a fresh start would give them.
+        tree.unpack("rxe")
+        machine.sh(f"printf '%s\\n' 'sysfs /srv/sys' 'flap 9/1m' >> {SETTINGS};"
+                   "systemctl restart rdma-snmpd")
+        wait_for(lambda: "rxe0/1" in node.walk(), "the first device")
+        tree.unpack("mlx4")
+        wait_equal(node.health, {"rxe0/1": "ok", "mlx4_0/1": "ok", "mlx4_0/2": "ok"})
+        tree.link_down("mlx4_0/2")
+        wait_for(node.alarms, "an alarm")
+
+        def kept():
+            return node.ports(), node.alarms(), machine.sh(f"cat {SETTINGS} {DROP_IN}")
+
+        before, snmpd = kept(), machine.unit("MainPID", "snmpd")
+        shutil.copy(package, machine.home)
+        follow(machine, [*upgrade, node.walk_command])
+        assert "0.1.0" not in machine.sh("rdma-snmpd --version")
+        wait_equal(node.health, {"rxe0/1": "ok", "mlx4_0/1": "ok", "mlx4_0/2": "critical"})
+        assert kept() == before
+        # Only 0.1.0 depends on it.
+        machine.sh("apt-mark auto snmpd; apt-get autoremove --yes")
+        assert machine.unit("MainPID", "snmpd") == snmpd
+        tree.link_up("mlx4_0/2")
+        wait_equal(node.alarms, [])
+
+        follow(machine, [*go_back, node.walk_command])
+        assert "0.1.0" in machine.sh("rdma-snmpd --version")
+        machine.wait_journal("indexes and alarms start afresh")
+        wait_equal(node.health, {"rxe0/1": "ok", "mlx4_0/1": "ok", "mlx4_0/2": "ok"})
 
 
 def test_the_steps_after_make_install(readme):

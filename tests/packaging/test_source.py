@@ -1,4 +1,4 @@
-"""Installing from a clone and from the tarball, "make distcheck", and the RPM spec."""
+"""Installing from a clone and from the tarball, "make distcheck", and the RPM."""
 
 import os
 import re
@@ -7,13 +7,19 @@ from pathlib import Path
 
 import pytest
 
-from debian_root import LONG_S
-from harness import Host, Mib, checked, need, run
+from debian_root import LONG_S, Machine, command_blocks, follow, pristine_root
+from harness import Host, Mib, checked, checkout, need, run, wait_equal
 from harness.mib import format_oid
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("source")]
 
 PROGRAMS = ["sbin/rdma-snmpd", "bin/rdma-snmpctl", "bin/rdma-fabric"]
+# Stand-ins for systemd's. A scriptlet's $1 is how many versions will be installed after it.
+SYSTEMD_MACROS = {
+    "systemd_post()": "if [ $1 = 1 ]; then systemctl preset %*; fi",
+    "systemd_preun()": "if [ $1 = 0 ]; then systemctl disable --now %*; fi",
+    "systemd_postun_with_restart()": "if [ $1 != 0 ]; then systemctl try-restart %*; fi",
+}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -125,6 +131,13 @@ def test_configure_names_the_missing_package(tarball, tmp_path, program, module,
     assert (done.returncode == 0) == (module in ("libibnetdisc", "check"))
 
 
+def test_configure_refuses_a_library_that_is_too_old(tarball, tmp_path):
+    sh(f"tar -xf {tarball} --strip-components=1", tmp_path)
+    (tmp_path / "json-c.pc").write_text("Name: json-c\nDescription: old\nVersion: 0.12.1\n")
+    done = run("./configure", "-q", f"PKG_CONFIG_PATH={tmp_path}", cwd=tmp_path)
+    assert done.returncode and "json-c >= 0.13.1 is needed" in done.stderr
+
+
 @pytest.mark.parametrize("missing", ["g?cc|clang", "g?make"])
 def test_configure_names_the_package_of_the_tools(tarball, tmp_path, missing):
     sh(f"tar -xf {tarball} --strip-components=1; mkdir bin", tmp_path)
@@ -149,13 +162,68 @@ def test_the_unit_scores_well(clone, tmp_path):
     assert float(re.search(r"exposure level for \S+ (\d+\.\d)", report)[1]) <= 2.0, report
 
 
-def test_the_rpm_builds(tarball, tmp_path):
+def test_the_spec_asks_for_the_versions_that_configure_does():
+    configure = (checkout.SOURCE / "configure.ac").read_text()
+    spec = (checkout.SOURCE / "subagent/packaging/rdma-snmp.spec.in").read_text()
+    needed = dict(re.findall(r"([\w-]+) >= ([\d.]+)", configure))
+    del needed["fuse3"]  # for the system tests, which the RPM's build doesn't run
+    stated = re.findall(r"^BuildRequires: +(?:pkgconfig\()?(\S+?)(?:\)|-devel) >= (?:\d:)?(\S+)",
+                        spec, re.M)
+    assert dict(stated) == needed != {}
+
+
+@pytest.fixture(scope="module")
+def rpm(tarball, tmp_path_factory):
     """Debian's rpmbuild can't see the build dependencies, and lacks systemd's macros."""
     need("rpmbuild")
-    checked("rpmbuild", "-tb", "--nodeps", "--nocheck", f"--define=_topdir {tmp_path}",
-            f"--define=_dbpath {tmp_path}/db", "--define=optflags -O0", tarball, timeout=LONG_S)
-    [package] = tmp_path.glob("RPMS/*/rdma-snmp-[0-9]*.rpm")
-    query = ["rpm", f"--dbpath={tmp_path}/db", "--query", "--package", package]
+    top = tmp_path_factory.mktemp("rpm")
+    macros = {"_topdir": top, "_dbpath": top / "db", "optflags": "-O0", **SYSTEMD_MACROS}
+    checked("rpmbuild", "-tb", "--nodeps", "--nocheck", tarball,
+            *(f"--define={name} {body}" for name, body in macros.items()), timeout=LONG_S)
+    [package] = top.glob("RPMS/*/rdma-snmp-[0-9]*.rpm")
+    return package
+
+
+def test_the_rpm_has_its_parts(rpm, tmp_path):
+    query = ["rpm", f"--dbpath={tmp_path}", "--query", "--package", rpm]
     assert {f"/usr/{program}" for program in PROGRAMS} < set(checked(*query, "--list").split())
     assert checked(*query, "--configfiles").split() == [
         "/etc/rdma-snmp.conf", "/etc/snmp/snmpd.conf.d/rdma-snmp.conf"]
+    assert checked(*query, "--recommends").split() == ["net-snmp"]
+
+
+def test_the_rpms_scriptlets(rpm):
+    """On Debian, whose libraries rpm knows nothing of."""
+    with Machine(pristine_root()) as machine:
+        machine.sh("apt-get install --yes snmpd snmp procps rpm libjson-c5 libmnl0;"
+                   "systemctl start snmpd")
+        wait_equal(lambda: machine.attempt("stat -c %a /var/agentx").stdout, "700\n")
+        shutil.copy(rpm, machine.root / "root")
+        # As on Enterprise Linux, a new service is off until the operator enables it.
+        machine.sh("mkdir /etc/systemd/system-preset;"
+                   "echo 'disable *' > /etc/systemd/system-preset/99-default.preset")
+
+        def run_rpm(arguments):
+            done = machine.attempt(f"rpm --force-debian --nodeps {arguments}")
+            assert done.returncode == 0 and "scriptlet" not in done.stderr, done.stderr
+
+        run_rpm(f"--install {rpm.name}")
+        assert machine.sh("id -gn rdma-snmp; stat -c %a /var/agentx") == "rdma-snmp\n755"
+        assert machine.unit("UnitFileState") == "disabled"
+        machine.sh("sed -i 's/^#view/view/' /etc/snmp/snmpd.conf.d/rdma-snmp.conf")
+        follow(machine, [*command_blocks("docs/install.md", "RPM")[1],
+                         command_blocks("README.md", "Install")[1][-1]])
+
+        pid = machine.unit("MainPID")
+        machine.sh("echo 'lifespan 2s' >> /etc/rdma-snmp.conf")
+        run_rpm(f"--upgrade --replacepkgs {rpm.name}")
+        assert machine.unit("MainPID") not in ("0", pid)
+        assert machine.unit("UnitFileState") == "enabled"
+        assert machine.sh("tail -n 1 /etc/rdma-snmp.conf") == "lifespan 2s"
+
+        machine.sh("systemctl enable --now rdma-fabric-save.timer")
+        run_rpm("--erase rdma-snmp")
+        assert machine.attempt("pgrep -u rdma-snmp").returncode == 1
+        assert machine.unit("ActiveState", "rdma-fabric-save.timer") == "inactive"
+        assert machine.sh("find /etc/systemd /usr -iname '*rdma-*'") == ""
+        machine.sh("test -s /var/lib/rdma-snmp/state -a -s /etc/rdma-snmp.conf.rpmsave")
