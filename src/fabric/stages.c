@@ -185,7 +185,7 @@ static bool split_stage(struct tracer *tracer, const struct pair *pairs, size_t 
 {
 	struct stage *stage = &tracer->stage;
 
-	for (const struct pair *pair = pairs; pair < pairs + count; pair++) {
+	FOR_EACH (pair, pairs, count) {
 		uint32_t source = fabric_lid_owner(tracer->fabric, pair->source);
 		uint32_t target = fabric_lid_owner(tracer->fabric, pair->destination);
 		size_t start = stage->path_starts[stage->flow_count];

@@ -216,8 +216,7 @@ struct breach port_errors_breach(const struct port_errors *port)
 	if (flap.window && losses >= flap.count)
 		return (struct breach){ HEALTH_CRITICAL, true, SWITCH_LINK_DOWNS, losses, flap };
 	for (enum switch_counter i = SWITCH_FIRST_ERROR; i < SWITCH_COUNTERS; i++) {
-		for (const struct threshold *rule = all->rules; rule < all->rules + all->count;
-		     rule++) {
+		FOR_EACH (rule, all->rules, all->count) {
 			if (rule->severity <= worst.severity || !applies(port, rule, i))
 				continue;
 			uint64_t rise = rise_within(port, i, rule->limit.window, window_sum);
@@ -248,7 +247,7 @@ enum recovery port_errors_recovery(const struct port_errors *port, enum switch_c
 
 	if (counter == SWITCH_LINK_DOWNS && port->settings->flap.window)
 		worst = recovery_within(port, counter, port->settings->flap.window, 0);
-	for (const struct threshold *rule = all->rules; rule < all->rules + all->count; rule++) {
+	FOR_EACH (rule, all->rules, all->count) {
 		if (!applies(port, rule, counter))
 			continue;
 		/* Between half the limit and the limit an alarm stays, so that it doesn't chatter.
