@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from harness import wait_for
+from harness import wait_equal, wait_for
 from harness.ctl import Ctl
 from harness.nvml_standin import Nvml
 
@@ -65,10 +65,27 @@ def test_a_like_host_that_starts_with_a_fault_names_it(host, spoil, words):
 
 def test_a_like_host_that_lacks_a_gpu_says_so(host):
     nvml = Nvml(host).start("rxe")
-    assert "expect-gpus 2\n" in take_baseline(host).stdout
+    line = take_baseline(host).stdout.splitlines()[-1]
+    assert line == "expect-gpus 2 0000:1b:00.0,0000:1c:00.0"
     nvml.remove(nvml.uuids[1])
     nvml.start()
-    wait_for(lambda: any("1 of 2 GPUs" in text for text in alarm_texts(host)), "the alarm")
+    short = "the host has 1 of 2 GPUs that expect-gpus asks for{}; check the kernel log and lspci"
+    wait_equal(lambda: alarm_texts(host), [short.format(", and none is at 0000:1c:00.0")])
+
+    # On a host that has its GPUs in other slots, the addresses say nothing.
+    (host.folder / "baseline.conf").write_text("expect-gpus 2 0000:aa:00.0 0000:ab:00.0")
+    host.agent.reload()
+    wait_equal(lambda: alarm_texts(host), [short.format("")])
+    (host.folder / "baseline.conf").write_text("expect-gpus 1 0000:aa:00.0")
+    host.agent.reload()
+    wait_equal(lambda: alarm_texts(host), [])
+
+
+@pytest.mark.parametrize("value, message", [
+    ("2 0000:1b:00.0", "all 2 GPUs"), ("1 1b:00", "not a PCI address"), ("", "expect-gpus")])
+def test_a_wrong_list_of_gpus_is_refused(host, value, message):
+    done = host.agent.run("--check-config", "--config=/dev/null", f"--expect-gpus={value}")
+    assert done.returncode == 2 and message in done.stderr
 
 
 @pytest.mark.parametrize("version, is_kept", [

@@ -11,7 +11,7 @@
 #include "control/protocol.h"
 #include "view/json_put.h"
 
-#define VALUE_SIZE (4 * ENTITY_SIZE + 2 * NAME_SIZE)
+#define VALUE_SIZE 4096
 
 struct quoted_pattern {
 	char text[4 * ENTITY_SIZE + 4];
@@ -120,10 +120,18 @@ static void add_firmware(json_object *status, json_object *device, json_object *
 
 static void add_gpus(const struct settings *settings, json_object *status, json_object *out)
 {
-	uint64_t found = number_of(status, "gpus_found");
+	uint64_t found = number_of(status, "gpus_found"), located = 0;
+	char addresses[MAX_GPUS * PCI_ADDRESS_SIZE] = "";
+	json_object *gpu;
 
+	/* So that the alarm on a missing GPU names it. */
+	FOR_EACH_ROW (gpu, status, "gpus")
+		if (*text_of(gpu, "pci_address"))
+			TEXT_APPEND(addresses, "%c%s", located++ ? ',' : ' ',
+				    text_of(gpu, "pci_address"));
 	if (found)
-		add_line(out, "settings", "expect-gpus %" PRIu64, found);
+		add_line(out, "settings", "expect-gpus %" PRIu64 "%s", found,
+			 located == found ? addresses : "");
 	else if (settings->gpu && !member_of(status, "gpus_found"))
 		add_line(out, "warnings", "the GPUs can't be counted now, so none is expected");
 }
