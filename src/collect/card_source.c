@@ -174,6 +174,7 @@ static void report(void *self, struct snapshot *snapshot)
 	const struct card_state *state = self;
 
 	cards_report(state->cards, &snapshot->cards);
+	cards_report_unread(state->cards, &snapshot->unknown);
 	snapshot->read_errors += state->read_errors;
 }
 

@@ -12,7 +12,6 @@
 
 /* For all files together. */
 #define BYTE_LIMIT ((size_t)1 << 20)
-#define FILE_LIMIT 256
 
 struct open_file {
 	const char *path;
@@ -81,6 +80,14 @@ bool files_read(struct settings_files *files, const char *path, struct error *er
 	return ok;
 }
 
+static bool was_included(const struct settings_files *files, const struct stat *status)
+{
+	FOR_EACH (file, files->included, files->count)
+		if (file->device == status->st_dev && file->inode == status->st_ino)
+			return true;
+	return false;
+}
+
 static bool include_file(struct settings_files *files, const char *path, struct error *error)
 {
 	struct stat status, other;
@@ -96,8 +103,11 @@ static bool include_file(struct settings_files *files, const char *path, struct 
 		if (!stat(open->path, &other) && other.st_dev == status.st_dev &&
 		    other.st_ino == status.st_ino)
 			return fail(error, "include makes a loop: %s is already being read", path);
-	if (++files->count > FILE_LIMIT)
-		return fail(error, "more than the limit of %d files are included", FILE_LIMIT);
+	if (!files->current && was_included(files, &status))
+		return true;
+	if (files->count == INCLUDE_LIMIT)
+		return fail(error, "more than the limit of %d files are included", INCLUDE_LIMIT);
+	files->included[files->count++] = (struct file_id){ status.st_dev, status.st_ino };
 	return files_read(files, path, error);
 }
 

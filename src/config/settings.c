@@ -56,7 +56,7 @@ static const struct key {
 	{ "gpu-library",       &path_value,      FIELD(gpu_library),       0, 0,          "the NVML library" },
 	{ "gpu-ignore-xids",   &numbers_value,   FIELD(gpu_ignore_xids),   0, UINT32_MAX, "more Xids that raise nothing" },
 	{ "gpu-xid-policy",    &xid_policy_value, FIELD(gpu_xid_policy),   0, 0,          "catalogue or device-plugin" },
-	{ "expect-gpus",       &count_value,     FIELD(expect_gpus),       0, 1000000,    "how many GPUs the host must have" },
+	{ "expect-gpus",       &gpus_value,      FIELD(expect_gpus),       0, 1000000,    "how many GPUs the host must have" },
 	{ "fabric-topology",   &path_value,      FIELD(fabric_topology),   0, 0,          "a dump of the fabric's topology" },
 	{ "fabric-routes",     &path_value,      FIELD(fabric_routes),     0, 0,          "a dump of its forwarding tables" },
 	{ "fabric-counters",   &path_value,      FIELD(fabric_counters),   0, 0,          "its switches' counters, from rdma-fabric" },

@@ -7,6 +7,7 @@
 
 #include "config/pattern.h"
 #include "model/alarm.h"
+#include "model/pcie.h"
 
 #define DEFAULT_SETTINGS_FILE "/etc/rdma-snmp.conf"
 /* Read after that file, so that an older copy of it needs no include line. */
@@ -63,6 +64,11 @@ struct numbers {
 	size_t count;
 };
 
+struct expected_gpus {
+	uint32_t count;
+	char (*addresses)[PCI_ADDRESS_SIZE]; /* of each, to name one that is missing; or NULL */
+};
+
 enum reference_subject {
 	/* The text is a pattern for such names. */
 	NAME_OF_DEVICE,
@@ -112,7 +118,7 @@ struct settings {
 	char *gpu_library;
 	struct numbers gpu_ignore_xids;
 	enum xid_policy gpu_xid_policy;
-	uint32_t expect_gpus;
+	struct expected_gpus expect_gpus;
 	/* The others need the first; it needs the second unless the routing is adaptive. */
 	char *fabric_topology, *fabric_routes, *fabric_counters, *fabric_name_map;
 	bool fabric_adaptive;

@@ -10,6 +10,7 @@
 #include "base/alloc.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "model/device.h"
 
 #define LIST_SEPARATORS ", \t"
 
@@ -165,6 +166,10 @@ bool parse_alarm_kinds(const char *list, uint32_t *kinds, struct error *error)
 		}
 		ok = named ||
 		     fail(error, "\"%.200s\" is no alarm kind; they are %s", word, choices);
+		if (named == 1U << ALARM_GPU)
+			named = alarm_kinds_of(SCOPE_GPU);
+		if (named == 1U << ALARM_FABRIC)
+			named = alarm_kinds_of(SCOPE_FABRIC);
 		/* "none" is a kind that no rule raises, so it adds nothing. */
 		*kinds |= named & EVERY_ALARM_KIND;
 	}
@@ -195,6 +200,32 @@ static bool parse_numbers(void *field, char *text, const struct value_context *c
 	return true;
 }
 
+static void clear_gpus(void *field)
+{
+	struct expected_gpus *gpus = field;
+
+	free(gpus->addresses);
+	*gpus = (struct expected_gpus){ 0 };
+}
+
+static bool parse_gpus(void *field, char *text, const struct value_context *context)
+{
+	struct expected_gpus *gpus = field;
+	size_t listed = 0;
+
+	clear_gpus(gpus);
+	if (!parse_count(&gpus->count, strsep(&text, " \t"), context))
+		return false;
+	for (const char *word; text && (word = strtok_r(text, LIST_SEPARATORS, &text));) {
+		if (!is_pci_address(word))
+			return fail(context->error,
+				    "\"%.200s\" is not a PCI address, such as 0000:1b:00.0", word);
+		text_format(*ARRAY_APPEND(gpus->addresses, listed), PCI_ADDRESS_SIZE, "%s", word);
+	}
+	return !listed || listed == gpus->count ||
+	       fail(context->error, "give the addresses of all %u GPUs, or of none", gpus->count);
+}
+
 const struct value_type path_value = { "PATH", parse_path, clear_text, false };
 const struct value_type socket_value = { "SOCKET", parse_socket, clear_text, false };
 const struct value_type duration_value = { "DURATION", parse_bounded_duration, NULL, false };
@@ -209,3 +240,4 @@ const struct value_type port_pattern_value = { "PATTERN", parse_port_pattern, cl
 const struct value_type xid_policy_value = { "POLICY", parse_xid_policy, NULL, false };
 const struct value_type kinds_value = { "all|KIND,...", parse_kinds, clear_kinds, true };
 const struct value_type numbers_value = { "NUMBER,...", parse_numbers, clear_numbers, true };
+const struct value_type gpus_value = { "NUMBER [PCI,...]", parse_gpus, clear_gpus, false };

@@ -15,7 +15,10 @@ struct value_context {
 void value_refers_to(const struct value_context *context, enum reference_subject subject,
 		     const char *text);
 
-/* Adds a bit to `kinds` for each that a list such as "link,flap" or "all" names. */
+/*
+ * Adds a bit to `kinds` for each that a list such as "link,flap" or "all" names. "gpu" and "fabric"
+ * stand for every kind of alarm on GPUs and on the fabric.
+ */
 bool parse_alarm_kinds(const char *list, uint32_t *kinds, struct error *error);
 
 struct value_type {
@@ -29,4 +32,5 @@ struct value_type {
 
 extern const struct value_type path_value, socket_value, duration_value, count_value, switch_value,
 	routing_value, rate_value, counter_pattern_value, device_pattern_value, port_pattern_value,
-	kinds_value, numbers_value, xid_policy_value, threshold_value, speed_value, firmware_value;
+	kinds_value, numbers_value, gpus_value, xid_policy_value, threshold_value, speed_value,
+	firmware_value;

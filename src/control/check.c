@@ -4,11 +4,6 @@ struct health check_fitness(const struct snapshot *snapshot, uint32_t ignored, s
 {
 	struct health health = { HEALTH_OK, "" };
 
-	/* As for health-disable, gpu and fabric stand for all the kinds of their alarms. */
-	if (ignored & 1U << ALARM_GPU)
-		ignored |= alarm_kinds_of(SCOPE_GPU);
-	if (ignored & 1U << ALARM_FABRIC)
-		ignored |= alarm_kinds_of(SCOPE_FABRIC);
 	*alarm_count = 0;
 	for (size_t i = 0; i < snapshot->alarm_count; i++) {
 		const struct finding *finding = &snapshot->alarms[i].finding;

@@ -155,6 +155,8 @@ def test_the_default_folder_is_read_with_or_without_the_default_file(host):
     done = run(*own_etc, f"""{mount}; mkdir /etc/rdma-snmp.conf.d
                echo expect-up late >/etc/rdma-snmp.conf.d/site.conf; "$0" --check-config
                echo expect-up early >/etc/rdma-snmp.conf; "$0" --check-config
-               "$0" --check-config --config /dev/null""", host.agent.program)
+               "$0" --check-config --config /dev/null
+               (echo 'include rdma-snmp.conf.d/*'; echo expect-up last) >/etc/rdma-snmp.conf
+               "$0" --check-config""", host.agent.program)
     assert [line.split('"')[1] for line in done.stdout.splitlines() if '"' in line] == [
-        "late", "early", "late"]
+        "late", "early", "late", "late", "last"]

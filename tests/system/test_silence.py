@@ -69,6 +69,13 @@ def test_it_covers_only_its_kinds_and_ends_by_itself(host, ctl):
     host.trapd.wait("rdmaPortDown")
 
 
+def test_gpu_and_fabric_stand_for_all_their_kinds(host, ctl):
+    host.start("mlx4")
+    for typed, kinds in (("gpu", "gpu,gpuState,gpuCount"), ("gpuState,lid", "gpuState,lid"),
+                         ("fabric", "fabric,cable,switch,lid,manager")):
+        assert ctl.json("silence", "1h", "--kind", typed)["silence"]["kinds"] == kinds
+
+
 def test_a_reason_stays_text(host, ctl):
     host.start("mlx4")
     ctl.run("silence", "1h", "--reason", 'a "b"\t%s $(id) \033[2Jé\nend')

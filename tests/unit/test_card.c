@@ -327,8 +327,30 @@ START_TEST(alarms_outlast_a_restart_and_a_hang)
 }
 END_TEST
 
+static struct health unread(void)
+{
+	struct health unknown = { 0 };
+
+	cards_report_unread(cards, &unknown);
+	return unknown;
+}
+
+START_TEST(a_card_is_unknown_until_its_first_reading)
+{
+	start(_i ? "health-disable pcie,firmware,heat" : "");
+	functions[1].is_silent = true;
+	expect(1 * SECONDS, "");
+	ck_assert_str_eq(unread().reason, _i ? "" : "mlx5_1: its card has not been read yet");
+	functions[1].is_silent = false;
+	expect(10 * SECONDS, "");
+	ck_assert(!unread().level);
+	stop();
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+	tcase_add_loop_test(tests, a_card_is_unknown_until_its_first_reading, 0, 2);
 	tcase_add_test(tests, two_functions_have_one_alarm_for_each_fault);
 	tcase_add_test(tests, a_fault_of_the_second_function_alone_is_found);
 	tcase_add_test(tests, an_ignored_function_leaves_the_alarms_to_the_next);

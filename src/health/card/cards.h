@@ -33,6 +33,8 @@ void cards_observe(struct cards *cards, uint32_t index, const struct card_readin
 void cards_observe_hang(struct cards *cards, uint32_t index);
 
 void cards_report(const struct cards *cards, struct card_report *report);
+/* Worsens `unknown` if a card that the rules need has not been read yet. */
+void cards_report_unread(const struct cards *cards, struct health *unknown);
 
 /* Whether a threshold of that name is one of a card's. */
 bool is_card_counter(const char *name);

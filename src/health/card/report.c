@@ -108,3 +108,21 @@ void cards_report(const struct cards *cards, struct card_report *report)
 		if (values_of(cards->devices[i]))
 			report_device(cards, cards->devices[i], report);
 }
+
+void cards_report_unread(const struct cards *cards, struct health *unknown)
+{
+	char reason[TEXT_SIZE];
+
+	if (!settings_enable(cards->settings, ALARM_PCIE) &&
+	    !settings_enable(cards->settings, ALARM_FIRMWARE) &&
+	    !settings_enable(cards->settings, ALARM_HEAT))
+		return;
+	for (size_t i = 0; i < cards->device_count; i++) {
+		const struct card_device *device = cards->devices[i];
+
+		if (!device->card->first || !device->is_target || device->state != NOT_READ_YET)
+			continue;
+		TEXT_FORMAT(reason, "%s: its card has not been read yet", device->name);
+		health_worsen(unknown, HEALTH_UNKNOWN, reason);
+	}
+}

@@ -54,11 +54,39 @@ struct gpu_presence gpus_presence(const struct gpus *gpus)
 	presence.some_are_listed = without_address > 0;
 	presence.found = (struct optional_u64){ found, true };
 	presence.expected =
-		(struct optional_u64){ MAX(found + unlisted, gpus->settings->expect_gpus), true };
+		(struct optional_u64){ MAX(found + unlisted, gpus->settings->expect_gpus.count),
+				       true };
 	return presence;
 }
 
-static struct finding describe(const struct alarm_key *key, const struct gpu_presence *presence)
+static bool has_gpu_at(const struct gpus *gpus, const char *address)
+{
+	FOR_EACH (at, gpus->bus.gpus, gpus->bus.count)
+		if (text_equal(at->address, address))
+			return true;
+	for (size_t i = 0; i < gpus->count; i++)
+		if (gpus->all[i]->listed &&
+		    text_equal(gpus->all[i]->known.identity.pci_address, address))
+			return true;
+	return false;
+}
+
+/* If more addresses are empty than GPUs are missing, this host has its GPUs elsewhere. */
+static void name_empty_addresses(const struct gpus *gpus, uint32_t missing, struct finding *finding)
+{
+	const struct expected_gpus *expected = &gpus->settings->expect_gpus;
+	char names[TEXT_SIZE] = "";
+	uint32_t empty = 0;
+
+	for (uint32_t i = 0; expected->addresses && i < expected->count; i++)
+		if (!has_gpu_at(gpus, expected->addresses[i]))
+			TEXT_APPEND(names, "%s%s", empty++ ? "," : "", expected->addresses[i]);
+	if (empty && empty <= missing)
+		TEXT_APPEND(finding->text, ", and none is at %s", names);
+}
+
+static struct finding describe(const struct gpus *gpus, const struct alarm_key *key,
+			       const struct gpu_presence *presence)
 {
 	uint32_t found = (uint32_t)presence->found.value;
 	uint32_t expected = (uint32_t)presence->expected.value;
@@ -76,6 +104,7 @@ static struct finding describe(const struct alarm_key *key, const struct gpu_pre
 			    presence->some_are_listed ? "all of " : "", presence->unlisted);
 	else
 		TEXT_APPEND(finding.text, " that expect-gpus asks for");
+	name_empty_addresses(gpus, expected - found, &finding);
 	TEXT_APPEND(finding.text, "; check the kernel log and lspci");
 	return finding;
 }
@@ -85,7 +114,7 @@ static void apply_rule(struct gpus *gpus, msec_t since, struct schedule *schedul
 	static const struct alarm_key key = { SCOPE_GPU, ALL_GPUS, ALARM_GPU_COUNT, "", "" };
 	struct alarms *alarms = host_alarms(gpus->host);
 	struct gpu_presence presence = gpus_presence(gpus);
-	struct finding finding = describe(&key, &presence);
+	struct finding finding = describe(gpus, &key, &presence);
 
 	alarms_keep(alarms, &key);
 	if (!presence.found.known)
