@@ -377,8 +377,10 @@ def test_counters_that_are_old_or_missing_are_unknown_to_check_and_status(host, 
     assert "No such file" in counters.pop("reason") and counters.pop("age_s") > 86400
     assert counters == {"silent_switches": 0, "saturated_ports": 0}
     assert "errors are not watched" in ctl.text("doctor", status=None)
+    assert re.search("Switch counters: .*No such file", ctl.text("status", status=None))
     fabric.sweep()
     ctl.run("check", "--ignore", "cable")
+    assert "old; switches that did not answer: 0." in ctl.text("status", status=None)
 
 
 @pytest.mark.slow

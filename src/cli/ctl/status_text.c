@@ -103,6 +103,16 @@ static void print_gpus(json_object *status)
 	}
 }
 
+static void print_switch_counters(json_object *counters)
+{
+	if (*text_of(counters, "reason"))
+		output_text("Switch counters: %s.", text_of(counters, "reason"));
+	else if (member_of(counters, "age_s"))
+		output_text("Switch counters: %s old; switches that did not answer: %" PRIu64 ".",
+			    format_age(number_of(counters, "age_s")).text,
+			    number_of(counters, "silent_switches"));
+}
+
 static void print_fabric(json_object *status)
 {
 	static const struct table_column columns[] = {
@@ -129,6 +139,7 @@ static void print_fabric(json_object *status)
 	/* The host's reason, in the heading, includes this one unless something else is worse. */
 	if (!strstr(text_of(status, "reason"), reason))
 		output_text("Fabric: %s.", reason);
+	print_switch_counters(member_of(fabric, "counters"));
 }
 
 static bool is_fine(const char *health)
