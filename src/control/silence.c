@@ -53,7 +53,7 @@ static void put_matches(const struct control_call *call, uint32_t id)
 		try_entity(&match, SCOPE_DEVICE, 0, now->devices[i].info.name);
 	for (size_t i = 0; i < now->port_count; i++)
 		try_entity(&match, SCOPE_PORT, 0, now->ports[i].name);
-	for (const struct gpu *gpu = now->gpu.gpus; gpu < now->gpu.gpus + now->gpu.gpu_count; gpu++)
+	FOR_EACH (gpu, now->gpu.gpus, now->gpu.gpu_count)
 		try_entity(&match, SCOPE_GPU, gpu->index, gpu->identity.uuid);
 	if (now->fabric.status != FABRIC_OFF)
 		try_entity(&match, SCOPE_FABRIC, 0, "fabric");

@@ -70,7 +70,7 @@ bool silences_add(struct silences *silences, struct silence *silence, struct mom
 	silence->end = (struct moment){ now.monotonic + silence->duration,
 					now.wall + howmany(silence->duration, SECONDS) };
 	silence->id = 1;
-	for (struct silence *old = silences->list; old < silences->list + silences->count; old++) {
+	FOR_EACH (old, silences->list, silences->count) {
 		if (old->kinds == silence->kinds && text_equal(old->pattern, silence->pattern)) {
 			silence->id = old->id;
 			*old = *silence;

@@ -66,7 +66,7 @@ void expectations_match(struct host *host, msec_t now)
 	for (size_t i = 0; i < host->device_count; i++)
 		if (host->devices[i]->has_rows && host->devices[i]->info.virtual_function)
 			match_virtual_function(host, host->devices[i]);
-	for (struct expectation *at = host->expectations; at < host->expectations + position; at++)
+	FOR_EACH (at, host->expectations, position)
 		at->unmatched_since = at->matches ? 0 : clock_earlier(at->unmatched_since, now);
 	host->matched_revision = host->saved_revision;
 }
