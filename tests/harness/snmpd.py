@@ -85,8 +85,9 @@ class Snmpd(Server):
     def get_many(self, names, *index):
         """One request for several objects of one row. A hole is None."""
         found = self.varbinds("snmpget", *(self.mib.oid(name, *index or [0]) for name in names))
+        assert len(found) == len(names)
         return {name: None if varbind.value is None else self.mib.decode(varbind).value
-                for name, varbind in zip(names, found, strict=True)}
+                for name, varbind in zip(names, found)}
 
     def get(self, name, *index):
         """A number, a text, an enumeration's label, or None for a hole."""

@@ -1,5 +1,7 @@
 """The built MIB modules as libsmi reads them, with a placeholder for the OID root."""
 
+from __future__ import annotations
+
 import os
 import subprocess
 from dataclasses import dataclass

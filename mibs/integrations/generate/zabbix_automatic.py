@@ -1,5 +1,7 @@
 """Zabbix discovery rules and items for the objects that zabbix_rules has no say on."""
 
+from __future__ import annotations
+
 import json
 import re
 from string import Template

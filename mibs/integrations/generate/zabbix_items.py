@@ -1,5 +1,7 @@
 """Zabbix items for MIB objects."""
 
+from __future__ import annotations
+
 import hashlib
 import re
 import uuid
