@@ -159,7 +159,7 @@ def test_the_verdict_on_a_view_is_snmpd_s_own(host, site, root, lines):
 
 def test_a_narrow_public_beside_a_user_who_sees_us_is_fine(site):
     site.start(*DEBIAN, "view all included .iso.org.dod.internet.private.enterprises",
-                 "rouser -s usm noc priv -V all", f"includeFile {site.conf}.missing")
+               "rouser -s usm noc priv -V all", f"includeFile {site.conf}.missing")
     site.expect()
     assert site.findings["other-view"]["verdict"] == "note"
 
