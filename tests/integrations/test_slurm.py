@@ -112,3 +112,8 @@ def test_the_prolog_keeps_a_job_from_a_broken_node_and_anothers_drain_stays(host
     host.tree.link_up(PORT)
     host.expect_port(PORT, Health="ok")
     assert (cluster.run_the_script().returncode, cluster.node()) == (0, "drained new disk")
+
+    # sinfo prints the same word for no reason at all.
+    cluster.ask("scontrol", "update", "NodeName=node1", "State=DRAIN", "Reason=none")
+    pull(host)
+    assert (cluster.run_the_script().returncode, cluster.node()) == (1, "drained none")
