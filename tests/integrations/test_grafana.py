@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
+import yaml
 
 from fabric.counters_file import Counters
 from fabric.fattree import FatTree
@@ -39,6 +40,42 @@ def test_the_files_fit_grafanas_schema(tmp_path):
                cwd=tmp_path, timeout=300)
     refused = set(re.findall(r"(?m)^(\S+)\.ts\(", done.stdout))
     assert refused == {"wrong_key", "wrong_enum"}, done.stdout
+
+
+def queries(dashboard, title):
+    [panel] = [panel for panel in DASHBOARDS[dashboard]["panels"] if panel["title"] == title]
+    return [target["expr"] for target in panel["targets"]]
+
+
+def filled_in(query, host):
+    variables = {"$host": host, "$__range": "1h", "$__rate_interval": "4m"}
+    return re.sub(r"\$\w+", lambda match: variables[match[0]], query)
+
+
+def test_a_failed_scrape_shows_and_counts_no_plane(prometheus, tmp_path):
+    """Host a, with a port and its plane, stops answering in minute 9. Host b is ok."""
+    a, b = (f'job="rdma", instance="{name}"' for name in "ab")
+    series = {f"up{{{a}}}": "1x8 0", f"rdmaHealth{{{a}}}": "1x8 stale",
+              f"up{{{b}}}": "1x9", f"rdmaHealth{{{b}}}": "1x9"}
+    for index, role in (1, 1), (2, 4):
+        port = f'{{{a}, rdmaPortIndex="{index}", rdmaPortName="p{index}"}}'
+        series |= {f"rdmaPortRole{port}": f"{role}x8 stale",
+                   f"rdmaPortOutOctets{port}": "0+60x8 stale",
+                   f"rdmaPortInUtilization{port}": "5000x8 stale"}
+    expected = [
+        (queries("fleet", "Hosts by health")[-1], "{}", 1),
+        (queries("fleet", "Hosts that are not ok")[0], '{instance="a"}', 0),
+        (queries("host", "$host")[0], f"{{{a}}}", 0),
+        (queries("fleet", "Worst ports by load")[0], '{instance="a", rdmaPortName="p1"}', 0.5),
+        (f'round({queries("fleet", "Traffic of all hosts")[1]})', "{}", 8),
+        (f'round({queries("host", "Traffic of the host")[1]})', "{}", 8)]
+    (tmp_path / "test.yml").write_text(yaml.dump({"tests": [{
+        "interval": "1m",
+        "input_series": [{"series": name, "values": values} for name, values in series.items()],
+        "promql_expr_test": [{"eval_time": "9m", "expr": filled_in(query, "a"),
+                              "exp_samples": [{"labels": labels, "value": value}]}
+                             for query, labels, value in expected]}]}))
+    checked(prometheus / "usr/bin/promtool", "test", "rules", tmp_path / "test.yml")
 
 
 def start_troubled(noc, host):
@@ -89,15 +126,11 @@ def test_every_query_has_data_and_new_kinds_alert(noc, prometheus, exporter, mib
     api = start_prometheus(noc, prometheus, exporter, [host, planes, switchdev], [host], "10s")
 
     def ask(query, of=host, **when):
-        variables = {"$host": str(of.snmpd.address), "$__range": "1h", "$__rate_interval": "4m"}
-        query = re.sub(r"\$\w+", lambda match: variables[match[0]], query)
-        return api("query", query=query, **when)["result"]
+        return api("query", query=filled_in(query, str(of.snmpd.address)), **when)["result"]
 
     def values(dashboard, title, of=host, **when):
         """Of each query's first series."""
-        [panel] = [panel for panel in DASHBOARDS[dashboard]["panels"] if panel["title"] == title]
-        return [float(ask(target["expr"], of, **when)[0]["value"][1])
-                for target in panel["targets"]]
+        return [float(ask(query, of, **when)[0]["value"][1]) for query in queries(dashboard, title)]
 
     def without_data():
         return [(name, panel["title"], target["refId"]) for name, document in DASHBOARDS.items()
@@ -108,6 +141,8 @@ def test_every_query_has_data_and_new_kinds_alert(noc, prometheus, exporter, mib
     sweep(1)
     assert sorted(DASHBOARDS) == ["fabric", "fleet", "host"]
     wait_equal(without_data, [], PATIENCE_S)
+    # Each host is scraped at its own moment, and a rate takes two scrapes.
+    wait_equal(lambda: len(ask("sum by (instance) (rate(rdmaPortOutOctets[4m]))")), 3, PATIENCE_S)
     for name, count in ("host", 3), ("fabric", 1):
         offered = DASHBOARDS[name]["templating"]["list"][1]["query"]
         series, label = re.fullmatch(r"label_values\((.*), (\w+)\)", offered).groups()
@@ -117,7 +152,9 @@ def test_every_query_has_data_and_new_kinds_alert(noc, prometheus, exporter, mib
     assert values("fabric", "Busiest links, as measured")[:3] == [0.4, 40e9, 1]
     assert values("fleet", "Worst ports by bit error rate")[0] == pytest.approx(5e-9, rel=0.5)
 
-    now = {"time": time.time() - 1}
+    # A scrape's samples bear the time of its start, so the past changes until it has ended.
+    now = {"time": time.time()}
+    wait_equal(lambda: len(ask(f'timestamp(up{{job="rdma"}}) > {now["time"]}')), 3, PATIENCE_S)
 
     def sent(selector, of=host):
         query = f"8 * sum(rate(rdmaPortOutOctets{{{selector}}}[$__rate_interval]))"

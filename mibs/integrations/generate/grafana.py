@@ -1,6 +1,6 @@
 """What the Grafana dashboards show."""
 
-from grafana_panels import Value, dashboard, graph, numbers, table
+from grafana_panels import NO_ANSWER, Value, dashboard, graph, numbers, table
 from output import Document
 from smi import Mib
 
@@ -20,9 +20,23 @@ def _column(mib: Mib, title: str, name: str, of: str = HOST) -> Value:
     return Value(title, name + of, names=mib[name].labels, label=name if mib[name].is_text else "")
 
 
-def _once(mib: Mib, query: str, of: str) -> str:
-    """Without planes and representors, whose traffic and errors are another port's too."""
-    copies = " or ".join(f"rdmaPortRole{of} == {number}"
+def _silent(of: str) -> str:
+    """0 for each host that gives no health. The scrape succeeds if snmpd runs without the agent."""
+    target = of.replace("{", '{job="rdma", ') or '{job="rdma"}'
+    return f"0 * up{target} unless on (job, instance) rdmaHealth{of}"
+
+
+def _health(mib: Mib, query: str, of: str) -> Value:
+    return Value("Health", f"{query} or ({_silent(of)})",
+                 names={0: NO_ANSWER, **mib["rdmaHealth"].labels})
+
+
+def _once(mib: Mib, query: str, window: str) -> str:
+    """Without planes and representors, whose traffic and errors are another port's too.
+
+    The roles are taken from the query's own window, since a rate outlasts a failed scrape.
+    """
+    copies = " or ".join(f"last_over_time(rdmaPortRole{window}) == {number}"
                          for number, role in mib["rdmaPortRole"].labels.items()
                          if role in ("plane", "representor"))
     return f"({query}) unless on (instance, rdmaPortIndex) ({copies})"
@@ -36,7 +50,7 @@ def _rises(counters: list[str], window: str) -> str:
 
 def _traffic(mib: Mib, title: str, of: str) -> Document:
     return graph(title, *(
-        Value(way, f"8 * sum({_once(mib, f'rate({counter}{of}{STEP})', of)})", "bps")
+        Value(way, f"8 * sum({_once(mib, f'rate({counter}{of}{STEP})', of + STEP)})", "bps")
         for way, counter in (("received", "rdmaPortInOctets"), ("sent", "rdmaPortOutOctets"))))
 
 
@@ -54,7 +68,8 @@ def fleet_json(mib: Mib) -> str:
 
     def worst(title: str, keys: dict[str, str], unit: str, queries: dict[str, str]) -> Document:
         return table(f"Worst ports by {title}", keys,
-                     *(Value(name, _once(mib, query, ""), unit) for name, query in queries.items()),
+                     *(Value(name, _once(mib, query, RANGE), unit)
+                       for name, query in queries.items()),
                      worst=10, width=HALF)
 
     def both_ways(query: str, way_in: str, way_out: str) -> dict[str, str]:
@@ -68,10 +83,8 @@ def fleet_json(mib: Mib) -> str:
         numbers("Hosts by health",
                 *(Value(name, f"count(rdmaHealth == {number}) or vector(0)")
                   for number, name in mib["rdmaHealth"].labels.items()),
-                Value("no answer",
-                      'count(up{job="rdma"} unless on (job, instance) rdmaHealth) or vector(0)')),
-        table("Hosts that are not ok", host,
-              Value("Health", "rdmaHealth != 1", names=mib["rdmaHealth"].labels),
+                Value(NO_ANSWER, f"count({_silent('')}) or vector(0)")),
+        table("Hosts that are not ok", host, _health(mib, "rdmaHealth != 1", ""),
               _column(mib, "Reason", "rdmaHealthReason", "")),
         _alarms(mib, host, ""),
         worst("errors", port, "short", {"Errors": "sum by (instance, rdmaPortIndex, rdmaPortName)"
@@ -94,8 +107,9 @@ def host_json(mib: Mib) -> str:
 
     return dashboard(
         "host", "rdmaHealth",
-        numbers("$host", *columns({"rdmaHealth": "Health", "rdmaPortsActive": "Active ports",
-                                   "rdmaAlarmCount": "Alarms", "rdmaSilenceCount": "Silences"})),
+        numbers("$host", _health(mib, f"rdmaHealth{HOST}", HOST),
+                *columns({"rdmaPortsActive": "Active ports", "rdmaAlarmCount": "Alarms",
+                          "rdmaSilenceCount": "Silences"})),
         _alarms(mib, {}, HOST),
         table("Ports", {"rdmaPortName": "Port"},
               *columns({"rdmaPortHealth": "Health", "rdmaPortState": "State",

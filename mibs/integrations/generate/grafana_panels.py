@@ -7,7 +7,9 @@ from output import Document
 
 SOURCE = {"type": "prometheus", "uid": "${source}"}
 GRID_WIDTH = 24
-COLOURS = {"ok": "green", "warning": "orange", "critical": "red", "unknown": "purple"}
+NO_ANSWER = "no answer"
+COLOURS = {"ok": "green", "warning": "orange", "critical": "red", "unknown": "purple",
+           NO_ANSWER: "purple"}
 HOST_LINK = {"title": "This host", "url": "/d/rdma-host?var-host=${__value.raw}"
              "&${source:queryparam}&${__url_time_range}"}
 
