@@ -257,7 +257,8 @@ static void watch_read(struct ports *ports, struct device_entry *entry, struct s
 		/* A link check can't show that it is well again, so ask for a full read. */
 		poller_request(&entry->poller, READ_IDENTITY);
 		entry->hangs = entry->stuck = true;
-		host_observe_stuck(ports->devices.host, entry->index, schedule->now);
+		host_observe_stuck(ports->devices.host, entry->index,
+				   reader_is_in_netdev(entry->reader), schedule->now);
 	}
 	/* device_list_attach() may have been waiting for this device, so run it again. */
 	if (entry->poller.slow != was_slow || entry->stuck != was_stuck)

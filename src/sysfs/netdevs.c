@@ -17,7 +17,9 @@ static struct netdev_text text_in(struct probe *probe, const char *parent, const
 	char folder[FOLDER_SIZE];
 
 	TEXT_FORMAT(folder, "%s/%s", parent, netdev);
+	probe->in_netdev = true;
 	probe_optional_text(probe, folder, file, out.text, sizeof(out.text));
+	probe->in_netdev = false;
 	return out;
 }
 

@@ -29,6 +29,7 @@ struct probe {
 	bool live; /* the tree is the running kernel's sysfs */
 	struct budget *budget;
 	_Atomic msec_t last_progress; /* when a call last returned */
+	_Atomic bool in_netdev;	      /* the present call reads a netdev's file */
 
 	/* Since probe_begin(). */
 	unsigned answered; /* reads that gave text */

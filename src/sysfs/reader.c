@@ -403,6 +403,11 @@ msec_t reader_last_progress(const struct reader *reader)
 	return reader->probe.last_progress;
 }
 
+bool reader_is_in_netdev(const struct reader *reader)
+{
+	return reader->probe.in_netdev;
+}
+
 struct reader *reader_create(struct settings *settings, const char *name, struct budget *budget)
 {
 	struct reader *reader = xcalloc(1, sizeof(*reader));

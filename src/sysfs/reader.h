@@ -25,3 +25,5 @@ unsigned reader_errors(const struct reader *reader);
 
 /* When a call of the present run last returned. Any thread may ask. */
 msec_t reader_last_progress(const struct reader *reader);
+/* Whether the present call reads a netdev's file. Any thread may ask. */
+bool reader_is_in_netdev(const struct reader *reader);

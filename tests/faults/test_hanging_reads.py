@@ -190,6 +190,20 @@ def test_a_slow_device_is_not_stuck_and_not_waited_for(host, view):
 
 
 @pytest.mark.slow
+def test_a_wait_for_the_rtnl_lock_pages_only_after_hold_down(host, view):
+    host.tree.unpack("mlx5-bond")
+    host.start(hold_down="5s")
+    view.hang("*/ens1f0/speed")
+    wait_for(lambda: host.get("rdmaHealth") == "unknown", "the hang")
+    view.heal()
+    wait_for(lambda: host.get("rdmaHealth") == "ok", "a reading")
+    assert host.events() == []
+
+    view.hang("*/ens1f0/speed")
+    assert "rtnl lock" in host.trapd.wait("rdmaDeviceFault", "mlx5_bond_1")["rdmaEventText"]
+
+
+@pytest.mark.slow
 def test_a_frozen_agent_does_not_blame_the_device(host, view):
     """As when a virtual machine migrates, or a job takes every core."""
     host.start("mlx4")

@@ -101,7 +101,7 @@ static void read_device(struct sim_device *device, enum read_level level, bool p
 		reading.level = READ_IDENTITY;
 	}
 	if (device->status == DEVICE_STUCK)
-		host_observe_stuck(sim.host, device->index, moment());
+		host_observe_stuck(sim.host, device->index, false, moment());
 	else
 		host_observe(sim.host, device->index, &reading, periodic, moment());
 }

@@ -53,7 +53,7 @@ void host_set_discoverable(struct host *host, bool discoverable);
  */
 void host_observe(struct host *host, uint32_t index, const struct device_reading *reading,
 		  bool periodic, struct moment now);
-void host_observe_stuck(struct host *host, uint32_t index, struct moment now);
+void host_observe_stuck(struct host *host, uint32_t index, bool in_netdev, struct moment now);
 
 /* Applies the rules to what has been observed or has waited long enough. Call it in each turn. */
 void host_check(struct host *host, struct schedule *schedule);

@@ -24,6 +24,11 @@ static const struct watched_port *find_unreadable_port(const struct check *check
 	return NULL;
 }
 
+static bool waits_for_netdev(const struct watched_device *device)
+{
+	return device->status == DEVICE_STUCK && device->stuck_in_netdev;
+}
+
 static struct finding describe_device(const struct alarm_key *key,
 				      const struct watched_port *unreadable,
 				      const struct watched_device *device)
@@ -45,6 +50,10 @@ static struct finding describe_device(const struct alarm_key *key,
 			finding.text,
 			"the device can't be read (%s); its firmware may be recovering, check the kernel log",
 			strerror(device->error));
+	else if (waits_for_netdev(device))
+		TEXT_APPEND(
+			finding.text,
+			"a read of its netdev hangs; a program or a driver may hold the host's rtnl lock, check the kernel log");
 	else if (device->status == DEVICE_STUCK)
 		TEXT_APPEND(
 			finding.text,
@@ -88,6 +97,10 @@ void device_rule_check(struct check *check, const struct host *host, struct watc
 		check_not_ok(check, HEALTH_UNKNOWN, awaited ? "not read yet" : "can't be read");
 		return;
 	}
+	/* Such a read needs the rtnl lock, which a change to any netdev may hold for seconds. */
+	if (!alarmed && waits_for_netdev(device) &&
+	    !check_held_down(check, device->status_since, "a read of its netdev waits"))
+		return;
 	if (!alarmed && (fine || !check_may_alarm(check, device->was_fine,
 						  "not working yet; waiting for hold-down")))
 		return;

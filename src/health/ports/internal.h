@@ -66,6 +66,7 @@ struct watched_device {
 	enum device_status status;
 	enum absence absence;
 	int error;
+	bool stuck_in_netdev; /* with DEVICE_STUCK: the read that hangs is of a netdev's file */
 	msec_t status_since, observed;
 	msec_t sampled; /* 0 unless its counters are fresh */
 	struct tracker tracker;

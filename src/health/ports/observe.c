@@ -46,9 +46,12 @@ void observe_status(struct host *host, struct watched_device *device, enum devic
 	}
 }
 
-void host_observe_stuck(struct host *host, uint32_t index, struct moment now)
+void host_observe_stuck(struct host *host, uint32_t index, bool in_netdev, struct moment now)
 {
-	observe_status(host, inventory_device(host, index), DEVICE_STUCK, now.monotonic);
+	struct watched_device *device = inventory_device(host, index);
+
+	device->stuck_in_netdev = in_netdev;
+	observe_status(host, device, DEVICE_STUCK, now.monotonic);
 }
 
 static void observe_port(struct host *host, struct watched_port *port,
