@@ -72,10 +72,13 @@ json_object *json_parse(const char *text)
 {
 	char *marked = mark_large_numbers(text);
 	json_tokener *tokener = json_tokener_new();
-
-	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
 	json_object *root = json_tokener_parse_ex(tokener, marked, -1);
 
+	/* Not by JSON_TOKENER_STRICT, with which json-c 0.18 refuses all text beyond ASCII. */
+	if (root && (size_t)tokener->char_offset < strlen(marked)) {
+		json_object_put(root);
+		root = NULL;
+	}
 	json_c_visit(root, 0, remove_mark, NULL);
 	json_tokener_free(tokener);
 	free(marked);

@@ -321,6 +321,7 @@ def test_the_manuals_v3_examples(host, kind, protocol):
     host.trapd.access = receiver.replace("ENGINE-ID", engine.hex()).splitlines()
     host.trapd.start()
     for _ in range(2):  # after a restart too, when the receiver knows the engine's time
+        wait_for(lambda: Ctl(host).json("status")["daemon"], "the control socket")
         Ctl(host).run("test-trap")
         assert host.trapd.wait("rdmaTestNotification").protocol.startswith(f"{protocol}, SNMP v3")
         host.agent.stop()

@@ -97,6 +97,9 @@ START_TEST(json_keeps_every_64_bit_number_exact)
 	ck_assert_uint_eq(json_u64(made), UINT64_MAX - 1);
 	ck_assert(!json_parse("{\"a\": 1") && !json_parse("{} {}") && !json_parse(""));
 	json_object_put(list);
+	list = json_parse("[\"é\"]\n");
+	ck_assert_str_eq(json_object_get_string(json_object_array_get_idx(list, 0)), "é");
+	json_object_put(list);
 	json_object_put(made);
 }
 END_TEST
