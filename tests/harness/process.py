@@ -54,7 +54,9 @@ def wait_row(read, **expected):
 
     def read_columns():
         row.update(read())
-        return {name: row[name] for name in expected}
+        # An unexpected hole is left out: Debian 11's pytest.approx() fails on None.
+        return {name: row[name] for name, value in expected.items()
+                if row[name] is not None or value is None}
     wait_equal(read_columns, expected)
     return row
 
