@@ -64,6 +64,7 @@ struct alarm {
 	bool silenced;
 	/* In a copy: the worst of its entity's alarms that are not silenced, or ok. */
 	enum health_level unsilenced_severity;
+	uint32_t leads_kind; /* in a copy: its kind if no alarm of that is more urgent, else 0 */
 };
 
 struct event {

@@ -18,7 +18,7 @@ def ctl(host):
 def marks(host):
     return sorted((row["rdmaAlarmEntity"], row["rdmaAlarmSilenced"],
                    row["rdmaAlarmWorstUnsilenced"])
-                  for row in host.table("rdmaAlarmTable").values() if len(row) == 8)
+                  for row in host.table("rdmaAlarmTable").values() if len(row) == 9)
 
 
 def test_it_holds_back_raises_through_a_reboot_and_the_tables_stay_true(host, ctl):
@@ -48,6 +48,21 @@ def test_it_holds_back_raises_through_a_reboot_and_the_tables_stay_true(host, ct
     assert ctl.json("unsilence", "1")["ended"] == [reply["silence"]]
     host.trapd.wait("rdmaPortDown", PORT)
     assert host.get("rdmaSilenceCount") == 0
+
+
+def test_the_most_urgent_alarm_of_a_kind_is_marked(host, ctl):
+    def leaders():
+        return [row.get("rdmaAlarmEntity") for row in host.table("rdmaAlarmTable").values()
+                if row.get("rdmaAlarmLeadsKind")]
+
+    host.start("mlx4", threshold=["port_rcv_errors 0/1h warning", "VL15_dropped 0/1h critical"])
+    host.settle()
+    host.tree.add(PORT, "counters/port_rcv_errors", 1)
+    wait_equal(leaders, [PORT])
+    host.tree.add(OTHER, "counters/VL15_dropped", 1)
+    wait_equal(leaders, [OTHER])
+    ctl.run("silence", "1h", OTHER)
+    wait_equal(leaders, [PORT])
 
 
 def test_a_silenced_alarm_still_fails_the_check(host, ctl):

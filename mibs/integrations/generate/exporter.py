@@ -7,7 +7,7 @@ from smi import Mib, Object, groups, name_column
 LEFT_OUT = {
     "rdmaLogTable",  # every event would be a new series
     "rdmaDriverCounterName", "rdmaDeviceCounterName", "rdmaAlarmTime", "rdmaAlarmDateTime",
-    "rdmaAlarmWorstUnsilenced", "rdmaSilenceEnd",
+    "rdmaAlarmWorstUnsilenced", "rdmaAlarmLeadsKind", "rdmaSilenceEnd",
     "rdmaFabricLinkGuid", "rdmaFabricLinkPeerGuid", "rdmaFabricLinkPeerPort",
     "rdmaFabricFaultOutcome", "rdmaFabricFaultSwitchGuid", "rdmaFabricFaultSwitchName",
     "rdmaFabricFaultPort", "rdmaFabricFaultLid", "rdmaFabricFaultDestination",

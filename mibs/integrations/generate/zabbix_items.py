@@ -101,12 +101,16 @@ def tagged(item: Document, **tags: str) -> Document:
 
 
 def of_alarm(mib: Mib, column: str, entity: str, title: str, kind: Kind | None = None) -> Document:
-    """A column of the first alarm of an entity or, if that is given, of a kind."""
+    """A column of the first alarm of an entity or, if that is given, the most urgent of a kind."""
     item = polled(mib[column], title, FAST, entity)
     without_alarm = "" if mib[column].is_text else "1"  # the severity ok, or silenced
     item["preprocessing"][0].update(error_handler="CUSTOM_VALUE",
                                     error_handler_params=without_alarm)
-    searched, value = ("rdmaAlarmKind", str(kind.number)) if kind else ("rdmaAlarmEntity", entity)
+    searched, value = "rdmaAlarmEntity", entity
+    if kind:
+        # There is only one alarm of the kind "ports", and release 0.1.0 lacks the other column.
+        searched = "rdmaAlarmKind" if kind.label == "ports" else "rdmaAlarmLeadsKind"
+        value = str(kind.number)
     return {**item, "snmp_oid": f'{mib[column].oid}["index","{mib[searched].oid}","{value}"]'}
 
 

@@ -31,7 +31,7 @@ PICKED_UP_TO = [
     "rdmaHealthReason", "rdmaDevicePcieMaxWidth", "rdmaPortHealthReason",
     "rdmaPortDiscontinuityTime", "rdmaPortOutWaitTicks", "rdmaPortRxIcrcEncapsulated",
     "rdmaDriverCounterLevel", "rdmaDeviceCounterLevel", "rdmaLogClearReason",
-    "rdmaAlarmWorstUnsilenced", "rdmaSilenceEnd",
+    "rdmaAlarmLeadsKind", "rdmaSilenceEnd",
     "rdmaGpuOverallHealth", "rdmaGpuNearPorts", "rdmaGpuInstanceDoubleBitEccEvents",
     "rdmaFabricWorstFlows", "rdmaFabricLinkWorstFlows", "rdmaFabricLoadSamples",
     "rdmaFabricStageCount", "rdmaFabricFaultText",

@@ -389,6 +389,30 @@ static void set_unsilenced_severities(struct alarm *alarms, size_t count)
 	}
 }
 
+static bool is_more_urgent(const struct alarm *alarm, const struct alarm *other)
+{
+	if (alarm->silenced != other->silenced)
+		return other->silenced;
+	return alarm->finding.severity == HEALTH_CRITICAL &&
+	       other->finding.severity != HEALTH_CRITICAL;
+}
+
+/* The alarms are in the order of their ids, so the oldest of equals is marked. */
+static void mark_most_urgent(struct alarm *alarms, size_t count)
+{
+	struct alarm *most_urgent[ALARM_KIND_END] = { NULL };
+
+	FOR_EACH (alarm, alarms, count) {
+		struct alarm **best = &most_urgent[alarm->finding.key.kind];
+
+		if (!*best || is_more_urgent(alarm, *best))
+			*best = alarm;
+	}
+	for (uint32_t kind = 0; kind < ALARM_KIND_END; kind++)
+		if (most_urgent[kind])
+			most_urgent[kind]->leads_kind = kind;
+}
+
 struct alarm *alarms_copy(const struct alarms *alarms, size_t *count)
 {
 	struct alarm *copy = xcalloc(alarms->count, sizeof(*copy));
@@ -397,6 +421,7 @@ struct alarm *alarms_copy(const struct alarms *alarms, size_t *count)
 		copy[*count] = alarms->active[*count]->alarm;
 	set_unsilenced_severities(copy, *count);
 	qsort(copy, *count, sizeof(*copy), compare_ids);
+	mark_most_urgent(copy, *count);
 	return copy;
 }
 
