@@ -93,11 +93,11 @@ build() (
 
 # run_pytest FOLDER ARGUMENT...: most tests wait for a server, so several share a core.
 run_pytest() (
-	export BUILD_DIR="$PWD/$1"
+	folder=$PWD/$1
 	shift
 	python=/usr/bin/python3 # the one that sees the distribution's pytest
 	[ -x $python ] || python=python3
-	$python -m pytest -q -n "${JOBS:-6}" "$@"
+	BUILD_DIR=$folder $python -m pytest -q -n "${JOBS:-6}" "$@"
 )
 
 run_unit_tests() {
