@@ -9,6 +9,11 @@
 
 #define BACKOFF_SECONDS 1
 
+/* A net-snmp that lacks this name never calls back for that reason. */
+#ifndef NETSNMP_CALLBACK_OP_SEC_ERROR
+#define NETSNMP_CALLBACK_OP_SEC_ERROR (-1)
+#endif
+
 struct sink {
 	struct sinks *all;
 	netsnmp_session *session;
