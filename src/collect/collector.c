@@ -20,9 +20,11 @@ struct collector *collector_create(const struct source *const *sources, struct s
 
 	collector->host = host_create(settings, saved, loop->schedule.now);
 	collector->sources = sources;
-	for (; *sources; sources++)
-		*ARRAY_APPEND(collector->states, collector->count) =
-			(*sources)->create(collector->host, saved, loop);
+	while (sources[collector->count])
+		collector->count++;
+	collector->states = xcalloc(collector->count, sizeof(*collector->states));
+	for (size_t i = 0; i < collector->count; i++)
+		collector->states[i] = sources[i]->create(collector->host, saved, loop);
 	collector_configure(collector, settings, loop->schedule.now.monotonic);
 	return collector;
 }

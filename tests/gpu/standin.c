@@ -360,7 +360,7 @@ static unsigned state_of(nv_device device, const char *wanted)
 	bool found = false;
 
 	while (!found && fgets(line, sizeof(line), script))
-		found = sscanf(line, "state %95s %63s %u", uuid, name, &number) == 3 &&
+		found = sscanf(line, "state %95s %63s %u", uuid, name, &number) == 3 && device &&
 			!strcmp(uuid, device->uuid) && !strcmp(name, wanted);
 	fclose(script);
 	return found ? number : 0;
