@@ -147,6 +147,7 @@ def test_link_checks_go_on_during_a_long_round_of_samples(host, view):
     host.tree.unpack("mlx5", copies=100, counters=False)
     host.start(link_interval="1s", sample_interval="1h", lifespan="10ms")
     view.delay(glob_of("*", "rate"), 0.3)  # which only a sample reads
+    time.sleep(0.1)  # or the request counts as part of a walk, and starts no refresh
     began = time.monotonic()
     host.get("rdmaHealth")
 

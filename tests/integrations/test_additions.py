@@ -104,7 +104,7 @@ def test_a_kind_gets_zabbix_problems(generated):
         assert priorities[name] == priorities[f"{name}, by trap"] == priority
 
     items = {item["name"]: item for item in export["templates"][0]["items"]}
-    assert items["RDMA late alarm: Alarm severity"]["snmp_oid"].endswith('.1.1.9.1.2","903"]')
+    assert items["RDMA late alarm: Alarm severity"]["snmp_oid"].endswith('.1.1.9.1.10","903"]')
     pattern = re.fullmatch(r'snmptrap\["(.*)"]', items["RDMA late alarm: Notifications"]["key"])[1]
     trap = 'snmpTrapOID.0 = .1.3.6.1.4.1.32473.1.0.{}\nrdmaEventEntity.0 = "host"\n'
     assert [number for number in range(900, 907)

@@ -88,9 +88,9 @@ class Site:
         wait_equal(open_problems, sorted((level, f"RDMA: {text}") for level, text in problems),
                    PATIENCE_S)
 
-    def last_word(self, port):
-        [item] = self.get("item", "lastvalue", search={"name": f"{port}: Notifications"})
-        return item["lastvalue"]
+    def last_word(self, port, field="lastvalue"):
+        [item] = self.get("item", field, search={"name": f"{port}: Notifications"})
+        return item[field]
 
     def wait_polled(self, key, value):
         """Until two polls have seen it, so that the triggers have dealt with the first."""
@@ -259,9 +259,11 @@ def test_a_trap_after_the_poll_opens_no_second_problem(site):
     problem = HIGH, pull(site.polled, "mlx4_0/1")
     site.expect_problems(problem)
     opened = site.get("event", "name", value=1)
+    earlier = site.last_word("mlx4_0/1", "lastclock")
     pull(site.twin, "mlx4_0/1")
-    wait_for(lambda: site.last_word("mlx4_0/1").startswith("critical: "), "the trap")
-    time.sleep(10)  # for which a trap may open a problem
+    wait_for(lambda: site.last_word("mlx4_0/1", "lastclock") != earlier, "the trap")
+    assert site.last_word("mlx4_0/1").startswith("critical: ")
+    time.sleep(12)  # a trap may open a problem for 10 s
     site.polled.tree.link_up("mlx4_0/1")
     site.expect_problems()
     assert site.get("event", "name", value=1) == opened
