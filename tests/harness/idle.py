@@ -16,8 +16,16 @@ def _wakeups_of(task):
     return 0
 
 
+def _name_of(task):
+    with contextlib.suppress(OSError):
+        return (task / "comm").read_text()
+
+
 def wakeups(agent):
-    return sum(map(_wakeups_of, Path(f"/proc/{agent.pid}/task").iterdir()))
+    """The agent names its threads. ThreadSanitizer adds one that keeps the program's name."""
+    main = Path(f"/proc/{agent.pid}/task/{agent.pid}")
+    return _wakeups_of(main) + sum(_wakeups_of(task) for task in main.parent.iterdir()
+                                   if _name_of(task) != _name_of(main))
 
 
 def wait_asleep(agent):
