@@ -33,10 +33,15 @@ static char *beside(const char *file, const char *pattern)
 	return joined;
 }
 
-static bool handle_line(void *context, const char *key, char *value, struct error *error)
+static bool handle_line(void *context, char *line, struct error *error)
 {
 	struct settings_files *files = context;
+	char *key, *value;
 
+	if (!syntax_setting(line, &key, &value, error))
+		return false;
+	if (!key)
+		return true;
 	if (strcasecmp(key, "include") != 0)
 		return files->handle(files->context, key, value, error);
 	if (!value || !*value)
@@ -54,7 +59,7 @@ bool files_parse(struct settings_files *files, const char *path, char *content, 
 	struct open_file file = { .path = path, .includer = files->current };
 
 	files->current = &file;
-	bool ok = syntax_read(content, size, &file.line, handle_line, files, error);
+	bool ok = syntax_read_lines(content, size, &file.line, handle_line, files, error);
 
 	files->current = file.includer;
 	if (!ok && !files->error_is_placed)
@@ -80,6 +85,14 @@ bool files_read(struct settings_files *files, const char *path, struct error *er
 	return ok;
 }
 
+bool is_same_file(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
 static bool was_included(const struct settings_files *files, const struct stat *status)
 {
 	FOR_EACH (file, files->included, files->count)
@@ -90,7 +103,7 @@ static bool was_included(const struct settings_files *files, const struct stat *
 
 static bool include_file(struct settings_files *files, const char *path, struct error *error)
 {
-	struct stat status, other;
+	struct stat status;
 
 	if (stat(path, &status))
 		return fail(error, "%s: %s", path, strerror(errno));
@@ -100,8 +113,7 @@ static bool include_file(struct settings_files *files, const char *path, struct 
 	if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))
 		return fail(error, "%s is not a regular file", path);
 	for (const struct open_file *open = files->current; open; open = open->includer)
-		if (!stat(open->path, &other) && other.st_dev == status.st_dev &&
-		    other.st_ino == status.st_ino)
+		if (is_same_file(open->path, path))
 			return fail(error, "include makes a loop: %s is already being read", path);
 	if (!files->current && was_included(files, &status))
 		return true;

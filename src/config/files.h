@@ -14,7 +14,7 @@ struct file_id {
 
 /* Set `handle` and `context`, and leave the rest zero. Errors begin with "FILE:LINE: ". */
 struct settings_files {
-	setting_handler *handle;
+	bool (*handle)(void *context, const char *key, char *value, struct error *error);
 	void *context;
 
 	struct open_file *current; /* the innermost that is being read */
@@ -35,3 +35,6 @@ bool files_include(struct settings_files *files, const char *pattern, struct err
 
 /* "FILE:LINE: KEY" for the line that is being handled; outside any file, "--KEY". */
 void files_place(const struct settings_files *files, const char *key, char *place, size_t size);
+
+/* Whether both paths lead to one file that exists. */
+bool is_same_file(const char *a, const char *b);

@@ -105,6 +105,25 @@ bool pattern_matches(struct pattern *list, const char *text)
 	return false;
 }
 
+bool text_has_match(const char *text, const char *regex)
+{
+	struct pattern *pattern = NULL;
+	struct error error;
+	bool found = pattern_add(&pattern, regex, &error) && pattern_matches(pattern, text);
+
+	pattern_clear(&pattern);
+	return found;
+}
+
+bool word_matches(const char *word, const char *regex)
+{
+	char *whole = xasprintf("(?i)^(%s)\\z", regex);
+	bool found = word && text_has_match(word, whole);
+
+	free(whole);
+	return found;
+}
+
 bool filter_passes(const struct filter *filter, const char *text)
 {
 	return !pattern_matches(filter->exclude, text) &&

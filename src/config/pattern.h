@@ -19,6 +19,11 @@ struct pattern *pattern_next(const struct pattern *pattern);
 const char *pattern_source(const struct pattern *pattern);
 bool pattern_matches_one(struct pattern *pattern, const char *text);
 
+/* For a regular expression that is used once. A bad one matches nothing. */
+bool text_has_match(const char *text, const char *regex);
+/* The same, but all of the word must match, in any letter case. The word may be NULL. */
+bool word_matches(const char *word, const char *regex);
+
 struct filter {
 	struct pattern *include, *exclude;
 };

@@ -1,5 +1,6 @@
 #include "config/review.h"
 
+#include "base/alloc.h"
 #include "base/text.h"
 #include "model/switch_counters.h"
 
@@ -13,29 +14,19 @@ static const char *const nouns[] = {
 	[NAME_OF_COUNTER] = "counter",
 };
 
-static bool text_matches(const char *text, const char *source)
-{
-	struct pattern *pattern = NULL;
-	struct error error;
-	bool found = pattern_add(&pattern, source, &error) && pattern_matches(pattern, text);
-
-	pattern_clear(&pattern);
-	return found;
-}
-
 /*
  * Nobody means to repeat the last character of a name, as mlx5_2*, mlx5_? and mlx5_{1,2} do, nor to
  * end with some digits that may be absent, as mlx5_[0-3]* does.
  */
 static bool looks_like_a_glob(const char *text)
 {
-	return text_matches(text, "(?<!\\\\)[\\w/]\\*|[_/]\\?|(^|[_/])\\{|\\{\\d+\\.\\.") ||
-	       text_matches(text, "\\[(?!0-9\\])[\\d,-]+\\]\\*$");
+	return text_has_match(text, "(?<!\\\\)[\\w/]\\*|[_/]\\?|(^|[_/])\\{|\\{\\d+\\.\\.") ||
+	       text_has_match(text, "\\[(?!0-9\\])[\\d,-]+\\]\\*$");
 }
 
 static bool looks_like_a_list(const char *text)
 {
-	return text_matches(text, "^[\\w.^$]+([,; \\t]+[\\w.^$]+)+,?$");
+	return text_has_match(text, "^[\\w.^$]+([,; \\t]+[\\w.^$]+)+,?$");
 }
 
 static void suggest_for_glob(const struct reference *reference, char *hint)
@@ -95,7 +86,7 @@ static void suggest_nearest(const char *text, const struct names *names, char *h
 static void suggest(const struct reference *reference, const struct names *names, char *hint)
 {
 	const char *text = reference->text;
-	bool is_word = text_matches(text, "^[[:alpha:]]+$");
+	bool is_word = word_matches(text, "[a-z]+");
 
 	if (looks_like_a_list(text))
 		suggest_for_list(text, hint);
@@ -172,8 +163,8 @@ static void review_pattern(const struct settings *settings, const struct referen
 			"looks like a shell glob, but is a regular expression, which matches %zu %s name%s here",
 			count, nouns[reference->subject], plural(count));
 		suggest_for_glob(reference, line);
-	} else if (text_matches(text, "\\[[^]]*(\\d-\\d\\d|\\d\\d-\\d)[^]-]*\\]") &&
-		   !text_matches(text, "\\d-\\d\\d-\\d")) {
+	} else if (text_has_match(text, "\\[[^]]*(\\d-\\d\\d|\\d\\d-\\d)[^]-]*\\]") &&
+		   !text_has_match(text, "\\d-\\d\\d-\\d")) {
 		TEXT_APPEND(
 			line,
 			"looks like a range of numbers, but [] matches one digit; for 0 to 11 write ([0-9]|1[01])");
@@ -216,8 +207,7 @@ static void review_counter(const struct settings *settings, const struct referen
 
 void settings_review(const struct settings *settings, const struct review *review)
 {
-	for (size_t i = 0; i < settings->reference_count; i++) {
-		const struct reference *reference = &settings->to_review[i];
+	FOR_EACH (reference, settings->to_review, settings->reference_count) {
 		char line[LINE_SIZE];
 
 		if (reference->subject == DOUBTFUL_VALUE) {

@@ -1,4 +1,4 @@
-/* The values that are rules: rates, thresholds and expected speeds, and where each applies. */
+/* The values that are rules: rates, thresholds, expected speeds and firmware, and their scope. */
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -72,32 +72,20 @@ static bool take_rate(char **rest, struct rate *rate, struct error *error)
 	return true;
 }
 
-/* In "10/5 min", "min" would pass for a port pattern, and the rule would match no port. */
-static bool is_unit_word(const char *word)
-{
-	static const char *const units[] = { "msec", "sec",  "second", "min", "minute",
-					     "hr",   "hour", "d",      "day" };
-
-	for (size_t i = 0; i < COUNT_OF(units); i++) {
-		size_t length = strlen(units[i]);
-
-		if (!strncasecmp(word, units[i], length) &&
-		    (!word[length] || !strcasecmp(word + length, "s")))
-			return true;
-	}
-	return false;
-}
-
 static bool take_ports(char *rest, struct pattern **ports, enum reference_subject subject,
 		       const struct value_context *context)
 {
 	const char *pattern = syntax_unquote(rest);
 	struct error *error = context->error;
 
+	if (!*pattern)
+		return true;
 	value_refers_to(context, subject, pattern);
-	if (is_unit_word(pattern))
+	/* In "10/5 minutes", the unit would pass for a pattern, and the rule would match no port.
+	 */
+	if (word_matches(pattern, "(msec|sec|second|min|minute|hr|hour|d|day)s?"))
 		return fail(error, "\"%.200s\" is no unit; durations take ms, s, m or h", pattern);
-	return !*pattern || pattern_add_names(ports, pattern, error);
+	return pattern_add_names(ports, pattern, error);
 }
 
 static bool parse_rate(void *field, char *text, const struct value_context *context)
@@ -137,14 +125,20 @@ static bool take_severity(char **rest, enum health_level *severity, struct error
 	return true;
 }
 
+static bool check_rule_count(size_t count, const struct value_context *context)
+{
+	return count <= (size_t)context->max ||
+	       fail(context->error, "more than %" PRId64 " rules", context->max);
+}
+
 static bool parse_threshold(void *field, char *text, const struct value_context *context)
 {
 	struct thresholds *all = field;
 	struct threshold *rule = ARRAY_APPEND(all->rules, all->count);
 	const char *counter = syntax_word(&text);
 
-	if (all->count > (size_t)context->max)
-		return fail(context->error, "more than %" PRId64 " rules", context->max);
+	if (!check_rule_count(all->count, context))
+		return false;
 	if (!*counter || !*text)
 		return fail(
 			context->error,
@@ -197,7 +191,6 @@ bool threshold_applies(const struct thresholds *all, const struct threshold *rul
 /* A bare number could mean Gb/s or, as rdmaPortSpeed does, Mb/s; so it needs a unit. */
 static bool parse_speed(const char *text, int64_t *mbps)
 {
-	static const char *const suffixes[] = { "", "b", "bps", "b/s", "b/sec", "bit", "bit/s" };
 	uint64_t thousandths;
 	const char *unit = scan_thousandths(text, &thousandths);
 
@@ -209,12 +202,8 @@ static bool parse_speed(const char *text, int64_t *mbps)
 	*mbps = (int64_t)(prefix == 'T'	  ? thousandths * 1000
 			  : prefix == 'G' ? thousandths
 					  : thousandths / 1000);
-	if (!prefix || !strchr("TGM", prefix) || !*mbps || *mbps > HIGHEST_SPEED)
-		return false;
-	for (size_t i = 0; i < COUNT_OF(suffixes); i++)
-		if (!strcasecmp(unit + 1, suffixes[i]))
-			return true;
-	return false;
+	return *mbps && *mbps <= HIGHEST_SPEED &&
+	       word_matches(unit, "[TGM](b|bps|b/s|b/sec|bit|bit/s)?");
 }
 
 /* A capital B is bytes to a reader, but units have always taken any letter case here. */
@@ -234,47 +223,90 @@ static void warn_of_bytes(const char *typed, uint32_t mbps, const struct value_c
 
 static bool parse_expected_speed(void *field, char *text, const struct value_context *context)
 {
-	struct expected_speeds *all = field;
-	struct expected_speed *rule = ARRAY_APPEND(all->rules, all->count);
+	struct expect_rules *all = field;
+	struct expect_rule *rule = ARRAY_APPEND(all->rules, all->count);
 	const char *typed = text;
 	int64_t speed;
 
-	if (all->count > (size_t)context->max)
-		return fail(context->error, "more than %" PRId64 " rules", context->max);
+	if (!check_rule_count(all->count, context))
+		return false;
 	if (!take_quantity(&text, parse_speed, &speed))
 		return fail(context->error,
 			    "\"%.200s\" is not a speed; write it like 400G or 2500M", text);
 	rule->speed = (uint32_t)speed;
 	warn_of_bytes(typed, rule->speed, context);
-	return take_ports(text, &rule->ports, NAME_OF_PORT, context);
+	return take_ports(text, &rule->names, NAME_OF_PORT, context);
 }
 
-static void clear_expected_speeds(void *field)
+/* A version that fits no card would be an alarm on every node, so a likely slip is refused. */
+bool is_firmware_version(const char *text)
 {
-	struct expected_speeds *all = field;
+	return strlen(text) < NAME_SIZE && text_is_clean(text) && isalnum((unsigned char)*text) &&
+	       !strpbrk(text, "*?^$|,;<>=") && strpbrk(text, "0123456789") &&
+	       !(isalpha((unsigned char)*text) && strchr(text, '_'));
+}
 
-	for (size_t i = 0; i < all->count; i++)
-		pattern_clear(&all->rules[i].ports);
+static bool parse_expected_firmware(void *field, char *text, const struct value_context *context)
+{
+	struct expect_rules *all = field;
+	struct expect_rule *rule = ARRAY_APPEND(all->rules, all->count);
+	const char *version = syntax_word(&text), *pattern = syntax_unquote(text);
+	struct error *error = context->error;
+
+	if (!check_rule_count(all->count, context))
+		return false;
+	if (!*version)
+		return fail(error, "write VERSION [DEVICE-PATTERN], such as 28.43.1014 ^mlx5_");
+	if (!is_firmware_version(version))
+		return fail(
+			error,
+			"\"%.200s\" is not a version; write one exact version first, such as 28.43.1014",
+			version);
+	if (text_starts(pattern, "(MT_"))
+		return fail(error, "\"%.200s\" is the board's id; write the version alone",
+			    pattern);
+	TEXT_COPY(rule->version, version);
+	value_refers_to(context, NAME_OF_DEVICE, pattern);
+	return !*pattern || pattern_add_names(&rule->names, pattern, error);
+}
+
+static void clear_expect_rules(void *field)
+{
+	struct expect_rules *all = field;
+
+	FOR_EACH (rule, all->rules, all->count)
+		pattern_clear(&rule->names);
 	free(all->rules);
-	*all = (struct expected_speeds){ 0 };
+	*all = (struct expect_rules){ 0 };
+}
+
+/* The last match wins, but a line for all never beats one that has a pattern for this name. */
+static const struct expect_rule *rule_for(const struct expect_rules *all, const char *name)
+{
+	const struct expect_rule *chosen = NULL;
+
+	FOR_EACH (rule, all->rules, all->count)
+		if (covers(rule->names, name) && (rule->names || !chosen || !chosen->names))
+			chosen = rule;
+	return chosen;
 }
 
 uint32_t settings_expected_speed(const struct settings *settings, const char *port)
 {
-	const struct expected_speeds *all = &settings->expect_speeds;
-	const struct expected_speed *chosen = NULL;
+	const struct expect_rule *rule = rule_for(&settings->expect_speeds, port);
 
-	/* The last match wins, but a line for all ports never beats one that names this port. */
-	for (size_t i = 0; i < all->count; i++) {
-		const struct expected_speed *rule = &all->rules[i];
+	return rule ? rule->speed : 0;
+}
 
-		if (covers(rule->ports, port) && (rule->ports || !chosen || !chosen->ports))
-			chosen = rule;
-	}
-	return chosen ? chosen->speed : 0;
+const char *settings_expected_firmware(const struct settings *settings, const char *device)
+{
+	const struct expect_rule *rule = rule_for(&settings->expect_firmwares, device);
+
+	return rule ? rule->version : NULL;
 }
 
 const struct value_type rate_value = { "COUNT/WINDOW", parse_rate, NULL, false };
 const struct value_type threshold_value = { "RULE", parse_threshold, clear_thresholds, false };
-const struct value_type speed_value = { "SPEED", parse_expected_speed, clear_expected_speeds,
-					true };
+const struct value_type speed_value = { "SPEED", parse_expected_speed, clear_expect_rules, true };
+const struct value_type firmware_value = { "VERSION", parse_expected_firmware, clear_expect_rules,
+					   true };

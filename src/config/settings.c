@@ -11,7 +11,6 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "config/files.h"
-#include "config/snmp_config.h"
 #include "config/values.h"
 
 #define RULE_LIMIT 1024

@@ -39,23 +39,15 @@ struct thresholds {
 	size_t count;
 };
 
-struct expected_speed {
-	uint32_t speed; /* Mb/s */
-	struct pattern *ports;
-};
-
-struct expected_speeds {
-	struct expected_speed *rules;
-	size_t count;
-};
-
-struct expected_firmware {
+/* A line of expect-speed or of expect-firmware. */
+struct expect_rule {
+	struct pattern *names; /* of ports or of devices; NULL for all */
+	uint32_t speed;	       /* Mb/s */
 	char version[NAME_SIZE];
-	struct pattern *devices;
 };
 
-struct expected_firmwares {
-	struct expected_firmware *rules;
+struct expect_rules {
+	struct expect_rule *rules;
 	size_t count;
 };
 
@@ -108,8 +100,7 @@ struct settings {
 	msec_t hold_down;
 	struct rate flap, notify_limit;
 	struct pattern *expect_up, *ignore_ports;
-	struct expected_speeds expect_speeds;
-	struct expected_firmwares expect_firmwares;
+	struct expect_rules expect_speeds, expect_firmwares;
 	uint32_t heat_margin; /* degrees Celsius */
 	uint32_t expect_ports;
 	uint32_t disabled_kinds; /* a bit for each alarm kind */

@@ -1,93 +1,23 @@
 #include "config/snmp_config.h"
 
 #include <errno.h>
-#include <regex.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "base/number.h"
 #include "base/text.h"
 #include "config/syntax.h"
+#include "config/values.h"
 
 #define FILE_LIMIT ((size_t)1 << 20)
 #define DIRECTIVE_LIMIT 256
-/* net-snmp cuts a longer line, community or text without a word. */
+/* net-snmp cuts a longer line without a warning. */
 #define LINE_LIMIT 900
-#define WORD_LIMIT 255
-#define BLANKS " \t"
 
-/* Patterns, for matches(). */
+/* Patterns, for word_matches(). */
 #define PASSPHRASE ".{8,}"
 #define ENGINE_ID "(0x)?([0-9a-f]{2}){5,32}"
-#define UDP_ADDRESS "([_0-9a-z][-_.0-9a-z]*|\\[[-_.:%0-9a-z]+])(:[0-9]+)?"
-
-static bool matches(const char *pattern, const char *word)
-{
-	char *whole = xasprintf("^(%s)$", pattern);
-	regex_t regex;
-	bool found = false;
-
-	if (word && !regcomp(&regex, whole, REG_EXTENDED | REG_ICASE | REG_NOSUB)) {
-		found = !regexec(&regex, word, 0, NULL, 0);
-		regfree(&regex);
-	}
-	free(whole);
-	return found;
-}
-
-static bool needs_quotes(const char *word)
-{
-	return strpbrk(word, BLANKS "\"'\\") || *word == '#';
-}
-
-/*
- * With its transport, so that net-snmp tries no other; NULL if it is not UDP. Over a stream, a
- * peer that stops reading would block the SNMP thread.
- */
-static char *udp_address(const char *typed)
-{
-	bool has_transport = matches("udp(6|v6|ipv6)?:.*", typed);
-	const char *address = has_transport ? strchr(typed, ':') + 1 : typed;
-	const char *colon = strrchr(address, ':'), *port = colon ? colon + 1 : address;
-	uint64_t number;
-
-	if (!matches(UDP_ADDRESS, address) || matches("tcp6?:.*", address) ||
-	    (matches("[0-9]+", port) &&
-	     (!parse_decimal(port, &number) || !number || number > UINT16_MAX)))
-		return NULL;
-	bool is_ipv6 = *address == '[' || (has_transport && !matches("udp:.*", typed));
-
-	return xasprintf("%s:%s", is_ipv6 ? "udp6" : "udp", address);
-}
-
-static void clear_listen(void *field)
-{
-	free(*(char **)field);
-	*(char **)field = NULL;
-}
-
-static bool parse_listen(void *field, char *text, const struct value_context *context)
-{
-	char **all = field;
-
-	for (const char *word; (word = strtok_r(text, "," BLANKS, &text));) {
-		char *address = udp_address(word), *before = *all;
-
-		if (!address)
-			return fail(
-				context->error,
-				"\"%.200s\" is no UDP address, such as 161, 10.0.0.5:161 or [::1]:161",
-				word);
-		*all = xasprintf("%s%s%s", before ? before : "", before ? "," : "", address);
-		free(before);
-		free(address);
-	}
-	return true;
-}
-
-const struct value_type listen_value = { "ADDRESS,...", parse_listen, clear_listen, true };
 
 static bool check_receiver(char **word, struct error *error)
 {
@@ -110,23 +40,9 @@ static bool check_community(struct snmp_line *line, struct error *error)
 /* net-snmp reads no quotes in these lines. */
 static bool check_sink(struct snmp_line *line, struct error *error)
 {
-	if (needs_quotes(line->words[2]))
+	if (snmp_needs_quotes(line->words[2]))
 		return fail(error, "for a community with such characters, use trapsess -v 2c -c");
 	return check_receiver(&line->words[1], error);
-}
-
-const char *snmp_line_option(const struct snmp_line *line, char letter)
-{
-	const char *value = NULL;
-
-	for (size_t i = 1; i + 1 < line->count && *line->words[i] == '-'; i++) {
-		const char *option = line->words[i];
-		const char *given = option[2] ? option + 2 : line->words[++i];
-
-		if (option[1] == letter)
-			value = given;
-	}
-	return value;
 }
 
 /* The others can set any directive, write files, or log secrets. */
@@ -157,7 +73,8 @@ static bool check_option(const struct snmp_line *line, size_t *at, struct error 
 		const struct trapsess_option *option = &trapsess_options[i];
 
 		if (word[0] == '-' && word[1] == option->letter)
-			return matches(option->pattern, word[2] ? word + 2 : line->words[++*at]) ||
+			return word_matches(word[2] ? word + 2 : line->words[++*at],
+					    option->pattern) ||
 			       fail(error, "-%c takes %s", option->letter, option->expected);
 	}
 	return fail(error,
@@ -176,10 +93,10 @@ static bool check_trapsess(struct snmp_line *line, struct error *error)
 	if (at == line->count || *line->words[at] == '-')
 		return fail(error, "the receiver is missing; it comes last");
 	const char *version = snmp_line_option(line, 'v'), *level = snmp_line_option(line, 'l');
-	const char *needed = matches("1|2c", version)	    ? "c"
-			     : matches("authPriv", level)   ? "vuaAxX"
-			     : matches("authNoPriv", level) ? "vuaA"
-							    : "vul";
+	const char *needed = word_matches(version, "1|2c")	 ? "c"
+			     : word_matches(level, "authPriv")	 ? "vuaAxX"
+			     : word_matches(level, "authNoPriv") ? "vuaA"
+								 : "vul";
 
 	for (; *needed; needed++)
 		if (!snmp_line_option(line, *needed))
@@ -194,7 +111,7 @@ static bool check_trapsess(struct snmp_line *line, struct error *error)
 
 static bool check_engine_id(struct snmp_line *line, struct error *error)
 {
-	return (text_starts(line->words[1], "0x") && matches(ENGINE_ID, line->words[1])) ||
+	return (text_starts(line->words[1], "0x") && word_matches(line->words[1], ENGINE_ID)) ||
 	       fail(error, "an engine id is 0x and 5 to 32 octets in hexadecimal");
 }
 
@@ -226,9 +143,9 @@ static const struct allowed {
 
 static bool fail_not_allowed(const char *name, struct error *error)
 {
-	if (matches("rw(community6?|user)", name))
+	if (word_matches(name, "rw(community6?|user)"))
 		return fail(error, "nothing is writable; use rocommunity or rouser");
-	if (matches("agentaddress", name))
+	if (word_matches(name, "agentaddress"))
 		return fail(error, "the address belongs in the setting \"listen\"");
 	fail(error, "this directive is not allowed; those that are:");
 	for (size_t i = 0; i < COUNT_OF(allowed); i++)
@@ -236,53 +153,14 @@ static bool fail_not_allowed(const char *name, struct error *error)
 	return false;
 }
 
-/* As net-snmp does: a word may be quoted, a backslash escapes, and '#' begins a comment. */
-static bool split(struct snmp_line *line, char *text, struct error *error)
-{
-	while (*(text += strspn(text, BLANKS)) && *text != '#') {
-		const char quote[] = { *text, '\0' };
-		bool quoted = *text == '"' || *text == '\'';
-		char *word = text += quoted, *end = word;
-
-		while (!strchr(quoted ? quote : BLANKS, *text)) {
-			text += *text == '\\' && text[1];
-			*end++ = *text++;
-		}
-		if (quoted && !*text)
-			return fail(error, "a quote is not closed");
-		text += *text != '\0';
-		*end = '\0';
-		*ARRAY_APPEND(line->words, line->count) = xstrdup(word);
-	}
-	return true;
-}
-
-char *snmp_line_arguments(const struct snmp_line *line)
-{
-	char *text = xcalloc(line->count, 2 * WORD_LIMIT + 4), *out = text;
-
-	for (size_t i = 1; i < line->count; i++) {
-		const char *word = line->words[i];
-		bool quoted = needs_quotes(word);
-
-		out = stpcpy(out, quoted ? " \"" : " ");
-		for (; *word; word++) {
-			if (*word == '"' || *word == '\\')
-				*out++ = '\\';
-			*out++ = *word;
-		}
-		out = stpcpy(out, quoted ? "\"" : "");
-	}
-	return text;
-}
-
 static bool check_words(const struct snmp_line *line, struct error *error)
 {
 	for (size_t i = 1; i < line->count; i++) {
 		const char *word = line->words[i];
 
-		if (!*word || strlen(word) > WORD_LIMIT)
-			return fail(error, "word %zu must have 1 to %d bytes", i + 1, WORD_LIMIT);
+		if (!*word || strlen(word) > SNMP_WORD_LIMIT)
+			return fail(error, "word %zu must have 1 to %d bytes", i + 1,
+				    SNMP_WORD_LIMIT);
 		if (!text_is_clean(word))
 			return fail(error, "word %zu has a control character, or is not UTF-8",
 				    i + 1);
@@ -294,15 +172,9 @@ static bool check_words(const struct snmp_line *line, struct error *error)
 	return length <= LINE_LIMIT || fail(error, "longer than the limit of %d bytes", LINE_LIMIT);
 }
 
-struct config_reader {
-	struct snmp_config *config;
-	unsigned line;
-};
-
 static bool read_line(void *context, char *text, struct error *error)
 {
-	const struct config_reader *reader = context;
-	struct snmp_config *config = reader->config;
+	struct snmp_config *config = context;
 	const struct allowed *directive = allowed;
 	char *rest = text_trim(text);
 
@@ -315,109 +187,22 @@ static bool read_line(void *context, char *text, struct error *error)
 	while (strcasecmp(name, directive->name) != 0)
 		if (++directive == allowed + COUNT_OF(allowed))
 			return fail_not_allowed(name, error);
-	if (matches("=([ \t].*)?", rest))
+	if (word_matches(rest, "=([ \t].*)?"))
 		return fail(error, "write no \"=\" after %s", directive->name);
 	struct snmp_line *line = ARRAY_APPEND(config->lines, config->count);
 
-	*line = (struct snmp_line){ reader->line, directive->purpose, directive->usage, NULL, 0 };
-	*ARRAY_APPEND(line->words, line->count) = xstrdup(directive->name);
+	*line = (struct snmp_line){ .file = config->file,
+				    .number = config->line_number,
+				    .purpose = directive->purpose,
+				    .usage = directive->usage };
+	snmp_line_add(line, directive->name);
 	if (line->purpose == SNMP_SYSTEM_TEXT)
-		*ARRAY_APPEND(line->words, line->count) = xstrdup(syntax_unquote(rest));
-	else if (!split(line, rest, error))
-		return false;
+		snmp_line_add(line, syntax_unquote(rest));
+	else if (!snmp_line_split(line, rest))
+		return fail(error, "a quote is not closed");
 	if (line->count <= directive->least || line->count > directive->most + 1)
 		return fail(error, "write %s %s", directive->name, directive->usage);
 	return check_words(line, error) && (!directive->check || directive->check(line, error));
-}
-
-static const struct snmp_line *definition(const struct snmp_config *config, const char *directive,
-					  const char *name)
-{
-	for (size_t i = config->count; i--;)
-		if (text_equal(config->lines[i].words[0], directive) &&
-		    text_equal(config->lines[i].words[1], name))
-			return &config->lines[i];
-	return NULL;
-}
-
-static bool check_user(const struct snmp_config *config, const struct snmp_line *grant,
-		       struct error *error)
-{
-	const struct snmp_line *user = definition(config, "createUser", grant->words[1]);
-	const char *level = grant->count > 2 ? grant->words[2] : "auth";
-
-	if (!user)
-		return fail(error, "no createUser line makes this user");
-	if (matches("auth(NoPriv)?", level) && user->count < 4)
-		return fail(error, "this user has no passphrase, on line %u", user->number);
-	if (matches("(auth)?priv", level) && user->count < 5)
-		return fail(error, "this user has no cipher such as AES, on line %u", user->number);
-	return true;
-}
-
-/* net-snmp takes such a line, and then lets nobody in by it. */
-static bool check_grant(const struct snmp_config *config, const struct snmp_line *line,
-			struct error *error)
-{
-	bool has_view = line->count > 3 && text_equal(line->words[3], "-V");
-
-	if (text_equal(line->words[0], "rouser") && !check_user(config, line, error))
-		return false;
-	if (has_view != (line->count == 5))
-		return fail(error, "write %s %s", line->words[0], line->usage);
-	return !has_view || definition(config, "view", line->words[4]) ||
-	       fail(error, "no view line makes this view");
-}
-
-static bool sends_v3_traps(const struct snmp_line *line)
-{
-	return line->purpose == SNMP_TRAP_SINK && matches("3", snmp_line_option(line, 'v'));
-}
-
-/* What a line gives a user of our own engine, by trapsess's letter for it; or NULL. */
-static const char *credential(const struct snmp_line *line, char letter)
-{
-	static const char create_user_order[] = "uaAxX";
-	size_t word = (size_t)(strchr(create_user_order, letter) - create_user_order) + 1;
-
-	if (sends_v3_traps(line))
-		return snmp_line_option(line, letter);
-	if (!text_equal(line->words[0], "createUser"))
-		return NULL;
-	if (letter == 'X' && line->count == 5)
-		return line->words[3]; /* one passphrase serves for both */
-	return word < line->count ? line->words[word] : NULL;
-}
-
-static bool agrees(const struct snmp_line *sink, const struct snmp_line *other, char letter)
-{
-	const char *ours = credential(sink, letter), *theirs = credential(other, letter);
-	bool is_protocol = letter == 'a' || letter == 'x';
-
-	return !ours || (theirs && !(is_protocol ? strcasecmp : strcmp)(ours, theirs));
-}
-
-/* net-snmp keeps one set of keys for a user, and the receiver would drop traps with the other's. */
-static bool check_trap_user(const struct snmp_config *config, const struct snmp_line *sink,
-			    struct error *error)
-{
-	FOR_EACH (other, config->lines, config->count)
-		for (const char *letter = "aAxX"; *letter; letter++)
-			if (agrees(sink, other, 'u') && !agrees(sink, other, *letter))
-				return fail(
-					error,
-					"line %u gives this user another passphrase or protocol; make them the same, or name another user",
-					other->number);
-	return true;
-}
-
-static bool check_between_lines(const struct snmp_config *config, struct error *error)
-{
-	FOR_EACH (line, config->lines, config->count)
-		if ((line->purpose == SNMP_GRANT && !check_grant(config, line, error)) ||
-		    (sends_v3_traps(line) && !check_trap_user(config, line, error)))
-			return fail_at(error, "%s:%u", config->file, line->number);
-	return true;
 }
 
 static msec_t modification_time(const struct stat *status)
@@ -427,7 +212,6 @@ static msec_t modification_time(const struct stat *status)
 
 static bool read_file(struct snmp_config *config, struct error *error)
 {
-	struct config_reader reader = { config, 0 };
 	struct stat status;
 	char *content = NULL;
 	size_t size = 0;
@@ -441,17 +225,17 @@ static bool read_file(struct snmp_config *config, struct error *error)
 					     : strerror(problem));
 	config->is_world_readable = status.st_mode & S_IROTH;
 	config->modified = modification_time(&status);
-	bool ok = syntax_read_lines(content, size, &reader.line, read_line, &reader, error);
+	bool ok = syntax_read_lines(content, size, &config->line_number, read_line, config, error);
 
 	free(content);
 	if (!ok)
-		return fail_at(error, "%s:%u", config->file, reader.line);
+		return fail_at(error, "%s:%u", config->file, config->line_number);
 	if (!snmp_config_find(config, SNMP_GRANT))
 		return fail(
 			error,
 			"%s grants nothing, and there is no default community; add rocommunity, or createUser and rouser",
 			config->file);
-	return check_between_lines(config, error);
+	return snmp_config_cross_check(config, error);
 }
 
 struct snmp_config *snmp_config_load(const char *file, struct error *error)
@@ -469,12 +253,7 @@ void snmp_config_free(struct snmp_config *config)
 {
 	if (!config)
 		return;
-	for (size_t i = 0; i < config->count; i++) {
-		for (size_t word = 0; word < config->lines[i].count; word++)
-			free(config->lines[i].words[word]);
-		free(config->lines[i].words);
-	}
-	free(config->lines);
+	snmp_lines_free(config->lines, config->count);
 	free(config->file);
 	free(config);
 }
@@ -484,6 +263,13 @@ bool snmp_config_is_outdated(const struct snmp_config *config)
 	struct stat status;
 
 	return stat(config->file, &status) || modification_time(&status) != config->modified;
+}
+
+const struct snmp_line *snmp_config_sink(const struct snmp_config *config)
+{
+	const struct snmp_line *inform = snmp_config_find(config, SNMP_INFORM_SINK);
+
+	return inform ? inform : snmp_config_find(config, SNMP_TRAP_SINK);
 }
 
 const struct snmp_line *snmp_config_dependent_sink(const struct snmp_config *config)

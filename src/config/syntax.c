@@ -94,30 +94,19 @@ char *syntax_word(char **rest)
 	return word;
 }
 
-struct setting_reader {
-	setting_handler *handle;
-	void *context;
-};
-
-static bool read_setting(void *context, char *line, struct error *error)
+bool syntax_setting(char *line, char **key, char **value, struct error *error)
 {
-	const struct setting_reader *reader = context;
-
 	if (!cut_comment(line, error))
 		return false;
-	char *key = text_trim(line);
-	char *end = key + strcspn(key, BLANKS "=:");
-	char *value = end + strspn(end, BLANKS);
+	char *start = text_trim(line);
+	char *end = start + strcspn(start, BLANKS "=:");
+	char *rest = end + strspn(end, BLANKS);
 
-	if (!*key)
-		return true;
-	if (is_one_of(*value, "=:"))
-		value++;
-	bool has_value = *value != '\0';
-
+	rest += is_one_of(*rest, "=:");
+	*key = *start ? start : NULL;
+	*value = *rest ? syntax_unquote(rest) : NULL;
 	*end = '\0';
-	return reader->handle(reader->context, key, has_value ? syntax_unquote(value) : NULL,
-			      error);
+	return true;
 }
 
 /* Notepad's "Unicode". Returns NULL if the content is anything else. */
@@ -166,12 +155,4 @@ bool syntax_read_lines(char *content, size_t size, unsigned *line_number, line_h
 	}
 	free(converted);
 	return ok;
-}
-
-bool syntax_read(char *content, size_t size, unsigned *line_number, setting_handler *handle,
-		 void *context, struct error *error)
-{
-	struct setting_reader reader = { handle, context };
-
-	return syntax_read_lines(content, size, line_number, read_setting, &reader, error);
 }

@@ -5,15 +5,13 @@
 
 #include "base/error.h"
 
-typedef bool setting_handler(void *context, const char *key, char *value, struct error *error);
 typedef bool line_handler(void *context, char *line, struct error *error);
 
 /* Calls `handle` for each line of `content`, which it overwrites, and counts the lines. */
 bool syntax_read_lines(char *content, size_t size, unsigned *line_number, line_handler *handle,
 		       void *context, struct error *error);
-/* The same for each setting. */
-bool syntax_read(char *content, size_t size, unsigned *line_number, setting_handler *handle,
-		 void *context, struct error *error);
+/* Cuts a line into its key and its value. Each is NULL if the line has none. */
+bool syntax_setting(char *line, char **key, char **value, struct error *error);
 
 /* Cuts the first word, quoted or not, off `*rest`. It is empty at the end. */
 char *syntax_word(char **rest);

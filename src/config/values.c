@@ -13,6 +13,7 @@
 #include "model/device.h"
 
 #define LIST_SEPARATORS ", \t"
+#define UDP_ADDRESS "([_0-9a-z][-_.0-9a-z]*|\\[[-_.:%0-9a-z]+])(:[0-9]+)?"
 
 void value_refers_to(const struct value_context *context, enum reference_subject subject,
 		     const char *text)
@@ -63,6 +64,41 @@ static bool parse_socket(void *field, char *text, const struct value_context *co
 	return true;
 }
 
+char *udp_address(const char *typed)
+{
+	bool has_transport = word_matches(typed, "udp(6|v6|ipv6)?:.*");
+	const char *address = has_transport ? strchr(typed, ':') + 1 : typed;
+	const char *colon = strrchr(address, ':'), *port = colon ? colon + 1 : address;
+	uint64_t number;
+
+	if (!word_matches(address, UDP_ADDRESS) || word_matches(address, "tcp6?:.*") ||
+	    (word_matches(port, "[0-9]+") &&
+	     (!parse_decimal(port, &number) || !number || number > UINT16_MAX)))
+		return NULL;
+	bool is_ipv6 = *address == '[' || (has_transport && !word_matches(typed, "udp:.*"));
+
+	return xasprintf("%s:%s", is_ipv6 ? "udp6" : "udp", address);
+}
+
+static bool parse_listen(void *field, char *text, const struct value_context *context)
+{
+	char **all = field;
+
+	for (const char *word; (word = strtok_r(text, LIST_SEPARATORS, &text));) {
+		char *address = udp_address(word), *before = *all;
+
+		if (!address)
+			return fail(
+				context->error,
+				"\"%.200s\" is no UDP address, such as 161, 10.0.0.5:161 or [::1]:161",
+				word);
+		*all = xasprintf("%s%s%s", before ? before : "", before ? "," : "", address);
+		free(before);
+		free(address);
+	}
+	return true;
+}
+
 static bool parse_bounded_duration(void *field, char *text, const struct value_context *context)
 {
 	msec_t *duration = field;
@@ -90,28 +126,18 @@ static bool parse_count(void *field, char *text, const struct value_context *con
 
 static bool parse_switch(void *field, char *text, const struct value_context *context)
 {
-	static const char *const words[] = { "off", "on", "no", "yes", "false", "true", "0", "1" };
-
-	for (size_t i = 0; i < COUNT_OF(words); i++) {
-		if (!strcasecmp(text, words[i])) {
-			*(bool *)field = i % 2;
-			return true;
-		}
-	}
-	return fail(context->error, "\"%.200s\" is neither on nor off", text);
+	*(bool *)field = word_matches(text, "on|yes|true|1");
+	return *(bool *)field || word_matches(text, "off|no|false|0") ||
+	       fail(context->error, "\"%.200s\" is neither on nor off", text);
 }
 
 static bool parse_xid_policy(void *field, char *text, const struct value_context *context)
 {
-	static const char *const words[] = { "catalogue", "device-plugin" };
+	bool as_plugin = !strcasecmp(text, "device-plugin");
 
-	for (enum xid_policy policy = 0; policy < COUNT_OF(words); policy++) {
-		if (!strcasecmp(text, words[policy])) {
-			*(enum xid_policy *)field = policy;
-			return true;
-		}
-	}
-	return fail(context->error, "\"%.200s\" is neither catalogue nor device-plugin", text);
+	*(enum xid_policy *)field = as_plugin ? XID_POLICY_DEVICE_PLUGIN : XID_POLICY_CATALOGUE;
+	return as_plugin || !strcasecmp(text, "catalogue") ||
+	       fail(context->error, "\"%.200s\" is neither catalogue nor device-plugin", text);
 }
 
 static bool parse_routing(void *field, char *text, const struct value_context *context)
@@ -228,6 +254,7 @@ static bool parse_gpus(void *field, char *text, const struct value_context *cont
 
 const struct value_type path_value = { "PATH", parse_path, clear_text, false };
 const struct value_type socket_value = { "SOCKET", parse_socket, clear_text, false };
+const struct value_type listen_value = { "ADDRESS,...", parse_listen, clear_text, true };
 const struct value_type duration_value = { "DURATION", parse_bounded_duration, NULL, false };
 const struct value_type count_value = { "NUMBER", parse_count, NULL, false };
 const struct value_type switch_value = { "on|off", parse_switch, NULL, false };

@@ -21,6 +21,13 @@ void value_refers_to(const struct value_context *context, enum reference_subject
  */
 bool parse_alarm_kinds(const char *list, uint32_t *kinds, struct error *error);
 
+/*
+ * With its transport, so that net-snmp tries no other; for the caller to free. NULL if it is not
+ * UDP: over a stream, a peer that stops reading would block the SNMP thread.
+ */
+char *udp_address(const char *typed);
+bool is_firmware_version(const char *text);
+
 struct value_type {
 	const char *usage;
 	bool (*parse)(void *field, char *text, const struct value_context *context);
@@ -33,4 +40,4 @@ struct value_type {
 extern const struct value_type path_value, socket_value, duration_value, count_value, switch_value,
 	routing_value, rate_value, counter_pattern_value, device_pattern_value, port_pattern_value,
 	kinds_value, numbers_value, gpus_value, xid_policy_value, threshold_value, speed_value,
-	firmware_value;
+	firmware_value, listen_value;

@@ -8,6 +8,7 @@
 #include "cli/ctl/output.h"
 #include "cli/ctl/reply.h"
 #include "cli/ctl/status.h"
+#include "config/values.h"
 #include "control/protocol.h"
 #include "view/json_put.h"
 
@@ -77,25 +78,10 @@ static void add_ports(const struct settings *settings, json_object *status, json
 		add_line(out, "warnings", "no physical port is active, so none is expected");
 }
 
-static bool is_valid_version(const char *version)
+/* A settings file has no escapes, and takes curly quotes for plain ones. */
+static bool can_be_quoted(const char *text)
 {
-	char quoted[VALUE_SIZE];
-	struct flag flag = { .key = "expect-firmware", .value = quoted };
-	struct error error;
-
-	/* A settings file has no escapes, and takes curly quotes for plain ones. */
-	for (const char *c = version; *c; c++)
-		if (*c == '"' || !isprint((unsigned char)*c))
-			return false;
-	TEXT_FORMAT(quoted, "\"%s\" .", version);
-
-	struct settings *parsed =
-		settings_load(&(struct settings_source){ "/dev/null", &flag, 1 }, &error);
-
-	if (!parsed)
-		return false;
-	settings_release(parsed);
-	return true;
+	return !text_has_match(text, "[^[:print:]]|\"");
 }
 
 static void add_firmware(json_object *status, json_object *device, json_object *out)
@@ -110,7 +96,7 @@ static void add_firmware(json_object *status, json_object *device, json_object *
 	if (!port || !*version ||
 	    !text_equal(text_of(device, "status"), device_status_name(DEVICE_PRESENT)))
 		return;
-	if (is_valid_version(version))
+	if (is_firmware_version(version) && can_be_quoted(version))
 		add_line(out, "settings", "expect-firmware \"%s\" %s", version,
 			 pattern_for(name).text);
 	else

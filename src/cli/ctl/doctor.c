@@ -1,10 +1,7 @@
 #include "cli/ctl/doctor.h"
 
 #include <inttypes.h>
-#include <limits.h>
-#include <stdlib.h>
 
-#include "base/alloc.h"
 #include "base/text.h"
 #include "cli/ctl/direct.h"
 #include "collect/settings_check.h"
@@ -53,12 +50,6 @@ void remedy(struct doctor *doctor, const char *file, const char *format, ...)
 	put_text(step, "line", line);
 }
 
-const char *doctor_snmpd_file(const struct doctor *doctor)
-{
-	return snmpd_conf_has_read(&doctor->conf, doctor->drop_in) ? doctor->drop_in
-								   : doctor->conf.main_file;
-}
-
 static void check_daemon(struct doctor *doctor)
 {
 	struct no_reply why;
@@ -91,23 +82,6 @@ static void check_daemon(struct doctor *doctor)
 		diagnose(doctor, VERDICT_WARNING, "devices", "%s", why.error.text);
 }
 
-static void read_snmpd_conf(struct doctor *doctor)
-{
-	struct snmpd_conf *conf = &doctor->conf;
-
-	snmpd_conf_read(conf, "snmpd", doctor->options->snmpd_config);
-	const char *slash = strrchr(conf->main_file, '/');
-
-	doctor->drop_in =
-		xasprintf("%.*ssnmpd.conf.d/rdma-snmp.conf",
-			  slash ? (int)(slash + 1 - conf->main_file) : 0, conf->main_file);
-	if (!conf->complete)
-		diagnose(
-			doctor, VERDICT_WARNING, "snmpd-config",
-			"%s; so views and trap sinks are not checked. Run this as root, with snmpd installed, and name its file with --snmpd-config if it is another",
-			conf->why.text);
-}
-
 /* Not events_suppressed, which also counts what the flap rule held back. */
 static void check_limit(struct doctor *doctor)
 {
@@ -122,36 +96,8 @@ static void check_limit(struct doctor *doctor)
 	remedy(doctor, NULL, "rdma-snmpctl alarms --all");
 }
 
-static void check_sinks(struct doctor *doctor)
+static void check_health_disable(struct doctor *doctor)
 {
-	const struct directive *sink = snmpd_conf_sink(&doctor->conf);
-
-	if (sink) {
-		diagnose(doctor, VERDICT_OK, "trap-sink", "traps go where the %s at %s:%u says",
-			 sink->words[0], sink->file, sink->line);
-	} else {
-		diagnose(
-			doctor, VERDICT_WARNING, "trap-sink",
-			"snmpd has no trap sink, so it drops every notification; polling works without one");
-		/* Not in our drop-in, which everyone can read. */
-		remedy(doctor, doctor->conf.main_file, "trap2sink RECEIVER-HOST COMMUNITY");
-		remedy(doctor, NULL, RESTART_SNMPD);
-	}
-}
-
-static void check_snmpd(struct doctor *doctor)
-{
-	read_snmpd_conf(doctor);
-	check_agentx(doctor);
-	if (!doctor->conf.complete)
-		return;
-	check_access(doctor);
-	check_sinks(doctor);
-}
-
-static void check_traps(struct doctor *doctor)
-{
-	check_limit(doctor);
 	if (doctor->options->settings->disabled_kinds == EVERY_ALARM_KIND)
 		diagnose(
 			doctor, VERDICT_WARNING, "health-disable",
@@ -223,7 +169,8 @@ int run_doctor(const struct options *options)
 		check_listener(&doctor);
 	else
 		check_snmpd(&doctor);
-	check_traps(&doctor);
+	check_limit(&doctor);
+	check_health_disable(&doctor);
 	settings_check(options->settings,
 		       (struct review){ .warn = warn_of_setting, .context = &doctor });
 	check_mibs(&doctor);
@@ -241,6 +188,5 @@ int run_doctor(const struct options *options)
 	json_object_put(report);
 	json_object_put(doctor.status);
 	snmpd_conf_clear(&doctor.conf);
-	free(doctor.drop_in);
 	return doctor.counts[VERDICT_PROBLEM] ? EXIT_FAILED : EXIT_FINE;
 }

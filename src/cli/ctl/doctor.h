@@ -1,9 +1,12 @@
 /* What the doctor's checks share. */
 #pragma once
 
+#include <limits.h>
+
 #include "cli/ctl/output.h"
 #include "cli/ctl/reply.h"
 #include "cli/ctl/snmpd_conf.h"
+#include "config/snmp_config.h"
 
 #define SERVICE_USER "rdma-snmp"
 
@@ -17,9 +20,9 @@ enum verdict {
 struct doctor {
 	const struct options *options;
 	struct snmpd_conf conf;
-	char *drop_in;	     /* the package's file for snmpd, whether snmpd reads it or not */
-	json_object *status; /* the daemon's, or else read directly; NULL if neither could be */
-	json_object *daemon; /* the status's "daemon" object; NULL if the daemon didn't answer */
+	char drop_in[PATH_MAX]; /* the package's file for snmpd, whether snmpd reads it or not */
+	json_object *status;	/* the daemon's, or else read directly; NULL if neither could be */
+	json_object *daemon;	/* the status's "daemon" object; NULL if the daemon didn't answer */
 
 	json_object *findings, *last;
 	unsigned counts[VERDICT_PROBLEM + 1];
@@ -44,8 +47,8 @@ bool daemon_has_read(json_object *daemon, const struct snmp_config *config);
 bool is_loopback_only(const char *addresses);
 
 void check_listener(struct doctor *doctor);
+void check_snmpd(struct doctor *doctor);
 void check_agentx(struct doctor *doctor);
-void check_access(struct doctor *doctor);
 void check_views(struct doctor *doctor);
 void check_mibs(struct doctor *doctor);
 void check_devices(struct doctor *doctor);

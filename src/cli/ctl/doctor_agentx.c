@@ -1,7 +1,6 @@
 /* Why the daemon is not connected to snmpd. These checks are skipped if it is. */
 #include <errno.h>
 #include <grp.h>
-#include <limits.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -13,6 +12,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "cli/ctl/doctor.h"
+#include "config/files.h"
 
 #define DEFAULT_SOCKET "/var/agentx/master"
 #define DEFAULT_PORT "705"
@@ -81,7 +81,7 @@ static void check_folders(struct doctor *doctor, const struct account *account, 
 static void check_socket_mode(struct doctor *doctor, const struct account *account,
 			      const char *path)
 {
-	const struct directive *perms = snmpd_conf_find(&doctor->conf, "agentXPerms");
+	const struct snmp_line *perms = snmpd_conf_find(&doctor->conf, "agentXPerms");
 	const struct group *entry = getgrgid(account->groups[0]);
 	char group[NAME_SIZE];
 
@@ -95,8 +95,8 @@ static void check_socket_mode(struct doctor *doctor, const struct account *accou
 	if (!access(doctor->drop_in, F_OK) && doctor->conf.complete &&
 	    !snmpd_conf_has_read(&doctor->conf, doctor->drop_in) && text_equal(group, SERVICE_USER))
 		remedy(doctor, doctor->conf.main_file, "includeFile %s", doctor->drop_in);
-	else if (!perms || !text_equal(perms->words[4], group) ||
-		 !(strtoul(perms->words[1], NULL, 8) & S_IWGRP))
+	else if (!perms || !text_equal(snmp_word(perms, 4), group) ||
+		 !(strtoul(snmp_word(perms, 1), NULL, 8) & S_IWGRP))
 		remedy(doctor, perms ? perms->file : doctor_snmpd_file(doctor),
 		       "agentXPerms 0660 0755 -1 %s", group);
 	remedy(doctor, NULL, RESTART_SNMPD);
@@ -121,23 +121,16 @@ static const char *port_of(const char *address)
 static bool is_same_address(const char *a, const char *b)
 {
 	const char *path_a = socket_path(a), *path_b = socket_path(b);
-	char real_a[PATH_MAX], real_b[PATH_MAX];
 
 	if (!path_a || !path_b)
 		return path_a == path_b && text_equal(port_of(a), port_of(b));
-	return text_equal(path_a, path_b) ||
-	       (realpath(path_a, real_a) && realpath(path_b, real_b) && text_equal(real_a, real_b));
+	return text_equal(path_a, path_b) || is_same_file(path_a, path_b);
 }
 
 /* Without one of these prefixes, snmpd takes even "localhost:705" for a relative path. */
 static bool is_full_address(const char *address)
 {
-	static const char *const starts[] = { "/", "unix:", "tcp:", "tcp6:", "tcpv6:", "tcpipv6:" };
-
-	for (size_t i = 0; i < COUNT_OF(starts); i++)
-		if (!strncasecmp(address, starts[i], strlen(starts[i])))
-			return true;
-	return false;
+	return word_matches(address, "(/|unix:|tcp(6|v6|ipv6)?:).*");
 }
 
 static bool lists_address(const char *list, const char *address)
@@ -153,8 +146,8 @@ static bool lists_address(const char *list, const char *address)
 
 static void check_address(struct doctor *doctor, const char *address)
 {
-	const struct directive *sockets = snmpd_conf_find(&doctor->conf, "agentXSocket");
-	const char *list = sockets ? sockets->words[1] : DEFAULT_SOCKET;
+	const struct snmp_line *sockets = snmpd_conf_find(&doctor->conf, "agentXSocket");
+	const char *list = sockets ? snmp_word(sockets, 1) : DEFAULT_SOCKET;
 
 	if (lists_address(list, address))
 		return;
@@ -162,7 +155,7 @@ static void check_address(struct doctor *doctor, const char *address)
 		diagnose(
 			doctor, VERDICT_PROBLEM, "agentx-address",
 			"rdma-snmpd looks for snmpd at %s, but snmpd's AgentX socket, %s, lacks a leading \"/\" or \"tcp:\"; replace line %u of %s",
-			address, list, sockets->line, sockets->file);
+			address, list, sockets->number, sockets->file);
 		remedy(doctor, sockets->file, "agentXSocket %s", address);
 		remedy(doctor, NULL, RESTART_SNMPD);
 		return;
@@ -177,12 +170,10 @@ static void check_address(struct doctor *doctor, const char *address)
 
 static void check_master(struct doctor *doctor)
 {
-	static const char *const enabling[] = { "agentx", "all", "yes", "on" };
-	const struct directive *master = snmpd_conf_find(&doctor->conf, "master");
+	const struct snmp_line *master = snmpd_conf_find(&doctor->conf, "master");
 
-	for (size_t i = 0; master && i < COUNT_OF(enabling); i++)
-		if (text_equal(master->words[1], enabling[i]))
-			return;
+	if (master && text_has_match(snmp_word(master, 1), "^(agentx|all|yes|on)$"))
+		return;
 	diagnose(doctor, VERDICT_PROBLEM, "master", "snmpd is not set to take subagents");
 	remedy(doctor, master ? master->file : doctor->conf.main_file, "master agentx");
 	remedy(doctor, NULL, RESTART_SNMPD);

@@ -1,9 +1,7 @@
 /* The checks that take the place of snmpd's, when the daemon answers SNMP itself. */
 #include <inttypes.h>
-#include <stdlib.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
 #include "base/text.h"
 #include "cli/ctl/doctor.h"
 
@@ -36,8 +34,8 @@ static void check_listening(struct doctor *doctor)
 
 static void check_receivers(struct doctor *doctor, const struct snmp_config *config)
 {
-	const struct snmp_line *inform = snmp_config_find(config, SNMP_INFORM_SINK);
-	const struct snmp_line *sink = inform ? inform : snmp_config_find(config, SNMP_TRAP_SINK);
+	const struct snmp_line *sink = snmp_config_sink(config);
+	bool inform = sink && sink->purpose == SNMP_INFORM_SINK;
 	const struct snmp_line *dependent = snmp_config_dependent_sink(config);
 	uint64_t queued = doctor->daemon ? number_of(doctor->status, "events_queued") : 0;
 
@@ -99,11 +97,12 @@ void check_listener(struct doctor *doctor)
 			file);
 		remedy(doctor, NULL, RESTART_DAEMON);
 	}
-	snmpd_conf_borrow(&doctor->conf, config);
-	doctor->drop_in = xstrdup(file);
+	/* Its access lines mean what snmpd's do. */
+	doctor->conf = (struct snmpd_conf){ .main_file = config->file,
+					    .lines = config->lines,
+					    .count = config->count };
 	check_views(doctor);
-	check_receivers(doctor, config);
-	snmpd_conf_clear(&doctor->conf);
 	doctor->conf = (struct snmpd_conf){ 0 };
+	check_receivers(doctor, config);
 	snmp_config_free(config);
 }

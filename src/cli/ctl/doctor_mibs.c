@@ -30,9 +30,9 @@ static char *mib_folders(void)
 	struct snmpd_conf conf;
 
 	snmpd_conf_read(&conf, "snmp", NULL);
-	for (size_t i = 0; i < conf.count && !chosen; i++)
-		if (directive_is(&conf.directives[i], "mibdirs"))
-			apply_folders(&folders, conf.directives[i].words[1]);
+	FOR_EACH (line, conf.lines, conf.count)
+		if (!chosen && directive_is(line, "mibdirs"))
+			apply_folders(&folders, snmp_word(line, 1));
 	if (chosen)
 		apply_folders(&folders, chosen);
 	snmpd_conf_clear(&conf);

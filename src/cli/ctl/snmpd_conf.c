@@ -3,42 +3,23 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/listing.h"
 #include "base/text.h"
+#include "config/files.h"
 
 #define FILE_LIMIT ((size_t)16 << 20)
-#define SPACE " \t\r"
 /* The last two are where Debian's and RHEL's snmpd keep what was set over SNMP. */
 #define SEARCH_PATH \
 	"/etc/snmp:/usr/share/snmp:/usr/local/etc/snmp:/usr/local/share/snmp:/var/lib/snmp:/var/lib/net-snmp"
 
 static void read_file(struct snmpd_conf *conf, const char *path);
 
-bool directive_is(const struct directive *directive, const char *name)
+bool directive_is(const struct snmp_line *line, const char *name)
 {
-	return !strcasecmp(directive->words[0], name);
-}
-
-/* A word may be quoted, which is how an empty one is written. */
-static void split(char *text, char **words)
-{
-	for (size_t i = 0; i < DIRECTIVE_WORDS; i++) {
-		text += strspn(text, SPACE);
-		/* snmpd takes a comment after a view's OID for a bad mask, and drops the line. */
-		if (*text == '#' && (i != 4 || strcasecmp(words[0], "view") != 0))
-			*text = '\0';
-		const char quote[] = { *text, '\0' };
-		bool quoted = *text == '"' || *text == '\'';
-
-		words[i] = text += quoted;
-		text += strcspn(text, quoted ? quote : SPACE);
-		if (*text)
-			*text++ = '\0';
-	}
+	return !strcasecmp(line->words[0], name);
 }
 
 /* A missing file is no failure, since snmpd also goes on without it. */
@@ -88,20 +69,20 @@ static void include_folder(struct snmpd_conf *conf, const char *folder)
 	listing_clear(&listing);
 }
 
-static void include(struct snmpd_conf *conf, const struct directive *directive)
+static void include(struct snmpd_conf *conf, const struct snmp_line *line)
 {
-	const char *slash = strrchr(directive->file, '/');
-	char *name = directive->words[1];
+	const char *slash = strrchr(line->file, '/');
+	const char *name = snmp_word(line, 1);
 
-	if (directive_is(directive, "includeDir")) {
+	if (directive_is(line, "includeDir")) {
 		include_folder(conf, name);
-	} else if (directive_is(directive, "includeSearch")) {
+	} else if (directive_is(line, "includeSearch")) {
 		if (!fnmatch("*.conf", name, 0))
-			*strrchr(name, '.') = '\0';
+			*strrchr(line->words[1], '.') = '\0';
 		search(conf, name);
-	} else if (directive_is(directive, "includeFile")) {
-		int folder = *name != '/' && slash ? (int)(slash + 1 - directive->file) : 0;
-		char *path = xasprintf("%.*s%s", folder, directive->file, name);
+	} else if (directive_is(line, "includeFile")) {
+		int folder = *name != '/' && slash ? (int)(slash + 1 - line->file) : 0;
+		char *path = xasprintf("%.*s%s", folder, line->file, name);
 
 		read_file(conf, path);
 		free(path);
@@ -137,16 +118,16 @@ static void read_file(struct snmpd_conf *conf, const char *path)
 	char *file = xstrdup(path), *rest = content;
 
 	*ARRAY_APPEND(conf->files, conf->file_count) = file;
-	for (char *line; (line = strsep(&rest, "\n"));) {
-		number++;
-		line = text_trim(line);
-		if (!applies_to_type(&line, conf->type, &section_applies) || !*line || *line == '#')
-			continue;
-		struct directive directive = { file, number, .text = xstrdup(line) };
+	for (char *text; (text = strsep(&rest, "\n"));) {
+		struct snmp_line line = { .file = file, .number = ++number };
 
-		split(directive.text, directive.words);
-		*ARRAY_APPEND(conf->directives, conf->count) = directive;
-		include(conf, &directive);
+		text = text_trim(text);
+		if (applies_to_type(&text, conf->type, &section_applies))
+			snmp_line_split(&line, text);
+		if (!line.count)
+			continue;
+		*ARRAY_APPEND(conf->lines, conf->count) = line;
+		include(conf, &line);
 	}
 	free(content);
 }
@@ -171,53 +152,32 @@ void snmpd_conf_read(struct snmpd_conf *conf, const char *type, const char *file
 			fail(&conf->why, "cannot read %s: %s", conf->main_file, strerror(ENOENT));
 }
 
-void snmpd_conf_borrow(struct snmpd_conf *conf, const struct snmp_config *config)
-{
-	static char empty[] = "";
-
-	*conf = (struct snmpd_conf){ .main_file = xstrdup(config->file), .complete = true };
-	FOR_EACH (line, config->lines, config->count) {
-		struct directive directive = { .file = config->file, .line = line->number };
-
-		for (size_t i = 0; i < DIRECTIVE_WORDS; i++)
-			directive.words[i] = i < line->count ? line->words[i] : empty;
-		*ARRAY_APPEND(conf->directives, conf->count) = directive;
-	}
-}
-
 void snmpd_conf_clear(struct snmpd_conf *conf)
 {
-	for (size_t i = 0; i < conf->count; i++)
-		free(conf->directives[i].text);
+	snmp_lines_free(conf->lines, conf->count);
 	for (size_t i = 0; i < conf->file_count; i++)
 		free(conf->files[i]);
-	free(conf->directives);
 	free(conf->files);
 	free(conf->main_file);
 }
 
-const struct directive *snmpd_conf_find(const struct snmpd_conf *conf, const char *name)
+const struct snmp_line *snmpd_conf_find(const struct snmpd_conf *conf, const char *name)
 {
 	for (size_t i = conf->count; i--;)
-		if (directive_is(&conf->directives[i], name))
-			return &conf->directives[i];
+		if (directive_is(&conf->lines[i], name))
+			return &conf->lines[i];
 	return NULL;
 }
 
 bool snmpd_conf_has_read(const struct snmpd_conf *conf, const char *file)
 {
-	struct stat wanted, known;
-
-	if (stat(file, &wanted))
-		return false;
 	for (size_t i = 0; i < conf->file_count; i++)
-		if (!stat(conf->files[i], &known) && known.st_dev == wanted.st_dev &&
-		    known.st_ino == wanted.st_ino)
+		if (is_same_file(conf->files[i], file))
 			return true;
 	return false;
 }
 
-const struct directive *snmpd_conf_sink(const struct snmpd_conf *conf)
+const struct snmp_line *snmpd_conf_sink(const struct snmpd_conf *conf)
 {
 	/* The last is how snmpd saves a receiver that was added over SNMP. */
 	static const char *const names[] = { "trapsink", "trap2sink", "informsink", "trapsess",
@@ -225,7 +185,7 @@ const struct directive *snmpd_conf_sink(const struct snmpd_conf *conf)
 
 	for (size_t i = 0; i < conf->count; i++)
 		for (size_t name = 0; name < COUNT_OF(names); name++)
-			if (directive_is(&conf->directives[i], names[name]))
-				return &conf->directives[i];
+			if (directive_is(&conf->lines[i], names[name]))
+				return &conf->lines[i];
 	return NULL;
 }

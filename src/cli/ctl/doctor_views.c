@@ -1,6 +1,5 @@
-/* Why a walk doesn't get through snmpd: its views (RFC 3415), its addresses, or no restart. */
+/* Whether the access lines and their views (RFC 3415) let anybody read our objects. */
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/number.h"
@@ -17,10 +16,10 @@ enum visibility {
 
 /* A directive that lets a community, a user or a group read. */
 struct grant {
-	const struct directive *directive;
+	const struct snmp_line *line;
 	const char *view; /* NULL if it has none */
 	enum visibility visibility;
-	const struct directive *exclusion; /* the view's line that hides our root, if one does */
+	const struct snmp_line *exclusion; /* the view's line that hides our root, if one does */
 };
 
 static const uint32_t root[] = { OID_ROOT_ARCS };
@@ -126,14 +125,17 @@ static void evaluate_view(const struct snmpd_conf *conf, struct grant *grant)
 	bool included = text_equal(grant->view, "_all_"), shown_below = false, hidden_below = false;
 	size_t longest = 0;
 
-	for (size_t i = 0; i < conf->count; i++) {
-		const struct directive *line = &conf->directives[i];
-		bool includes = text_equal(line->words[2], "included");
+	FOR_EACH (line, conf->lines, conf->count) {
+		bool includes = text_equal(snmp_word(line, 2), "included");
 		size_t length;
 
-		if (!directive_is(line, "view") || !text_equal(line->words[1], grant->view) ||
-		    !(includes || text_equal(line->words[2], "excluded")) ||
-		    !overlaps_root(line->words[3], line->words[4], &length) || length < longest)
+		/* snmpd takes a comment after a view's OID for a bad mask, and drops the line. */
+		if (line->count == 4 && line->has_comment)
+			continue;
+		if (!directive_is(line, "view") || !text_equal(snmp_word(line, 1), grant->view) ||
+		    !(includes || text_equal(snmp_word(line, 2), "excluded")) ||
+		    !overlaps_root(snmp_word(line, 3), snmp_word(line, 4), &length) ||
+		    length < longest)
 			continue;
 		if (length > COUNT_OF(root)) {
 			shown_below |= includes;
@@ -151,24 +153,24 @@ static void evaluate_view(const struct snmpd_conf *conf, struct grant *grant)
 }
 
 /* False if the directive grants no read access. */
-static bool grant_of(const struct snmpd_conf *conf, const struct directive *directive,
+static bool grant_of(const struct snmpd_conf *conf, const struct snmp_line *line,
 		     struct grant *grant)
 {
-	for (const struct grant_syntax *syntax = syntaxes; syntax < syntaxes + COUNT_OF(syntaxes);
-	     syntax++) {
-		char *const *words = directive->words;
-		bool has_model = text_equal(words[1], "-s") || text_equal(words[2], "-s");
-		char *const *scope = words + syntax->scope + (has_model ? 2 : 0);
-		size_t length = 0;
+	bool has_model =
+		text_equal(snmp_word(line, 1), "-s") || text_equal(snmp_word(line, 2), "-s");
 
-		if (!directive_is(directive, syntax->name) ||
-		    (syntax->types && !strstr(words[syntax->types], "read")))
+	FOR_EACH (syntax, syntaxes, COUNT_OF(syntaxes)) {
+		size_t at = syntax->scope + (has_model ? 2 : 0), length = 0;
+		const char *scope = snmp_word(line, at);
+
+		if (!directive_is(line, syntax->name) ||
+		    (syntax->types && !strstr(snmp_word(line, syntax->types), "read")))
 			continue;
-		*grant = (struct grant){ .directive = directive };
-		if (syntax->is_view || text_equal(scope[0], "-V")) {
-			grant->view = scope[!syntax->is_view];
+		*grant = (struct grant){ .line = line };
+		if (syntax->is_view || text_equal(scope, "-V")) {
+			grant->view = syntax->is_view ? scope : snmp_word(line, at + 1);
 			evaluate_view(conf, grant);
-		} else if (!*scope[0] || overlaps_root(scope[0], "", &length)) {
+		} else if (!*scope || overlaps_root(scope, "", &length)) {
 			grant->visibility = length > COUNT_OF(root) ? VISIBLE_PART : VISIBLE_ALL;
 		}
 		return true;
@@ -180,24 +182,24 @@ static bool grant_of(const struct snmpd_conf *conf, const struct directive *dire
 static void report_hiding_grant(struct doctor *doctor, enum verdict verdict, const char *check,
 				const struct grant *grant)
 {
-	const struct directive *line = grant->directive, *exclusion = grant->exclusion;
+	const struct snmp_line *line = grant->line, *exclusion = grant->exclusion;
 
 	if (exclusion) {
 		diagnose(doctor, verdict, check,
 			 "the view %s excludes the RDMA objects; replace line %u of %s",
-			 grant->view, exclusion->line, exclusion->file);
+			 grant->view, exclusion->number, exclusion->file);
 		remedy(doctor, exclusion->file, VIEW_LINE, grant->view);
 	} else if (grant->view) {
 		diagnose(
 			doctor, verdict, check,
 			"the view %s hides the RDMA objects from the %s at %s:%u. The line below shows them to every community and user of that view",
-			grant->view, line->words[0], line->file, line->line);
+			grant->view, line->words[0], line->file, line->number);
 		remedy(doctor, doctor_snmpd_file(doctor), VIEW_LINE, grant->view);
 	} else {
 		diagnose(
 			doctor, verdict, check,
 			"the %s at %s:%u is limited to an OID that hides the RDMA objects; write \"-V rdma\" in its place, and include in that view what it should read",
-			line->words[0], line->file, line->line);
+			line->words[0], line->file, line->number);
 		remedy(doctor, doctor_snmpd_file(doctor), VIEW_LINE, "rdma");
 	}
 	remedy(doctor, NULL, "%s",
@@ -213,7 +215,7 @@ static size_t collect_grants(const struct snmpd_conf *conf, struct grant **grant
 		struct grant grant;
 		bool known = false;
 
-		if (!grant_of(conf, &conf->directives[i], &grant) ||
+		if (!grant_of(conf, &conf->lines[i], &grant) ||
 		    (grant.view && !grant.visibility && text_equal(grant.view, "none")))
 			continue;
 		for (size_t at = 0; at < count; at++)
@@ -243,7 +245,7 @@ void check_views(struct doctor *doctor)
 		remedy(doctor, NULL, RESTART_SNMPD);
 	} else if (best->visibility) {
 		diagnose(doctor, VERDICT_OK, "view", "the %s at %s:%u may read %s RDMA objects",
-			 best->directive->words[0], best->directive->file, best->directive->line,
+			 best->line->words[0], best->line->file, best->line->number,
 			 best->visibility == VISIBLE_ALL ? "the" : "some of the");
 	}
 	/* If another grant may read our objects, a narrow one such as "public" is intended. */
@@ -253,71 +255,4 @@ void check_views(struct doctor *doctor)
 					    best->visibility ? VERDICT_NOTE : VERDICT_PROBLEM,
 					    best->visibility ? "other-view" : "view", &grants[i]);
 	free(grants);
-}
-
-bool is_loopback_only(const char *addresses)
-{
-	char *copy = xstrdup(addresses), *rest = copy;
-	bool only = true;
-
-	for (const char *one; (one = strsep(&rest, ","));)
-		only &= text_starts(one, "127.") || strstr(one, ":127.") || strstr(one, "[::1]") ||
-			strstr(one, "localhost");
-	free(copy);
-	return only;
-}
-
-static void check_addresses(struct doctor *doctor)
-{
-	const struct directive *last = snmpd_conf_find(&doctor->conf, "agentaddress");
-
-	for (size_t i = 0; i < doctor->conf.count; i++) {
-		const struct directive *line = &doctor->conf.directives[i];
-
-		if (directive_is(line, "agentaddress") && !is_loopback_only(line->words[1]))
-			return;
-	}
-	if (!last)
-		return;
-	diagnose(doctor, VERDICT_NOTE, "listening",
-		 "snmpd listens on loopback only, so a walk from another host times out");
-	remedy(doctor, last->file, "agentaddress udp:MANAGEMENT-ADDRESS:161");
-	remedy(doctor, NULL, RESTART_SNMPD);
-}
-
-static bool is_later(struct timespec a, struct timespec b)
-{
-	return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
-}
-
-/* The socket's time is snmpd's start. A reload since then leaves no trace, so this is a note. */
-static void check_restart_needed(struct doctor *doctor)
-{
-	const char *address = text_of(doctor->daemon, "agentx");
-	struct stat socket, file;
-
-	if (!flag_of(doctor->daemon, "connected") || !text_starts(address, "unix:") ||
-	    stat(address + strlen("unix:"), &socket))
-		return;
-	for (size_t i = 0; i < doctor->conf.file_count; i++) {
-		const char *path = doctor->conf.files[i];
-
-		/* snmpd itself rewrites its files under /var. */
-		if (text_starts(path, "/var/") || stat(path, &file) ||
-		    !is_later(file.st_mtim, socket.st_mtim))
-			continue;
-		diagnose(
-			doctor, VERDICT_NOTE, "snmpd-restart",
-			"%s has changed since snmpd started; unless it was reloaded, it goes by the old one",
-			path);
-		remedy(doctor, NULL, RESTART_SNMPD);
-		return;
-	}
-}
-
-void check_access(struct doctor *doctor)
-{
-	check_views(doctor);
-	check_addresses(doctor);
-	check_restart_needed(doctor);
 }
