@@ -167,6 +167,41 @@ bool fabric_may_hide_lid(const struct fabric *fabric, uint16_t lid)
 	return false;
 }
 
+uint32_t fabric_spread_levels(const struct fabric *fabric, uint32_t *levels, bool switches_only)
+{
+	uint32_t *queue = xcalloc(fabric->node_count, sizeof(*queue)), count = 0;
+
+	for (uint32_t node = 0; node < fabric->node_count; node++)
+		if (levels[node])
+			queue[count++] = node;
+	for (uint32_t next = 0; next < count; next++) {
+		const struct fabric_node *node = &fabric->nodes[queue[next]];
+
+		for (uint32_t number = 1; number <= node->port_count; number++) {
+			uint32_t peer = fabric->ports[node->first_port + number].peer_node;
+
+			if (peer == NOWHERE || levels[peer] ||
+			    (switches_only && fabric->nodes[peer].kind != NODE_SWITCH))
+				continue;
+			levels[peer] = levels[queue[next]] + 1;
+			queue[count++] = peer;
+		}
+	}
+	free(queue);
+	return count;
+}
+
+uint32_t *fabric_levels(const struct fabric *fabric)
+{
+	uint32_t *levels = xcalloc(fabric->node_count, sizeof(*levels));
+
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		if (fabric_is_host(fabric, port) && fabric_leads_to_switch(fabric, port))
+			levels[fabric->ports[port].peer_node] = 1;
+	fabric_spread_levels(fabric, levels, true);
+	return levels;
+}
+
 static bool lacks_table(const struct fabric *fabric, uint32_t port)
 {
 	return !fabric->lacks_routes && fabric->ports[port].number == 0 &&

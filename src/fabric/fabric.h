@@ -9,6 +9,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "model/switch_counters.h"
+
 enum lane {
 	LANE_UNKNOWN,
 	LANE_SDR,
@@ -126,6 +128,14 @@ uint32_t fabric_count_without_lid(const struct fabric *fabric);
 /* Whether a LID that no port has may be a host's extra LID, if the topology lacks LMC. */
 bool fabric_may_hide_lid(const struct fabric *fabric, uint16_t lid);
 
+/*
+ * `levels` is by node, and has 1 where to start and 0 elsewhere. Gives their neighbours 2, theirs 3
+ * and so on, and returns how many nodes have a level then.
+ */
+uint32_t fabric_spread_levels(const struct fabric *fabric, uint32_t *levels, bool switches_only);
+/* The levels of the switches, starting from those with a host. To be freed. */
+uint32_t *fabric_levels(const struct fabric *fabric);
+
 static inline uint32_t fabric_lid_owner(const struct fabric *fabric, uint16_t lid)
 {
 	return lid < fabric->lid_limit ? fabric->lid_owners[lid] : NOWHERE;
@@ -134,6 +144,18 @@ static inline uint32_t fabric_lid_owner(const struct fabric *fabric, uint16_t li
 static inline const struct fabric_node *fabric_node_of(const struct fabric *fabric, uint32_t port)
 {
 	return &fabric->nodes[fabric->ports[port].node];
+}
+
+static inline struct node_port fabric_port_id(const struct fabric *fabric, uint32_t port)
+{
+	return (struct node_port){ fabric_node_of(fabric, port)->guid, fabric->ports[port].number };
+}
+
+/* Whether the port is a switch's, and has a cable. */
+static inline bool fabric_leaves_switch(const struct fabric *fabric, uint32_t port)
+{
+	return fabric_node_of(fabric, port)->kind == NODE_SWITCH &&
+	       fabric->ports[port].peer != NOWHERE;
 }
 
 static inline bool fabric_leads_to_switch(const struct fabric *fabric, uint32_t port)
@@ -145,8 +167,7 @@ static inline bool fabric_leads_to_switch(const struct fabric *fabric, uint32_t 
 
 static inline bool fabric_is_switch_link(const struct fabric *fabric, uint32_t port)
 {
-	return fabric_node_of(fabric, port)->kind == NODE_SWITCH &&
-	       fabric_leads_to_switch(fabric, port);
+	return fabric_leaves_switch(fabric, port) && fabric_leads_to_switch(fabric, port);
 }
 
 /* Returned by value, so that `link_label(...).text` can be a printf argument. */

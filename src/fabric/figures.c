@@ -5,8 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "fabric/load.h"
-#include "fabric/siblings.h"
+#include "fabric/ranking.h"
 
 /* Between hosts no LID is unknown, so these are all the faults of a route. */
 static const enum fabric_loss losses[OUTCOME_COUNT] = {
@@ -46,7 +45,7 @@ static void list_links(struct fabric_figures *figures, const struct fabric *fabr
 		const struct fabric_port *port = &fabric->ports[link];
 		int32_t mbps = (int32_t)rate_nominal_mbps(port->rate);
 
-		if (port->peer == NOWHERE || fabric->nodes[port->node].kind != NODE_SWITCH)
+		if (!fabric_leaves_switch(fabric, link))
 			continue;
 		figures->links[figures->link_count++] = (struct link_row){
 			.node = &figures->nodes[port->node],
@@ -60,20 +59,6 @@ static void list_links(struct fabric_figures *figures, const struct fabric *fabr
 	}
 }
 
-static struct cable_id cable_of(const struct fabric *fabric, uint32_t link)
-{
-	uint32_t far = fabric->ports[link].peer;
-
-	if (fabric_leads_to_switch(fabric, link) && far < link) {
-		far = link;
-		link = fabric->ports[far].peer;
-	}
-	return (struct cable_id){
-		{ fabric_node_of(fabric, link)->guid, fabric->ports[link].number },
-		{ fabric_node_of(fabric, far)->guid, fabric->ports[far].number }
-	};
-}
-
 static struct cable_rate cable_rate_of(struct link_rate rate)
 {
 	struct cable_rate result = { rate_data_mbps(rate), "" };
@@ -82,34 +67,33 @@ static struct cable_rate cable_rate_of(struct link_rate rate)
 	return result;
 }
 
+/* Each by the first of its links that leaves a switch, and in the same order as the slow ones. */
 static void list_cables(struct fabric_figures *figures, const struct fabric *fabric)
 {
-	struct slow_cables slow = slow_cables_find(fabric);
+	struct link_list slow = find_slow_cables(fabric);
+	size_t next_slow = 0;
 
 	figures->cable_rows = xcalloc(fabric->cable_count, sizeof(*figures->cable_rows));
 	for (uint32_t link = 0; link < fabric->port_count; link++) {
 		const struct fabric_port *port = &fabric->ports[link];
+		struct cable_rate usual = { 0 };
 
-		if (port->peer == NOWHERE || fabric->nodes[port->node].kind != NODE_SWITCH ||
+		if (next_slow < slow.count && slow.links[next_slow].link == link)
+			usual = cable_rate_of(slow.links[next_slow++].usual);
+		if (!fabric_leaves_switch(fabric, link) ||
 		    !figures->nodes[port->node].has_active_link ||
 		    (fabric_leads_to_switch(fabric, link) && port->peer < link))
 			continue;
 		struct cable_row *row = &figures->cable_rows[figures->cable_row_count++];
 
-		row->id = cable_of(fabric, link);
+		row->id = (struct cable_id){ fabric_port_id(fabric, link),
+					     fabric_port_id(fabric, port->peer) };
 		row->peer = &figures->nodes[port->peer_node];
+		row->usual = usual;
 		if (!fabric_lacks_lid(fabric, port->peer))
 			row->rate = cable_rate_of(port->rate);
 	}
-	for (size_t i = 0; i < slow.count; i++) {
-		const struct cable_row *row =
-			fabric_find_cable(figures, cable_of(fabric, slow.cables[i].link));
-
-		if (row)
-			figures->cable_rows[row - figures->cable_rows].usual =
-				cable_rate_of(slow.cables[i].usual);
-	}
-	free(slow.cables);
+	free(slow.links);
 }
 
 static void list_without_lid(struct fabric_figures *figures, const struct fabric *fabric)
@@ -121,9 +105,7 @@ static void list_without_lid(struct fabric_figures *figures, const struct fabric
 			continue;
 		if (!figures->without_lid)
 			TEXT_COPY(figures->first_without_lid, link_label(fabric, port).text);
-		figures->ports_without_lid[figures->without_lid++] =
-			(struct node_port){ fabric_node_of(fabric, port)->guid,
-					    fabric->ports[port].number };
+		figures->ports_without_lid[figures->without_lid++] = fabric_port_id(fabric, port);
 	}
 }
 

@@ -1,84 +1,52 @@
 #include "fabric/ranking.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
 
-static void add(struct ranking *ranking, struct ranked_link link)
+static void add(struct link_list *list, struct listed_link link)
 {
 	/* Less than this is only the rounding of split flows. */
-	if (link.score < 1e-5)
-		return;
-	*ARRAY_APPEND(ranking->links, ranking->count) = link;
+	if (link.score >= 1e-5)
+		*ARRAY_APPEND(list->links, list->count) = link;
 }
 
 static int compare_links(const void *left, const void *right)
 {
-	const struct ranked_link *a = left, *b = right;
+	const struct listed_link *a = left, *b = right;
 
-	if (a->score != b->score)
-		return a->score > b->score ? -1 : 1;
-	return COMPARE(a->link, b->link);
+	return a->score != b->score ? COMPARE(b->score, a->score) : COMPARE(a->link, b->link);
 }
 
-static struct ranking sorted(struct ranking ranking)
+struct link_list rank_by_score(struct link_list list)
 {
-	if (ranking.count)
-		qsort(ranking.links, ranking.count, sizeof(*ranking.links), compare_links);
-	return ranking;
+	if (list.count)
+		qsort(list.links, list.count, sizeof(*list.links), compare_links);
+	return list;
 }
 
-struct ranking rank_loaded(const struct fabric *fabric, const struct load *load,
-			   bool switch_links_only)
+struct link_list rank_loaded(const struct fabric *fabric, const struct load *load,
+			     bool switch_links_only)
 {
-	struct ranking ranking = { 0 };
+	struct link_list list = { 0 };
 
 	for (uint32_t link = 0; link < fabric->port_count; link++)
 		if (!switch_links_only || fabric_is_switch_link(fabric, link))
-			add(&ranking,
-			    (struct ranked_link){ .link = link, .score = load_peak(load, link) });
-	return sorted(ranking);
+			add(&list,
+			    (struct listed_link){ .link = link, .score = load_peak(load, link) });
+	return rank_by_score(list);
 }
 
-struct ranking rank_limiting(const struct fabric *fabric, const struct fair *fair)
+struct link_list rank_limiting(const struct fabric *fabric, const struct fair *fair)
 {
-	struct ranking ranking = { 0 };
+	struct link_list list = { 0 };
 
 	for (uint32_t link = 0; link < fabric->port_count; link++)
-		add(&ranking,
-		    (struct ranked_link){ .link = link, .score = (double)fair->limited[link] });
-	return sorted(ranking);
-}
-
-uint32_t *rank_levels(const struct fabric *fabric)
-{
-	uint32_t *levels = xcalloc(fabric->node_count, sizeof(*levels));
-	uint32_t *queue = xcalloc(fabric->switch_count, sizeof(*queue)), count = 0;
-
-	for (uint32_t port = 0; port < fabric->port_count; port++) {
-		uint32_t node = fabric->ports[port].peer_node;
-
-		if (fabric_is_host(fabric, port) && fabric_leads_to_switch(fabric, port) &&
-		    !levels[node]) {
-			levels[node] = 1;
-			queue[count++] = node;
-		}
-	}
-	for (uint32_t next = 0; next < count; next++) {
-		const struct fabric_node *node = &fabric->nodes[queue[next]];
-
-		for (uint32_t port = node->first_port + 1;
-		     port <= node->first_port + node->port_count; port++) {
-			uint32_t peer = fabric->ports[port].peer_node;
-
-			if (fabric_leads_to_switch(fabric, port) && !levels[peer]) {
-				levels[peer] = levels[queue[next]] + 1;
-				queue[count++] = peer;
-			}
-		}
-	}
-	free(queue);
-	return levels;
+		add(&list,
+		    (struct listed_link){ .link = link, .score = (double)fair->limited[link] });
+	return rank_by_score(list);
 }
 
 static double sibling_mean(const struct fabric *fabric, const struct load *load,
@@ -98,10 +66,10 @@ static double sibling_mean(const struct fabric *fabric, const struct load *load,
 	return routes / siblings;
 }
 
-struct ranking rank_unbalanced(const struct fabric *fabric, const struct load *load)
+struct link_list rank_unbalanced(const struct fabric *fabric, const struct load *load)
 {
-	uint32_t *levels = rank_levels(fabric);
-	struct ranking ranking = { 0 };
+	uint32_t *levels = fabric_levels(fabric);
+	struct link_list list = { 0 };
 
 	for (uint32_t link = 0; link < fabric->port_count; link++) {
 		if (!fabric_is_switch_link(fabric, link))
@@ -109,8 +77,106 @@ struct ranking rank_unbalanced(const struct fabric *fabric, const struct load *l
 		double mean = sibling_mean(fabric, load, levels, link);
 		double excess = load_routes(load, link) - mean;
 
-		add(&ranking, (struct ranked_link){ link, excess < 0 ? -excess : excess, mean });
+		add(&list, (struct listed_link){ .link = link,
+						 .score = MAX(excess, -excess),
+						 .sibling_mean = mean });
 	}
 	free(levels);
-	return sorted(ranking);
+	return rank_by_score(list);
+}
+
+struct comparison {
+	const struct fabric *fabric;
+	uint32_t *levels;	/* by node */
+	uint32_t *fastest_mbps; /* by node: of its cables */
+};
+
+static uint32_t mbps_of(const struct fabric *fabric, uint32_t link)
+{
+	return rate_data_mbps(fabric->ports[link].rate);
+}
+
+/*
+ * A login node often has another adapter than the compute nodes on its switch, and a node's adapter
+ * for storage another than its others. The words after the first name the adapter or its model.
+ */
+static bool are_named_alike(const char *a, const char *b)
+{
+	size_t length = strcspn(a, "0123456789");
+
+	return length == strcspn(b, "0123456789") && !strncmp(a, b, length) &&
+	       !strcmp(a + strcspn(a, " "), b + strcspn(b, " "));
+}
+
+static bool are_siblings(const struct comparison *comparison, uint32_t link, uint32_t other)
+{
+	const struct fabric *fabric = comparison->fabric;
+	uint32_t a = fabric->ports[link].peer_node, b = fabric->ports[other].peer_node;
+
+	if (other == link || b == NOWHERE || fabric->nodes[a].kind != fabric->nodes[b].kind)
+		return false;
+	if (fabric->nodes[a].kind == NODE_SWITCH)
+		return comparison->levels[a] == comparison->levels[b];
+	return are_named_alike(fabric->nodes[a].description, fabric->nodes[b].description);
+}
+
+/* If most siblings at the link's near end are faster, the slowest of those; else NOWHERE. */
+static uint32_t faster_sibling(const struct comparison *comparison, uint32_t link)
+{
+	const struct fabric *fabric = comparison->fabric;
+	const struct fabric_node *node = fabric_node_of(fabric, link);
+	uint32_t siblings = 0, faster = 0, slowest = NOWHERE;
+
+	for (uint32_t other = node->first_port + 1; other <= node->first_port + node->port_count;
+	     other++) {
+		if (!mbps_of(fabric, other) || !are_siblings(comparison, link, other))
+			continue;
+		siblings++;
+		if (mbps_of(fabric, other) <= mbps_of(fabric, link))
+			continue;
+		if (!faster++ || mbps_of(fabric, other) < mbps_of(fabric, slowest))
+			slowest = other;
+	}
+	return 2 * faster > siblings ? slowest : NOWHERE;
+}
+
+/* A switch with no faster cable may be of an older generation, and at its best. */
+static bool could_be_faster(const struct comparison *comparison, uint32_t link)
+{
+	uint32_t mbps = mbps_of(comparison->fabric, link);
+
+	return mbps && mbps < comparison->fastest_mbps[comparison->fabric->ports[link].node];
+}
+
+struct link_list find_slow_cables(const struct fabric *fabric)
+{
+	struct comparison comparison = { fabric, fabric_levels(fabric),
+					 xcalloc(fabric->node_count, sizeof(uint32_t)) };
+	struct link_list slow = { 0 };
+
+	for (uint32_t link = 0; link < fabric->port_count; link++) {
+		uint32_t *fastest = &comparison.fastest_mbps[fabric->ports[link].node];
+
+		*fastest = MAX(*fastest, mbps_of(fabric, link));
+	}
+	for (uint32_t link = 0; link < fabric->port_count; link++) {
+		uint32_t back = fabric->ports[link].peer;
+		bool joins_switches = fabric_is_switch_link(fabric, link);
+
+		if (fabric_node_of(fabric, link)->kind != NODE_SWITCH ||
+		    !could_be_faster(&comparison, link) ||
+		    (joins_switches && (back < link || !could_be_faster(&comparison, back))))
+			continue;
+		uint32_t sibling = faster_sibling(&comparison, link);
+
+		if (sibling == NOWHERE && joins_switches)
+			sibling = faster_sibling(&comparison, back);
+		if (sibling != NOWHERE)
+			*ARRAY_APPEND(slow.links, slow.count) =
+				(struct listed_link){ .link = link,
+						      .usual = fabric->ports[sibling].rate };
+	}
+	free(comparison.fastest_mbps);
+	free(comparison.levels);
+	return slow;
 }

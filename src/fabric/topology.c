@@ -196,25 +196,13 @@ static bool read_subnet_list_line(struct topology_parser *parser, const char *li
 
 static bool is_connected(const struct fabric *fabric)
 {
-	uint32_t *queue = xcalloc(fabric->node_count, sizeof(*queue)), count = 1;
-	bool *reached = xcalloc(fabric->node_count, sizeof(*reached));
+	uint32_t *levels = xcalloc(fabric->node_count, sizeof(*levels));
 
-	reached[0] = true;
-	for (uint32_t next = 0; next < count; next++) {
-		const struct fabric_node *node = &fabric->nodes[queue[next]];
+	levels[0] = 1;
+	uint32_t reached = fabric_spread_levels(fabric, levels, false);
 
-		for (uint32_t number = 1; number <= node->port_count; number++) {
-			uint32_t peer = fabric->ports[node->first_port + number].peer_node;
-
-			if (peer != NOWHERE && !reached[peer]) {
-				reached[peer] = true;
-				queue[count++] = peer;
-			}
-		}
-	}
-	free(reached);
-	free(queue);
-	return count == fabric->node_count;
+	free(levels);
+	return reached == fabric->node_count;
 }
 
 /* Where no line needs another, these are the only signs of a cut between two lines. */

@@ -11,7 +11,6 @@
 #include "fabric/dump.h"
 #include "fabric/name_map.h"
 #include "fabric/ranking.h"
-#include "fabric/siblings.h"
 
 enum {
 	TOPOLOGY,
@@ -96,7 +95,7 @@ static void exercise_routings(struct fabric *fabric, const struct part *parts)
 		text_is_clean(error.text));
 	for (uint32_t node = 0; node < fabric->node_count; node++)
 		require(text_is_clean(fabric->nodes[node].name));
-	free(slow_cables_find(fabric).cables);
+	free(find_slow_cables(fabric).links);
 	exercise(fabric, parts);
 	fabric->adaptive = true;
 	exercise(fabric, parts);

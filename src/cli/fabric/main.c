@@ -1,6 +1,5 @@
 #include <errno.h>
 #include <inttypes.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -49,27 +48,10 @@ static void hide_progress(void)
 	progress_is_shown = false;
 }
 
-static void report_rank(struct report *report)
+static void print_error(const struct error *error)
 {
-	report->worst_link = load_worst_link(&report->load, report->fabric);
-	/* With all pairs, each host's link has a route to every other host, so ranking those says
-	 * nothing. */
-	report->loaded = rank_loaded(report->fabric, &report->load, report->all_pairs);
-	if (report->all_pairs)
-		report->unbalanced = rank_unbalanced(report->fabric, &report->load);
-	if (report->fair)
-		report->limiting = rank_limiting(report->fabric, report->fair);
-	report->slow = slow_cables_find(report->fabric);
-}
-
-static void report_free(struct report *report)
-{
-	free(report->slow.cables);
-	free(report->limiting.links);
-	free(report->unbalanced.links);
-	free(report->loaded.links);
-	fair_free(report->fair);
-	load_free(&report->load);
+	hide_progress();
+	fprintf(stderr, "rdma-fabric: %s\n", error->text);
 }
 
 /* What one run has made, so that it is freed in one place. */
@@ -84,14 +66,8 @@ struct run {
 	struct plan plan;
 	struct report report;
 	struct error error;
+	bool found_loss; /* some pair is undeliverable */
 };
-
-static int print_error(const struct run *run)
-{
-	hide_progress();
-	fprintf(stderr, "rdma-fabric: %s\n", run->error.text);
-	return EXIT_BAD_INPUT;
-}
 
 static void dump_stage(const struct stage *stage, void *context)
 {
@@ -127,12 +103,12 @@ static bool count_flows(struct run *run)
 		    MAX_SPLIT_HOPS);
 }
 
-static int analyse(struct run *run)
+static bool analyse(struct run *run)
 {
 	const struct options *options = &run->options;
 
 	if (!plan_make(&run->plan, options, run->fabric, &run->names, &run->error))
-		return print_error(run);
+		return false;
 	run->report = (struct report){ .fabric = run->fabric,
 				       .traffic = run->plan.description,
 				       .all_pairs = run->plan.all_pairs,
@@ -140,34 +116,35 @@ static int analyse(struct run *run)
 				       .top = options->top,
 				       .fair = options->fair ? fair_new(run->fabric) : NULL };
 	if (!count_flows(run))
-		return print_error(run);
-	report_rank(&run->report);
+		return false;
 	if (options->counters) {
 		run->report.measured = &run->measured;
 		measured_rank(&run->measured, &run->report,
 			      options->hosts || options->pairs ? &run->plan.hosts : NULL);
 	}
+	report_finish(&run->report);
 	hide_progress();
 	run->printer->report(&run->report);
-	return load_undeliverable(&run->report.load) ? EXIT_FAILED : EXIT_FINE;
+	run->found_loss = load_undeliverable(&run->report.load) > 0;
+	return true;
 }
 
-static int trace(struct run *run)
+static bool trace(struct run *run)
 {
 	struct pair pair;
 
 	if (!names_resolve(&run->names, run->options.trace_source, &pair.source, &run->error) ||
 	    !names_resolve(&run->names, run->options.trace_destination, &pair.destination,
 			   &run->error))
-		return print_error(run);
+		return false;
 
 	struct path path = { .links = xcalloc(path_capacity(run->fabric), sizeof(uint32_t)) };
-	enum outcome outcome = path_trace(run->fabric, pair, &path);
 
+	run->found_loss = outcome_is_loss(path_trace(run->fabric, pair, &path));
 	hide_progress();
 	run->printer->path(run->fabric, pair, &path);
 	free(path.links);
-	return outcome == OUTCOME_OK || outcome == OUTCOME_NO_DATA ? EXIT_FINE : EXIT_FAILED;
+	return true;
 }
 
 static bool name_nodes(struct run *run)
@@ -183,65 +160,55 @@ static bool name_nodes(struct run *run)
 	return fabric_name_nodes(run->fabric, path, &run->error);
 }
 
-static int work(struct run *run)
+static bool work(struct run *run)
 {
 	const struct options *options = &run->options;
 
 	if (options->help || options->version) {
 		fputs(options->help ? options_help : "rdma-fabric " PACKAGE_VERSION "\n", stdout);
-		return EXIT_FINE;
+		return true;
 	}
 	run->printer = options->json ? &json_printer : options->dot ? &dot_printer : &text_printer;
-	if (options->dot && options->counters)
-		run->printer = &measured_dot_printer;
 	run->progress = isatty(STDERR_FILENO) ? &terminal_progress : NULL;
-	if (options->live &&
-	    !adapter_choose(options->adapter, options->adapter_port, &run->adapter, &run->error))
-		return print_error(run);
-	if (options->live)
-		run->fabric = live_read(&run->adapter, run->progress, &run->error);
-	else
+	if (!options->live)
 		run->fabric =
 			fabric_read(options->topology, options->routes, run->progress, &run->error);
-	if (!run->fabric)
-		return print_error(run);
-	if (options->save && !fabric_save(run->fabric, options->save, &run->error))
-		return print_error(run);
-	if (!name_nodes(run))
-		return print_error(run);
+	else if (adapter_choose(options->adapter, options->adapter_port, &run->adapter,
+				&run->error))
+		run->fabric = live_read(&run->adapter, run->progress, &run->error);
+	if (!run->fabric ||
+	    (options->save && !fabric_save(run->fabric, options->save, &run->error)) ||
+	    !name_nodes(run))
+		return false;
 	if (options->counters &&
 	    !measured_read(&run->measured, &run->adapter, run->fabric,
 			   options->interval ? options->interval : DEFAULT_INTERVAL, options->save,
 			   run->progress, &run->error))
-		return print_error(run);
+		return false;
 	run->fabric->adaptive = options->adaptive;
 	run->names = names_build(run->fabric);
 	return options->trace_source ? trace(run) : analyse(run);
 }
 
-static void clean_up(struct run *run)
-{
-	report_free(&run->report);
-	measured_free(&run->measured);
-	plan_free(&run->plan);
-	names_free(&run->names);
-	fabric_free(run->fabric);
-}
-
 int main(int argc, char **argv)
 {
 	struct run run = { 0 };
+	bool fine = options_parse(argc, argv, &run.options, &run.error);
 
-	if (!options_parse(argc, argv, &run.options, &run.error)) {
+	if (fine)
+		fine = work(&run);
+	else
 		TEXT_APPEND(run.error.text, "; see --help");
-		return print_error(&run);
-	}
-	int status = work(&run);
-
-	clean_up(&run);
+	report_free(&run.report);
+	measured_free(&run.measured);
+	plan_free(&run.plan);
+	names_free(&run.names);
+	fabric_free(run.fabric);
+	if (!fine)
+		print_error(&run.error);
 	if (fflush(stdout) || ferror(stdout)) {
-		fail(&run.error, "cannot write the report: %s", strerror(errno));
-		return print_error(&run);
+		fine = fail(&run.error, "cannot write the report: %s", strerror(errno));
+		print_error(&run.error);
 	}
-	return status;
+	return !fine ? EXIT_BAD_INPUT : run.found_loss ? EXIT_FAILED : EXIT_FINE;
 }

@@ -1,9 +1,11 @@
 #include "cli/fabric/measured.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "fabric/sweep_file.h"
 
 /* The other errors come from congestion, partitions, or a cable further along the path. */
@@ -74,20 +76,16 @@ bool measured_read(struct measured *measured, const struct adapter *adapter, str
 	return true;
 }
 
-static struct node_port id_of(const struct fabric *fabric, uint32_t link)
-{
-	return (struct node_port){ fabric_node_of(fabric, link)->guid, fabric->ports[link].number };
-}
-
 const struct port_counters *measured_port(const struct report *report, uint32_t link)
 {
-	return switch_counters_find(report->measured->counters, id_of(report->fabric, link));
+	return switch_counters_find(report->measured->counters,
+				    fabric_port_id(report->fabric, link));
 }
 
 uint64_t measured_rise(const struct report *report, uint32_t link, enum switch_counter counter)
 {
-	return switch_counters_rise(report->measured->counters, id_of(report->fabric, link),
-				    counter);
+	return switch_counters_rise(report->measured->counters,
+				    fabric_port_id(report->fabric, link), counter);
 }
 
 double measured_mbps(const struct report *report, uint32_t link)
@@ -127,6 +125,30 @@ static double sum_rises(const struct report *report, uint32_t link, uint32_t cou
 	return sum;
 }
 
+bool measured_errors_rose(const struct report *report, uint32_t link)
+{
+	return sum_rises(report, link, UINT32_MAX) > 0;
+}
+
+struct fabric_label measured_errors_label(const struct report *report, uint32_t link)
+{
+	const struct port_counters *port = measured_port(report, link);
+	struct fabric_label label = { "" };
+
+	for (enum switch_counter i = SWITCH_FIRST_ERROR; port && i < SWITCH_COUNTERS; i++) {
+		uint64_t rise = measured_rise(report, link, i);
+
+		if (!port->last.values[i])
+			continue;
+		TEXT_APPEND(label.text, "%s%s %" PRIu64 "%s", *label.text ? ", " : "",
+			    switch_counter_name(i), port->last.values[i],
+			    port->last.saturated & 1U << i ? " or more" : "");
+		if (rise)
+			TEXT_APPEND(label.text, " (+%" PRIu64 ")", rise);
+	}
+	return label;
+}
+
 /* Any rise goes before any old total, which counts for less than 1. */
 static double error_score(const struct report *report, uint32_t link)
 {
@@ -146,28 +168,19 @@ static double load_score(const struct report *report, uint32_t link)
 	return utilization >= 0 ? utilization : measured_mbps(report, link) * 1e-18;
 }
 
-static int compare_scores(const void *left, const void *right)
+static struct link_list rank(const struct report *report,
+			     double (*score_of)(const struct report *report, uint32_t link))
 {
-	const struct ranked_link *a = left, *b = right;
-
-	return a->score != b->score ? COMPARE(b->score, a->score) : COMPARE(a->link, b->link);
-}
-
-static struct ranking rank(const struct report *report,
-			   double (*score_of)(const struct report *report, uint32_t link))
-{
-	struct ranking ranking = { 0 };
+	struct link_list list = { 0 };
 
 	for (uint32_t link = 0; link < report->fabric->port_count; link++) {
 		double score = report->measured->shown[link] ? score_of(report, link) : 0;
 
 		if (score > 0)
-			*ARRAY_APPEND(ranking.links, ranking.count) =
-				(struct ranked_link){ .link = link, .score = score };
+			*ARRAY_APPEND(list.links, list.count) =
+				(struct listed_link){ .link = link, .score = score };
 	}
-	if (ranking.count)
-		qsort(ranking.links, ranking.count, sizeof(*ranking.links), compare_scores);
-	return ranking;
+	return rank_by_score(list);
 }
 
 static void show_cable(struct measured *measured, const struct fabric *fabric, uint32_t link)

@@ -9,7 +9,7 @@ struct measured {
 	msec_t interval; /* between the two sweeps; 0 if there was one */
 	bool *shown;	 /* by link */
 	/* Errors are on the link that leaves the port which has counted them. */
-	struct ranking errors, load, waits;
+	struct link_list errors, load, waits;
 	size_t rising; /* the ports among `errors` on which a sign of a bad cable rose */
 };
 
@@ -29,13 +29,11 @@ void measured_free(struct measured *measured);
 const struct port_counters *measured_port(const struct report *report, uint32_t link);
 /* In the interval. */
 uint64_t measured_rise(const struct report *report, uint32_t link, enum switch_counter counter);
+bool measured_errors_rose(const struct report *report, uint32_t link);
+/* "NAME 12 (+3), NAME 255 or more"; empty without errors. */
+struct fabric_label measured_errors_label(const struct report *report, uint32_t link);
 
 /* Each is negative if it is unknown. */
 double measured_mbps(const struct report *report, uint32_t link);
 double measured_utilization(const struct report *report, uint32_t link); /* from 0 to 1 */
 double measured_waits(const struct report *report, uint32_t link);	 /* ticks a second */
-
-/* For a report that has `measured`. The first two add to the plain report. */
-void measured_print_text(const struct report *report);
-void measured_print_json(const struct report *report);
-extern const struct printer measured_dot_printer;

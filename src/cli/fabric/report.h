@@ -2,7 +2,6 @@
 #pragma once
 
 #include "fabric/ranking.h"
-#include "fabric/siblings.h"
 
 struct report {
 	const struct fabric *fabric;
@@ -13,11 +12,15 @@ struct report {
 	struct fair *fair;		 /* or NULL */
 	const struct measured *measured; /* NULL without --counters */
 
-	/* Derived from `load` and `fair`. */
+	/* Set by report_finish(). */
+	const char *level; /* "ok", "unknown", "warning" or "critical", as the daemon's health */
+	char verdict[320];
 	uint32_t worst_link; /* or NOWHERE */
-	struct ranking loaded, unbalanced, limiting;
-	struct slow_cables slow;
+	struct link_list loaded, unbalanced, limiting, slow, without_lid;
 };
+
+void report_finish(struct report *report);
+void report_free(struct report *report);
 
 /* DOT has only `report`, since --dot excludes --dump and --trace. */
 struct printer {

@@ -217,17 +217,6 @@ static bool receive(struct sweeper *sweeper, struct error *error)
 	return true;
 }
 
-static void list_ports(const struct fabric *fabric, struct sweep *sweep)
-{
-	for (uint32_t i = 0; i < fabric->port_count; i++) {
-		const struct fabric_node *node = fabric_node_of(fabric, i);
-
-		if (node->kind == NODE_SWITCH && fabric->ports[i].peer != NOWHERE)
-			ARRAY_APPEND(sweep->ports, sweep->port_count)->id =
-				(struct node_port){ node->guid, fabric->ports[i].number };
-	}
-}
-
 static bool run(struct sweeper *sweeper, struct progress *progress, struct error *error)
 {
 	struct timespec wall;
@@ -260,7 +249,10 @@ bool sweep_fabric(const struct adapter *adapter, const struct fabric *fabric,
 				       : umad_register(sweeper.fd, IB_PERFORMANCE_CLASS,
 						       PERFORMANCE_CLASS_VERSION, 0, NULL);
 	sweeper.packet = xcalloc(1, umad_size() + IB_MAD_SIZE);
-	list_ports(fabric, sweep);
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		if (fabric_leaves_switch(fabric, port))
+			ARRAY_APPEND(sweep->ports, sweep->port_count)->id =
+				fabric_port_id(fabric, port);
 
 	bool fine = sweeper.agent >= 0 ? run(&sweeper, progress, error)
 				       : fail(error, "cannot ask for counters through %s/%d: %s",

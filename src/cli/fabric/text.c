@@ -7,7 +7,6 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "cli/fabric/measured.h"
-#include "cli/fabric/verdict.h"
 
 enum {
 	BAR_WIDTH = 50,
@@ -38,7 +37,7 @@ static struct number_text format_flows(double flows)
  */
 static void print_busiest_link(const struct report *report)
 {
-	const struct ranked_link *busiest = report->loaded.links;
+	const struct listed_link *busiest = report->loaded.links;
 
 	if (!report->loaded.count)
 		return;
@@ -56,9 +55,8 @@ static void print_summary(const struct report *report)
 {
 	const struct fabric *fabric = report->fabric;
 	const struct load *load = &report->load;
-	struct verdict verdict = verdict_of(report);
 
-	printf("Verdict: %s: %s\n", verdict.level, verdict.text);
+	printf("Verdict: %s: %s\n", report->level, report->verdict);
 	printf("Fabric: %u switches, %u hosts, %u cables\n", fabric->switch_count,
 	       fabric->host_count, fabric->cable_count);
 	printf("Traffic: %s\n", report->traffic);
@@ -117,56 +115,92 @@ static void print_link(const struct fabric *fabric, uint32_t link)
 	       mbps ? format_speed(mbps).text : "unknown speed");
 }
 
-static void print_links(const struct report *report, const char *title,
-			const struct ranking *ranking)
+typedef void row_printer(const struct report *report, const struct listed_link *row);
+
+/* An empty list is left out, with its title. */
+static void print_list(const struct report *report, const char *title, const struct link_list *list,
+		       row_printer *print_row)
 {
-	size_t shown = report_shown(report, ranking->count);
+	size_t shown = report_shown(report, list->count);
 
 	if (shown)
 		printf("\n%s:\n", title);
-	for (size_t i = 0; i < shown; i++) {
-		const struct ranked_link *ranked = &ranking->links[i];
-
-		if (ranking == &report->unbalanced)
-			printf("  %8s %10.1f",
-			       format_flows(load_routes(&report->load, ranked->link)).text,
-			       ranked->sibling_mean);
-		else
-			printf("  %8s", format_flows(ranked->score).text);
-		print_link(report->fabric, ranked->link);
-	}
-	print_rest(shown, ranking->count, "  ");
+	for (size_t i = 0; i < shown; i++)
+		print_row(report, &list->links[i]);
+	print_rest(shown, list->count, "  ");
 }
 
-static void print_slow_cables(const struct report *report)
+static void print_plain(const struct report *report, const struct listed_link *row)
 {
-	size_t shown = report_shown(report, report->slow.count);
-
-	if (shown)
-		puts("\nCables that are slower or narrower than their siblings:");
-	for (size_t i = 0; i < shown; i++) {
-		const struct slow_cable *cable = &report->slow.cables[i];
-
-		printf("  %s: %s, not %s\n", link_label(report->fabric, cable->link).text,
-		       rate_label(report->fabric->ports[cable->link].rate).text,
-		       rate_label(cable->usual).text);
-	}
-	print_rest(shown, report->slow.count, "  ");
+	print_link(report->fabric, row->link);
 }
 
-static void print_adapters_without_lid(const struct report *report)
+static void print_scored(const struct report *report, const struct listed_link *row)
 {
-	size_t count = fabric_count_without_lid(report->fabric),
-	       shown = report_shown(report, count);
+	printf("  %8s", format_flows(row->score).text);
+	print_link(report->fabric, row->link);
+}
 
+static void print_unbalanced(const struct report *report, const struct listed_link *row)
+{
+	printf("  %8s %10.1f", format_flows(load_routes(&report->load, row->link)).text,
+	       row->sibling_mean);
+	print_link(report->fabric, row->link);
+}
+
+static void print_slow(const struct report *report, const struct listed_link *row)
+{
+	printf("  %s: %s, not %s\n", link_label(report->fabric, row->link).text,
+	       rate_label(report->fabric->ports[row->link].rate).text, rate_label(row->usual).text);
+}
+
+static void print_cell(const char *format, double value)
+{
+	char text[32] = "-";
+
+	if (value >= 0)
+		strfromd(text, sizeof(text), format, value);
+	printf(" %10s", text);
+}
+
+static void print_table(const struct report *report, const char *title,
+			const struct link_list *list)
+{
+	size_t shown = report_shown(report, list->count);
+
+	printf("\n%s:%s\n", title, shown ? "" : " none");
 	if (shown)
-		puts("\nCabled adapters without a LID:");
-	for (uint32_t port = 0, printed = 0; printed < shown; port++)
-		if (fabric_lacks_lid(report->fabric, port)) {
-			print_link(report->fabric, port);
-			printed++;
-		}
-	print_rest(shown, count, "  ");
+		printf(" %10s %10s %10s %10s  link\n", "Gb/s", "% of link", "waits/s",
+		       report->all_pairs ? "routes" : "flows");
+	for (size_t i = 0; i < shown; i++) {
+		uint32_t link = list->links[i].link;
+
+		print_cell("%.3f", measured_mbps(report, link) / 1000);
+		print_cell("%.1f", measured_utilization(report, link) * 100);
+		print_cell("%.0f", measured_waits(report, link));
+		print_cell("%.6g", load_peak(&report->load, link));
+		printf("  %s", link_label(report->fabric, link).text);
+		if (list == &report->measured->errors)
+			printf(": %s", measured_errors_label(report, link).text);
+		putchar('\n');
+	}
+	print_rest(shown, list->count, "  ");
+}
+
+static void print_measured(const struct report *report)
+{
+	const struct measured *measured = report->measured;
+
+	if (measured->interval)
+		printf("\nMeasured over %.1f s; the %s are the prediction.\n",
+		       (double)measured->interval / SECONDS,
+		       report->all_pairs ? "routes" : "flows in the worst stage");
+	print_table(report, "Most errors, counted at the first end (total, and its rise)",
+		    &measured->errors);
+	if (!measured->interval)
+		return;
+	print_table(report, "Highest measured load", &measured->load);
+	print_table(report, "Most send waits", &measured->waits);
 }
 
 /* The faults of one switch. */
@@ -190,9 +224,7 @@ static int compare_switch_faults(const void *left, const void *right)
 {
 	const struct switch_faults *a = left, *b = right;
 
-	if (a->pairs != b->pairs)
-		return a->pairs > b->pairs ? -1 : 1;
-	return COMPARE(a->faults, b->faults);
+	return a->pairs != b->pairs ? COMPARE(b->pairs, a->pairs) : COMPARE(a->faults, b->faults);
 }
 
 static void print_switch_faults(const struct report *report, const struct switch_faults *group)
@@ -273,28 +305,29 @@ static void print_report(const struct report *report)
 	if (report->load.faults.cut)
 		printf("Only the first %d groups are listed; the counts by outcome are whole.\n",
 		       MAX_FAULTS);
-	print_slow_cables(report);
-	print_adapters_without_lid(report);
+	print_list(report, "Cables that are slower or narrower than their siblings", &report->slow,
+		   print_slow);
+	print_list(report, "Cabled adapters without a LID", &report->without_lid, print_plain);
 	if (report->measured)
-		measured_print_text(report);
+		print_measured(report);
 	print_histogram(report->all_pairs ? "Routes on a link, and the links with that many"
 					  : "Flows on a link in a stage, and how often",
 			&report->load.link_histogram);
 	print_histogram("Flows on a stage's worst link, and the stages with that many",
 			&report->load.stage_histogram);
-	print_links(report,
-		    report->all_pairs ? "Most loaded switch links (routes)"
-				      : "Most loaded links (flows in the worst stage)",
-		    &report->loaded);
-	print_links(report,
-		    "Most unbalanced switch links (routes, mean of the switch's like links)",
-		    &report->unbalanced);
+	print_list(report,
+		   report->all_pairs ? "Most loaded switch links (routes)"
+				     : "Most loaded links (flows in the worst stage)",
+		   &report->loaded, print_scored);
+	print_list(report, "Most unbalanced switch links (routes, mean of the switch's like links)",
+		   &report->unbalanced, print_unbalanced);
 	if (report->all_pairs && !report->unbalanced.count && report->loaded.count)
 		puts("\nNo switch link is unbalanced.");
 	if (report->fair && report->fair->flows)
 		printf("\nFair share of the sender's link rate: min %.3f, mean %.3f\n",
 		       report->fair->min_share, fair_mean_share(report->fair));
-	print_links(report, "Links that limit the fair rates (flows held back)", &report->limiting);
+	print_list(report, "Links that limit the fair rates (flows held back)", &report->limiting,
+		   print_scored);
 }
 
 static void print_path(const struct fabric *fabric, struct pair pair, const struct path *path)
