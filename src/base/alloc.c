@@ -1,6 +1,7 @@
 #include "base/alloc.h"
 
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -66,4 +67,22 @@ void array_remove(void *items, size_t *count, size_t size, size_t position)
 	char *slot = (char *)items + position * size;
 
 	memmove(slot, slot + size, (--*count - position) * size);
+}
+
+void array_sort(void *items, size_t count, size_t size, comparator *compare)
+{
+	if (count)
+		qsort(items, count, size, compare);
+}
+
+void *array_find(const void *key, const void *items, size_t count, size_t size, comparator *compare)
+{
+	return count ? bsearch(key, items, count, size, compare) : NULL;
+}
+
+int compare_u32(const void *left, const void *right)
+{
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+
+	return (a > b) - (a < b);
 }

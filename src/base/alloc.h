@@ -30,3 +30,14 @@ __attribute__((returns_nonnull)) void *xinsert(void *items, size_t count, size_t
 void array_remove(void *items, size_t *count, size_t size, size_t position);
 #define ARRAY_REMOVE(array, count, position) \
 	array_remove(array, &(count), sizeof(*(array)), position)
+
+/* qsort() and bsearch(), which may not be given an empty array that is NULL. */
+typedef int comparator(const void *left, const void *right);
+void array_sort(void *items, size_t count, size_t size, comparator *compare);
+void *array_find(const void *key, const void *items, size_t count, size_t size,
+		 comparator *compare);
+#define ARRAY_SORT(array, count, compare) array_sort(array, count, sizeof(*(array)), compare)
+#define ARRAY_FIND(key, array, count, compare) \
+	array_find(key, array, count, sizeof(*(array)), compare)
+/* For items that begin with a uint32_t, such as an index. */
+comparator compare_u32;

@@ -32,16 +32,14 @@ int listing_read(struct listing *listing, const char *path)
 	listing_clear(error ? &found : listing);
 	if (error)
 		return error;
-	if (found.count)
-		qsort(found.names, found.count, sizeof(*found.names), compare);
+	ARRAY_SORT(found.names, found.count, compare);
 	*listing = found;
 	return 0;
 }
 
 bool listing_has(const struct listing *listing, const char *name)
 {
-	return listing->count &&
-	       bsearch(&name, listing->names, listing->count, sizeof(name), compare);
+	return ARRAY_FIND(&name, listing->names, listing->count, compare);
 }
 
 bool listing_equal(const struct listing *a, const struct listing *b)

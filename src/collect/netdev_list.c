@@ -33,19 +33,9 @@ struct polled_netdev *polled_port_find(const struct polled_port *port, const str
 	return NULL;
 }
 
-/* Of two structures that begin with their index. */
-static int compare_indexes(const void *left, const void *right)
-{
-	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-
-	return (a > b) - (a < b);
-}
-
 struct polled_port *netdev_list_port(const struct netdev_list *list, uint32_t index)
 {
-	if (!list->count)
-		return NULL;
-	return bsearch(&index, list->ports, list->count, sizeof(*list->ports), compare_indexes);
+	return ARRAY_FIND(&index, list->ports, list->count, compare_u32);
 }
 
 static struct named_netdev name_netdev(uint32_t if_index, const char *names, uint32_t speed)
@@ -69,7 +59,7 @@ static size_t name_netdevs(const struct port_view *view, struct named_netdev *na
 	if (!view->bond && view->info->if_index)
 		named[count++] = name_netdev(view->info->if_index, view->info->interfaces,
 					     view->link->speed);
-	qsort(named, count, sizeof(*named), compare_indexes);
+	ARRAY_SORT(named, count, compare_u32);
 	return count;
 }
 

@@ -48,9 +48,7 @@ static uint16_t find_file(const struct counter_reading *reading, enum counter_fo
 {
 	const struct counter_file wanted = { .name = name, .folder = (uint8_t)folder };
 	const struct counter_file *found =
-		reading->file_count ? bsearch(&wanted, reading->files, reading->file_count,
-					      sizeof(wanted), counter_file_compare)
-				    : NULL;
+		ARRAY_FIND(&wanted, reading->files, reading->file_count, counter_file_compare);
 
 	return found ? (uint16_t)(found - reading->files) : NO_FILE;
 }
@@ -166,9 +164,7 @@ static void replace_files(struct counters *counters, struct probe *probe,
 	counters_free(counters, probe);
 	for (enum counter_folder folder = 0; folder < FOLDER_COUNT; folder++)
 		add_files(counters, probe, folder, &listings[folder], driver, filter, wide);
-	if (reading->file_count)
-		qsort(reading->files, reading->file_count, sizeof(*reading->files),
-		      counter_file_compare);
+	ARRAY_SORT(reading->files, reading->file_count, counter_file_compare);
 	counters->held = xcalloc(reading->file_count, sizeof(*counters->held));
 	counters->cache_filler = find_file(reading, FOLDER_DRIVER, "rx_write_requests");
 	counters_map_rows(reading, driver, wide);
