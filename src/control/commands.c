@@ -8,9 +8,6 @@
 #include "base/log.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "control/check.h"
-#include "control/repaired.h"
-#include "control/silence.h"
 #include "view/snapshot_json.h"
 
 /* So that the doctor can tell what keeps us from snmpd's socket. */
@@ -66,6 +63,34 @@ static bool run_alarms(struct control_call *call)
 	return report(call, snapshot_json_alarms);
 }
 
+/* The host's health without the alarms of the `ignored` kinds. Counts the alarms that remain. */
+static struct health check_fitness(const struct snapshot *snapshot, uint32_t ignored,
+				   size_t *alarm_count)
+{
+	struct health health = { HEALTH_OK, "" };
+
+	*alarm_count = 0;
+	for (size_t i = 0; i < snapshot->alarm_count; i++) {
+		const struct finding *finding = &snapshot->alarms[i].finding;
+
+		if (ignored & 1U << finding->key.kind)
+			continue;
+		health_worsen(&health, finding->severity, finding->text);
+		++*alarm_count;
+	}
+	/* What can't be seen must count even where an ignored alarm is the worse of the two. */
+	if (snapshot->unknown.level)
+		health_worsen(&health, HEALTH_UNKNOWN, snapshot->unknown.reason);
+	if (!(ignored & 1U << ALARM_GPU) && snapshot->gpu.unknown.level)
+		health_worsen(&health, HEALTH_UNKNOWN, snapshot->gpu.unknown.reason);
+	if (!(ignored & 1U << ALARM_FABRIC) && snapshot->fabric.unknown.level)
+		health_worsen(&health, HEALTH_UNKNOWN, snapshot->fabric.unknown.reason);
+	/* So that a source which is not named above can't be missed. */
+	if (!ignored)
+		health_worsen(&health, snapshot->health.level, snapshot->health.reason);
+	return health;
+}
+
 /*
  * It waits for no refresh, since it runs before every job; and it runs on the loop, so that an
  * answer shows that the rules are being applied. The argument has a bit for each ignored kind.
@@ -90,7 +115,7 @@ static bool run_check(struct control_call *call)
 
 static bool run_test_trap(struct control_call *call)
 {
-	uint32_t sequence = alarms_send_test(host_alarms(call->target->host), call->now);
+	uint32_t sequence = alarms_send_test(call->target->alarms, call->now);
 
 	if (!sequence)
 		return fail(
@@ -103,7 +128,7 @@ static bool run_test_trap(struct control_call *call)
 /* Whether snmpd has accepted the queued event of that number. The queue keeps its order. */
 static bool run_delivery(struct control_call *call)
 {
-	const struct outbox *outbox = &host_alarms(call->target->host)->outbox;
+	const struct outbox *outbox = &call->target->alarms->outbox;
 	const struct event *oldest = outbox_next(outbox);
 	uint64_t sequence;
 
@@ -138,7 +163,7 @@ static bool run_clear(struct control_call *call)
 	uint64_t id;
 	bool by_id = parse_decimal(call->argument, &id), found = false;
 	size_t count;
-	struct alarm *alarms = alarms_copy(host_alarms(call->target->host), &count);
+	struct alarm *alarms = alarms_copy(call->target->alarms, &count);
 
 	FOR_EACH (alarm, alarms, count) {
 		if (by_id ? alarm->id != id : !is_of_entity(alarm, call->argument))
@@ -158,6 +183,55 @@ static bool run_clear(struct control_call *call)
 	return found || fail(&call->error,
 			     "no active alarm has the id or entity \"%s\"; see rdma-snmpctl alarms",
 			     call->argument);
+}
+
+/* A device stands for its ports too. */
+static bool is_about(const struct alarm *alarm, const char *name)
+{
+	const struct finding *finding = &alarm->finding;
+
+	if (finding->key.scope != SCOPE_PORT && finding->key.scope != SCOPE_DEVICE)
+		return finding->key.scope == SCOPE_GPU && is_of_entity(alarm, name);
+	return is_of_entity(alarm, name) ||
+	       (text_starts(finding->entity, name) && finding->entity[strlen(name)] == '/');
+}
+
+static void describe_outcome(struct control_call *call, const struct alarm *before, size_t count)
+{
+	json_object *ended = put_list(call->reply, "ended");
+	json_object *remaining = put_list(call->reply, "remaining");
+	size_t left;
+	struct alarm *after = alarms_copy(call->target->alarms, &left);
+
+	/* Both are in the order of their ids, and the second is a part of the first. */
+	for (size_t i = 0, next = 0; i < count; i++) {
+		bool remains = next < left && after[next].id == before[i].id;
+
+		next += remains;
+		if (is_about(&before[i], call->argument))
+			snapshot_json_alarm(&before[i], add_row(remains ? remaining : ended));
+	}
+	free(after);
+}
+
+/* The reply lists the alarms that have ended, and those that remain. */
+static bool run_repaired(struct control_call *call)
+{
+	size_t count;
+	struct alarm *before = alarms_copy(call->target->alarms, &count);
+	bool found = collector_repaired(call->target->collector, call->argument, call->now);
+
+	if (found) {
+		log_info("rdma-snmpctl says that %s has been repaired", call->argument);
+		put_text(call->reply, "repaired", call->argument);
+		describe_outcome(call, before, count);
+		channel_expire(call->target->channel);
+	}
+	free(before);
+	return found ||
+	       fail(&call->error,
+		    "there is no device or port \"%s\", nor such a GPU; see rdma-snmpctl status",
+		    call->argument);
 }
 
 static bool run_forget(struct control_call *call)
@@ -198,13 +272,13 @@ static const struct control_command commands[] = {
 	{ .name = "clear", .run = run_clear, .on_loop = true },
 	{ .name = "forget", .run = run_forget, .on_loop = true },
 	{ .name = "release-gpus", .run = run_release_gpus, .on_loop = true },
-	{ .name = "repaired", .run = control_repaired, .on_loop = true },
+	{ .name = "repaired", .run = run_repaired, .on_loop = true },
 };
 
 const struct control_command *control_command_find(const char *name)
 {
-	for (size_t i = 0; i < COUNT_OF(commands); i++)
-		if (text_equal(commands[i].name, name))
-			return &commands[i];
+	FOR_EACH (command, commands, COUNT_OF(commands))
+		if (text_equal(command->name, name))
+			return command;
 	return NULL;
 }

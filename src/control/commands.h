@@ -10,7 +10,7 @@
 /* The parts of the daemon that commands work on. */
 struct control_target {
 	struct collector *collector;
-	struct host *host;
+	struct alarms *alarms;
 	struct channel *channel;
 	const char *agentx, *sysfs;
 	msec_t started; /* tells two runs apart where both have the same pid, as in a container */
@@ -36,3 +36,11 @@ struct control_command {
 
 /* NULL if there is none. */
 const struct control_command *control_command_find(const char *name);
+
+/*
+ * The argument is "MILLISECONDS KINDS PATTERN REASON": kinds as bits, and the last two may be
+ * empty.
+ */
+bool control_silence(struct control_call *call);
+/* The argument is a silence's id or its pattern, or empty for all. */
+bool control_unsilence(struct control_call *call);

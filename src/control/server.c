@@ -49,16 +49,16 @@ struct control *control_open(const struct settings *settings, const struct snmp_
 	struct control *control = xcalloc(1, sizeof(*control));
 	int error = control_listen(settings->state_dir, &control->listener);
 
-	control->target.collector = collector;
-	control->target.host = collector_host(collector);
-	control->target.channel = channel;
-	control->target.started = clock_now();
-	control->target.agentx = xstrdup(settings->agentx);
-	if (settings->listen) {
-		control->target.listen = xstrdup(settings->listen);
-		control->target.snmp_config = snmp_config;
-	}
-	control->target.sysfs = xstrdup(settings->sysfs);
+	control->target = (struct control_target){
+		.collector = collector,
+		.alarms = host_alarms(collector_host(collector)),
+		.channel = channel,
+		.agentx = xstrdup(settings->agentx),
+		.sysfs = xstrdup(settings->sysfs),
+		.started = clock_now(),
+		.listen = settings->listen ? xstrdup(settings->listen) : NULL,
+		.snmp_config = snmp_config,
+	};
 	control->path = xasprintf("%s/" CONTROL_SOCKET, settings->state_dir);
 	control->wakeup_fd = loop->wakeup_fd;
 	pthread_mutex_init(&control->lock, NULL);

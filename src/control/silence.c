@@ -1,11 +1,11 @@
-#include "control/silence.h"
-
+/* The commands that begin and end silences. */
 #include <stdlib.h>
 
 #include "base/alloc.h"
 #include "base/log.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "control/commands.h"
 #include "view/silence_json.h"
 
 static bool parse_silence(char *text, struct silence *silence, struct error *error)
@@ -41,10 +41,10 @@ static void try_entity(const struct match *match, enum alarm_scope scope, uint32
 /* So that the operator sees at once if the pattern is wider or narrower than was meant. */
 static void put_matches(const struct control_call *call, uint32_t id)
 {
-	struct match match = { &host_alarms(call->target->host)->silences, 0,
-			       json_object_new_object() };
+	struct match match = { &call->target->alarms->silences, 0, json_object_new_object() };
 	struct snapshot *now = collector_report(call->target->collector);
 	json_object *list = put_list(call->reply, "matches");
+	struct json_object_iter name;
 
 	while (match.silences->list[match.position].id != id)
 		match.position++;
@@ -62,18 +62,15 @@ static void put_matches(const struct control_call *call, uint32_t id)
 
 		try_entity(&match, finding->key.scope, finding->key.subject, finding->entity);
 	}
-	for (struct json_object_iterator at = json_object_iter_begin(match.names),
-					 end = json_object_iter_end(match.names);
-	     !json_object_iter_equal(&at, &end); json_object_iter_next(&at))
-		json_object_array_add(list,
-				      json_object_new_string(json_object_iter_peek_name(&at)));
+	json_object_object_foreachC (match.names, name)
+		json_object_array_add(list, json_object_new_string(name.key));
 	json_object_put(match.names);
 	snapshot_release(now);
 }
 
 bool control_silence(struct control_call *call)
 {
-	struct alarms *alarms = host_alarms(call->target->host);
+	struct alarms *alarms = call->target->alarms;
 	char *text = xstrdup(call->argument);
 	struct silence silence = { 0 };
 	bool added = parse_silence(text, &silence, &call->error) &&
@@ -104,7 +101,7 @@ static bool has_id(const struct silences *silences, uint64_t id)
 
 bool control_unsilence(struct control_call *call)
 {
-	struct alarms *alarms = host_alarms(call->target->host);
+	struct alarms *alarms = call->target->alarms;
 	struct silences *silences = &alarms->silences;
 	json_object *ended = put_list(call->reply, "ended");
 	uint64_t id;

@@ -1,19 +1,12 @@
-/* The commands on alarms and their notifications: alarms, clear, forget and test-trap. */
+/* The commands that list alarms and events, and those that end alarms. */
 #include <inttypes.h>
-#include <unistd.h>
 
-#include "base/log.h"
-#include "base/number.h"
 #include "base/text.h"
-#include "cli/ctl/doctor.h"
 #include "cli/ctl/output.h"
 #include "cli/ctl/reply.h"
-#include "cli/ctl/snmpd_conf.h"
-#include "view/snapshot_json.h"
+#include "view/json_put.h"
 
 #define RECENT_EVENTS 10
-#define INDENT 10
-#define POLL_INTERVAL_US 20000
 
 static void print_title(const char *title)
 {
@@ -34,11 +27,10 @@ static void print_text_once(json_object *row, json_object *printed)
 	put_flag(printed, text, true);
 }
 
-static void print_alarm(json_object *alarm, json_object *printed)
+static void print_active_alarm(json_object *alarm, json_object *printed)
 {
-	char severity[INDENT];
+	const char *severity = text_of(alarm, "severity");
 
-	TEXT_COPY(severity, text_of(alarm, "severity"));
 	output_item(colour_of_health(severity), severity, INDENT,
 		    "alarm %" PRIu64 " (%s), since %s%s", number_of(alarm, "id"),
 		    text_of(alarm, "kind"), local_time_of(alarm, "time").text,
@@ -49,9 +41,9 @@ static void print_alarm(json_object *alarm, json_object *printed)
 static void print_event(json_object *event, json_object *printed)
 {
 	const char *type = text_of(event, "type"), *severity = text_of(event, "severity");
-	char label[INDENT], alarm[64] = "";
+	const char *label = text_equal(type, "raise") ? severity : type;
+	char alarm[64] = "";
 
-	TEXT_COPY(label, text_equal(type, "raise") ? severity : type);
 	if (member_of(event, "alarm_id"))
 		TEXT_FORMAT(alarm, ", alarm %" PRIu64, number_of(event, "alarm_id"));
 	if (text_equal(text_of(event, "clear_reason"), clear_reason_name(CLEAR_NOT_WATCHED)))
@@ -70,7 +62,7 @@ static void print_alarms(const struct options *options, json_object *reply)
 
 	print_title(count_of(reply, "alarms") ? "Active alarms" : "No active alarms");
 	FOR_EACH_ROW (alarm, reply, "alarms")
-		print_alarm(alarm, printed);
+		print_active_alarm(alarm, printed);
 	print_silences(reply);
 	output_end_line();
 	print_title(!events ? "No events"
@@ -81,155 +73,73 @@ static void print_alarms(const struct options *options, json_object *reply)
 	json_object_put(printed);
 }
 
-static void print_cleared(const struct options *options, json_object *reply)
+int run_alarms(const struct options *options)
+{
+	json_object *reply = ask_or_quit(options, "alarms", NULL);
+
+	if (options->json)
+		output_json(reply, false);
+	else
+		print_alarms(options, reply);
+	json_object_put(reply);
+	return EXIT_FINE;
+}
+
+static void print_cleared(json_object *reply)
 {
 	json_object *alarm;
 
-	(void)options;
 	FOR_EACH_ROW (alarm, reply, "cleared")
 		output_text("Cleared alarm %" PRIu64 " of %s.", number_of(alarm, "id"),
 			    text_of(alarm, "entity"));
 }
 
-static void print_forgotten(const struct options *options, json_object *reply)
+int run_clear(const struct options *options)
 {
-	(void)options;
+	json_object *reply = ask_or_quit(options, "clear", options->arguments[0]), *refused;
+	int status = count_of(reply, "refused") ? EXIT_FAILED : EXIT_FINE;
+
+	output_report(options, json_object_get(reply), print_cleared);
+	FOR_EACH_ROW (refused, reply, "refused")
+		print_error("%s", text_of(refused, "reason"));
+	json_object_put(reply);
+	return status;
+}
+
+static void print_repaired(json_object *reply)
+{
+	size_t remaining = count_of(reply, "remaining");
+	json_object *alarm;
+
+	FOR_EACH_ROW (alarm, reply, "ended")
+		output_text("Ended alarm %" PRIu64 " (%s) of %s.", number_of(alarm, "id"),
+			    text_of(alarm, "kind"), text_of(alarm, "entity"));
+	output_text("%s counts afresh. %s", text_of(reply, "repaired"),
+		    remaining ? "This is still wrong, so its alarm stays:" : "It has no alarm.");
+	FOR_EACH_ROW (alarm, reply, "remaining")
+		output_item(colour_of_health(text_of(alarm, "severity")),
+			    text_of(alarm, "severity"), INDENT, "%s", text_of(alarm, "text"));
+}
+
+int run_repaired(const struct options *options)
+{
+	json_object *reply = ask_or_quit(options, "repaired", options->arguments[0]);
+	int status = count_of(reply, "remaining") ? EXIT_FAILED : EXIT_FINE;
+
+	output_report(options, reply, print_repaired);
+	return status;
+}
+
+static void print_forgotten(json_object *reply)
+{
 	output_text(
 		"Forgot %s. What is gone has left the tables; of what is still there, only the present state and speed are expected. The settings expect-up, expect-speed and expect-ports still apply.",
 		text_of(reply, "forgotten"));
 }
 
-int run_alarms(const struct options *options)
-{
-	return ask_and_print(options, "alarms", print_alarms);
-}
-
-int run_clear(const struct options *options)
-{
-	return ask_and_print(options, "clear", print_cleared);
-}
-
 int run_forget(const struct options *options)
 {
-	return ask_and_print(options, "forget", print_forgotten);
-}
-
-/* Polls until snmpd accepts the test or the timeout ends. Returns the last reply, or NULL. */
-static json_object *send_and_wait(const struct options *options, struct no_reply *why)
-{
-	msec_t deadline = clock_now() + options->timeout;
-	json_object *reply = ask_daemon(options, "test-trap", NULL, why);
-	char sequence[24];
-
-	if (!reply)
-		return NULL;
-	TEXT_FORMAT(sequence, "%" PRIu64, number_of(reply, "sequence"));
-	do {
-		json_object_put(reply);
-		usleep(POLL_INTERVAL_US);
-		reply = ask_daemon(options, "delivery", sequence, why);
-	} while (reply && !flag_of(reply, "accepted") && clock_now() < deadline);
-	return reply;
-}
-
-/* snmpd accepts a notification also when it has nowhere to send it. */
-static bool lacks_sink(const struct options *options, json_object *reply)
-{
-	struct snmpd_conf conf;
-
-	snmpd_conf_read(&conf, "snmpd", options->snmpd_config);
-	bool has_sink = snmpd_conf_sink(&conf) != NULL, known = has_sink || conf.complete;
-
-	snmpd_conf_clear(&conf);
-	json_object_object_add(reply, "trap_sink",
-			       known ? json_object_new_boolean(has_sink) : NULL);
-	return known && !has_sink;
-}
-
-static void print_outcome(const struct options *options, json_object *reply, bool no_sink)
-{
-	uint64_t sequence = number_of(reply, "sequence");
-
-	if (!flag_of(reply, "accepted"))
-		output_text(
-			"snmpd has not accepted rdmaTestNotification within %s: %s. It stays queued, as event %" PRIu64
-			". Run rdma-snmpctl doctor.",
-			format_duration(options->timeout).text,
-			flag_of(member_of(reply, "daemon"), "connected")
-				? "it is connected, but doesn't answer"
-				: "rdma-snmpd is not connected to it",
-			sequence);
-	else
-		output_text(
-			"snmpd accepted rdmaTestNotification, with rdmaEventSeq %" PRIu64 ". %s",
-			sequence,
-			no_sink ? "But its configuration has no trap sink, so expect it nowhere. Run rdma-snmpctl doctor."
-				: "snmpd doesn't tell whether it arrived: look for it at the receiver.");
-}
-
-/* Without snmpd, what an acceptance means depends on the sinks in the daemon's own file. */
-static void report_own_delivery(const struct options *options, json_object *reply, const char *file)
-{
-	struct error error;
-	struct snmp_config *config = snmp_config_load(file, &error);
-
-	if (config && !daemon_has_read(member_of(reply, "daemon"), config)) {
-		log_warning("%s has changed since rdma-snmpd read it; restart it", file);
-		snmp_config_free(config);
-		config = NULL;
-	}
-	bool informs = config && snmp_config_find(config, SNMP_INFORM_SINK);
-	bool has_sink = informs || (config && snmp_config_find(config, SNMP_TRAP_SINK));
-	uint64_t sequence = number_of(reply, "sequence");
-
-	json_object_object_add(reply, "trap_sink",
-			       config ? json_object_new_boolean(has_sink) : NULL);
-	if (options->json)
-		output_json(reply, false);
-	else if (!flag_of(reply, "accepted"))
-		output_text(
-			"No receiver has acknowledged rdmaTestNotification within %s. It stays queued, as event %" PRIu64
-			". Run rdma-snmpctl doctor.",
-			format_duration(options->timeout).text, sequence);
-	else if (informs)
-		output_text(
-			"A receiver acknowledged rdmaTestNotification, with rdmaEventSeq %" PRIu64
-			".",
-			sequence);
-	else if (config && !has_sink)
-		output_text(
-			"rdmaTestNotification went nowhere: the snmp-config has no trap sink. Run rdma-snmpctl doctor.");
-	else
-		output_text("rdma-snmpd sent rdmaTestNotification, with rdmaEventSeq %" PRIu64
-			    ". Look for it at the receiver.",
-			    sequence);
-	snmp_config_free(config);
-}
-
-static void report_snmpd_delivery(const struct options *options, json_object *reply)
-{
-	bool no_sink = lacks_sink(options, reply);
-
-	if (options->json)
-		output_json(reply, false);
-	else
-		print_outcome(options, reply, no_sink);
-}
-
-int run_test_trap(const struct options *options)
-{
-	struct no_reply why;
-	json_object *reply = send_and_wait(options, &why);
-
-	if (!reply)
-		return print_error("%s", why.error.text);
-	bool accepted = flag_of(reply, "accepted");
-	const char *own_file = text_of(member_of(reply, "daemon"), "snmp_config");
-
-	if (*own_file)
-		report_own_delivery(options, reply, own_file);
-	else
-		report_snmpd_delivery(options, reply);
-	json_object_put(reply);
-	return accepted ? EXIT_FINE : EXIT_FAILED;
+	output_report(options, ask_or_quit(options, "forget", options->arguments[0]),
+		      print_forgotten);
+	return EXIT_FINE;
 }

@@ -110,22 +110,21 @@ char *anonymize_text(struct anonymizer *anonymizer, const char *text)
 	return out;
 }
 
-char *anonymize_path(struct anonymizer *anonymizer, const char *path)
+struct path anonymize_path(struct anonymizer *anonymizer, const char *path)
 {
-	char *copy = xstrdup(path), *rest = copy, *out = xstrdup("");
+	char *copy = xstrdup(path), *rest = copy;
 	const char *before = "";
+	struct path out = { "" };
 
 	for (const char *part; (part = strsep(&rest, "/")); before = part) {
 		bool is_name = text_equal(before, "infiniband") || text_equal(before, "net");
 		char *name = is_name ? anonymize_text(anonymizer, part) : xstrdup(part);
-		char *longer = xasprintf("%s%s%s", out, name, rest ? "/" : "");
 
 		/* Hyper-V's devices have UUIDs for names, which Azure makes of MAC addresses. */
 		if (!is_name)
-			replace_identifiers(anonymizer, longer + strlen(out));
+			replace_identifiers(anonymizer, name);
+		TEXT_APPEND(out.text, "%s%s", name, rest ? "/" : "");
 		free(name);
-		free(out);
-		out = longer;
 	}
 	free(copy);
 	return out;

@@ -2,6 +2,12 @@
 #pragma once
 
 #include <json.h>
+#include <limits.h>
+
+/* Returned by value, so that nothing has to be freed. */
+struct path {
+	char text[PATH_MAX];
+};
 
 struct anonymizer {
 	json_object *replacements; /* identifier -> its number */
@@ -11,9 +17,7 @@ struct anonymizer {
 void anonymizer_init(struct anonymizer *anonymizer);
 void anonymizer_clear(struct anonymizer *anonymizer);
 
-/* These return new text, for the caller to free. */
-
-/* Replaces GUIDs, GIDs and MAC addresses, with or without colons, and this host's name. */
+/* A copy to free, with other GUIDs, GIDs and MAC addresses (colons or not) and host name. */
 char *anonymize_text(struct anonymizer *anonymizer, const char *text);
 /* The same, but only in the names of devices and netdevs: a host may be called "ports". */
-char *anonymize_path(struct anonymizer *anonymizer, const char *path);
+struct path anonymize_path(struct anonymizer *anonymizer, const char *path);

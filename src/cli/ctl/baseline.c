@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "cli/ctl/direct.h"
 #include "cli/ctl/output.h"
 #include "cli/ctl/reply.h"
 #include "cli/ctl/status.h"
@@ -138,13 +137,7 @@ static void add_health(json_object *status, json_object *out)
 
 int run_baseline(const struct options *options)
 {
-	struct error error;
-	json_object *status = status_fetch(options, &error), *row;
-
-	direct_stop();
-	if (!status)
-		return print_error("%s", error.text);
-	json_object *out = control_reply();
+	json_object *status = status_fetch(options), *out = control_reply(), *row;
 
 	put_list(out, "settings");
 	put_list(out, "warnings");

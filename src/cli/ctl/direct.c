@@ -1,8 +1,7 @@
 #include "cli/ctl/direct.h"
 
-#include <unistd.h>
-
 #include "base/text.h"
+#include "cli/ctl/output.h"
 #include "cli/ctl/worker.h"
 #include "collect/collector.h"
 #include "view/snapshot_json.h"
@@ -112,15 +111,25 @@ static struct worker worker = { .answer = answer, .idle = keep_sampling };
 json_object *direct_status(const struct options *options, struct error *error)
 {
 	/* The worker keeps to the timeout by itself, with what it has by then. */
-	const msec_t patience = options->timeout + 10 * SECONDS;
+	const msec_t wait_limit = options->timeout + 10 * SECONDS;
 	json_object *reply;
 
 	sampler.options = options;
-	int problem = worker_ask(&worker, "status", clock_now() + patience, &reply);
+	int problem = worker_ask(&worker, "status", clock_now() + wait_limit, &reply);
 
 	if (problem)
 		fail(error, "cannot read %s: %s", options->settings->sysfs, strerror(problem));
 	return reply;
+}
+
+json_object *direct_status_or_quit(const struct options *options)
+{
+	struct error error;
+	json_object *status = direct_status(options, &error);
+
+	if (!status)
+		quit(EXIT_FAILED, "%s", error.text);
+	return status;
 }
 
 void direct_stop(void)

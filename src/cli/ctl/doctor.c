@@ -8,7 +8,7 @@
 #include "control/protocol.h"
 #include "view/snapshot_json.h"
 
-#define INDENT 9
+#define VERDICT_WIDTH 9
 
 static const struct {
 	const char *name;
@@ -121,11 +121,11 @@ static void print_steps(json_object *finding)
 		bool needs_heading = !last_file || !text_equal(file, last_file);
 
 		if (needs_heading && *file)
-			output_item(PLAIN, "", INDENT, "Put in %s:", file);
+			output_item(PLAIN, "", VERDICT_WIDTH, "Put in %s:", file);
 		else if (needs_heading)
-			output_item(PLAIN, "", INDENT, "Run:");
+			output_item(PLAIN, "", VERDICT_WIDTH, "Run:");
 		last_file = file;
-		output_field(PLAIN, "", INDENT + 2);
+		output_field(PLAIN, "", VERDICT_WIDTH + 2);
 		output_field(BOLD, text_of(step, "line"), 0);
 		output_end_line();
 	}
@@ -143,8 +143,8 @@ static void print_report(const struct doctor *doctor, json_object *report)
 
 		while (!text_equal(verdicts[verdict].name, text_of(finding, "verdict")))
 			verdict++;
-		output_item(verdicts[verdict].colour, verdicts[verdict].name, INDENT, "%s%s", text,
-			    text[strlen(text) - 1] == '?' ? "" : ".");
+		output_item(verdicts[verdict].colour, verdicts[verdict].name, VERDICT_WIDTH, "%s%s",
+			    text, text[strlen(text) - 1] == '?' ? "" : ".");
 		print_steps(finding);
 	}
 	output_end_line();

@@ -211,16 +211,15 @@ static size_t collect_grants(const struct snmpd_conf *conf, struct grant **grant
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < conf->count; i++) {
+	FOR_EACH (line, conf->lines, conf->count) {
 		struct grant grant;
 		bool known = false;
 
-		if (!grant_of(conf, &conf->lines[i], &grant) ||
+		if (!grant_of(conf, line, &grant) ||
 		    (grant.view && !grant.visibility && text_equal(grant.view, "none")))
 			continue;
-		for (size_t at = 0; at < count; at++)
-			known |= grant.view && (*grants)[at].view &&
-				 text_equal(grant.view, (*grants)[at].view);
+		FOR_EACH (other, *grants, count)
+			known |= grant.view && other->view && text_equal(grant.view, other->view);
 		if (!known)
 			*ARRAY_APPEND(*grants, count) = grant;
 	}

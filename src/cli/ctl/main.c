@@ -58,7 +58,7 @@ static void print_help(void)
 
 	puts("Usage: rdma-snmpctl COMMAND [OPTION]...\n"
 	     "Shows what rdma-snmpd sees, and why SNMP doesn't.\n");
-	for (const struct command *at = commands; at < commands + COUNT_OF(commands); at++) {
+	FOR_EACH (at, commands, COUNT_OF(commands)) {
 		TEXT_FORMAT(usage, "%s %s", at->name, at->usage);
 		if (strlen(usage) > 20)
 			printf("  %s\n%23s%s\n", usage, "", at->help);
@@ -66,7 +66,7 @@ static void print_help(void)
 			printf("  %-20s %s\n", usage, at->help);
 	}
 	putchar('\n');
-	for (const struct program_flag *at = flags; at < flags + COUNT_OF(flags); at++) {
+	FOR_EACH (at, flags, COUNT_OF(flags)) {
 		TEXT_FORMAT(usage, "--%s %s", at->name,
 			    at->duration ? "DURATION"
 			    : at->text	 ? at->text_name
@@ -84,7 +84,7 @@ static const struct command *find_command(const char *word, struct error *error)
 {
 	const struct command *nearest = commands;
 
-	for (const struct command *at = commands; at < commands + COUNT_OF(commands); at++)
+	FOR_EACH (at, commands, COUNT_OF(commands))
 		if (text_distance(word, at->name) < text_distance(word, nearest->name))
 			nearest = at;
 	if (text_equal(word, nearest->name))
@@ -112,7 +112,7 @@ static bool check_flags(const struct command *command, struct error *error)
 
 	/* With its separators, so that one command's name can't match a part of another's. */
 	TEXT_FORMAT(name, " %s,", command->name);
-	for (const struct program_flag *at = flags; at < flags + COUNT_OF(flags); at++) {
+	FOR_EACH (at, flags, COUNT_OF(flags)) {
 		if (!at->given || !at->commands)
 			continue;
 		TEXT_FORMAT(list, " %s,", at->commands);
@@ -143,17 +143,15 @@ static const struct command *parse(int argc, char **argv, struct error *error)
 
 static bool load_settings(const struct settings_source *source, struct error *error)
 {
-	struct settings *settings = settings_load(source, error);
-
-	if (!settings)
+	options.settings = settings_load(source, error);
+	if (!options.settings)
 		return false;
-	options.settings = settings;
 	options.settings_file = settings_file(source);
 	for (size_t i = 0; i < source->flag_count; i++)
 		options.sysfs_given |= text_equal(source->flags[i].key, "sysfs");
 	/* Otherwise a misspelt path would look like a host without ports. */
-	if (options.sysfs_given && access(settings->sysfs, F_OK))
-		return fail(error, "--sysfs: %.200s: %s", settings->sysfs, strerror(errno));
+	if (options.sysfs_given && access(options.settings->sysfs, F_OK))
+		return fail(error, "--sysfs: %.200s: %s", options.settings->sysfs, strerror(errno));
 	return true;
 }
 
@@ -161,7 +159,7 @@ static bool load_settings(const struct settings_source *source, struct error *er
 static bool is_check(int argc, char **argv)
 {
 	for (int i = 1; i < argc; i++)
-		for (const struct command *at = commands; at < commands + COUNT_OF(commands); at++)
+		FOR_EACH (at, commands, COUNT_OF(commands))
 			if (text_equal(argv[i], at->name))
 				return at->run == run_check;
 	return false;

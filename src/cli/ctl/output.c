@@ -4,10 +4,8 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -200,7 +198,16 @@ void output_json(json_object *object, bool on_one_line)
 	puts(json_object_to_json_string_ext(object, layout | JSON_C_TO_STRING_NOSLASHESCAPE));
 }
 
-int print_error(const char *format, ...)
+void output_report(const struct options *options, json_object *report, void (*print)(json_object *))
+{
+	if (options->json)
+		output_json(report, false);
+	else
+		print(report);
+	json_object_put(report);
+}
+
+void print_error(const char *format, ...)
 {
 	char text[1024];
 	va_list arguments;
@@ -210,7 +217,6 @@ int print_error(const char *format, ...)
 	va_end(arguments);
 	fflush(stdout);
 	log_error("rdma-snmpctl: %s", text);
-	return EXIT_FAILED;
 }
 
 struct table_cell {

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <json.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include <unistd.h>
 
 #include "base/number.h"
+#include "cli/ctl/commands.h"
+
+/* Where the text begins after a label such as "critical". */
+#define INDENT 10
 
 enum colour {
 	PLAIN,
@@ -66,6 +68,11 @@ void output_begin_frame(void);
 void output_end_frame(void);
 
 void output_json(json_object *object, bool on_one_line);
+/* Prints it as JSON or with `print`, as the options say, and puts it. */
+void output_report(const struct options *options, json_object *report,
+		   void (*print)(json_object *));
 
-/* Prints to stderr, and returns EXIT_FAILED. */
-__attribute__((format(printf, 1, 2))) int print_error(const char *format, ...);
+/* Prints to stderr. */
+__attribute__((format(printf, 1, 2))) void print_error(const char *format, ...);
+/* The same, and ends the program at once: the output has been flushed, and nothing is freed. */
+#define quit(status, ...) (print_error(__VA_ARGS__), _exit(status))

@@ -11,6 +11,7 @@
 #include "control/protocol.h"
 
 #define REPLY_LIMIT ((size_t)256 << 20)
+#define POLL_INTERVAL_US 20000
 
 int ask_socket(int fd, const char *request, msec_t deadline, json_object **reply)
 {
@@ -77,23 +78,29 @@ json_object *ask_daemon(const struct options *options, const char *command, cons
 	return NULL;
 }
 
-int ask_and_print(const struct options *options, const char *command,
-		  void (*print)(const struct options *, json_object *))
+json_object *ask_or_quit(const struct options *options, const char *command, const char *argument)
 {
 	struct no_reply why;
-	json_object *reply = ask_daemon(options, command, options->arguments[0], &why), *refused;
-	int status = EXIT_FINE;
+	json_object *reply = ask_daemon(options, command, argument, &why);
 
 	if (!reply)
-		return print_error("%s", why.error.text);
-	if (options->json)
-		output_json(reply, false);
-	else
-		print(options, reply);
-	FOR_EACH_ROW (refused, reply, "refused")
-		status = print_error("%s", text_of(refused, "reason"));
-	json_object_put(reply);
-	return status;
+		quit(EXIT_FAILED, "%s", why.error.text);
+	return reply;
+}
+
+json_object *ask_until(const struct options *options, const char *command, const char *argument,
+		       bool (*is_done)(json_object *reply))
+{
+	msec_t deadline = clock_now() + options->timeout;
+
+	for (;;) {
+		usleep(POLL_INTERVAL_US);
+		json_object *reply = ask_or_quit(options, command, argument);
+
+		if (is_done(reply) || clock_now() >= deadline)
+			return reply;
+		json_object_put(reply);
+	}
 }
 
 json_object *member_of(json_object *object, const char *key)

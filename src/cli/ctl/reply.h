@@ -21,10 +21,10 @@ struct no_reply {
 /* The reply, for the caller to put; or NULL, and why. `argument` may be NULL. */
 json_object *ask_daemon(const struct options *options, const char *command, const char *argument,
 			struct no_reply *why);
-/* Sends the first argument, prints the reply with `print` or as JSON, and returns the exit status.
- */
-int ask_and_print(const struct options *options, const char *command,
-		  void (*print)(const struct options *, json_object *));
+json_object *ask_or_quit(const struct options *options, const char *command, const char *argument);
+/* Repeats that until a reply `is_done` or the timeout ends, and returns the last reply. */
+json_object *ask_until(const struct options *options, const char *command, const char *argument,
+		       bool (*is_done)(json_object *reply));
 /* Sends a request and parses the reply. Returns 0 or an errno value. */
 int ask_socket(int fd, const char *request, msec_t deadline, json_object **reply);
 

@@ -8,7 +8,6 @@
 #include "control/protocol.h"
 #include "model/silence.h"
 
-#define INDENT 10
 #define MATCHES_SHOWN 16
 
 _Static_assert(CONTROL_REQUEST_LIMIT > 48 + SILENCE_PATTERN_SIZE + TEXT_SIZE,
@@ -35,13 +34,13 @@ void print_silences(json_object *report)
 		print_silence("silence", silence);
 }
 
-static void print_silenced(const struct options *options, json_object *reply)
+static void print_silenced(json_object *reply)
 {
 	size_t count = count_of(reply, "matches");
 	char names[MATCHES_SHOWN * (ENTITY_SIZE + 2)] = "";
 
 	print_silence("silence", member_of(reply, "silence"));
-	if (!options->arguments[1])
+	if (!member_of(member_of(reply, "silence"), "pattern"))
 		return;
 	for (size_t i = 0; i < count && i < MATCHES_SHOWN; i++)
 		TEXT_APPEND(names, "%s%s", i ? ", " : "",
@@ -96,21 +95,18 @@ static bool make_request(const struct options *options, char *out, size_t size, 
 int run_silence(const struct options *options)
 {
 	char request[CONTROL_REQUEST_LIMIT];
-	struct options asked = *options;
 	struct error error;
 
-	asked.arguments[0] = request;
-	if (make_request(options, request, sizeof(request), &error))
-		return ask_and_print(&asked, "silence", print_silenced);
-	print_error("%s", error.text);
-	return EXIT_BAD_INPUT;
+	if (!make_request(options, request, sizeof(request), &error))
+		quit(EXIT_BAD_INPUT, "%s", error.text);
+	output_report(options, ask_or_quit(options, "silence", request), print_silenced);
+	return EXIT_FINE;
 }
 
-static void print_ended(const struct options *options, json_object *reply)
+static void print_ended(json_object *reply)
 {
 	json_object *silence;
 
-	(void)options;
 	FOR_EACH_ROW (silence, reply, "ended")
 		print_silence("ended", silence);
 	output_text("%s", count_of(reply, "ended")
@@ -120,5 +116,7 @@ static void print_ended(const struct options *options, json_object *reply)
 
 int run_unsilence(const struct options *options)
 {
-	return ask_and_print(options, "unsilence", print_ended);
+	output_report(options, ask_or_quit(options, "unsilence", options->arguments[0]),
+		      print_ended);
+	return EXIT_FINE;
 }

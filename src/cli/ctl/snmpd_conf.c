@@ -183,9 +183,9 @@ const struct snmp_line *snmpd_conf_sink(const struct snmpd_conf *conf)
 	static const char *const names[] = { "trapsink", "trap2sink", "informsink", "trapsess",
 					     "targetAddr" };
 
-	for (size_t i = 0; i < conf->count; i++)
-		for (size_t name = 0; name < COUNT_OF(names); name++)
-			if (directive_is(&conf->lines[i], names[name]))
-				return &conf->lines[i];
+	FOR_EACH (line, conf->lines, conf->count)
+		FOR_EACH (name, names, COUNT_OF(names))
+			if (directive_is(line, *name))
+				return line;
 	return NULL;
 }

@@ -5,14 +5,14 @@
 
 #include "cli/ctl/commands.h"
 
-/* From the daemon, or else from sysfs; then call direct_stop() at the end. NULL on an error. */
-json_object *status_fetch(const struct options *options, struct error *error);
+/* From the daemon, or else from sysfs. Quits if neither can be read. */
+json_object *status_fetch(const struct options *options);
 
 void status_print(json_object *status);
 void status_print_alarm(json_object *alarm);
 
-/* The part of a report on one port, device or GPU; NULL if none has that name. */
-json_object *status_of_entity(json_object *status, const char *name, struct error *error);
+/* The part of a report on one port, device or GPU; quits if none has that name. */
+json_object *status_of_entity(json_object *status, const char *name);
 void status_print_entity(json_object *entity);
 
 /* How the counters of two reports relate. */

@@ -10,8 +10,10 @@ struct comparison {
 	enum continuity continuity;
 };
 
-/* Fills `rose`, the worst symptom first. A rise that can't be told is null, and so is
- * all of it if the two have no counter in common. */
+/*
+ * Fills `rose`, the worst symptom first. A rise that is not known is null, and so is `rose` if the
+ * two have no counter in common.
+ */
 static enum symptom compare_counters(json_object *old_port, json_object *port,
 				     enum continuity continuity, json_object *out)
 {

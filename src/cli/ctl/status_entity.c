@@ -2,12 +2,10 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "base/alloc.h"
 #include "base/text.h"
 #include "cli/ctl/output.h"
 #include "cli/ctl/reply.h"
 #include "cli/ctl/status.h"
-#include "config/pattern.h"
 #include "control/protocol.h"
 #include "view/json_put.h"
 
@@ -63,28 +61,28 @@ static void pick_device(json_object *status, const char *name, json_object *out,
 		put_flag(names, text_of(device, "name"), true);
 }
 
+/* A silence of the whole host has the empty pattern, which matches every name. */
 static bool covers_any(json_object *silence, json_object *names)
 {
-	struct pattern *pattern = NULL;
 	struct json_object_iter name;
-	struct error error;
-	bool covers = false;
 
-	/* A silence of the whole host has the empty pattern, which matches every name. */
-	pattern_add(&pattern, text_of(silence, "pattern"), &error);
 	json_object_object_foreachC (names, name)
-		covers |= pattern_matches(pattern, name.key);
-	pattern_clear(&pattern);
-	return covers;
+		if (text_has_match(name.key, text_of(silence, "pattern")))
+			return true;
+	return false;
 }
 
-json_object *status_of_entity(json_object *status, const char *name, struct error *error)
+json_object *status_of_entity(json_object *status, const char *name)
 {
 	json_object *out = control_reply(), *names = json_object_new_object(), *row;
 
 	share(out, "note", member_of(status, "note"));
 	pick_device(status, name, out, names);
 	pick_gpu(status, name, out, names);
+	if (!json_object_object_length(names))
+		quit(EXIT_FAILED,
+		     "there is no port, device or GPU \"%.100s\"; see rdma-snmpctl status%s%s",
+		     name, member_of(status, "note") ? ". " : "", text_of(status, "note"));
 
 	json_object *alarms = put_list(out, "alarms"), *silences = put_list(out, "silences");
 
@@ -94,13 +92,6 @@ json_object *status_of_entity(json_object *status, const char *name, struct erro
 	FOR_EACH_ROW (row, status, "silences")
 		if (covers_any(row, names))
 			json_object_array_add(silences, json_object_get(row));
-	if (!json_object_object_length(names)) {
-		fail(error,
-		     "there is no port, device or GPU \"%.100s\"; see rdma-snmpctl status%s%s",
-		     name, member_of(status, "note") ? ". " : "", text_of(status, "note"));
-		json_object_put(out);
-		out = NULL;
-	}
 	json_object_put(names);
 	return out;
 }

@@ -12,7 +12,6 @@
 #include "view/json_put.h"
 
 #define FILE_LIMIT ((size_t)64 << 20)
-#define INDENT 10
 
 static const char *const notes[] = {
 	[SAME_DAEMON] = "",
@@ -66,23 +65,26 @@ static bool check_report(json_object *report, struct error *error)
 	return true;
 }
 
-static json_object *read_report(const char *path, struct error *error)
+static _Noreturn void refuse(const struct options *options, const char *why)
 {
+	quit(EXIT_BAD_INPUT, "--since %.200s: %s", options->since, why);
+}
+
+static json_object *read_report(const struct options *options)
+{
+	struct error error;
 	char *text;
 	size_t size;
-	int problem = file_read(path, FILE_LIMIT, &text, &size);
+	int problem = file_read(options->since, FILE_LIMIT, &text, &size);
 
-	if (problem) {
-		fail(error, "%s", strerror(problem));
-		return NULL;
-	}
+	if (problem)
+		refuse(options, strerror(problem));
 	json_object *report = json_parse(text);
 
 	free(text);
-	if (check_report(report, error))
-		return report;
-	json_object_put(report);
-	return NULL;
+	if (!check_report(report, &error))
+		refuse(options, error.text);
+	return report;
 }
 
 /* A key that one of them lacks, as in a file of release 0.1.0, is no difference. */
@@ -155,17 +157,13 @@ static void add_new_alarms(json_object *before, json_object *now, json_object *o
 			json_object_array_add(list, json_object_get(alarm));
 }
 
-static json_object *compare(const struct options *options, json_object *before, json_object *now,
-			    struct error *error)
+static json_object *compare(const struct options *options, json_object *before, json_object *now)
 {
 	enum continuity continuity = continuity_of(before, now);
 	/* A daemon's totals include the resets and wraps that it saw before the file was made. */
 	bool needs_sysfs =
 		member_of(now, "daemon") && (continuity == NO_DAEMON || continuity == OTHER_DAEMON);
-	json_object *counted = needs_sysfs ? direct_status(options, error) : json_object_get(now);
-
-	if (!counted)
-		return NULL;
+	json_object *counted = needs_sysfs ? direct_status_or_quit(options) : json_object_get(now);
 	json_object *out = control_reply();
 
 	put_text(out, "since", text_of(before, "time"));
@@ -233,46 +231,19 @@ static void print_changes(json_object *changes)
 	}
 }
 
-static int refuse(const struct options *options, const char *why)
-{
-	print_error("--since %.200s: %s", options->since, why);
-	return EXIT_BAD_INPUT;
-}
-
-static int report_changes(const struct options *options, json_object *before, json_object *now)
-{
-	struct error error;
-
-	if (!check_host(before, now, &error))
-		return refuse(options, error.text);
-	json_object *changes = compare(options, before, now, &error);
-
-	if (!changes)
-		return print_error("%s", error.text);
-	if (options->json)
-		output_json(changes, false);
-	else
-		print_changes(changes);
-	json_object_put(changes);
-	return EXIT_FINE;
-}
-
 int run_status_since(const struct options *options)
 {
 	struct error error;
 
 	if (options->watch || options->arguments[0])
-		return refuse(options, "it goes with neither --watch nor a name");
-	json_object *before = read_report(options->since, &error);
+		refuse(options, "it goes with neither --watch nor a name");
+	json_object *before = read_report(options);
+	json_object *now = status_fetch(options);
 
-	if (!before)
-		return refuse(options, error.text);
-	json_object *now = status_fetch(options, &error);
-	int exit_status =
-		now ? report_changes(options, before, now) : print_error("%s", error.text);
-
-	direct_stop();
+	if (!check_host(before, now, &error))
+		refuse(options, error.text);
+	output_report(options, compare(options, before, now), print_changes);
 	json_object_put(before);
 	json_object_put(now);
-	return exit_status;
+	return EXIT_FINE;
 }

@@ -7,8 +7,6 @@
 #include "cli/ctl/reply.h"
 #include "cli/ctl/status.h"
 
-#define INDENT 10
-
 static void add_rate(struct text_table *table, json_object *port, const char *key)
 {
 	uint64_t kbps = number_of(port, key);

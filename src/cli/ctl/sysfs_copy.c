@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -14,7 +13,7 @@
 #include "base/text.h"
 #include "base/watchdog.h"
 #include "cli/ctl/reply.h"
-#include "view/snapshot_json.h"
+#include "view/json_put.h"
 
 #define FILE_LIMIT 65536
 #define LINK_LIMIT 16
@@ -97,19 +96,28 @@ void copy_init(struct sysfs_copy *copy, const struct options *options, int folde
 	};
 }
 
-static char *archived_path(struct sysfs_copy *copy, const char *path)
+struct path path_join(const char *folder, const char *name)
 {
-	return copy->anonymizer ? anonymize_path(copy->anonymizer, path) : xstrdup(path);
+	struct path path;
+
+	TEXT_FORMAT(path.text, "%s/%s", folder, name);
+	return path;
+}
+
+static struct path archived_path(struct sysfs_copy *copy, const char *path)
+{
+	struct path same;
+
+	TEXT_COPY(same.text, path);
+	return copy->anonymizer ? anonymize_path(copy->anonymizer, path) : same;
 }
 
 static void record_failure(struct sysfs_copy *copy, const char *path, const char *reason)
 {
 	json_object *failure = add_row(copy->failures);
-	char *name = archived_path(copy, path);
 
-	put_text(failure, "path", name);
+	put_text(failure, "path", archived_path(copy, path).text);
 	put_text(failure, "reason", reason);
-	free(name);
 }
 
 /* NULL on a failure, which is recorded unless there is just no such file. */
@@ -145,47 +153,38 @@ static void check_write(struct sysfs_copy *copy, bool failed)
 
 static void write_folder(struct sysfs_copy *copy, const char *path)
 {
-	char *name = archived_path(copy, path);
-
-	check_write(copy, mkdirat(copy->folder, name, 0755));
-	free(name);
+	check_write(copy, mkdirat(copy->folder, archived_path(copy, path).text, 0755));
 }
 
 static void write_link(struct sysfs_copy *copy, const char *path, const char *target)
 {
-	char *name = archived_path(copy, path), *archived_target = archived_path(copy, target);
+	struct path name = archived_path(copy, path);
 
-	check_write(copy, symlinkat(archived_target, copy->folder, name));
-	free(archived_target);
-	free(name);
+	check_write(copy, symlinkat(archived_path(copy, target).text, copy->folder, name.text));
 }
 
-/* NULL if the content may stay as it is. */
-static char *anonymize_content(struct sysfs_copy *copy, const char *path, const char *content)
+static char *anonymize_content(struct anonymizer *anonymizer, const char *path, const char *content)
 {
-	const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-	const char *counters = strstr(path, "counters");
+	const char *name = basename(path), *counters = strstr(path, "counters");
 
-	if (!copy->anonymizer)
-		return NULL;
 	/* Free text may identify the host, and MLNX_OFED's traffic class rules name addresses. */
 	if (text_equal(name, "node_desc") || strstr(name, "serial") || strstr(content, "_ip="))
 		return xstrdup(*content ? "anonymized\n" : "");
-	/* Some models' ids have as many digits as an address. */
-	if (text_equal(name, "board_id"))
+	/* Some models' ids have as many digits as an address, and so has a long count. */
+	if (text_equal(name, "board_id") ||
+	    (counters && counters < name && !content[strspn(content, "0123456789\n")]))
 		return xstrdup(content);
-	/* A long count looks like a MAC address. */
-	if (counters && counters < name && !content[strspn(content, "0123456789\n")])
-		return xstrdup(content);
-	return anonymize_text(copy->anonymizer, content);
+	return anonymize_text(anonymizer, content);
 }
 
 static void write_file(struct sysfs_copy *copy, const char *path, const char *content, size_t size)
 {
 	/* Binary data may hold anything, so anonymizing empties them. */
-	char *anonymized = anonymize_content(copy, path, strlen(content) == size ? content : "");
-	char *name = archived_path(copy, path);
-	int fd = openat(copy->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+	const char *text = strlen(content) == size ? content : "";
+	char *anonymized =
+		copy->anonymizer ? anonymize_content(copy->anonymizer, path, text) : NULL;
+	int fd = openat(copy->folder, archived_path(copy, path).text,
+			O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
 
 	check_write(copy, fd < 0);
 	if (fd >= 0) {
@@ -196,7 +195,6 @@ static void write_file(struct sysfs_copy *copy, const char *path, const char *co
 		check_write(copy, close(fd));
 		copy->files++;
 	}
-	free(name);
 	free(anonymized);
 }
 
@@ -210,20 +208,20 @@ static void copy_file(struct sysfs_copy *copy, const char *path)
 	json_object_put(reply);
 }
 
-/* Returns the kind of file, as in st_mode, and a link's target for the caller to free. */
-static mode_t copy_path(struct sysfs_copy *copy, const char *path, char **target)
+/* Returns the kind of file, as in st_mode, and a link's target. */
+static mode_t copy_path(struct sysfs_copy *copy, const char *path, struct path *target)
 {
 	json_object *reply = ask(copy, READ_TYPE, path);
 	mode_t mode = (mode_t)number_of(reply, "mode");
 
-	*target = xstrdup(text_of(reply, "target"));
+	TEXT_COPY(target->text, text_of(reply, "target"));
 	json_object_put(reply);
-	if (S_ISLNK(mode) && **target == '/') {
+	if (S_ISLNK(mode) && *target->text == '/') {
 		record_failure(copy, path, "the link leads out of the tree");
 		return 0;
 	}
 	if (S_ISLNK(mode))
-		write_link(copy, path, *target);
+		write_link(copy, path, target->text);
 	else if (S_ISDIR(mode))
 		write_folder(copy, path);
 	else if (mode & (S_IRUSR | S_IRGRP | S_IROTH))
@@ -233,55 +231,48 @@ static mode_t copy_path(struct sysfs_copy *copy, const char *path, char **target
 
 bool copy_entry(struct sysfs_copy *copy, const char *folder, const char *name)
 {
-	char *path = xasprintf("%s/%s", folder, name), *target;
-	mode_t mode = copy_path(copy, path, &target);
+	struct path target;
 
-	free(target);
-	free(path);
-	return S_ISDIR(mode);
+	return S_ISDIR(copy_path(copy, path_join(folder, name).text, &target));
 }
 
-char *copy_follow(struct sysfs_copy *copy, const char *base, const char *path)
+struct path copy_follow(struct sysfs_copy *copy, const char *base, const char *path)
 {
-	char resolved[PATH_MAX], remaining[PATH_MAX], *target;
+	struct path resolved, remaining, target;
 	unsigned links = 0;
 
-	TEXT_COPY(resolved, base);
-	TEXT_COPY(remaining, path);
-	for (char *rest = remaining, *name; (name = strsep(&rest, "/"));) {
-		size_t length = strlen(resolved);
+	TEXT_COPY(resolved.text, base);
+	TEXT_COPY(remaining.text, path);
+	for (char *rest = remaining.text, *name; (name = strsep(&rest, "/"));) {
+		size_t length = strlen(resolved.text);
 
 		if (!*name || text_equal(name, "."))
 			continue;
 		if (text_equal(name, "..")) {
-			char *slash = strrchr(resolved, '/');
+			char *slash = strrchr(resolved.text, '/');
 
 			if (!length)
-				return NULL;
-			*(slash ? slash : resolved) = '\0';
+				return (struct path){ "" };
+			*(slash ? slash : resolved.text) = '\0';
 			continue;
 		}
-		TEXT_APPEND(resolved, "%s%s", length ? "/" : "", name);
-		mode_t mode = copy_path(copy, resolved, &target);
+		TEXT_APPEND(resolved.text, "%s%s", length ? "/" : "", name);
+		mode_t mode = copy_path(copy, resolved.text, &target);
 
-		if (S_ISLNK(mode)) {
-			char *joined = xasprintf("%s/%s", target, rest ? rest : "");
-
-			TEXT_COPY(remaining, joined);
-			free(joined);
-			rest = remaining;
-			resolved[length] = '\0';
+		if (S_ISLNK(mode) && ++links <= LINK_LIMIT) {
+			remaining = path_join(target.text, rest ? rest : "");
+			rest = remaining.text;
+			resolved.text[length] = '\0';
+		} else if (!S_ISDIR(mode)) {
+			return (struct path){ "" };
 		}
-		free(target);
-		if (S_ISLNK(mode) ? ++links > LINK_LIMIT : !S_ISDIR(mode))
-			return NULL;
 	}
-	return *resolved ? xstrdup(resolved) : NULL;
+	return resolved;
 }
 
 json_object *copy_list(struct sysfs_copy *copy, const char *folder)
 {
-	return ask(copy, READ_NAMES, folder);
+	return *folder ? ask(copy, READ_NAMES, folder) : NULL;
 }
 
 void copy_add_file(struct sysfs_copy *copy, const char *path, const char *text)

@@ -23,16 +23,21 @@ struct sysfs_copy {
 void copy_init(struct sysfs_copy *copy, const struct options *options, int folder,
 	       json_object *failures);
 
+struct path path_join(const char *folder, const char *name);
+
 /*
  * Copies the folders and links on the way from `base`, which has no link in it, to `path`.
- * Returns where that leads, for the caller to free; or NULL if that is no folder.
+ * Returns where that leads, which is empty if that is no folder.
  */
-char *copy_follow(struct sysfs_copy *copy, const char *base, const char *path);
+struct path copy_follow(struct sysfs_copy *copy, const char *base, const char *path);
 
 /* Copies a file or a link, or makes a folder; only then does it return true. */
 bool copy_entry(struct sysfs_copy *copy, const char *folder, const char *name);
-/* An object with the list "names", for the caller to put. */
+/* An object with the list "names", for the caller to put. NULL for an empty path. */
 json_object *copy_list(struct sysfs_copy *copy, const char *folder);
 
 /* Adds a file that sysfs doesn't have. It doesn't replace one that the copy has already. */
 void copy_add_file(struct sysfs_copy *copy, const char *path, const char *text);
+
+/* Copies what the daemon reads. `status` is a report on the same tree, or NULL. Counts devices. */
+size_t capture_tree(struct sysfs_copy *copy, json_object *status);

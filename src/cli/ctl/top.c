@@ -14,8 +14,7 @@
 /* So that the worker has taken the sample that a report's traffic and pause come from. */
 #define SAMPLE_SLACK 50
 
-/* A figure is the sum of a symptom's rates, or else the higher of the port's keys for in and out.
- */
+/* A figure is the higher of a port's two `sources`, or else the sum of a symptom's rates. */
 static const struct figure {
 	const char *title, *key;
 	const char *sources[2];
@@ -169,53 +168,45 @@ static void print_frame(json_object *report)
 	output_end_frame();
 }
 
-/* `count` is 0 for no end. Returns false if sysfs can't be read. */
-static bool follow(const struct options *options, uint64_t count, struct error *error)
+/* `count` is 0 for no end. */
+static void follow(const struct options *options, uint64_t count)
 {
-	json_object *before = direct_status(options, error);
+	json_object *before = direct_status_or_quit(options);
 	msec_t before_at = clock_now(), due = before_at + SAMPLE_SLACK;
 
-	for (uint64_t shown = 0; before && (!count || shown < count) && !fflush(stdout); shown++) {
-		/* After a stop, or a reader that was slow, it skips the turns that it has missed.
-		 */
+	for (uint64_t shown = 0; (!count || shown < count) && !fflush(stdout); shown++) {
+		/* Skips the turns that it has missed while stopped, or behind a slow reader. */
 		do
 			due += options->interval;
 		while (due < clock_now() + options->interval / 2);
 		struct timespec next = clock_timespec(due);
 
 		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &next, NULL);
-		json_object *now = direct_status(options, error);
+		json_object *now = direct_status_or_quit(options);
 		msec_t now_at = clock_now();
 		json_object *report = describe(before, now, MAX(now_at - before_at, 1));
 
-		if (now && options->json)
+		if (options->json)
 			output_json(report, true);
-		else if (now)
+		else
 			print_frame(report);
 		json_object_put(report);
 		json_object_put(before);
 		before = now;
 		before_at = now_at;
 	}
-	bool is_readable = before != NULL;
-
 	json_object_put(before);
-	return is_readable;
 }
 
 int run_top(const struct options *options)
 {
 	struct options live = *options;
-	struct error error;
 	uint64_t count = 0;
 
-	if (options->count && (!parse_decimal(options->count, &count) || !count)) {
-		print_error("--count: \"%.200s\" is not a number from 1 on", options->count);
-		return EXIT_BAD_INPUT;
-	}
+	if (options->count && (!parse_decimal(options->count, &count) || !count))
+		quit(EXIT_BAD_INPUT, "--count: \"%.200s\" is not a number from 1 on",
+		     options->count);
 	live.watch = true;
-	bool ok = follow(&live, count, &error);
-
-	direct_stop();
-	return ok ? EXIT_FINE : print_error("%s", error.text);
+	follow(&live, count);
+	return EXIT_FINE;
 }

@@ -1,6 +1,7 @@
 /*
  * A child process for whatever reads sysfs. A thread would not do: a read that waits for firmware
- * can't be interrupted, and a process doesn't end before its last thread.
+ * can't be interrupted, and a process doesn't end before its last thread. The child is killed
+ * when its parent ends.
  */
 #pragma once
 
