@@ -2,11 +2,15 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "base/thread.h"
 #include "cli/ctl/output.h"
 #include "cli/ctl/reply.h"
 #include "config/values.h"
 #include "control/protocol.h"
 #include "view/json_put.h"
+
+/* So that a daemon which gives no answer within the timeout is named as the cause. */
+#define TIMER_SLACK 500
 
 /* By exit status. */
 static const struct {
@@ -21,10 +25,13 @@ static const struct {
 
 static int print_result(const struct options *options, json_object *reply)
 {
+	static pthread_mutex_t first_result = PTHREAD_MUTEX_INITIALIZER;
 	uint64_t alarms = number_of(reply, "alarm_count"), ports = number_of(reply, "ports_active");
 	char line[1024];
 	int status = 0;
 
+	/* Never unlocked: of the main thread and the timer, one prints and ends the program. */
+	pthread_mutex_lock(&first_result);
 	while (status < CHECK_UNKNOWN &&
 	       !text_equal(text_of(reply, "health"), health_name(results[status].level)))
 		status++;
@@ -55,6 +62,26 @@ int check_unknown(const struct options *options, const char *reason)
 
 	json_object_put(reply);
 	return status;
+}
+
+static void *give_up_in_time(void *argument)
+{
+	const struct options *options = argument;
+	struct timespec wait = clock_timespec(options->timeout + TIMER_SLACK);
+	char reason[TEXT_SIZE];
+
+	nanosleep(&wait, NULL);
+	TEXT_FORMAT(reason, "the check has not ended within %s; reading the settings may hang",
+		    format_duration(options->timeout).text);
+	check_unknown(options, reason);
+	fflush(stdout);
+	_exit(CHECK_UNKNOWN);
+}
+
+/* A thread, since no signal handler runs while the process waits for a dead file server. */
+void check_start_timer(const struct options *options)
+{
+	thread_start(NULL, "timer", give_up_in_time, (void *)options);
 }
 
 int run_check(const struct options *options)

@@ -36,5 +36,7 @@ int run_capture(const struct options *options);
 #define CHECK_TIMEOUT (4 * SECONDS)
 
 int run_check(const struct options *options);
+/* From now on, ends a check that outlasts its timeout, whatever it waits for. */
+void check_start_timer(const struct options *options);
 /* Prints the result of a check that could not be made. */
 int check_unknown(const struct options *options, const char *reason);

@@ -185,6 +185,8 @@ static int run(int argc, char **argv)
 	options.timeout = checking ? CHECK_TIMEOUT : 10 * SECONDS;
 	const struct command *command = parse(argc, argv, &error);
 
+	if (command && checking)
+		check_start_timer(&options);
 	if (command && load_settings(&line.source, &error))
 		return command->run(&options);
 	if (checking)
