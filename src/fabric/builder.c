@@ -13,8 +13,10 @@ enum {
 };
 
 bool builder_add_node(struct builder *builder, struct node_input node, const char *name,
-		      size_t name_length, struct error *error)
+		      size_t name_length)
 {
+	struct error *error = &builder->error;
+
 	if (node.port_count < 1 || node.port_count > MAX_NODE_PORTS)
 		return fail(error, "a node must have 1 to %d ports", MAX_NODE_PORTS);
 	/* opensm-subnet.lst repeats a node for each of its cables, in any order. */
@@ -27,13 +29,16 @@ bool builder_add_node(struct builder *builder, struct node_input node, const cha
 		    last->port_count == node.port_count)
 			return true;
 	}
+	node.line = builder->line;
 	node.name = node_name_clean(name, name_length, node.guid);
 	*ARRAY_APPEND(builder->nodes, builder->node_count) = node;
 	return true;
 }
 
-bool builder_add_port(struct builder *builder, struct port_input port, struct error *error)
+bool builder_add_port(struct builder *builder, struct port_input port)
 {
+	struct error *error = &builder->error;
+
 	if (!builder->node_count)
 		return fail(error,
 			    "a port comes before any node; the start of the file is missing");
@@ -49,26 +54,17 @@ bool builder_add_port(struct builder *builder, struct port_input port, struct er
 	/* With each of a switch's cables, opensm-subnet.lst also repeats its port 0. */
 	if (builder->port_count == 2 * (size_t)MAX_FABRIC_PORTS)
 		return fail(error, "more than %d ports", MAX_FABRIC_PORTS);
+	port.line = builder->line;
 	port.node = (uint32_t)builder->node_count - 1;
 	*ARRAY_APPEND(builder->ports, builder->port_count) = port;
 	return true;
-}
-
-void builder_free(struct builder *builder)
-{
-	for (size_t i = 0; i < builder->node_count; i++)
-		free(builder->nodes[i].name);
-	free(builder->nodes);
-	free(builder->ports);
 }
 
 static int compare_nodes(const void *left, const void *right)
 {
 	const struct node_input *a = left, *b = right;
 
-	if (a->guid != b->guid)
-		return a->guid < b->guid ? -1 : 1;
-	return COMPARE(a->line, b->line);
+	return a->guid != b->guid ? COMPARE(a->guid, b->guid) : COMPARE(a->line, b->line);
 }
 
 static bool store_node(struct fabric *fabric, const struct node_input *node, struct error *error)
@@ -96,16 +92,17 @@ static bool store_node(struct fabric *fabric, const struct node_input *node, str
 	return true;
 }
 
-static bool store_nodes(struct fabric *fabric, struct builder *builder, struct error *error)
+static bool store_nodes(struct fabric *fabric, struct builder *builder)
 {
 	struct node_input *sorted = xcopy(builder->nodes, builder->node_count, sizeof(*sorted));
 	bool fine = true;
 
 	qsort(sorted, builder->node_count, sizeof(*sorted), compare_nodes);
 	fabric->nodes = xcalloc(builder->node_count, sizeof(*fabric->nodes));
+	builder->line = 0; /* without a node, no line is to blame */
 	for (size_t i = 0; fine && i < builder->node_count; i++) {
-		builder->bad_line = sorted[i].line;
-		fine = store_node(fabric, &sorted[i], error);
+		builder->line = sorted[i].line;
+		fine = store_node(fabric, &sorted[i], &builder->error);
 	}
 	free(sorted);
 	return fine;
@@ -208,29 +205,30 @@ static bool check_far_end(struct fabric *fabric, uint32_t index, const struct po
 typedef bool port_step(struct fabric *fabric, uint32_t index, const struct port_input *input,
 		       struct error *error);
 
-static bool each_port(struct fabric *fabric, struct builder *builder, port_step *step,
-		      struct error *error)
+static bool each_port(struct fabric *fabric, struct builder *builder, port_step *step)
 {
 	for (size_t i = 0; i < builder->port_count; i++) {
 		const struct port_input *input = &builder->ports[i];
 		uint32_t node = fabric_find_node(fabric, builder->nodes[input->node].guid);
 
-		builder->bad_line = input->line;
+		builder->line = input->line;
 		if (!step(fabric, fabric->nodes[node].first_port + (uint32_t)input->number, input,
-			  error))
+			  &builder->error))
 			return false;
 	}
 	return true;
 }
 
-static bool build(struct fabric *fabric, struct builder *builder, struct error *error)
+static bool build(struct fabric *fabric, struct builder *builder)
 {
-	if (!store_nodes(fabric, builder, error))
+	struct error *error = &builder->error;
+
+	if (*error->text || !store_nodes(fabric, builder))
 		return false;
 	allocate_ports_and_lids(fabric, builder);
-	if (!each_port(fabric, builder, set_address, error) ||
-	    !each_port(fabric, builder, connect_cable, error) ||
-	    !each_port(fabric, builder, check_far_end, error))
+	if (!each_port(fabric, builder, set_address) ||
+	    !each_port(fabric, builder, connect_cable) ||
+	    !each_port(fabric, builder, check_far_end))
 		return false;
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
 		fabric->cable_count += fabric->ports[port].peer < port;
@@ -242,11 +240,16 @@ static bool build(struct fabric *fabric, struct builder *builder, struct error *
 	return fabric->host_count || fail(error, "no host has a LID; is a subnet manager running?");
 }
 
-struct fabric *builder_finish(struct builder *builder, struct error *error)
+struct fabric *builder_finish(struct builder *builder)
 {
 	struct fabric *fabric = xcalloc(1, sizeof(*fabric));
+	bool fine = build(fabric, builder);
 
-	if (build(fabric, builder, error))
+	for (size_t i = 0; i < builder->node_count; i++)
+		free(builder->nodes[i].name);
+	free(builder->nodes);
+	free(builder->ports);
+	if (fine)
 		return fabric;
 	fabric_free(fabric);
 	return NULL;

@@ -8,6 +8,8 @@
 struct node_input {
 	uint64_t guid, port_count;
 	enum node_kind kind;
+
+	/* Set by the builder. */
 	unsigned line;
 	char *name;
 };
@@ -17,22 +19,28 @@ struct port_input {
 	uint64_t number, guid, lid, lmc;
 	uint64_t peer_guid, peer_number;
 	struct link_rate rate;
+
+	/* Set by the builder. */
 	unsigned line;
-	uint32_t node; /* set by the builder */
+	uint32_t node;
 };
 
+/* All zero at first. */
 struct builder {
+	unsigned line; /* the caller sets it before it adds; after a failure, where the cause is */
+	struct error error;
 	struct node_input *nodes;
 	struct port_input *ports;
 	size_t node_count, port_count;
-	unsigned bad_line; /* the line at which builder_finish() failed */
 };
 
 /* A node may be added repeatedly. A port belongs to the node that was added last. */
 bool builder_add_node(struct builder *builder, struct node_input node, const char *name,
-		      size_t name_length, struct error *error);
-bool builder_add_port(struct builder *builder, struct port_input port, struct error *error);
+		      size_t name_length);
+bool builder_add_port(struct builder *builder, struct port_input port);
 
-/* NULL unless every cable is known from both ends and every LID has one owner. */
-struct fabric *builder_finish(struct builder *builder, struct error *error);
-void builder_free(struct builder *builder);
+/*
+ * Frees what was added. NULL if there is an error already, and unless every cable is known from
+ * both ends and every LID has one owner.
+ */
+struct fabric *builder_finish(struct builder *builder);

@@ -7,21 +7,22 @@
 #include "fabric/fabric.h"
 #include "fabric/text_file.h"
 
+#define HEADING "rdma-snmp cables"
+#define FILE_VERSION 1
+
 static void write_cabling(FILE *out, const void *content)
 {
 	const struct cabling *cabling = content;
 
-	for (size_t i = 0; i < cabling->switch_count; i++)
-		fprintf(out, "switch %" PRIx64 " %s\n", cabling->switches[i].guid,
-			cabling->switches[i].name);
-	for (size_t i = 0; i < cabling->cable_count; i++) {
-		const struct known_cable *cable = &cabling->cables[i];
-
+	fprintf(out, "# " HEADING " version %d\n", FILE_VERSION);
+	FOR_EACH (known, cabling->switches, cabling->switch_count)
+		fprintf(out, "switch %" PRIx64 " %s\n", known->guid, known->name);
+	FOR_EACH (cable, cabling->cables, cabling->cable_count)
 		fprintf(out, "cable %" PRIx64 " %u %" PRIx64 " %u %d %d %u %s\n",
 			cable->id.near.guid, cable->id.near.number, cable->id.far.guid,
 			cable->id.far.number, cable->between_switches, cable->accepted_slow,
 			cable->best.mbps, cable->best.name);
-	}
+	fputs("end\n", out);
 }
 
 static bool add_switch(struct lines *lines, struct cabling *cabling, uint64_t guid,
@@ -36,9 +37,8 @@ static bool add_switch(struct lines *lines, struct cabling *cabling, uint64_t gu
 	return true;
 }
 
-static bool read_line(struct lines *lines, const char *line, void *content)
+static bool read_line(struct lines *lines, const char *line, struct cabling *cabling)
 {
-	struct cabling *cabling = content;
 	uint64_t guid, port, far_guid, far_port, between, accepted, mbps;
 	const char *name = match(line, "switch %x ", &guid);
 
@@ -66,18 +66,20 @@ static bool read_line(struct lines *lines, const char *line, void *content)
 	return true;
 }
 
-static const struct file_format format = { "rdma-snmp cables", CABLING_FILE_VERSION, write_cabling,
-					   read_line };
-
 bool cabling_save(const struct cabling *cabling, const char *path, struct error *error)
 {
-	return text_file_save(&format, path, cabling, error);
+	return text_file_save(path, write_cabling, cabling, error);
 }
 
 bool cabling_read(const char *path, struct cabling *cabling, struct error *error)
 {
+	struct lines lines;
+
 	*cabling = (struct cabling){ 0 };
-	if (text_file_read(&format, path, cabling, error))
+	text_file_open(&lines, path, HEADING, FILE_VERSION, error);
+	for (const char *line; (line = text_file_next(&lines));)
+		read_line(&lines, line, cabling);
+	if (lines_close(&lines))
 		return true;
 	cabling_clear(cabling);
 	return false;

@@ -4,10 +4,6 @@
 #include "base/error.h"
 #include "model/cabling.h"
 
-enum {
-	CABLING_FILE_VERSION = 1
-};
-
 /* Replaces the file atomically. */
 bool cabling_save(const struct cabling *cabling, const char *path, struct error *error);
 /* After an error, `cabling` is empty. */

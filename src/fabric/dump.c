@@ -7,7 +7,7 @@
 struct format {
 	const char *signature; /* for match(), with three numbers at most */
 	struct fabric *(*read_topology)(struct lines *lines, const char *line);
-	bool (*read_routes)(struct tables *tables, const char *line);
+	void (*read_routes)(struct tables *tables, const char *line);
 	const char *refusal;
 };
 
@@ -69,28 +69,25 @@ static struct fabric *read_topology(struct lines *lines)
 	return NULL;
 }
 
-static bool read_routes(struct fabric *fabric, struct lines *lines)
+static void read_routes(struct fabric *fabric, struct lines *lines)
 {
 	struct tables tables = { .fabric = fabric, .lines = lines };
 	const char *line;
 	const struct format *format = recognize(lines, &line);
 
-	/* Hosts that are cabled straight to each other need no routes. */
-	if (!format)
-		return !fabric->switch_count ||
-		       lines_fail(
-			       lines,
-			       "%s; expected the output of dump_fts, opensm-lfts.dump or opensm.fdbs",
-			       lines->number ? "no routes found" : "the file is empty");
-	if (!format->read_routes)
-		return lines_fail(lines,
-				  "this file holds a topology, not routes; are the files swapped?");
-	if (!format->read_routes(&tables, line))
-		return false;
-	/* Saved routes have a last line, which shows that no table was cut off. */
-	if (format->read_routes != saved_routes_read)
-		fabric->tables_not_in_dump = fabric->switch_count - tables.known;
-	return tables_check_unknown(&tables);
+	if (format && format->read_routes) {
+		format->read_routes(&tables, line);
+		tables_check_unknown(&tables);
+		/* Saved routes have a last line, which shows that no table was cut off. */
+		if (format->read_routes != saved_routes_read)
+			fabric->tables_not_in_dump = fabric->switch_count - tables.known;
+	} else if (format) {
+		lines_fail(lines, "this file holds a topology, not routes; are the files swapped?");
+	} else if (fabric->switch_count) { /* hosts that are cabled to each other need no routes */
+		lines_fail(lines,
+			   "%s; expected the output of dump_fts, opensm-lfts.dump or opensm.fdbs",
+			   lines->number ? "no routes found" : "the file is empty");
+	}
 }
 
 struct fabric *fabric_read(const char *topology, const char *routes, struct progress *progress,
@@ -98,23 +95,19 @@ struct fabric *fabric_read(const char *topology, const char *routes, struct prog
 {
 	struct lines lines;
 
-	if (!lines_open(&lines, topology, progress, error))
-		return NULL;
+	lines_open(&lines, topology, progress, error);
 	struct fabric *fabric = read_topology(&lines);
+	bool fine = lines_close(&lines);
 
-	lines_close(&lines);
-	if (fabric && !routes) {
-		fabric->adaptive = fabric->lacks_routes = true;
-		fabric_note_omissions(fabric);
-		return fabric;
-	}
-	if (fabric && lines_open(&lines, routes, progress, error)) {
+	if (fine && routes) {
+		lines_open(&lines, routes, progress, error);
 		read_routes(fabric, &lines);
-		if (lines_close(&lines)) {
-			fabric_note_omissions(fabric);
-			return fabric;
-		}
+		fine = lines_close(&lines);
+	} else if (fine) {
+		fabric->adaptive = fabric->lacks_routes = true;
 	}
+	if (fine)
+		return fabric;
 	fabric_free(fabric);
 	return NULL;
 }

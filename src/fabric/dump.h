@@ -5,11 +5,6 @@
 #include "fabric/fabric.h"
 #include "fabric/progress.h"
 
-/* Of the files that fabric_save() writes. docs/fabric.md defines the format. */
-enum {
-	SAVE_VERSION = 1
-};
-
 /* NULL with an error of the form "PATH:LINE: cause". NULL for `routes` means adaptive routing. */
 struct fabric *fabric_read(const char *topology, const char *routes, struct progress *progress,
 			   struct error *error);

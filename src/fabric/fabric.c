@@ -40,11 +40,6 @@ enum lane lane_parse(const char *text)
 	return LANE_UNKNOWN;
 }
 
-const char *lane_name(enum lane lane)
-{
-	return lanes[lane].name;
-}
-
 uint32_t rate_nominal_mbps(struct link_rate rate)
 {
 	return rate.width * lanes[rate.lane].nominal_mbps;
@@ -238,16 +233,6 @@ static const struct {
 	{ has_further_lids, "hosts with LMC above 0, which patterns address by one LID each" },
 };
 
-static void remove_note(struct fabric *fabric, const char *start)
-{
-	for (size_t i = 0; i < fabric->note_count; i++)
-		if (text_starts(fabric->notes[i], start)) {
-			free(fabric->notes[i]);
-			ARRAY_REMOVE(fabric->notes, fabric->note_count, i);
-			return;
-		}
-}
-
 void fabric_note_omissions(struct fabric *fabric)
 {
 	for (size_t i = 0; i < COUNT_OF(omissions); i++) {
@@ -256,7 +241,6 @@ void fabric_note_omissions(struct fabric *fabric)
 		for (uint32_t port = 0; port < fabric->port_count; port++)
 			if (omissions[i].applies(fabric, port) && !count++)
 				first = port;
-		remove_note(fabric, omissions[i].text);
 		if (count)
 			fabric_note(fabric, "%s: %u, such as %s", omissions[i].text, count,
 				    fabric_node_of(fabric, first)->name);
@@ -289,7 +273,7 @@ struct fabric_label rate_label(struct link_rate rate)
 {
 	struct fabric_label label;
 
-	TEXT_FORMAT(label.text, "%ux%s", rate.width, lane_name(rate.lane));
+	TEXT_FORMAT(label.text, "%ux%s", rate.width, lanes[rate.lane].name);
 	return label;
 }
 

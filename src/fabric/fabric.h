@@ -32,7 +32,6 @@ struct link_rate {
 
 /* From the first word of `text`: "EDR" as ibnetdiscover has it, or "25" as OpenSM has. */
 enum lane lane_parse(const char *text);
-const char *lane_name(enum lane lane);
 
 /* What the link is sold as, and what sysfs says of it: 40,000 for 4xQDR. 0 if unknown. */
 uint32_t rate_nominal_mbps(struct link_rate rate);
@@ -117,7 +116,7 @@ uint32_t fabric_find_node(const struct fabric *fabric, uint64_t guid);
 
 /* Gives a switch a table of its own, without data; NULL if it already has one. */
 uint8_t *fabric_add_table(struct fabric *fabric, uint32_t node);
-/* Notes what the input lacks. Call it after the last table; another call rewrites those notes. */
+/* Notes what the input lacks. The notes name nodes, so fabric_name_nodes() calls it. */
 void fabric_note_omissions(struct fabric *fabric);
 
 /* A cabled adapter port with a LID. A machine with two of them is two hosts. */

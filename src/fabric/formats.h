@@ -1,10 +1,10 @@
 /*
  * The reader of each format, for dump.c. Each starts at `line`, by which its format was recognized,
- * and leaves the cause of a failure in `lines`.
+ * and leaves the cause of a failure in `lines`. Only the first cause counts there, so a check that
+ * comes after a failure does no harm; and what was read is then to be freed.
  */
 #pragma once
 
-#include "base/number.h"
 #include "fabric/fabric.h"
 #include "fabric/lines.h"
 
@@ -46,15 +46,18 @@ bool tables_check_self_route(struct tables *tables, const struct table *table);
 /* Does that for the open table, if there is one, and ends it. */
 bool tables_close(struct tables *tables);
 /* After the last table: unknown switches get a note, and a file of only such is refused. */
-bool tables_check_unknown(struct tables *tables);
+void tables_check_unknown(struct tables *tables);
+
+/* How a node's line begins in ibnetdiscover's syntax, by enum node_kind. */
+extern const char *const node_keywords[];
 
 /* Also for a saved topology, which has the same syntax. */
 struct fabric *ibnetdiscover_read(struct lines *lines, const char *line);
 struct fabric *subnet_list_read(struct lines *lines, const char *line);
 
-bool lfts_read(struct tables *tables, const char *line);
-bool fdbs_read(struct tables *tables, const char *line);
-bool saved_routes_read(struct tables *tables, const char *line);
+void lfts_read(struct tables *tables, const char *line);
+void fdbs_read(struct tables *tables, const char *line);
+void saved_routes_read(struct tables *tables, const char *line);
 
 /* For the line that starts a saved file: checks its version and takes its id. */
 bool saved_id_read(struct lines *lines, const char *line, uint64_t *id);

@@ -25,6 +25,13 @@ enum {
 	FIRST_HIGH_PORT = 128
 };
 
+/* A warning of dump_fts. It goes to another stream than the rows, and may come before or after
+ * them. */
+struct unread_block {
+	uint32_t node; /* or NOWHERE */
+	uint32_t block;
+};
+
 struct lfts_parser {
 	struct tables *tables;
 	struct fabric *fabric;
@@ -34,20 +41,14 @@ struct lfts_parser {
 	uint64_t first_lid;
 	bool from_dump_fts, has_high_row;
 
-	bool *owner_checked;	/* by LID */
-	struct table *ended;	/* by node */
-	bool (*unread)[BLOCKS]; /* by node; NULL until dump_fts warns of one */
+	bool *owner_checked; /* by LID */
+	struct table *ended; /* by node */
+	struct unread_block *unread;
+	size_t unread_count;
 	uint64_t highest_top_lid, omitted_lid;
-	uint32_t unread_blocks, hiding_tables, cut_tables;
+	uint32_t hiding_tables, cut_tables;
 	uint32_t failures; /* ibroute's reports of them, whose tables have not ended yet */
 };
-
-static bool is_unread(const struct lfts_parser *parser, const struct fabric_node *node,
-		      uint64_t lid)
-{
-	return parser->unread && node && lid <= MAX_LID &&
-	       parser->unread[node - parser->fabric->nodes][lid / BLOCK];
-}
 
 /* Every table repeats who has each LID, so checking the first mention is enough. */
 static bool check_owner(struct lfts_parser *parser, uint64_t lid, const char *comment)
@@ -185,13 +186,8 @@ static bool read_warning(struct lfts_parser *parser, const char *line)
 		   &block) ||
 	    block >= BLOCKS)
 		return lines_reject(parser->lines, "a warning with a GUID and a block");
-	uint32_t node = fabric_find_node(parser->fabric, guid);
-
-	if (!parser->unread)
-		parser->unread = xcalloc(parser->fabric->node_count, sizeof(*parser->unread));
-	if (node != NOWHERE)
-		parser->unread[node][block] = true;
-	parser->unread_blocks++;
+	*ARRAY_APPEND(parser->unread, parser->unread_count) =
+		(struct unread_block){ fabric_find_node(parser->fabric, guid), (uint32_t)block };
 	return true;
 }
 
@@ -218,42 +214,40 @@ static bool read_line(struct lfts_parser *parser, const char *line)
 	return !strstr(line, "portguid 0x") || lines_reject(parser->lines, "a LID and a port");
 }
 
-/* Sets the entries that depend on the whole file. */
-static void finish_table(const struct lfts_parser *parser, uint32_t node)
+/* The block's rows are false, so they also say nothing of the switch's own LID. */
+static void forget_block(const struct lfts_parser *parser, struct table *table, uint32_t block)
 {
-	uint8_t *table = parser->fabric->nodes[node].table;
-	uint32_t top = (uint32_t)parser->ended[node].top_lid, limit = parser->fabric->lid_limit;
+	uint32_t end = MIN((block + 1) * BLOCK, parser->fabric->lid_limit);
 
-	/* A top of 0 is also what dump_fts shows for a switch that didn't answer. */
-	if (!top)
-		return;
-	/* Warnings go to another stream than rows, and may come after them, as through ssh. */
-	for (uint32_t lid = 0; parser->unread && lid < limit; lid++)
-		if (parser->unread[node][lid / BLOCK])
-			table[lid] = ENTRY_NO_DATA;
-	/* A switch drops what is above its top LID. A LID above all tops is newer than the dump. */
-	for (uint32_t lid = top + 1; lid <= parser->highest_top_lid && lid < limit; lid++)
-		table[lid] = ENTRY_NONE;
+	if (table->own_lid / BLOCK == block || table->self_lid / BLOCK == block)
+		table->self_lid = 0;
+	for (uint32_t lid = block * BLOCK; table->top_lid && lid < end; lid++)
+		table->node->table[lid] = ENTRY_NO_DATA;
 }
 
-static bool finish(struct lfts_parser *parser)
+/* Sets the entries that depend on the whole file. */
+static void finish_tables(const struct lfts_parser *parser)
+{
+	uint64_t end = MIN(parser->highest_top_lid + 1, parser->fabric->lid_limit);
+
+	FOR_EACH (unread, parser->unread, parser->unread_count)
+		if (unread->node != NOWHERE)
+			forget_block(parser, &parser->ended[unread->node], unread->block);
+	FOR_EACH (table, parser->ended, parser->fabric->node_count) {
+		tables_check_self_route(parser->tables, table);
+		/*
+		 * A switch drops what is above its top LID. A LID above all tops is newer than the
+		 * dump, and a top of 0 is also what dump_fts shows for a switch that didn't answer.
+		 */
+		for (uint64_t lid = table->top_lid + 1; table->top_lid && lid < end; lid++)
+			table->node->table[lid] = ENTRY_NONE;
+	}
+}
+
+static void note_gaps(const struct lfts_parser *parser)
 {
 	struct fabric *fabric = parser->fabric;
 
-	if (parser->tables->current.open && !end_failed_table(parser))
-		return lines_fail(
-			parser->lines,
-			"the file is truncated: its last table lacks the \"lids dumped\" line");
-	for (uint32_t node = 0; node < fabric->node_count; node++) {
-		const struct table *table = &parser->ended[node];
-
-		/* The false rows of an unread block say nothing of the switch's own LID. */
-		if (!is_unread(parser, table->node, table->own_lid) &&
-		    !is_unread(parser, table->node, table->self_lid) &&
-		    !tables_check_self_route(parser->tables, table))
-			return false;
-		finish_table(parser, node);
-	}
 	if (parser->omitted_lid)
 		fabric_note(
 			fabric,
@@ -269,15 +263,14 @@ static bool finish(struct lfts_parser *parser)
 			fabric,
 			"tables that end early in an error of ibroute, so that their last LIDs are no_data: %u",
 			parser->cut_tables);
-	if (parser->unread_blocks)
+	if (parser->unread_count)
 		fabric_note(
 			fabric,
-			"blocks of 64 routes that dump_fts failed to read, which are no_data: %u",
-			parser->unread_blocks);
-	return true;
+			"blocks of 64 routes that dump_fts failed to read, which are no_data: %zu",
+			parser->unread_count);
 }
 
-bool lfts_read(struct tables *tables, const char *line)
+void lfts_read(struct tables *tables, const char *line)
 {
 	struct lfts_parser parser = {
 		.tables = tables,
@@ -289,11 +282,12 @@ bool lfts_read(struct tables *tables, const char *line)
 
 	for (; line; line = lines_next(parser.lines))
 		read_line(&parser, line);
-
-	bool fine = !parser.lines->failed && finish(&parser);
-
+	if (tables->current.open && !end_failed_table(&parser))
+		lines_fail(parser.lines,
+			   "the file is truncated: its last table lacks the \"lids dumped\" line");
+	finish_tables(&parser);
+	note_gaps(&parser);
 	free(parser.unread);
 	free(parser.ended);
 	free(parser.owner_checked);
-	return fine;
 }

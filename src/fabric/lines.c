@@ -23,7 +23,7 @@ enum {
 #define LIBRARY_WARNING "ibwarn: ["
 #define TABLE_WARNING "SubnGet("
 
-bool lines_open(struct lines *lines, const char *path, struct progress *progress,
+void lines_open(struct lines *lines, const char *path, struct progress *progress,
 		struct error *error)
 {
 	struct stat status;
@@ -31,18 +31,19 @@ bool lines_open(struct lines *lines, const char *path, struct progress *progress
 	*lines = (struct lines){
 		.path = path, .error = error, .progress = progress, .line_end = '\n'
 	};
-	lines->fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	if (lines->fd < 0)
-		return fail(error, "%s: %s", path, strerror(errno));
-	if (fstat(lines->fd, &status) == 0)
-		lines->size = (uint64_t)status.st_size;
 	lines->buffer = xcalloc(BUFFER_SIZE + 1, 1);
-	return true;
+	lines->fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	lines->failed = lines->fd < 0;
+	if (lines->failed)
+		fail(error, "%s: %s", path, strerror(errno));
+	else if (fstat(lines->fd, &status) == 0)
+		lines->size = (uint64_t)status.st_size;
 }
 
 bool lines_close(struct lines *lines)
 {
-	close(lines->fd);
+	if (lines->fd >= 0)
+		close(lines->fd);
 	free(lines->buffer);
 	return !lines->failed;
 }

@@ -29,7 +29,8 @@ struct lines {
 	char rejoined[MAX_LINE]; /* that line, once it is whole */
 };
 
-bool lines_open(struct lines *lines, const char *path, struct progress *progress,
+/* A file that can't be opened has no lines, and lines_close() reports it. */
+void lines_open(struct lines *lines, const char *path, struct progress *progress,
 		struct error *error);
 /* Returns false if anything has failed since lines_open(). */
 bool lines_close(struct lines *lines);

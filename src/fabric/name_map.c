@@ -82,8 +82,7 @@ static bool apply_map(struct fabric *fabric, const char *path, struct error *err
 	struct map_parser parser = { .fabric = fabric };
 	uint32_t named = 0;
 
-	if (!lines_open(&parser.lines, path, NULL, error))
-		return false;
+	lines_open(&parser.lines, path, NULL, error);
 	parser.names = xcalloc(fabric->node_count, sizeof(*parser.names));
 	for (const char *line; (line = lines_next(&parser.lines));)
 		read_line(&parser, line);

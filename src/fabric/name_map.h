@@ -9,6 +9,7 @@
 
 /*
  * Takes names from a node name map, unless `path` is NULL, and then adds the GUID to each name that
- * several nodes have. A failure changes nothing.
+ * several nodes have. This completes a fabric, and notes what its input lacks. A failure changes
+ * nothing.
  */
 bool fabric_name_nodes(struct fabric *fabric, const char *path, struct error *error);

@@ -5,28 +5,43 @@
  */
 #include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
-#include "base/file.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "fabric/dump.h"
 #include "fabric/formats.h"
+#include "fabric/text_file.h"
 
 enum {
+	SAVE_VERSION = 1, /* docs/fabric.md defines the format */
 	LIDS_A_LINE = 64
 };
 
-static const struct {
-	const char *keyword;
-	char letter;
-} kinds[] = {
-	[NODE_ADAPTER] = { "Ca", 'H' },
-	[NODE_SWITCH] = { "Switch", 'S' },
-	[NODE_ROUTER] = { "Rt", 'R' },
+static const char node_letters[] = {
+	[NODE_ADAPTER] = 'H', [NODE_SWITCH] = 'S', [NODE_ROUTER] = 'R'
 };
+
+/*
+ * The two files can't be replaced at once, and new cables with old routes would look like a fault.
+ * So both carry this hash (FNV-1a, by words) of the cables and LIDs.
+ */
+static uint64_t topology_id(const struct fabric *fabric)
+{
+	uint64_t hash = 0xcbf29ce484222325;
+
+	for (uint32_t i = 0; i < fabric->port_count; i++) {
+		const struct fabric_port *port = &fabric->ports[i];
+		const uint64_t words[] = { fabric->nodes[port->node].guid, port->peer, port->lid,
+					   port->lmc };
+
+		for (size_t word = 0; word < COUNT_OF(words); word++)
+			hash = (hash ^ words[word]) * 0x100000001b3;
+	}
+	return hash ? hash : 1;
+}
 
 static void write_cable(FILE *out, const struct fabric *fabric, const struct fabric_port *port)
 {
@@ -36,26 +51,29 @@ static void write_cable(FILE *out, const struct fabric *fabric, const struct fab
 	fprintf(out, "[%u]", port->number);
 	if (!on_switch)
 		fprintf(out, "(%" PRIx64 ")", port->guid);
-	fprintf(out, "\t\"%c-%016" PRIx64 "\"[%u]\t# ", kinds[far->kind].letter, far->guid,
+	fprintf(out, "\t\"%c-%016" PRIx64 "\"[%u]\t# ", node_letters[far->kind], far->guid,
 		fabric->ports[port->peer].number);
 	if (!on_switch)
 		fprintf(out, "lid %u lmc %u ", port->lid, port->lmc);
-	fprintf(out, "\"%s\" lid %u %ux%s\n", far->description,
+	fprintf(out, "\"%s\" lid %u %s\n", far->description,
 		fabric->ports[far->kind == NODE_SWITCH ? far->first_port : port->peer].lid,
-		port->rate.width, lane_name(port->rate.lane));
+		rate_label(port->rate).text);
 }
 
-static void write_topology(FILE *out, const struct fabric *fabric, uint64_t id)
+static void write_topology(FILE *out, const void *content)
 {
-	fprintf(out, "# rdma-fabric topology version %d id %016" PRIx64 "\n", SAVE_VERSION, id);
+	const struct fabric *fabric = content;
+
+	fprintf(out, "# rdma-fabric topology version %d id %016" PRIx64 "\n", SAVE_VERSION,
+		topology_id(fabric));
 	if (fabric->lacks_lmc)
 		fputs("# rdma-fabric: LMC is unknown\n", out);
 	for (uint32_t i = 0; i < fabric->node_count; i++) {
 		const struct fabric_node *node = &fabric->nodes[i];
 		const struct fabric_port *ports = &fabric->ports[node->first_port];
 
-		fprintf(out, "\n%s\t%u \"%c-%016" PRIx64 "\"\t# \"%s\"", kinds[node->kind].keyword,
-			node->port_count, kinds[node->kind].letter, node->guid, node->description);
+		fprintf(out, "\n%s\t%u \"%c-%016" PRIx64 "\"\t# \"%s\"", node_keywords[node->kind],
+			node->port_count, node_letters[node->kind], node->guid, node->description);
 		if (node->kind == NODE_SWITCH)
 			fprintf(out, " base port 0 lid %u lmc %u", ports[0].lid, ports[0].lmc);
 		fputc('\n', out);
@@ -83,9 +101,12 @@ static void write_table(FILE *out, const uint8_t *table, uint32_t length)
 	}
 }
 
-static void write_routes(FILE *out, const struct fabric *fabric, uint64_t id)
+static void write_routes(FILE *out, const void *content)
 {
-	fprintf(out, "# rdma-fabric routes version %d id %016" PRIx64 "\n", SAVE_VERSION, id);
+	const struct fabric *fabric = content;
+
+	fprintf(out, "# rdma-fabric routes version %d id %016" PRIx64 "\n", SAVE_VERSION,
+		topology_id(fabric));
 	for (uint32_t i = 0; i < fabric->node_count; i++) {
 		const struct fabric_node *node = &fabric->nodes[i];
 
@@ -97,52 +118,18 @@ static void write_routes(FILE *out, const struct fabric *fabric, uint64_t id)
 	fputs("end\n", out);
 }
 
-/*
- * The two files can't be replaced at once, and new cables with old routes would look like a fault.
- * So both carry this hash (FNV-1a, by words) of the cables and LIDs.
- */
-static uint64_t topology_id(const struct fabric *fabric)
-{
-	uint64_t hash = 0xcbf29ce484222325;
-
-	for (uint32_t i = 0; i < fabric->port_count; i++) {
-		const struct fabric_port *port = &fabric->ports[i];
-		const uint64_t words[] = { fabric->nodes[port->node].guid, port->peer, port->lid,
-					   port->lmc };
-
-		for (size_t word = 0; word < COUNT_OF(words); word++)
-			hash = (hash ^ words[word]) * 0x100000001b3;
-	}
-	return hash ? hash : 1;
-}
-
-static bool save_file(const struct fabric *fabric, const char *folder, const char *name,
-		      void (*write)(FILE *, const struct fabric *, uint64_t), struct error *error)
-{
-	char *path = xasprintf("%s/%s", folder, name), *content = NULL;
-	size_t size = 0;
-	FILE *out = open_memstream(&content, &size);
-	int cause = ENOMEM;
-
-	if (out) {
-		write(out, fabric, topology_id(fabric));
-		if (!(ferror(out) | fclose(out)))
-			cause = file_replace(path, content, size, 0644);
-	}
-	if (cause)
-		fail(error, "cannot save %s: %s", path, strerror(cause));
-	free(content);
-	free(path);
-	return !cause;
-}
-
 bool fabric_save(const struct fabric *fabric, const char *folder, struct error *error)
 {
 	if (mkdir(folder, 0755) && errno != EEXIST)
 		return fail(error, "cannot create %s: %s", folder, strerror(errno));
+	char *routes = xasprintf("%s/routes", folder), *topology = xasprintf("%s/topology", folder);
 	/* The large file goes first, so that the two disagree for the shortest time. */
-	return save_file(fabric, folder, "routes", write_routes, error) &&
-	       save_file(fabric, folder, "topology", write_topology, error);
+	bool fine = text_file_save(routes, write_routes, fabric, error) &&
+		    text_file_save(topology, write_topology, fabric, error);
+
+	free(routes);
+	free(topology);
+	return fine;
 }
 
 bool saved_id_read(struct lines *lines, const char *line, uint64_t *id)
@@ -201,7 +188,7 @@ static bool read_line(struct tables *tables, const char *line, bool *ended)
 	       lines_reject(tables->lines, "a switch, routes or \"end\"");
 }
 
-bool saved_routes_read(struct tables *tables, const char *line)
+void saved_routes_read(struct tables *tables, const char *line)
 {
 	bool ended = false;
 
@@ -209,5 +196,4 @@ bool saved_routes_read(struct tables *tables, const char *line)
 		read_line(tables, line, &ended);
 	if (!ended)
 		lines_fail(tables->lines, "the file is truncated: it lacks its \"end\" line");
-	return !tables->lines->failed;
 }

@@ -7,6 +7,9 @@
 #include "fabric/fabric.h"
 #include "fabric/text_file.h"
 
+#define HEADING "rdma-fabric counters"
+#define FILE_VERSION 1
+
 /* In ms. Far beyond any real time, and small enough that no sum of times overflows. */
 #define LATEST_TIME ((uint64_t)1 << 44)
 
@@ -31,6 +34,7 @@ static void write_sweep(FILE *out, const void *content)
 {
 	const struct sweep *sweep = content;
 
+	fprintf(out, "# " HEADING " version %d\n", FILE_VERSION);
 	fprintf(out, "time %" PRId64 " manager 0x%016" PRIx64 " activity %u\n", sweep->began,
 		sweep->manager.guid, sweep->manager.activity);
 	for (size_t i = 0; i < sweep->port_count; i++) {
@@ -40,13 +44,8 @@ static void write_sweep(FILE *out, const void *content)
 			fprintf(out, "switch 0x%016" PRIx64 "\n", port->id.guid);
 		write_port(out, port, sweep->began);
 	}
+	fputs("end\n", out);
 }
-
-struct sweep_reader {
-	struct sweep *sweep;
-	uint64_t guid; /* of the current switch */
-	bool in_switch;
-};
 
 static bool read_values(const char *rest, int64_t began, struct port_sample *port)
 {
@@ -70,17 +69,18 @@ static bool read_values(const char *rest, int64_t began, struct port_sample *por
 	return at_end(rest);
 }
 
-static bool read_port(struct lines *lines, const char *line, struct sweep_reader *reader)
+/* `guid` is that of the port's switch; NULL before the first. */
+static bool read_port(struct lines *lines, const char *line, const uint64_t *guid,
+		      struct sweep *sweep)
 {
-	struct sweep *sweep = reader->sweep;
-	struct port_sample port = { .id.guid = reader->guid };
+	struct port_sample port = { 0 };
 	uint64_t number;
 	const char *rest = match(line, "%d", &number);
 
-	if (!rest || !reader->in_switch || !number || number > MAX_NODE_PORTS ||
+	if (!rest || !guid || !number || number > MAX_NODE_PORTS ||
 	    !(at_end(match(rest, " silent")) || read_values(rest, sweep->began, &port)))
 		return lines_reject(lines, "a switch, or a port with its time and 17 counters");
-	port.id.number = (uint32_t)number;
+	port.id = (struct node_port){ *guid, (uint32_t)number };
 	if (sweep->port_count &&
 	    node_port_compare(&sweep->ports[sweep->port_count - 1], &port) >= 0)
 		return lines_fail(lines, "the switches and their ports must ascend");
@@ -103,28 +103,27 @@ static bool read_time(struct lines *lines, const char *line, struct sweep *sweep
 	return true;
 }
 
-static bool read_line(struct lines *lines, const char *line, void *content)
-{
-	struct sweep_reader *reader = content;
-
-	if (!reader->sweep->began)
-		return read_time(lines, line, reader->sweep);
-	if (at_end(match(line, "switch 0x%x", &reader->guid)))
-		return reader->in_switch = true;
-	return read_port(lines, line, reader);
-}
-
-static const struct file_format format = { "rdma-fabric counters", SWEEP_FILE_VERSION, write_sweep,
-					   read_line };
-
 bool sweep_save(const struct sweep *sweep, const char *path, struct error *error)
 {
-	return text_file_save(&format, path, sweep, error);
+	return text_file_save(path, write_sweep, sweep, error);
 }
 
 bool sweep_read(const char *path, struct sweep *sweep, struct error *error)
 {
+	struct lines lines;
+	bool in_switch = false;
+	uint64_t guid;
+
 	*sweep = (struct sweep){ 0 };
-	return text_file_read(&format, path, &(struct sweep_reader){ .sweep = sweep }, error) &&
+	text_file_open(&lines, path, HEADING, FILE_VERSION, error);
+	for (const char *line; (line = text_file_next(&lines));) {
+		if (!sweep->began)
+			read_time(&lines, line, sweep);
+		else if (at_end(match(line, "switch 0x%x", &guid)))
+			in_switch = true;
+		else
+			read_port(&lines, line, in_switch ? &guid : NULL, sweep);
+	}
+	return lines_close(&lines) &&
 	       (sweep->began || fail(error, "%s: it lacks its \"time\" line", path));
 }

@@ -4,10 +4,6 @@
 #include "base/error.h"
 #include "model/switch_counters.h"
 
-enum {
-	SWEEP_FILE_VERSION = 1
-};
-
 /* Replaces the file atomically. */
 bool sweep_save(const struct sweep *sweep, const char *path, struct error *error);
 /* The caller frees `sweep->ports`, also after an error, which is "PATH:LINE: cause". */

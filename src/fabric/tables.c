@@ -83,19 +83,16 @@ bool tables_close(struct tables *tables)
 	return !was_open || tables_check_self_route(tables, &tables->current);
 }
 
-bool tables_check_unknown(struct tables *tables)
+void tables_check_unknown(struct tables *tables)
 {
-	if (!tables->unknown)
-		return true;
-	if (!tables->known)
-		return lines_fail_at(
-			tables->lines, tables->unknown_line,
-			"neither switch 0x%016" PRIx64
-			" nor any other in this file is in the topology; " OTHER_FABRIC,
-			tables->unknown_guid);
-	fabric_note(
-		tables->fabric,
-		"tables ignored because the topology lacks their switches: %u, such as 0x%016" PRIx64,
-		tables->unknown, tables->unknown_guid);
-	return true;
+	if (tables->unknown && !tables->known)
+		lines_fail_at(tables->lines, tables->unknown_line,
+			      "neither switch 0x%016" PRIx64
+			      " nor any other in this file is in the topology; " OTHER_FABRIC,
+			      tables->unknown_guid);
+	else if (tables->unknown)
+		fabric_note(
+			tables->fabric,
+			"tables ignored because the topology lacks their switches: %u, such as 0x%016" PRIx64,
+			tables->unknown, tables->unknown_guid);
 }

@@ -1,23 +1,20 @@
-/* What the files of counters and of known cables share: a version line, records, and "end". */
+/* What our own files share. That of counters and that of cables have a heading, records and "end".
+ */
 #pragma once
 
 #include <stdio.h>
 
 #include "fabric/lines.h"
 
-struct file_format {
-	const char *heading; /* the first line is "# HEADING version N" */
-	unsigned version;
-	void (*write)(FILE *out, const void *content);
-	/* Returns false with the cause in `lines`. */
-	bool (*read_line)(struct lines *lines, const char *line, void *content);
-};
+/* Replaces the file atomically, with what `write` prints. */
+bool text_file_save(const char *path, void (*write)(FILE *out, const void *content),
+		    const void *content, struct error *error);
 
-/* Replaces the file atomically. */
-bool text_file_save(const struct file_format *format, const char *path, const void *content,
+/* lines_open(), for a file whose first line must be "# HEADING version N". */
+void text_file_open(struct lines *lines, const char *path, const char *heading, unsigned version,
 		    struct error *error);
-bool text_file_read(const struct file_format *format, const char *path, void *content,
-		    struct error *error);
+/* The next record; NULL at "end" or after a failure. */
+const char *text_file_next(struct lines *lines);
 
 /* Whether match() has matched a whole line. */
 static inline bool at_end(const char *rest)

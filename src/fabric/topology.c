@@ -9,6 +9,10 @@
 #include "fabric/builder.h"
 #include "fabric/formats.h"
 
+const char *const node_keywords[] = {
+	[NODE_ADAPTER] = "Ca", [NODE_SWITCH] = "Switch", [NODE_ROUTER] = "Rt"
+};
+
 struct topology_parser {
 	struct lines *lines;
 	struct builder builder;
@@ -17,25 +21,6 @@ struct topology_parser {
 	bool implies_far_ends; /* a line may stand for both directions of its cable */
 	uint32_t cable_lines;
 };
-
-static bool add_node(struct topology_parser *parser, struct node_input node, const char *name,
-		     const char *name_end)
-{
-	struct error cause;
-
-	node.line = parser->lines->number;
-	return builder_add_node(&parser->builder, node, name, (size_t)(name_end - name), &cause) ||
-	       lines_fail(parser->lines, "%s", cause.text);
-}
-
-static bool add_port(struct topology_parser *parser, struct port_input port)
-{
-	struct error cause;
-
-	port.line = parser->lines->number;
-	return builder_add_port(&parser->builder, port, &cause) ||
-	       lines_fail(parser->lines, "%s", cause.text);
-}
 
 static struct link_rate make_rate(uint64_t width, const char *lane)
 {
@@ -62,8 +47,8 @@ static bool read_node(struct topology_parser *parser, enum node_kind kind, const
 	if (!name_end || (kind == NODE_SWITCH &&
 			  !match(name_end, "\" %w port 0 lid %d lmc %d", &self.lid, &self.lmc)))
 		return lines_reject(parser->lines, "a node with its GUID and name");
-	return add_node(parser, node, name, name_end) &&
-	       (kind != NODE_SWITCH || add_port(parser, self));
+	return builder_add_node(&parser->builder, node, name, (size_t)(name_end - name)) &&
+	       (kind != NODE_SWITCH || builder_add_port(&parser->builder, self));
 }
 
 /* [1], then perhaps a chassis' outer port number, then perhaps a port GUID */
@@ -99,18 +84,15 @@ static bool read_cable(struct topology_parser *parser, const char *line)
 	port.rate = make_rate(width, lane);
 	if (!text || !port.number || is_cut(parser, port.rate))
 		return lines_reject(parser->lines, "a port with its peer, LID and rate");
-	return add_port(parser, port);
+	return builder_add_port(&parser->builder, port);
 }
 
 static bool read_ibnetdiscover_line(struct topology_parser *parser, const char *line)
 {
-	static const char *const keywords[] = {
-		[NODE_ADAPTER] = "Ca", [NODE_SWITCH] = "Switch", [NODE_ROUTER] = "Rt"
-	};
 	uint64_t number;
 
-	for (unsigned kind = 0; kind < COUNT_OF(keywords); kind++) {
-		const char *rest = match(line, keywords[kind]);
+	for (unsigned kind = 0; kind < COUNT_OF(node_keywords); kind++) {
+		const char *rest = match(line, node_keywords[kind]);
 
 		if (match(rest, " %d", &number))
 			return read_node(parser, (enum node_kind)kind, rest);
@@ -127,7 +109,8 @@ static bool read_ibnetdiscover_line(struct topology_parser *parser, const char *
 struct list_end {
 	struct node_input node;
 	struct port_input port;
-	const char *name, *name_end;
+	const char *name;
+	size_t name_length;
 };
 
 /* { SW Ports:08 SystemGUID:.. NodeGUID:.. PortGUID:.. VenID:.. DevID:.. Rev:.. { */
@@ -148,7 +131,7 @@ static const char *read_end(const char *text, struct list_end *end, const char *
 		const char *rest =
 			match(text, "} LID:%x PN:%x } ", &end->port.lid, &end->port.number);
 
-		end->name_end = text;
+		end->name_length = (size_t)(text - end->name);
 		if (match(rest, follows))
 			return rest;
 	}
@@ -161,14 +144,15 @@ static bool add_end(struct topology_parser *parser, struct list_end end,
 	end.port.rate = rate;
 	end.port.peer_guid = peer->node.guid;
 	end.port.peer_number = peer->port.number;
-	if (!add_node(parser, end.node, end.name, end.name_end))
+	if (!builder_add_node(&parser->builder, end.node, end.name, end.name_length))
 		return false;
 	/* Each of a switch's ports shows the address of its port 0. */
 	if (end.node.kind == NODE_SWITCH) {
-		add_port(parser, (struct port_input){ .lid = end.port.lid });
+		if (!builder_add_port(&parser->builder, (struct port_input){ .lid = end.port.lid }))
+			return false;
 		end.port.lid = end.port.guid = 0;
 	}
-	return add_port(parser, end.port);
+	return builder_add_port(&parser->builder, end.port);
 }
 
 static bool read_subnet_list_line(struct topology_parser *parser, const char *line)
@@ -206,37 +190,36 @@ static bool is_connected(const struct fabric *fabric)
 }
 
 /* Where no line needs another, these are the only signs of a cut between two lines. */
-static bool is_whole_list(const struct topology_parser *parser, const struct fabric *fabric)
+static void check_whole_list(const struct topology_parser *parser, const struct fabric *fabric)
 {
 	if (parser->cable_lines != fabric->cable_count &&
 	    parser->cable_lines < 2 * fabric->cable_count)
-		return lines_fail(
+		lines_fail(
 			parser->lines,
 			"the topology is truncated: it has some cables from both ends, and some from one");
-	return is_connected(fabric) ||
-	       lines_fail(parser->lines,
-			  "the topology is truncated: its nodes are not all connected");
+	else if (!is_connected(fabric))
+		lines_fail(parser->lines,
+			   "the topology is truncated: its nodes are not all connected");
 }
 
 static struct fabric *read_all(struct topology_parser parser, const char *line,
 			       bool (*read_line)(struct topology_parser *parser, const char *line))
 {
-	struct fabric *fabric = NULL;
-	struct error cause;
+	for (; line; line = lines_next(parser.lines)) {
+		parser.builder.line = parser.lines->number;
+		if (!read_line(&parser, line))
+			break;
+	}
+	struct fabric *fabric = builder_finish(&parser.builder);
 
-	for (; line; line = lines_next(parser.lines))
-		read_line(&parser, line);
-	if (!parser.lines->failed && !(fabric = builder_finish(&parser.builder, &cause)))
-		lines_fail_at(parser.lines, parser.builder.bad_line, "%s", cause.text);
-	if (fabric && parser.implies_far_ends && !is_whole_list(&parser, fabric)) {
-		fabric_free(fabric);
-		fabric = NULL;
+	if (!fabric) {
+		lines_fail_at(parser.lines, parser.builder.line, "%s", parser.builder.error.text);
+		return NULL;
 	}
-	if (fabric) {
-		fabric->lacks_lmc = parser.lacks_lmc;
-		fabric->save_id = parser.save_id;
-	}
-	builder_free(&parser.builder);
+	if (parser.implies_far_ends)
+		check_whole_list(&parser, fabric);
+	fabric->lacks_lmc = parser.lacks_lmc;
+	fabric->save_id = parser.save_id;
 	return fabric;
 }
 

@@ -205,8 +205,7 @@ bool traffic_read(const struct names *names, const char *path, struct traffic *p
 	struct lines lines;
 
 	*pattern = (struct traffic){ 0 };
-	if (!lines_open(&lines, path, NULL, error))
-		return false;
+	lines_open(&lines, path, NULL, error);
 	for (char *line; (line = lines_next(&lines));)
 		read_pair(names, &lines, line, pattern);
 	traffic_end_stage(pattern);
@@ -325,8 +324,7 @@ bool hosts_read(const struct names *names, const char *path, struct hosts *hosts
 	struct order_parser parser = { .names = names, .hosts = hosts };
 
 	*hosts = (struct hosts){ 0 };
-	if (!lines_open(&parser.lines, path, NULL, error))
-		return false;
+	lines_open(&parser.lines, path, NULL, error);
 	parser.listed = xcalloc(names->fabric->port_count, sizeof(bool));
 	for (char *line; (line = lines_next(&parser.lines));)
 		read_order_line(&parser, line);

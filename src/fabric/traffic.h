@@ -28,3 +28,7 @@ void traffic_free(struct traffic *pattern);
 
 /* The pairs of a stage, counted from 0. They are valid until the next call. */
 const struct pair *traffic_stage(struct traffic *pattern, size_t stage, size_t *count);
+
+/* The hosts in a file with a LID or a name on each line, such as opensm-ftree-ca-order.dump. */
+bool hosts_read(const struct names *names, const char *path, struct hosts *hosts,
+		struct error *error);

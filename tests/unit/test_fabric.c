@@ -25,20 +25,19 @@ static const struct {
 	{ "n[0-18446744073709551615]", NULL },
 };
 
-static void collect(const char *name, void *names)
-{
-	text_append(names, 64, "%s ", name);
-}
-
 START_TEST(host_lists_expand_as_in_slurm)
 {
 	char names[64] = "";
+	struct listing expanded = { 0 };
 	struct error error;
 
-	ck_assert_int_eq(hostlist_expand(lists[_i].list, collect, names, &error),
+	ck_assert_int_eq(hostlist_expand(lists[_i].list, &expanded, &error),
 			 lists[_i].names != NULL);
+	for (size_t i = 0; i < expanded.count; i++)
+		TEXT_APPEND(names, "%s ", expanded.names[i]);
 	if (lists[_i].names)
 		ck_assert_str_eq(names, lists[_i].names);
+	listing_clear(&expanded);
 }
 END_TEST
 
@@ -64,7 +63,6 @@ static struct fabric *random_cabling(void)
 	struct port_input cables[NODES][PORTS + 1] = { 0 };
 	struct port_id free_ports[NODES * PORTS];
 	struct builder builder = { 0 };
-	struct error error;
 	size_t count = 0;
 
 	for (uint32_t node = 0; node < NODES; node++)
@@ -92,16 +90,15 @@ static struct fabric *random_cabling(void)
 					    .port_count = port_count(node),
 					    .kind = node < SWITCHES ? NODE_SWITCH : NODE_ADAPTER };
 
-		ck_assert(builder_add_node(&builder, input, "", 0, &error));
+		ck_assert(builder_add_node(&builder, input, "", 0));
 		cables[node][node >= SWITCHES].lid = node + 1;
 		for (uint32_t number = 0; number <= PORTS; number++)
 			if (cables[node][number].number || (!number && node < SWITCHES))
-				ck_assert(builder_add_port(&builder, cables[node][number], &error));
+				ck_assert(builder_add_port(&builder, cables[node][number]));
 	}
-	struct fabric *fabric = builder_finish(&builder, &error);
+	struct fabric *fabric = builder_finish(&builder);
 
-	ck_assert_msg(fabric, "%s", error.text);
-	builder_free(&builder);
+	ck_assert_msg(fabric, "%s", builder.error.text);
 	return fabric;
 }
 

@@ -121,22 +121,19 @@ int umad_recv(int portid, void *umad, int *length, int timeout_ms)
 }
 
 /* A fabric needs a host. This one is on port 1 of a switch of its own, which has no LID. */
-static void add_host(struct builder *builder, struct error *error)
+static void add_host(struct builder *builder)
 {
 	const uint64_t leaf = SWITCHES + 1, host = SWITCHES + 2;
 
 	builder_add_node(builder,
 			 (struct node_input){ .guid = leaf, .port_count = 1, .kind = NODE_SWITCH },
-			 "leaf", 4, error);
+			 "leaf", 4);
 	builder_add_port(builder,
-			 (struct port_input){ .number = 1, .peer_guid = host, .peer_number = 1 },
-			 error);
-	builder_add_node(builder, (struct node_input){ .guid = host, .port_count = 1 }, "host", 4,
-			 error);
+			 (struct port_input){ .number = 1, .peer_guid = host, .peer_number = 1 });
+	builder_add_node(builder, (struct node_input){ .guid = host, .port_count = 1 }, "host", 4);
 	builder_add_port(builder,
 			 (struct port_input){
-				 .number = 1, .lid = host, .peer_guid = leaf, .peer_number = 1 },
-			 error);
+				 .number = 1, .lid = host, .peer_guid = leaf, .peer_number = 1 });
 }
 
 static struct sweep sweep_ring(struct canned_switch first)
@@ -156,23 +153,23 @@ static struct sweep sweep_ring(struct canned_switch first)
 		builder_add_node(
 			&builder,
 			(struct node_input){ .guid = n, .port_count = 4, .kind = NODE_SWITCH },
-			"switch", 6, &error);
+			"switch", 6);
 		for (size_t i = 0; i < COUNT_OF(ports); i++)
-			builder_add_port(&builder, ports[i], &error);
+			builder_add_port(&builder, ports[i]);
 	}
-	add_host(&builder, &error);
+	add_host(&builder);
 
-	struct fabric *fabric = builder_finish(&builder, &error);
+	struct fabric *fabric = builder_finish(&builder);
 
 	random_seed(1);
-	ck_assert_msg(fabric && sweep_fabric(&(struct adapter){ 0 }, fabric, NULL, &sweep, &error),
-		      "%s", error.text);
+	ck_assert_msg(fabric, "%s", builder.error.text);
+	ck_assert_msg(sweep_fabric(&(struct adapter){ 0 }, fabric, NULL, &sweep, &error), "%s",
+		      error.text);
 	ck_assert_uint_eq(sweep.port_count, 2 * (size_t)SWITCHES + 1);
 	ck_assert(!sweep.ports[sweep.port_count - 1].read_at && !switches[0].requests);
 	for (size_t i = 2; i < sweep.port_count - 1; i++)
 		ck_assert_uint_eq(sweep.ports[i].present, ALL);
 	ck_assert_uint_ge(most_queued, 32);
-	builder_free(&builder);
 	fabric_free(fabric);
 	return sweep;
 }

@@ -59,7 +59,7 @@ static bool is_active(ibnd_port_t *port)
 	       port_field(port->remoteport, IB_PORT_STATE_F) == STATE_ACTIVE;
 }
 
-static bool add_cable(struct builder *builder, ibnd_port_t *port, struct error *error)
+static bool add_cable(struct builder *builder, ibnd_port_t *port)
 {
 	ibnd_port_t *far = port->remoteport;
 	struct port_input input = { .number = (uint64_t)port->portnum,
@@ -76,10 +76,10 @@ static bool add_cable(struct builder *builder, ibnd_port_t *port, struct error *
 		input.lid = is_active(port) ? port->base_lid : 0;
 		input.lmc = port->lmc;
 	}
-	return builder_add_port(builder, input, error);
+	return builder_add_port(builder, input);
 }
 
-static bool add_node(struct builder *builder, ibnd_node_t *node, struct error *error)
+static bool add_node(struct builder *builder, ibnd_node_t *node)
 {
 	struct node_input input = { .guid = node->guid,
 				    .port_count = (uint64_t)node->numports,
@@ -88,17 +88,16 @@ static bool add_node(struct builder *builder, ibnd_node_t *node, struct error *e
 								       : NODE_ROUTER };
 
 	if (!builder_add_node(builder, input, node->nodedesc,
-			      strnlen(node->nodedesc, IB_SMP_DATA_SIZE), error))
+			      strnlen(node->nodedesc, IB_SMP_DATA_SIZE)))
 		return false;
 	if (is_switch(node) &&
 	    !builder_add_port(builder,
-			      (struct port_input){ .lid = node->smalid, .lmc = node->smalmc },
-			      error))
+			      (struct port_input){ .lid = node->smalid, .lmc = node->smalmc }))
 		return false;
 	for (int number = 1; number <= node->numports; number++) {
 		ibnd_port_t *port = node->ports[number];
 
-		if (port && port->remoteport && !add_cable(builder, port, error))
+		if (port && port->remoteport && !add_cable(builder, port))
 			return false;
 	}
 	return true;
@@ -176,7 +175,6 @@ static void read_tables(struct fabric *fabric, ibnd_fabric_t *found, struct ibma
 			fabric,
 			"ports whose peer did not answer, so that paths through them are no_data: %u",
 			unexplored);
-	fabric_note_omissions(fabric);
 }
 
 static struct fabric *convert(ibnd_fabric_t *found, struct error *error)
@@ -185,17 +183,16 @@ static struct fabric *convert(ibnd_fabric_t *found, struct error *error)
 	bool fine = true, cabled = false;
 
 	for (ibnd_node_t *node = found->nodes; fine && node; node = node->next)
-		fine = add_node(&builder, node, error);
+		fine = add_node(&builder, node);
 	for (size_t i = 0; i < builder.port_count; i++)
 		cabled |= builder.ports[i].number != 0;
 	if (fine && !cabled)
-		fine = fail(error, "the adapter's port has no link");
+		fail(&builder.error, "the adapter's port has no link");
 
-	struct fabric *fabric = fine ? builder_finish(&builder, error) : NULL;
+	struct fabric *fabric = builder_finish(&builder);
 
 	if (!fabric)
-		fail_at(error, "cannot read the fabric");
-	builder_free(&builder);
+		fail(error, "cannot read the fabric: %s", builder.error.text);
 	return fabric;
 }
 
