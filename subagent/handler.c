@@ -1,4 +1,4 @@
-/* The one handler, for the whole subtree. net-snmp turns GETBULK into GETNEXT, and refuses SET. */
+/* The one handler, for the whole subtree. net-snmp itself refuses SET. */
 #include <sys/param.h>
 
 #include "base/alloc.h"
@@ -7,6 +7,12 @@
 static const oid root_oid[] = { OID_ROOT_ARCS };
 static const size_t root_length = COUNT_OF(root_oid);
 static const oid trap_oid_name[] = { 1, 3, 6, 1, 6, 3, 1, 1, 4, 1, 0 };
+
+static const u_char asn_types[] = {
+	[SMI_INTEGER] = ASN_INTEGER,   [SMI_GAUGE] = ASN_GAUGE,
+	[SMI_COUNTER] = ASN_COUNTER64, [SMI_TIMESTAMP] = ASN_TIMETICKS,
+	[SMI_OCTETS] = ASN_OCTET_STR,  [SMI_OID] = ASN_OBJECT_ID,
+};
 
 _Static_assert(COUNT_OF(root_oid) + OID_CAPACITY <= MAX_OID_LEN, "the OID root is too long");
 
@@ -21,11 +27,6 @@ static size_t oid_to_absolute(const struct oid *below_root, oid out[MAX_OID_LEN]
 
 static void varbind_store(const struct varbind *varbind, netsnmp_variable_list *variable)
 {
-	static const u_char asn_types[] = {
-		[SMI_INTEGER] = ASN_INTEGER,   [SMI_GAUGE] = ASN_GAUGE,
-		[SMI_COUNTER] = ASN_COUNTER64, [SMI_TIMESTAMP] = ASN_TIMETICKS,
-		[SMI_OCTETS] = ASN_OCTET_STR,  [SMI_OID] = ASN_OBJECT_ID,
-	};
 	u_char type = asn_types[varbind->type];
 	oid arcs[MAX_OID_LEN];
 
@@ -80,6 +81,37 @@ static struct oid below_root(const netsnmp_variable_list *variable)
 	return name;
 }
 
+static bool may_see(netsnmp_pdu *pdu, const struct varbind *cell)
+{
+	oid arcs[MAX_OID_LEN];
+	size_t length = oid_to_absolute(&cell->name, arcs);
+
+	return in_a_view(arcs, &length, pdu, asn_types[cell->type]) == VACM_SUCCESS;
+}
+
+/*
+ * Fills all repetitions of a GETBULK, which is cheaper than a call of the handler for each.
+ * net-snmp then checks the poller's access only to the first of them, so we ask it about each.
+ * If our cells end first, the variable that is left without a value goes on to the next subtree.
+ */
+static void answer_bulk(struct view_walk *walk, netsnmp_pdu *pdu, netsnmp_request_info *request)
+{
+	struct varbind cell;
+
+	while (view_walk_next(walk, &cell)) {
+		netsnmp_variable_list *variable = request->requestvb;
+
+		if (!may_see(pdu, &cell))
+			continue;
+		varbind_store(&cell, variable);
+		if (!request->repeat || !variable->next_variable)
+			return;
+		request->repeat--;
+		request->requestvb = variable->next_variable;
+		snmp_set_var_objid(request->requestvb, variable->name, variable->name_length);
+	}
+}
+
 static void answer(const struct snmp *snmp, const struct snapshot *snapshot,
 		   netsnmp_agent_request_info *info, netsnmp_request_info *request)
 {
@@ -88,15 +120,22 @@ static void answer(const struct snmp *snmp, const struct snapshot *snapshot,
 	enum lookup lookup = LOOKUP_NO_OBJECT;
 	struct varbind cell;
 
-	if (info->mode == MODE_GET || request->inclusive)
+	if (info->mode == MODE_GET || (info->mode == MODE_GETNEXT && request->inclusive))
 		lookup = view_get(snmp->view, snapshot, clock, &name, &cell);
-	if (lookup == LOOKUP_FOUND ||
-	    (info->mode == MODE_GETNEXT && view_next(snmp->view, snapshot, clock, &name, &cell)))
+	if (lookup == LOOKUP_FOUND) {
 		varbind_store(&cell, request->requestvb);
-	else if (info->mode == MODE_GET)
+	} else if (info->mode == MODE_GET) {
 		netsnmp_set_request_error(info, request,
 					  lookup == LOOKUP_NO_OBJECT ? SNMP_NOSUCHOBJECT
 								     : SNMP_NOSUCHINSTANCE);
+	} else {
+		struct view_walk walk = view_walk_after(snmp->view, snapshot, clock, &name);
+
+		if (info->mode == MODE_GETBULK)
+			answer_bulk(&walk, info->asp->pdu, request);
+		else if (view_walk_next(&walk, &cell))
+			varbind_store(&cell, request->requestvb);
+	}
 }
 
 static int handle(netsnmp_mib_handler *handler, netsnmp_handler_registration *registration,
@@ -115,8 +154,9 @@ static int handle(netsnmp_mib_handler *handler, netsnmp_handler_registration *re
 
 bool handler_register(struct snmp *snmp)
 {
-	netsnmp_handler_registration *registration = netsnmp_create_handler_registration(
-		"rdma-snmp", handle, root_oid, root_length, HANDLER_CAN_RONLY);
+	netsnmp_handler_registration *registration =
+		netsnmp_create_handler_registration("rdma-snmp", handle, root_oid, root_length,
+						    HANDLER_CAN_RONLY | HANDLER_CAN_GETBULK);
 
 	if (!registration)
 		return false;

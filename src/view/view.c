@@ -168,16 +168,36 @@ enum lookup view_get(const struct view *view, const struct snapshot *snapshot,
 	return oid_compare(&out->name, name) ? LOOKUP_NO_INSTANCE : LOOKUP_FOUND;
 }
 
-bool view_next(const struct view *view, const struct snapshot *snapshot, struct view_clock clock,
-	       const struct oid *name, struct varbind *out)
+struct view_walk view_walk_after(const struct view *view, const struct snapshot *snapshot,
+				 struct view_clock clock, const struct oid *name)
 {
-	for (size_t position = seek_column(view, name); position < view->count; position++) {
-		const struct placed_column *column = &view->columns[position];
-		struct rows rows = column->table->rows(snapshot);
+	struct view_walk walk = { view, snapshot, clock, seek_column(view, name), 0 };
 
-		for (size_t row = seek_row(column, rows, name); row < rows.count; row++)
-			if (read_cell(column, row_at(rows, row), clock, out))
+	if (walk.column < view->count) {
+		const struct placed_column *column = &view->columns[walk.column];
+
+		walk.row = seek_row(column, column->table->rows(snapshot), name);
+	}
+	return walk;
+}
+
+bool view_walk_next(struct view_walk *walk, struct varbind *out)
+{
+	for (; walk->column < walk->view->count; walk->column++, walk->row = 0) {
+		const struct placed_column *column = &walk->view->columns[walk->column];
+		struct rows rows = column->table->rows(walk->snapshot);
+
+		while (walk->row < rows.count)
+			if (read_cell(column, row_at(rows, walk->row++), walk->clock, out))
 				return true;
 	}
 	return false;
+}
+
+bool view_next(const struct view *view, const struct snapshot *snapshot, struct view_clock clock,
+	       const struct oid *name, struct varbind *out)
+{
+	struct view_walk walk = view_walk_after(view, snapshot, clock, name);
+
+	return view_walk_next(&walk, out);
 }

@@ -39,6 +39,19 @@ void view_destroy(struct view *view);
 
 enum lookup view_get(const struct view *view, const struct snapshot *snapshot,
 		     struct view_clock clock, const struct oid *name, struct varbind *out);
+
+/* A place among the cells, from which they are read in the order of their OIDs. */
+struct view_walk {
+	const struct view *view;
+	const struct snapshot *snapshot;
+	struct view_clock clock;
+	size_t column, row;
+};
+
+struct view_walk view_walk_after(const struct view *view, const struct snapshot *snapshot,
+				 struct view_clock clock, const struct oid *name);
+/* The next cell, holes skipped. False at the end. */
+bool view_walk_next(struct view_walk *walk, struct varbind *out);
 /* The first cell after `name`, holes skipped. False at the end. */
 bool view_next(const struct view *view, const struct snapshot *snapshot, struct view_clock clock,
 	       const struct oid *name, struct varbind *out);
