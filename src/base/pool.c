@@ -23,9 +23,8 @@ struct pool {
 	const char *thread_name;
 	int wakeup_fd;
 	/*
- * Expires shortly after the next job is due. A thread that goes idle moves it on, so it wakes the
- loop only if jobs are slow.
-
+	 * Expires shortly after the next job is due. A thread that goes idle moves it on, so it
+	 * wakes the loop only if jobs are slow.
 	 */
 	int overrun_timer;
 	bool warned;

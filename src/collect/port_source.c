@@ -19,6 +19,7 @@ struct ports {
 	struct poller scan; /* of the names in class/infiniband; must be first, for a cast */
 	struct discovery discovery;
 	bool names_changed; /* in the last scan */
+	bool has_events;    /* a change of the names will wake the loop */
 	int scan_error;	    /* of the last scan that was taken in */
 	bool reconfigured;  /* and the devices haven't been chosen by the new settings yet */
 	char *root;
@@ -28,6 +29,7 @@ struct ports {
 	struct pool *pool;
 	struct device_list devices;
 	int uevents, link_events; /* netlink sockets, or -1 */
+	int folder_events;	  /* what a tree of plain files has instead, or -1 */
 	uint64_t read_errors;
 	bool warned_of_descriptors;
 };
@@ -35,9 +37,13 @@ struct ports {
 static bool scan(struct poller *poller, enum read_level level)
 {
 	struct ports *ports = (struct ports *)poller;
-	bool changed = ports->names_changed = discovery_update(&ports->discovery);
 
 	(void)level;
+	/* At each scan, since the folder may be a new one. */
+	if (ports->folder_events >= 0)
+		ports->has_events = discovery_watch(&ports->discovery, ports->folder_events);
+	bool changed = ports->names_changed = discovery_update(&ports->discovery);
+
 	for (size_t i = 0; i < ports->absent_count; i++) {
 		struct absent_device *absent = &ports->absent[i];
 		enum absence before = absent->absence;
@@ -69,6 +75,8 @@ static void open_tree(struct ports *ports, const char *root)
 	discovery_init(&ports->discovery, root);
 	ports->uevents = live ? netlink_open_uevents() : -1;
 	ports->link_events = live ? netlink_open_links() : -1;
+	ports->folder_events = live ? -1 : discovery_open_events();
+	ports->has_events = ports->uevents >= 0;
 	if (live && (ports->uevents < 0 || ports->link_events < 0))
 		log_info("netlink is not available; changes show within link-interval");
 }
@@ -206,6 +214,10 @@ static void take_kernel_events(struct ports *ports, struct loop *loop)
 		netlink_read_uevents(ports->uevents, &events);
 	if (loop_readable(loop, ports->link_events))
 		netlink_read_links(ports->link_events, &events);
+	if (loop_readable(loop, ports->folder_events)) {
+		discovery_clear_events(ports->folder_events);
+		poller_request(&ports->scan, READ_LINK);
+	}
 	/* Polling may have found a device before the kernel had finished it, so read all again. */
 	if (events.devices || events.identities || events.overflowed) {
 		enum read_level level =
@@ -233,6 +245,8 @@ static void submit_reads(struct ports *ports, msec_t now)
 	if (poller_reclaim(&ports->scan, ports->pool)) {
 		free(ports->absent);
 		ports->absent = host_absent_devices(devices->host, &ports->absent_count);
+		/* Between samples the names are polled only if no event would tell. */
+		ports->scan.plan.samples_only = ports->has_events && !ports->absent_count;
 		poller_submit(&ports->scan, ports->pool, devices->settings, now);
 	}
 	for (size_t i = 0; i < devices->count; i++) {

@@ -83,6 +83,16 @@ def test_an_unreadable_device_is_read_less_than_a_healthy_one(host, view):
     assert len([access for access in accesses if access.operation == "read"]) < 6 * 48
 
 
+def test_the_devices_are_listed_with_each_sample_and_no_link_check(host, view):
+    host.start("mlx4", link_interval="20ms", sample_interval="1s")
+    began = time.monotonic()
+
+    def listings(folder):
+        return [access for access in view.accesses(folder, "list") if access.seconds > began]
+    wait_for(lambda: len(listings(glob_of("mlx4_0", "ports"))) > 2, "three samples")
+    assert 0 < len(listings("*class/infiniband")) <= time.monotonic() - began + 3
+
+
 def test_requests_within_the_lifespan_read_nothing(host, view):
     host.tree.unpack("mlx4")
     host.agent.configure(lifespan="1h", link_interval="1h", sample_interval="1h")

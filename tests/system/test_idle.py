@@ -69,6 +69,16 @@ def test_a_device_that_arrives_wakes_it(sleeping):
     wait_for(lambda: "irdma0" in (sleeping.agent.state_dir / "state").read_text(), "its index")
 
 
+def test_devices_are_followed_in_a_class_folder_that_was_made_anew(sleeping):
+    tree = sleeping.tree
+    old = tree.devices.rename(tree.root / "class/old")
+    sleeping.trapd.wait("rdmaDeviceFault", "mlx4_0")
+    tree.devices.mkdir()
+    sleeping.settle()
+    (old / "mlx4_0").rename(tree.path("mlx4_0"))
+    sleeping.trapd.wait("rdmaDeviceRecovered", "mlx4_0")
+
+
 def test_a_hold_down_ends_without_a_sample(sleeping):
     sleeping.agent.reload(hold_down="500ms")
     wait_asleep(sleeping.agent)
