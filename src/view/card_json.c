@@ -1,4 +1,4 @@
-#include "view/card_json.h"
+#include "view/json_parts.h"
 
 #include "model/card.h"
 
@@ -43,18 +43,18 @@ static void describe_sensor(const struct sensor_row *row, json_object *out)
 	put_degrees(out, "critical_celsius", row->critical, row->critical != ABSENT);
 }
 
-void card_json(const struct card_report *report, uint32_t index, json_object *out)
+void card_json(const struct card_report *report, uint32_t device_index, json_object *out)
 {
 	json_object_object_add(out, "pcie", NULL);
 	json_object *reporters = put_list(out, "reporters"), *sensors = put_list(out, "sensors");
 
 	for (size_t i = 0; i < report->pcie_count; i++)
-		if (report->pcie[i].index == index)
+		if (report->pcie[i].index == device_index)
 			describe_pcie(&report->pcie[i], put_object(out, "pcie"));
 	for (size_t i = 0; i < report->reporter_count; i++)
-		if (report->reporters[i].part.device_index == index)
+		if (report->reporters[i].part.device_index == device_index)
 			describe_reporter(&report->reporters[i], add_row(reporters));
 	for (size_t i = 0; i < report->sensor_count; i++)
-		if (report->sensors[i].part.device_index == index)
+		if (report->sensors[i].part.device_index == device_index)
 			describe_sensor(&report->sensors[i], add_row(sensors));
 }

@@ -68,6 +68,5 @@ static const struct table tables[] = {
 
 void card_mib_add(struct view *view)
 {
-	for (size_t i = 0; i < COUNT_OF(tables); i++)
-		view_add_table(view, &tables[i]);
+	view_add_tables(view, tables, COUNT_OF(tables));
 }

@@ -1,6 +1,4 @@
-#include "view/ethernet_json.h"
-
-#include "model/ethernet.h"
+#include "view/json_parts.h"
 
 static const char *const counter_keys[NETDEV_COUNTERS] = {
 	[PAUSE_IN_FRAMES] = "in_frames",
@@ -16,25 +14,10 @@ static const char *const counter_keys[NETDEV_COUNTERS] = {
 	[NETDEV_SYMBOL_ERRORS] = "symbol_errors",
 };
 
-/* With as many digits as `format` gives. The format must outlive the object. */
-static void put_real(json_object *out, const char *key, struct optional_double number, char *format)
-{
-	json_object *value = number.known ? json_object_new_double(number.value) : NULL;
-
-	if (value)
-		json_object_set_serializer(value, json_object_double_to_json_string, format, NULL);
-	json_object_object_add(out, key, value);
-}
-
 static void put_shares(json_object *out, const struct optional_u64 *shares)
 {
-	static const char *const keys[] = { "in_paused_percent", "out_paused_percent" };
-
-	for (size_t way = 0; way < DIRECTION_COUNT; way++)
-		put_real(out, keys[way],
-			 (struct optional_double){ (double)shares[way].value / 100,
-						   shares[way].known },
-			 "%.2f");
+	put_percent(out, "in_paused_percent", shares[DIRECTION_IN]);
+	put_percent(out, "out_paused_percent", shares[DIRECTION_OUT]);
 }
 
 static void describe_pause(const struct pause *pause, json_object *out)
@@ -71,7 +54,7 @@ static void describe_netdev(const struct snapshot *snapshot, const struct netdev
 	}
 }
 
-void ethernet_json_port(const struct snapshot *snapshot, uint32_t port_index, json_object *out)
+void ethernet_json(const struct snapshot *snapshot, uint32_t port_index, json_object *out)
 {
 	struct optional_u64 highest_shares[DIRECTION_COUNT] = { 0 };
 	json_object *netdevs = put_list(out, "netdevs");

@@ -1,4 +1,4 @@
-#include "view/fabric_json.h"
+#include "view/json_parts.h"
 
 #include <sys/param.h>
 
@@ -14,14 +14,12 @@ static void describe_counters(const struct fabric_analysis *analysis, json_objec
 	const struct switch_counters *counters = known ? analysis->counters : &none;
 
 	put_text(out, "reason", analysis->counters_reason);
-	put_optional(out, "age_s", (struct optional_u64){ age_s(counters->swept), known });
-	put_optional(out, "silent_switches",
-		     (struct optional_u64){ counters->silent_switches, known });
-	put_optional(out, "saturated_ports",
-		     (struct optional_u64){ counters->saturated_ports, known });
+	put_if(out, "age_s", age_s(counters->swept), known);
+	put_if(out, "silent_switches", counters->silent_switches, known);
+	put_if(out, "saturated_ports", counters->saturated_ports, known);
 }
 
-void fabric_json_status(const struct fabric_analysis *analysis, json_object *reply)
+void fabric_json(const struct fabric_analysis *analysis, json_object *reply)
 {
 	static const char *const statuses[] = {
 		[FABRIC_PENDING] = "pending",	    [FABRIC_CURRENT] = "current",
@@ -41,13 +39,12 @@ void fabric_json_status(const struct fabric_analysis *analysis, json_object *rep
 	put_text(out, "status", statuses[analysis->status]);
 	put_text(out, "status_reason", analysis->reason);
 	put_text(out, "health", health_name(analysis->health));
-	put_optional(out, "switches", (struct optional_u64){ figures->switches, known });
-	put_optional(out, "hosts", (struct optional_u64){ figures->hosts, known });
-	put_optional(out, "pairs_ok", (struct optional_u64){ figures->delivered, known });
-	put_optional(out, "pairs_undeliverable",
-		     (struct optional_u64){ figures->undeliverable, known });
-	put_optional(out, "pairs_no_data", (struct optional_u64){ figures->no_data, known });
-	put_optional(out, "data_age_s", (struct optional_u64){ age_s(figures->written), known });
+	put_if(out, "switches", figures->switches, known);
+	put_if(out, "hosts", figures->hosts, known);
+	put_if(out, "pairs_ok", figures->delivered, known);
+	put_if(out, "pairs_undeliverable", figures->undeliverable, known);
+	put_if(out, "pairs_no_data", figures->no_data, known);
+	put_if(out, "data_age_s", age_s(figures->written), known);
 	if (analysis->has_counters)
 		describe_counters(analysis, put_object(out, "counters"));
 }

@@ -1,23 +1,21 @@
-#include "view/gpu_json.h"
+#include "view/json_parts.h"
 
 static void describe_gpu_events(const struct gpu_counts *counts, const struct last_xid *last,
 				json_object *out)
 {
 	bool xids = counts->kinds & 1U << GPU_XID;
 
-	put_optional(out, "last_xid", (struct optional_u64){ last->number, last->known });
+	put_if(out, "last_xid", last->number, last->known);
 	if (last->known)
 		put_time(out, "last_xid_time", last->time);
 	else
 		json_object_object_add(out, "last_xid_time", NULL);
-	put_optional(out, "critical_xids", (struct optional_u64){ counts->critical_xids, xids });
-	put_optional(out, "ignored_xids", (struct optional_u64){ counts->ignored_xids, xids });
-	put_optional(
-		out, "single_bit_ecc_events",
-		(struct optional_u64){ counts->single_bit, counts->kinds & 1U << GPU_SINGLE_BIT });
-	put_optional(
-		out, "double_bit_ecc_events",
-		(struct optional_u64){ counts->double_bit, counts->kinds & 1U << GPU_DOUBLE_BIT });
+	put_if(out, "critical_xids", counts->critical_xids, xids);
+	put_if(out, "ignored_xids", counts->ignored_xids, xids);
+	put_if(out, "single_bit_ecc_events", counts->single_bit,
+	       counts->kinds & 1U << GPU_SINGLE_BIT);
+	put_if(out, "double_bit_ecc_events", counts->double_bit,
+	       counts->kinds & 1U << GPU_DOUBLE_BIT);
 }
 
 static void describe_instance(const struct gpu_instance *instance, json_object *out)
@@ -96,7 +94,7 @@ static void describe_faults(const struct snapshot *snapshot, json_object *list)
 	}
 }
 
-void gpu_json_status(const struct snapshot *snapshot, json_object *out)
+void gpu_json(const struct snapshot *snapshot, json_object *out)
 {
 	const struct gpu_report *report = &snapshot->gpu;
 

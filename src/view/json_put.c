@@ -25,14 +25,35 @@ void put_number(json_object *object, const char *key, uint64_t number)
 	put(object, key, json_new_u64(number));
 }
 
+void put_if(json_object *object, const char *key, uint64_t number, bool known)
+{
+	put(object, key, known ? json_new_u64(number) : NULL);
+}
+
 void put_optional(json_object *object, const char *key, struct optional_u64 number)
 {
-	put(object, key, number.known ? json_new_u64(number.value) : NULL);
+	put_if(object, key, number.value, number.known);
+}
+
+void put_real(json_object *object, const char *key, struct optional_double number, char *format)
+{
+	json_object *value = number.known ? json_object_new_double(number.value) : NULL;
+
+	if (value)
+		json_object_set_serializer(value, json_object_double_to_json_string, format, NULL);
+	put(object, key, value);
+}
+
+void put_percent(json_object *object, const char *key, struct optional_u64 hundredths)
+{
+	put_real(object, key,
+		 (struct optional_double){ (double)hundredths.value / 100, hundredths.known },
+		 "%.2f");
 }
 
 void put_nonnegative(json_object *object, const char *key, int32_t number)
 {
-	put_optional(object, key, (struct optional_u64){ (uint64_t)number, number >= 0 });
+	put_if(object, key, (uint64_t)number, number >= 0);
 }
 
 void put_flag(json_object *object, const char *key, bool flag)

@@ -1,7 +1,6 @@
 /* The objects of RDMA-PORT-MIB. */
 #include <string.h>
 
-#include "view/bond_view.h"
 #include "view/table.h"
 
 static bool agent_version(const void *row, struct varbind *out)
@@ -165,6 +164,14 @@ static const struct column silence_columns[] = {
 	FIELD(5,   SMI_OCTETS, silence, end),
 };
 
+static const struct column member_columns[] = {
+	FIELD(2, SMI_OCTETS,  bond_member_row, member.name),
+	FIELD(3, SMI_OCTETS,  bond_member_row, bond),
+	FIELD(4, SMI_INTEGER, bond_member_row, member.if_index),
+	FIELD(5, SMI_INTEGER, bond_member_row, member.state),
+	FIELD(6, SMI_GAUGE,   bond_member_row, member.speed),
+};
+
 static const struct column log_columns[] = {
 	FIELD(2,    SMI_INTEGER,   event, finding.key.kind),
 	FIELD(3,    SMI_INTEGER,   event, finding.severity),
@@ -186,7 +193,16 @@ DEFINE_ROWS(port_counters, snapshot->port_counters, snapshot->port_counter_count
 DEFINE_ROWS(device_counters, snapshot->device_counters, snapshot->device_counter_count)
 DEFINE_ROWS(alarms, snapshot->alarms, snapshot->alarm_count)
 DEFINE_ROWS(silences, snapshot->silences, snapshot->silence_count)
+DEFINE_ROWS(members, snapshot->bond_members, snapshot->bond_member_count)
 DEFINE_ROWS(events, snapshot->log, snapshot->log_count)
+
+static void index_member(const void *row, struct oid *oid)
+{
+	const struct bond_member_row *member = row;
+
+	oid_append(oid, member->port_index);
+	oid_append(oid, member->number);
+}
 
 static void index_owner_and_name(const void *row, struct oid *oid)
 {
@@ -206,6 +222,7 @@ static const struct table tables[] = {
 	{ PORT_MIB, 9,  false, alarms,          index_first_field,    COLUMNS(alarm_columns) },
 	{ PORT_MIB, 10, false, events,          index_first_field,    COLUMNS(log_columns) },
 	{ PORT_MIB, 12, false, silences,        index_first_field,    COLUMNS(silence_columns) },
+	{ PORT_MIB, 13, false, members,         index_member,         COLUMNS(member_columns) },
 };
 
 static const struct table counter_tables[] = {
@@ -217,11 +234,8 @@ static const struct table counter_tables[] = {
 
 void port_mib_add(struct view *view)
 {
-	for (size_t i = 0; i < COUNT_OF(tables); i++)
-		view_add_table(view, &tables[i]);
-	for (size_t i = 0; i < COUNT_OF(counter_tables); i++)
-		view_add_table(view, &counter_tables[i]);
-	bond_mib_add(view);
+	view_add_tables(view, tables, COUNT_OF(tables));
+	view_add_tables(view, counter_tables, COUNT_OF(counter_tables));
 	for (size_t row = 0; row < catalogue_size; row++) {
 		size_t offset = offsetof(struct port, counters) + row * sizeof(struct optional_u64);
 

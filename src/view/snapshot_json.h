@@ -8,3 +8,4 @@
 void snapshot_json_status(const struct snapshot *snapshot, json_object *out);
 void snapshot_json_alarms(const struct snapshot *snapshot, json_object *out);
 void snapshot_json_alarm(const struct alarm *alarm, json_object *out);
+void silence_json(const struct silence *silence, json_object *out);

@@ -86,7 +86,7 @@ static inline void oid_append_text(struct oid *oid, const char *text)
 void index_zero(const void *row, struct oid *oid);
 void index_first_field(const void *row, struct oid *oid);
 
-void view_add_table(struct view *view, const struct table *table);
+void view_add_tables(struct view *view, const struct table *tables, size_t count);
 void view_add_column(struct view *view, const struct table *table, struct column column);
 
 void port_mib_add(struct view *view);

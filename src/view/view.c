@@ -72,10 +72,11 @@ void view_add_column(struct view *view, const struct table *table, struct column
 	placed->column = column;
 }
 
-void view_add_table(struct view *view, const struct table *table)
+void view_add_tables(struct view *view, const struct table *tables, size_t count)
 {
-	for (size_t i = 0; i < table->column_count; i++)
-		view_add_column(view, table, table->columns[i]);
+	FOR_EACH (table, tables, count)
+		FOR_EACH (column, table->columns, table->column_count)
+			view_add_column(view, table, *column);
 }
 
 struct view *view_create(void)
