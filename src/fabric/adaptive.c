@@ -23,6 +23,7 @@ struct graph {
 	double *paths;	  /* by rank: how many shortest paths start there */
 	uint32_t *starts; /* by rank, and one more; into `links` */
 	uint32_t *links;  /* those that lead one hop closer */
+	size_t bytes;
 };
 
 struct adaptive {
@@ -31,23 +32,20 @@ struct adaptive {
 	uint16_t *far_switch; /* by link; likewise */
 	struct graph *cache;  /* by switch; empty until it is needed */
 	size_t cache_bytes;
-	struct graph scratch;
-	uint32_t *queue; /* nodes by rank, and their distances, while a graph is built */
-	uint8_t *distances;
 
-	uint32_t destination;
-	const struct graph *graph; /* NULL if the destination is no switch */
-	double *per_path;	   /* by rank: the flows on each of the paths from there */
-	uint32_t farthest;	   /* the highest rank with flows */
+	struct graph *graph; /* of the destination; NULL if that is no switch */
+	double *per_path;    /* by rank: the flows on each of the paths from there */
+	uint32_t farthest;   /* the highest rank with flows */
 	struct link_part *parts;
 };
 
-static void graph_free(struct graph *graph)
+static void graph_clear(struct graph *graph)
 {
 	free(graph->ranks);
 	free(graph->paths);
 	free(graph->starts);
 	free(graph->links);
+	*graph = (struct graph){ 0 };
 }
 
 struct adaptive *adaptive_new(const struct fabric *fabric)
@@ -61,13 +59,6 @@ struct adaptive *adaptive_new(const struct fabric *fabric)
 		.switch_of = xcalloc(fabric->node_count, sizeof(uint16_t)),
 		.far_switch = xcalloc(fabric->port_count, sizeof(uint16_t)),
 		.cache = xcalloc(switches, sizeof(struct graph)),
-		.scratch = { .ranks = xcalloc(switches, sizeof(uint16_t)),
-			     .paths = xcalloc(switches, sizeof(double)),
-			     .starts = xcalloc(switches + 1, sizeof(uint32_t)),
-			     .links = xcalloc(fabric->cable_count, sizeof(uint32_t)) },
-		.queue = xcalloc(switches, sizeof(uint32_t)),
-		.distances = xcalloc(switches, sizeof(uint8_t)),
-		.destination = NOWHERE,
 		.per_path = xcalloc(switches, sizeof(double)),
 		.parts = xcalloc(fabric->cable_count, sizeof(struct link_part)),
 	};
@@ -88,31 +79,33 @@ void adaptive_free(struct adaptive *adaptive)
 	if (!adaptive)
 		return;
 	for (uint32_t i = 0; i < adaptive->fabric->switch_count; i++)
-		graph_free(&adaptive->cache[i]);
-	graph_free(&adaptive->scratch);
+		graph_clear(&adaptive->cache[i]);
 	free(adaptive->switch_of);
 	free(adaptive->far_switch);
 	free(adaptive->cache);
-	free(adaptive->queue);
-	free(adaptive->distances);
 	free(adaptive->per_path);
 	free(adaptive->parts);
 	free(adaptive);
 }
 
-/* Breadth first from the destination, into `scratch`. Returns how many switches it has reached. */
-static uint32_t build_graph(struct adaptive *adaptive)
+/* Breadth first from the destination. */
+static void build_graph(const struct adaptive *adaptive, uint32_t destination, struct graph *graph)
 {
 	const struct fabric *fabric = adaptive->fabric;
-	struct graph *graph = &adaptive->scratch;
-	uint8_t *distances = adaptive->distances;
+	size_t switches = fabric->switch_count;
+	uint32_t *queue = xcalloc(switches, sizeof(*queue)); /* nodes by rank */
+	uint8_t *distances = xcalloc(switches, sizeof(*distances));
 	uint32_t reached = 1, link_count = 0;
 
-	memset(graph->ranks, 0xff, fabric->switch_count * sizeof(*graph->ranks));
-	graph->ranks[adaptive->switch_of[adaptive->destination]] = 0;
-	adaptive->queue[0] = adaptive->destination;
+	graph->ranks = xcalloc(switches, sizeof(*graph->ranks));
+	graph->paths = xcalloc(switches, sizeof(*graph->paths));
+	graph->starts = xcalloc(switches + 1, sizeof(*graph->starts));
+	graph->links = xreallocarray(NULL, fabric->cable_count, sizeof(*graph->links));
+	memset(graph->ranks, 0xff, switches * sizeof(*graph->ranks));
+	graph->ranks[adaptive->switch_of[destination]] = 0;
+	queue[0] = destination;
 	for (uint32_t rank = 0; rank < reached; rank++) {
-		const struct fabric_node *node = &fabric->nodes[adaptive->queue[rank]];
+		const struct fabric_node *node = &fabric->nodes[queue[rank]];
 
 		graph->paths[rank] = rank == 0;
 		for (uint32_t link = node->first_port + 1;
@@ -122,7 +115,7 @@ static uint32_t build_graph(struct adaptive *adaptive)
 			uint16_t *next = &graph->ranks[adaptive->far_switch[link]];
 
 			if (*next == UNREACHED && distances[rank] < MAX_HOPS) {
-				adaptive->queue[reached] = fabric->ports[link].peer_node;
+				queue[reached] = fabric->ports[link].peer_node;
 				distances[reached] = (uint8_t)(distances[rank] + 1);
 				*next = (uint16_t)reached++;
 			} else if (*next != UNREACHED && distances[*next] < distances[rank]) {
@@ -132,36 +125,28 @@ static uint32_t build_graph(struct adaptive *adaptive)
 		}
 		graph->starts[rank + 1] = link_count;
 	}
-	return reached;
-}
-
-static const struct graph *find_graph(struct adaptive *adaptive)
-{
-	struct graph *cached = &adaptive->cache[adaptive->switch_of[adaptive->destination]];
-	const struct graph *built = &adaptive->scratch;
-	size_t switches = adaptive->fabric->switch_count;
-
-	if (cached->ranks)
-		return cached;
-	size_t reached = build_graph(adaptive), links = built->starts[reached];
-
-	if (adaptive->cache_bytes > CACHE_BYTES)
-		return built;
-	*cached = (struct graph){ .ranks = xcopy(built->ranks, switches, sizeof(uint16_t)),
-				  .paths = xcopy(built->paths, reached, sizeof(double)),
-				  .starts = xcopy(built->starts, reached + 1, sizeof(uint32_t)),
-				  .links = xcopy(built->links, links, sizeof(uint32_t)) };
-	adaptive->cache_bytes += switches * sizeof(uint16_t) + reached * sizeof(double) +
-				 (reached + links) * sizeof(uint32_t);
-	return cached;
+	graph->links = xreallocarray(graph->links, link_count, sizeof(*graph->links));
+	graph->bytes = switches * (sizeof(*graph->ranks) + sizeof(*graph->paths) +
+				   sizeof(*graph->starts)) +
+		       link_count * sizeof(*graph->links);
+	free(distances);
+	free(queue);
 }
 
 void adaptive_set_destination(struct adaptive *adaptive, uint32_t node)
 {
-	if (node == adaptive->destination)
-		return;
-	adaptive->destination = node;
-	adaptive->graph = adaptive->switch_of[node] == UNREACHED ? NULL : find_graph(adaptive);
+	uint16_t index = adaptive->switch_of[node];
+
+	/* The graph that has taken the cache past its size is kept only while it is in use. */
+	if (adaptive->cache_bytes > CACHE_BYTES) {
+		adaptive->cache_bytes -= adaptive->graph->bytes;
+		graph_clear(adaptive->graph);
+	}
+	adaptive->graph = index == UNREACHED ? NULL : &adaptive->cache[index];
+	if (adaptive->graph && !adaptive->graph->ranks) {
+		build_graph(adaptive, node, adaptive->graph);
+		adaptive->cache_bytes += adaptive->graph->bytes;
+	}
 }
 
 struct path_end adaptive_end(const struct adaptive *adaptive, uint32_t from, struct path_end end)

@@ -24,7 +24,6 @@ struct route_tree {
 	const struct fabric *fabric;
 	struct load *load;
 	struct stage stage;
-	struct adaptive *adaptive;     /* or NULL */
 	struct switch_state *switches; /* by node */
 	uint32_t *leaves, leaf_count;
 	uint32_t *order, order_count; /* every switch comes after its next */
@@ -71,6 +70,7 @@ static void follow(struct route_tree *tree, uint32_t node, uint16_t lid, uint32_
 
 static void trace_to(struct route_tree *tree, uint16_t lid)
 {
+	struct adaptive *adaptive = tree->stage.adaptive;
 	uint32_t target = tree->fabric->lid_owners[lid];
 	uint32_t target_switch = tree->fabric->ports[target].peer_node;
 
@@ -84,11 +84,11 @@ static void trace_to(struct route_tree *tree, uint16_t lid)
 		leaf->sources = leaf->hosts - (node == target_switch);
 
 		struct path_end end =
-			tree->adaptive ? adaptive_end(tree->adaptive, node, leaf->end) : leaf->end;
+			adaptive ? adaptive_end(adaptive, node, leaf->end) : leaf->end;
 
 		load_count_pairs(tree->load, end, leaf->sources);
-		if (tree->adaptive && adaptive_carries(end)) {
-			adaptive_add(tree->adaptive, node, leaf->sources);
+		if (adaptive && adaptive_carries(end)) {
+			adaptive_add(adaptive, node, leaf->sources);
 			tree->stage.loads[tree->fabric->ports[target].peer] += leaf->sources;
 		} else if (end.outcome != OUTCOME_OK) {
 			continue;
@@ -97,7 +97,7 @@ static void trace_to(struct route_tree *tree, uint16_t lid)
 		/* `delivered` is added to all the leaf's hosts later, but none sends to itself. */
 		tree->stage.loads[target] -= node == target_switch;
 	}
-	while (!tree->adaptive && tree->order_count--) {
+	while (!adaptive && tree->order_count--) {
 		const struct switch_state *state = &tree->switches[tree->order[tree->order_count]];
 
 		if (state->end.outcome != OUTCOME_OK)
@@ -155,14 +155,9 @@ static void trace_all(struct route_tree *tree, struct hosts hosts, struct progre
 			tree->leaves[tree->leaf_count++] = fabric->ports[port].peer_node;
 	}
 	for (size_t i = 0; i < hosts.count; i++) {
-		uint32_t last = last_node(fabric, hosts.lids[i]);
-
-		if (tree->adaptive)
-			adaptive_set_destination(tree->adaptive, last);
+		if (fabric->adaptive)
+			stage_set_destination(&tree->stage, last_node(fabric, hosts.lids[i]));
 		trace_to(tree, hosts.lids[i]);
-		if (tree->adaptive &&
-		    (i + 1 == hosts.count || last_node(fabric, hosts.lids[i + 1]) != last))
-			stage_add_split(&tree->stage, tree->adaptive);
 		progress_report(progress, "tracing", i + 1, hosts.count);
 	}
 	for (size_t i = 0; i < hosts.count; i++) {
@@ -170,34 +165,31 @@ static void trace_all(struct route_tree *tree, struct hosts hosts, struct progre
 
 		tree->stage.loads[port] += tree->switches[fabric->ports[port].peer_node].delivered;
 	}
-	for (uint32_t link = 0; tree->adaptive && link < fabric->port_count; link++)
+	for (uint32_t link = 0; fabric->adaptive && link < fabric->port_count; link++)
 		tree->stage.split_loads[link] += tree->stage.loads[link];
 }
 
 void load_all_pairs(const struct fabric *fabric, struct hosts hosts, struct progress *progress,
 		    struct load *load)
 {
-	struct route_tree tree = { .fabric = fabric,
-				   .load = load,
-				   .adaptive = fabric->adaptive ? adaptive_new(fabric) : NULL,
-				   .switches =
-					   xcalloc(fabric->node_count, sizeof(struct switch_state)),
-				   .leaves = xcalloc(fabric->switch_count, sizeof(uint32_t)),
-				   .order = xcalloc(fabric->switch_count, sizeof(uint32_t)),
-				   .trail = xcalloc(fabric->switch_count, sizeof(uint32_t)) };
+	struct route_tree tree = {
+		.fabric = fabric,
+		.load = load,
+		.switches = xcalloc(fabric->node_count, sizeof(struct switch_state)),
+		.leaves = xcalloc(fabric->switch_count, sizeof(uint32_t)),
+		.order = xcalloc(fabric->switch_count, sizeof(uint32_t)),
+		.trail = xcalloc(fabric->switch_count, sizeof(uint32_t)),
+	};
 	struct hosts sorted = { .lids = xcalloc(hosts.count, sizeof(uint16_t)) };
 
 	for (size_t i = 0; i < hosts.count; i++)
 		if (hosts.lids[i] != GAP)
 			sorted.lids[sorted.count++] = hosts.lids[i];
 	qsort_r(sorted.lids, sorted.count, sizeof(uint16_t), compare_destinations, (void *)fabric);
-	load_init(load, fabric);
-	stage_init(&tree.stage, fabric);
+	load_begin(load, &tree.stage, fabric);
 	trace_all(&tree, sorted, progress);
-	load_add_stage(load, fabric, &tree.stage);
-	load_finish(load, fabric);
-	adaptive_free(tree.adaptive);
-	stage_free(&tree.stage);
+	load_add_stage(load, &tree.stage);
+	load_end(load, &tree.stage);
 	free(sorted.lids);
 	free(tree.trail);
 	free(tree.order);

@@ -12,6 +12,13 @@
 /* The sum has room for 2^32 flows, which is more than the LIDs make pairs. */
 #define SHARE_ONE ((double)(UINT64_C(1) << 31))
 
+struct fair_link {
+	double capacity_mbps;
+	double left_mbps;
+	uint32_t unassigned; /* its flows that have no rate yet */
+	double demand;	     /* the sum of their parts on this link */
+};
+
 struct fair *fair_new(const struct fabric *fabric)
 {
 	struct fair *fair = xcalloc(1, sizeof(*fair));

@@ -3,13 +3,6 @@
 
 #include "fabric/load.h"
 
-struct fair_link {
-	double capacity_mbps;
-	double left_mbps;
-	uint32_t unassigned; /* its flows that have no rate yet */
-	double demand;	     /* the sum of their parts on this link */
-};
-
 /* A share is a flow's rate as a part of the rate of its first link. */
 struct fair {
 	uint64_t flows;

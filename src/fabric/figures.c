@@ -138,8 +138,7 @@ static void list_dead_ends(struct fabric_figures *figures, const struct fabric *
 			figures->dead_ends[figures->dead_end_count++] =
 				(struct node_port){ fabric->nodes[end.node].guid, end.port };
 	}
-	qsort(figures->dead_ends, figures->dead_end_count, sizeof(*figures->dead_ends),
-	      node_port_compare);
+	ARRAY_SORT(figures->dead_ends, figures->dead_end_count, node_port_compare);
 }
 
 static int compare_faults(const void *left, const void *right)
@@ -149,10 +148,9 @@ static int compare_faults(const void *left, const void *right)
 	if (outcome_is_loss(a->end.outcome) != outcome_is_loss(b->end.outcome))
 		return outcome_is_loss(a->end.outcome) ? -1 : 1;
 	if (a->pairs != b->pairs)
-		return a->pairs > b->pairs ? -1 : 1;
-	if (a->end.node != b->end.node)
-		return a->end.node < b->end.node ? -1 : 1;
-	return a->end.lid - b->end.lid;
+		return COMPARE(b->pairs, a->pairs);
+	return a->end.node != b->end.node ? COMPARE(a->end.node, b->end.node)
+					  : a->end.lid - b->end.lid;
 }
 
 static void list_faults(struct fabric_figures *figures, const struct fabric *fabric,
@@ -163,8 +161,7 @@ static void list_faults(struct fabric_figures *figures, const struct fabric *fab
 	/* Pairs without data come last, and are no faults. */
 	while (count < faults->count && losses[faults->groups[count].end.outcome])
 		count++;
-	if (count)
-		qsort(faults->groups, count, sizeof(*faults->groups), compare_faults);
+	ARRAY_SORT(faults->groups, count, compare_faults);
 	figures->fault_count = MIN(count, FABRIC_FAULT_ROWS);
 	figures->faults = xcalloc(figures->fault_count, sizeof(*figures->faults));
 	for (uint32_t i = 0; i < figures->fault_count; i++) {
@@ -184,43 +181,10 @@ static void list_faults(struct fabric_figures *figures, const struct fabric *fab
 	}
 }
 
-static struct fabric_figures *figures_of(const struct fabric *fabric, struct load *load,
-					 bool is_shift)
-{
-	struct fabric_figures *figures = fabric_figures_hold(xcalloc(1, sizeof(*figures)));
-
-	figures->switches = fabric->switch_count;
-	figures->hosts = fabric->host_count;
-	figures->cables = fabric->cable_count;
-	figures->worst_flows = is_shift ? (int32_t)load_worst(load) : -1;
-	figures->delivered = load->outcomes[OUTCOME_OK];
-	figures->undeliverable = load_undeliverable(load);
-	figures->no_data = load->outcomes[OUTCOME_NO_DATA];
-	for (size_t outcome = 0; outcome < OUTCOME_COUNT; outcome++)
-		if (losses[outcome])
-			figures->lost[losses[outcome]] = load->outcomes[outcome];
-	list_nodes(figures, fabric);
-	list_links(figures, fabric, load, is_shift);
-	list_cables(figures, fabric);
-	list_without_lid(figures, fabric);
-	figures->cabling_hash = hash_cabling(figures);
-	list_dead_ends(figures, fabric, &load->faults);
-	list_faults(figures, fabric, &load->faults);
-	if (is_shift) {
-		const struct histogram *links = &load->link_histogram,
-				       *stages = &load->stage_histogram;
-
-		figures->load_count = links->count;
-		figures->loads = xcopy(links->bars, links->count, sizeof(*links->bars));
-		figures->stage_count = stages->count;
-		figures->stages = xcopy(stages->bars, stages->count, sizeof(*stages->bars));
-	}
-	return figures;
-}
-
 struct fabric_figures *figures_compute(const struct fabric *fabric, bool with_shift,
 				       struct progress *progress)
 {
+	struct fabric_figures *figures = fabric_figures_hold(xcalloc(1, sizeof(*figures)));
 	struct hosts hosts = hosts_in_order(fabric, with_shift ? ORDER_TOPOLOGY : ORDER_LID);
 	struct traffic shift = traffic_shift(hosts);
 	struct load load;
@@ -231,8 +195,31 @@ struct fabric_figures *figures_compute(const struct fabric *fabric, bool with_sh
 	else
 		load_all_pairs(fabric, hosts, progress, &load);
 
-	struct fabric_figures *figures = figures_of(fabric, &load, with_shift);
-
+	figures->switches = fabric->switch_count;
+	figures->hosts = fabric->host_count;
+	figures->cables = fabric->cable_count;
+	figures->worst_flows = with_shift ? (int32_t)load_worst(&load) : -1;
+	figures->delivered = load.outcomes[OUTCOME_OK];
+	figures->undeliverable = load_undeliverable(&load);
+	figures->no_data = load.outcomes[OUTCOME_NO_DATA];
+	for (size_t outcome = 0; outcome < OUTCOME_COUNT; outcome++)
+		if (losses[outcome])
+			figures->lost[losses[outcome]] = load.outcomes[outcome];
+	list_nodes(figures, fabric);
+	list_links(figures, fabric, &load, with_shift);
+	list_cables(figures, fabric);
+	list_without_lid(figures, fabric);
+	figures->cabling_hash = hash_cabling(figures);
+	list_dead_ends(figures, fabric, &load.faults);
+	list_faults(figures, fabric, &load.faults);
+	if (with_shift) {
+		figures->load_count = load.link_histogram.count;
+		figures->loads = xcopy(load.link_histogram.bars, figures->load_count,
+				       sizeof(*figures->loads));
+		figures->stage_count = load.stage_histogram.count;
+		figures->stages = xcopy(load.stage_histogram.bars, figures->stage_count,
+					sizeof(*figures->stages));
+	}
 	load_free(&load);
 	traffic_free(&shift);
 	free(hosts.lids);

@@ -152,8 +152,7 @@ static bool closes_a_name(const char *text)
 
 	while (length && strchr(" \t\r", text[length - 1]))
 		length--;
-	/* ibnetdiscover and the lists of cables; then OpenSM's rows, dump_fts' rows, and headers.
-	 */
+	/* ibnetdiscover and the lists of cables; then OpenSM's rows, dump_fts' rows, headers. */
 	return strpbrk(text, "\"}") || text[length - 1] == '\'' ||
 	       text_starts(text + length - 2, "')") || text_starts(text + length - 2, "):");
 }

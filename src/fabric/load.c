@@ -18,40 +18,6 @@ static uint32_t *new_by_link(const struct fabric *fabric)
 	return xcalloc(fabric->port_count + BLOCK, sizeof(uint32_t));
 }
 
-void stage_init(struct stage *stage, const struct fabric *fabric)
-{
-	*stage = (struct stage){
-		.loads = new_by_link(fabric),
-		.busy = xcalloc(fabric->port_count + 1, sizeof(uint32_t)),
-		.path_starts = xcalloc(1, sizeof(size_t)),
-		.link_flow_starts = xcalloc(fabric->port_count, sizeof(size_t)),
-	};
-	if (fabric->adaptive)
-		stage->split_loads = xcalloc(fabric->port_count, sizeof(double));
-}
-
-void stage_free(struct stage *stage)
-{
-	free(stage->loads);
-	free(stage->busy);
-	free(stage->flows);
-	free(stage->path_starts);
-	free(stage->split_loads);
-	free(stage->hops);
-	free(stage->hop_parts);
-	free(stage->link_flow_starts);
-	free(stage->link_flows);
-}
-
-void stage_add_split(struct stage *stage, struct adaptive *adaptive)
-{
-	size_t count;
-	const struct link_part *parts = adaptive_split(adaptive, &count);
-
-	for (size_t i = 0; i < count; i++)
-		stage->split_loads[parts[i].link] += parts[i].flows;
-}
-
 static void histogram_add(struct histogram *histogram, uint32_t flows, uint64_t samples)
 {
 	size_t low = 0, high = histogram->count;
@@ -66,11 +32,8 @@ static void histogram_add(struct histogram *histogram, uint32_t flows, uint64_t 
 		else
 			high = middle;
 	}
-	if (low == histogram->count || histogram->bars[low].flows != flows) {
-		struct histogram_row *bar = ARRAY_INSERT(histogram->bars, histogram->count, low);
-
-		bar->flows = flows;
-	}
+	if (low == histogram->count || histogram->bars[low].flows != flows)
+		ARRAY_INSERT(histogram->bars, histogram->count, low)->flows = flows;
 	histogram->bars[low].samples += samples;
 }
 
@@ -93,9 +56,7 @@ void faults_sort(struct faults *faults)
 	struct fault *groups = faults->groups;
 	size_t kept = 0;
 
-	if (!faults->count)
-		return;
-	qsort(groups, faults->count, sizeof(*groups), compare_faults);
+	ARRAY_SORT(groups, faults->count, compare_faults);
 	for (size_t i = 0; i < faults->count; i++) {
 		if (kept && !compare_faults(&groups[kept - 1], &groups[i])) {
 			groups[kept - 1].pairs += groups[i].pairs;
@@ -119,8 +80,7 @@ bool faults_may_have(const struct faults *faults, struct path_end end)
 	const struct fault wanted = { .end = end };
 
 	return is_past_cut(faults, end) ||
-	       (faults->count &&
-		bsearch(&wanted, faults->groups, faults->count, sizeof(wanted), compare_faults));
+	       ARRAY_FIND(&wanted, faults->groups, faults->count, compare_faults);
 }
 
 void faults_add(struct faults *faults, struct path_end end, uint64_t pairs)
@@ -135,10 +95,20 @@ void faults_add(struct faults *faults, struct path_end end, uint64_t pairs)
 		faults_sort(faults);
 }
 
-void load_init(struct load *load, const struct fabric *fabric)
+void load_begin(struct load *load, struct stage *stage, const struct fabric *fabric)
 {
 	*load = (struct load){ .routes = new_by_link(fabric), .peaks = new_by_link(fabric) };
+	*stage = (struct stage){
+		.fabric = fabric,
+		.loads = new_by_link(fabric),
+		.busy = xcalloc(fabric->port_count + 1, sizeof(uint32_t)),
+		.destination = NOWHERE,
+		.path_starts = xcalloc(1, sizeof(size_t)),
+		.link_flow_starts = xcalloc(fabric->port_count, sizeof(size_t)),
+	};
 	if (fabric->adaptive) {
+		stage->adaptive = adaptive_new(fabric);
+		stage->split_loads = xcalloc(fabric->port_count, sizeof(double));
 		load->split_routes = xcalloc(fabric->port_count, sizeof(double));
 		load->split_peaks = xcalloc(fabric->port_count, sizeof(double));
 	}
@@ -162,6 +132,24 @@ void load_count_pairs(struct load *load, struct path_end end, uint32_t pairs)
 		faults_add(&load->faults, end, pairs);
 }
 
+static void split_waiting_flows(struct stage *stage)
+{
+	size_t count;
+	const struct link_part *parts = adaptive_split(stage->adaptive, &count);
+
+	for (size_t i = 0; i < count; i++)
+		stage->split_loads[parts[i].link] += parts[i].flows;
+}
+
+void stage_set_destination(struct stage *stage, uint32_t node)
+{
+	if (node == stage->destination)
+		return;
+	split_waiting_flows(stage);
+	adaptive_set_destination(stage->adaptive, node);
+	stage->destination = node;
+}
+
 /* Ten tenths may add up to a little over 1, which must not make 2. */
 static uint32_t round_up(double flows)
 {
@@ -177,6 +165,7 @@ static double round_off(double flows)
 /* Records the split loads, and leaves them in `loads` as whole flows. */
 static void round_stage(struct load *load, const struct fabric *fabric, struct stage *stage)
 {
+	split_waiting_flows(stage);
 	stage->busy_count = 0;
 	for (uint32_t link = 0; link < fabric->port_count; link++) {
 		double flows = stage->split_loads[link];
@@ -188,14 +177,24 @@ static void round_stage(struct load *load, const struct fabric *fabric, struct s
 	}
 }
 
-void load_finish(struct load *load, const struct fabric *fabric)
+void load_end(struct load *load, struct stage *stage)
 {
 	faults_sort(&load->faults);
-	for (uint32_t link = 0; fabric->adaptive && link < fabric->port_count; link++) {
+	for (uint32_t link = 0; stage->adaptive && link < stage->fabric->port_count; link++) {
 		load->routes[link] = round_up(load->split_routes[link]);
 		load->split_routes[link] = round_off(load->split_routes[link]);
 		load->split_peaks[link] = round_off(load->split_peaks[link]);
 	}
+	adaptive_free(stage->adaptive);
+	free(stage->loads);
+	free(stage->busy);
+	free(stage->flows);
+	free(stage->path_starts);
+	free(stage->split_loads);
+	free(stage->hops);
+	free(stage->hop_parts);
+	free(stage->link_flow_starts);
+	free(stage->link_flows);
 }
 
 /* The two functions below empty the stage, and return its worst load. */
@@ -269,14 +268,16 @@ static uint32_t add_all_links(struct load *load, const struct fabric *fabric, st
 	return worst;
 }
 
-void load_add_stage(struct load *load, const struct fabric *fabric, struct stage *stage)
+void load_add_stage(struct load *load, struct stage *stage)
 {
-	if (fabric->adaptive)
+	const struct fabric *fabric = stage->fabric;
+
+	if (stage->adaptive)
 		round_stage(load, fabric, stage);
-	histogram_add(&load->stage_histogram,
-		      stage->busy_count ? add_busy_links(load, fabric, stage)
-					: add_all_links(load, fabric, stage),
-		      1);
+	uint32_t worst = stage->busy_count ? add_busy_links(load, fabric, stage)
+					   : add_all_links(load, fabric, stage);
+
+	histogram_add(&load->stage_histogram, worst, 1);
 	load->stages++;
 	stage->busy_count = stage->flow_count = 0;
 }

@@ -8,13 +8,18 @@
 
 /* The delivered flows of one stage, indexed both by flow and by link. */
 struct stage {
+	const struct fabric *fabric;
 	size_t number;	 /* from 1 */
 	uint32_t *loads; /* by link */
 	uint32_t *busy;	 /* the links with a load; empty if they were not listed */
 	uint32_t busy_count;
+
+	/* Only under adaptive routing. */
+	struct adaptive *adaptive;
+	uint32_t destination; /* the node to which the flows go that wait in `adaptive` */
 	/*
-	 * By link, and NULL under static routing: the sum of the parts of flows. `loads` then
-	 * counts the flows that have a part on the link, and only in an indexed stage.
+	 * By link: the sum of the parts of flows. `loads` then counts the flows that have a part on
+	 * the link, and only in an indexed stage.
 	 */
 	double *split_loads;
 
@@ -28,12 +33,6 @@ struct stage {
 	uint32_t *link_flows;
 	size_t flow_capacity, hop_capacity;
 };
-
-void stage_init(struct stage *stage, const struct fabric *fabric);
-void stage_free(struct stage *stage);
-
-/* Adds the flows that wait in `adaptive` to the split loads. */
-void stage_add_split(struct stage *stage, struct adaptive *adaptive);
 
 /* The flows on a busy link of an indexed stage: as many as its load. */
 static inline const uint32_t *stage_link_flows(const struct stage *stage, uint32_t link)
@@ -81,8 +80,7 @@ struct load {
 	struct histogram link_histogram;  /* flows -> (link, stage) samples */
 	struct histogram stage_histogram; /* a stage's worst link -> stages */
 	struct faults faults;
-	/* NULL under static routing. Under adaptive routing, the flows above are these rounded up.
-	 */
+	/* Only under adaptive routing; the flows above are then these, rounded up. */
 	double *split_routes, *split_peaks;
 };
 
@@ -123,8 +121,11 @@ static inline double load_peak(const struct load *load, uint32_t link)
 	return load->split_peaks ? load->split_peaks[link] : load->peaks[link];
 }
 
-/* For load_traffic() and load_all_pairs(). Adding a stage empties it. */
-void load_init(struct load *load, const struct fabric *fabric);
-void load_add_stage(struct load *load, const struct fabric *fabric, struct stage *stage);
+/* For load_traffic() and load_all_pairs(). The stage lasts from load_begin() to load_end(). */
+void load_begin(struct load *load, struct stage *stage, const struct fabric *fabric);
 void load_count_pairs(struct load *load, struct path_end end, uint32_t pairs);
-void load_finish(struct load *load, const struct fabric *fabric);
+/* Under adaptive routing: where the next flows go. Those to one node are split together. */
+void stage_set_destination(struct stage *stage, uint32_t node);
+/* This empties the stage. */
+void load_add_stage(struct load *load, struct stage *stage);
+void load_end(struct load *load, struct stage *stage);

@@ -60,8 +60,7 @@ struct names names_build(const struct fabric *fabric)
 		if (!text_equal(node->name, node->description))
 			add_spellings(&names, port, node->name);
 	}
-	if (names.count)
-		qsort(names.index, names.count, sizeof(*names.index), compare_index_entries);
+	ARRAY_SORT(names.index, names.count, compare_index_entries);
 	drop_repeats(&names);
 	return names;
 }

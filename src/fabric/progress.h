@@ -1,9 +1,9 @@
-/* How long work tells its caller how far it is. A NULL function is a caller who doesn't care. */
+/* How long-running work tells its caller how far it is. A caller who doesn't care passes NULL. */
 #pragma once
 
 #include <stdint.h>
 
-/* How long-running work reports to its caller, who may pass NULL. A `total` of 0 is unknown. */
+/* A `total` of 0 is unknown. */
 struct progress {
 	void (*report)(struct progress *progress, const char *task, uint64_t done, uint64_t total);
 };

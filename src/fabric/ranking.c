@@ -22,8 +22,7 @@ static int compare_links(const void *left, const void *right)
 
 struct link_list rank_by_score(struct link_list list)
 {
-	if (list.count)
-		qsort(list.links, list.count, sizeof(*list.links), compare_links);
+	ARRAY_SORT(list.links, list.count, compare_links);
 	return list;
 }
 

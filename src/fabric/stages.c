@@ -8,8 +8,7 @@
 #include "fabric/load.h"
 
 enum {
-	/* A stage with a pair for this many ports is large: its busy links are not worth listing.
-	 */
+	/* A stage with a pair for this many ports is large: listing busy links doesn't pay. */
 	PORTS_A_PAIR = 32,
 };
 
@@ -72,12 +71,8 @@ struct tracer {
 	struct stage stage;
 	struct far_end *far_ends;
 	uint32_t *long_path;
+	double *parts; /* beside `long_path`, under adaptive routing */
 	bool keeps_flows;
-
-	/* Under adaptive routing. */
-	struct adaptive *adaptive;
-	uint32_t last_switch; /* where the flows that wait in `adaptive` go */
-	double *parts;	      /* beside `long_path` */
 };
 
 /* Takes the pair's path from its column of the batch, or traces it if that is empty. */
@@ -151,6 +146,7 @@ static void add_hop(struct tracer *tracer, struct path *path, uint32_t link, dou
 static void split_path(struct tracer *tracer, uint32_t source, uint32_t target, struct path *path)
 {
 	const struct fabric *fabric = tracer->fabric;
+	struct adaptive *adaptive = tracer->stage.adaptive;
 	uint32_t first = edge_node(fabric, source), last = edge_node(fabric, target);
 	size_t count = 0;
 
@@ -160,20 +156,17 @@ static void split_path(struct tracer *tracer, uint32_t source, uint32_t target, 
 			add_hop(tracer, path, source, 1);
 		return;
 	}
-	if (last != tracer->last_switch) {
-		stage_add_split(&tracer->stage, tracer->adaptive);
-		adaptive_set_destination(tracer->adaptive, tracer->last_switch = last);
-	}
-	path->end = adaptive_end(tracer->adaptive, first, path->end);
+	stage_set_destination(&tracer->stage, last);
+	path->end = adaptive_end(adaptive, first, path->end);
 	if (!adaptive_carries(path->end))
 		return;
 	if (fabric->ports[source].number)
 		add_hop(tracer, path, source, 1);
-	adaptive_add(tracer->adaptive, first, 1);
+	adaptive_add(adaptive, first, 1);
 
 	/* Unless each flow is needed, all that go to one switch are split together. */
 	const struct link_part *parts =
-		tracer->keeps_flows ? adaptive_split(tracer->adaptive, &count) : NULL;
+		tracer->keeps_flows ? adaptive_split(adaptive, &count) : NULL;
 
 	for (size_t i = 0; i < count; i++)
 		add_hop(tracer, path, parts[i].link, parts[i].flows);
@@ -203,7 +196,6 @@ static bool split_stage(struct tracer *tracer, const struct pair *pairs, size_t 
 		stage_add_flow(stage, *pair, &path);
 		memcpy(stage->hop_parts + start, tracer->parts, path.hops * sizeof(double));
 	}
-	stage_add_split(stage, tracer->adaptive);
 	return true;
 }
 
@@ -216,7 +208,7 @@ static bool trace_stages(struct tracer *tracer, struct traffic *pattern,
 		size_t count;
 		const struct pair *pairs = traffic_stage(pattern, stage->number++, &count);
 
-		if (!tracer->adaptive)
+		if (!stage->adaptive)
 			trace_stage(tracer, pairs, count);
 		else if (!split_stage(tracer, pairs, count))
 			return false;
@@ -226,7 +218,7 @@ static bool trace_stages(struct tracer *tracer, struct traffic *pattern,
 			fair_add(options->fair, stage);
 		if (options->visit)
 			options->visit(stage, options->context);
-		load_add_stage(tracer->load, tracer->fabric, stage);
+		load_add_stage(tracer->load, stage);
 		progress_report(options->progress, "tracing", stage->number, pattern->stage_count);
 	}
 	return true;
@@ -242,18 +234,13 @@ bool load_traffic(const struct fabric *fabric, struct traffic *pattern,
 				 .far_ends = path_far_ends(fabric),
 				 .long_path = xcalloc(most_hops, sizeof(uint32_t)),
 				 .keeps_flows = options->fair || options->visit,
-				 .adaptive = fabric->adaptive ? adaptive_new(fabric) : NULL,
-				 .last_switch = NOWHERE,
 				 .parts = xcalloc(most_hops, sizeof(double)) };
 
-	load_init(load, fabric);
-	stage_init(&tracer.stage, fabric);
+	load_begin(load, &tracer.stage, fabric);
 
 	bool fine = trace_stages(&tracer, pattern, options);
 
-	load_finish(load, fabric);
-	stage_free(&tracer.stage);
-	adaptive_free(tracer.adaptive);
+	load_end(load, &tracer.stage);
 	free(tracer.far_ends);
 	free(tracer.parts);
 	free(tracer.long_path);

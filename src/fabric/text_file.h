@@ -1,5 +1,4 @@
-/* What our own files share. That of counters and that of cables have a heading, records and "end".
- */
+/* What our own files share. Those of counters and of cables have a heading, records and "end". */
 #pragma once
 
 #include <stdio.h>

@@ -104,8 +104,7 @@ static bool read_ibnetdiscover_line(struct topology_parser *parser, const char *
 	return !match(line, "[%d]", &number) || read_cable(parser, line);
 }
 
-/* A line of opensm-subnet.lst or of ibdiagnet's .lst has the two ends of a cable, and then its
- * rate. */
+/* A line of opensm-subnet.lst or of ibdiagnet's .lst has a cable's two ends, then its rate. */
 struct list_end {
 	struct node_input node;
 	struct port_input port;

@@ -1,5 +1,4 @@
-/* In place of the files that need the InfiniBand libraries. Without an adapter, nothing else runs.
- */
+/* In place of the files that need the InfiniBand libraries. Only adapter_choose() is called. */
 #include <stdlib.h>
 
 #include "cli/fabric/live.h"

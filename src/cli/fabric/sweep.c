@@ -203,8 +203,7 @@ static bool receive(struct sweeper *sweeper, struct error *error)
 	     visit++) {
 		if (visit->port == visit->end || visit->request != request)
 			continue;
-		/* The first timeout ends the visit, or a dead switch would cost one for each port.
-		 */
+		/* A timeout ends the visit, or a dead switch would cost one for each port. */
 		bool answered = !umad_status(sweeper->packet) &&
 				be16toh(umad_get_mad_addr(sweeper->packet)->lid) == visit->lid;
 		unsigned next = answered ? take_answer(sweeper, visit, mad) : 0;

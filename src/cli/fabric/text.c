@@ -33,8 +33,7 @@ static struct number_text format_flows(double flows)
 	return text;
 }
 
-/* A host's own cable has a route to every other host and a flow in every stage, which is no news.
- */
+/* A host's own cable has a route to every other host and a flow in each stage: that is no news. */
 static void print_busiest_link(const struct report *report)
 {
 	const struct listed_link *busiest = report->loaded.links;
