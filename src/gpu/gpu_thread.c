@@ -8,7 +8,6 @@
 #include "base/thread.h"
 #include "base/watchdog.h"
 #include "gpu/nvml_session.h"
-#include "gpu/nvml_state.h"
 #include "gpu/pci_location.h"
 
 /* A wait can't be interrupted, so this is also how long a reload or a stop may take. */
@@ -218,7 +217,7 @@ static void read_states(struct worker *worker)
 			continue;
 		/* Many GPUs may take long together, so each gets the time of one call. */
 		begin_call(worker, IN_OTHER_CALL);
-		observed->state = nvml_read_state(device, &worker->session.nvml);
+		observed->state = nvml_device_read_state(device);
 		observed->state.pcie = pci_read_links(
 			worker->shared->sysfs, observed->identity.pci_address, &worker->probe);
 	}

@@ -15,6 +15,9 @@ struct library {
 	NV_OPTIONAL_FUNCTIONS(NV_MEMBER) /* NULL where the library lacks one */
 };
 
+/* Calls an optional function. */
+#define NV_ASK(function, ...) ((function) ? (function)(__VA_ARGS__) : NV_NOT_SUPPORTED)
+
 bool library_load(struct library *library, const char *path, struct error *error);
 void library_unload(struct library *library);
 

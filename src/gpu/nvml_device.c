@@ -12,7 +12,7 @@ static nv_result ask_text(nv_result (*ask)(nv_device, char *, unsigned), nv_devi
 			  char out[ENTITY_SIZE])
 {
 	char text[NV_TEXT_SIZE + 1] = "";
-	nv_result result = ask ? ask(handle, text, NV_TEXT_SIZE) : NV_NOT_SUPPORTED;
+	nv_result result = NV_ASK(ask, handle, text, NV_TEXT_SIZE);
 
 	if (result)
 		return result;
@@ -38,8 +38,8 @@ static bool describe_instance(const struct library *nvml, nv_device instance,
 {
 	if (ask_text(nvml->uuid, instance, out->uuid))
 		*out->uuid = '\0';
-	return !nvml->gpu_instance(instance, &out->part.gpu_instance) &&
-	       !nvml->compute_instance(instance, &out->part.compute_instance) &&
+	return !NV_ASK(nvml->gpu_instance, instance, &out->part.gpu_instance) &&
+	       !NV_ASK(nvml->compute_instance, instance, &out->part.compute_instance) &&
 	       out->part.gpu_instance != NO_INSTANCE && out->part.compute_instance != NO_INSTANCE;
 }
 
@@ -49,14 +49,11 @@ static size_t read_instances(const struct library *nvml, nv_device handle,
 	unsigned capacity;
 	size_t count = 0;
 
-	if (!nvml->mig_capacity || !nvml->mig_handle || !nvml->gpu_instance ||
-	    !nvml->compute_instance)
-		return 0;
-	if (nvml->mig_capacity(handle, &capacity) || capacity > LARGEST_CAPACITY)
+	if (NV_ASK(nvml->mig_capacity, handle, &capacity) || capacity > LARGEST_CAPACITY)
 		return 0;
 	for (unsigned position = 0; position < capacity; position++) {
 		nv_device instance;
-		nv_result result = nvml->mig_handle(handle, position, &instance);
+		nv_result result = NV_ASK(nvml->mig_handle, handle, position, &instance);
 
 		if (result == NV_NOT_FOUND)
 			continue;
@@ -72,48 +69,48 @@ static size_t read_instances(const struct library *nvml, nv_device handle,
 	return count;
 }
 
-void nvml_device_list_instances(struct nvml_device *device, const struct library *nvml)
+void nvml_device_list_instances(struct nvml_device *device)
 {
 	struct gpu_observation *observed = &device->observed;
 	unsigned mode, pending_mode;
 
 	observed->instance_count = 0;
-	if (!nvml->mig_mode || nvml->mig_mode(device->handle, &mode, &pending_mode))
+	if (NV_ASK(device->nvml->mig_mode, device->handle, &mode, &pending_mode))
 		return;
 	observed->mig_enabled = mode == NV_MIG_ENABLED;
 	if (observed->mig_enabled)
 		observed->instance_count =
-			read_instances(nvml, device->handle, observed->instances);
+			read_instances(device->nvml, device->handle, observed->instances);
 }
 
-static void ask_pci_address(struct nvml_device *device, const struct library *nvml)
+static void ask_pci_address(struct nvml_device *device)
 {
 	struct nv_pci pci;
 
-	if (nvml->pci && !nvml->pci(device->handle, &pci))
+	if (!NV_ASK(device->nvml->pci, device->handle, &pci))
 		TEXT_FORMAT(device->observed.identity.pci_address, "%04x:%02x:%02x.0", pci.domain,
 			    pci.bus, pci.device);
 }
 
-bool nvml_device_identify(struct nvml_device *device, const struct library *nvml)
+bool nvml_device_identify(struct nvml_device *device)
 {
 	struct gpu_identity *identity = &device->observed.identity;
 	nv_device handle;
-	nv_result result = nvml->handle(device->position, &handle);
+	nv_result result = device->nvml->handle(device->position, &handle);
 
 	if (result)
 		return mark_failed(device, "get its handle", result);
 	device->handle = handle;
-	ask_text(nvml->name, handle, identity->name);
-	ask_pci_address(device, nvml);
-	result = ask_text(nvml->uuid, handle, identity->uuid);
+	ask_text(device->nvml->name, handle, identity->name);
+	ask_pci_address(device);
+	result = ask_text(device->nvml->uuid, handle, identity->uuid);
 	return !result || mark_failed(device, "read its UUID", result);
 }
 
-bool nvml_device_register(struct nvml_device *device, const struct library *nvml, nv_event_set set)
+bool nvml_device_register(struct nvml_device *device, nv_event_set set)
 {
 	unsigned long long types = 0;
-	nv_result result = nvml->supported_events(device->handle, &types);
+	nv_result result = device->nvml->supported_events(device->handle, &types);
 
 	if (result && result != NV_NOT_SUPPORTED) {
 		mark_failed(device, "ask which events it has", result);
@@ -121,7 +118,7 @@ bool nvml_device_register(struct nvml_device *device, const struct library *nvml
 	}
 	types &= NV_EVENT_XID | NV_EVENT_SINGLE_BIT | NV_EVENT_DOUBLE_BIT;
 	if (!result)
-		result = types ? nvml->register_events(device->handle, types, set)
+		result = types ? device->nvml->register_events(device->handle, types, set)
 			       : NV_NOT_SUPPORTED;
 	if (result && result != NV_NOT_SUPPORTED) {
 		mark_failed(device, "register for its events", result);
@@ -129,37 +126,37 @@ bool nvml_device_register(struct nvml_device *device, const struct library *nvml
 	}
 	device->observed.coverage = result ? COVERAGE_TOO_OLD : COVERAGE_WATCHED;
 	device->observed.kinds = result ? 0 : library_event_kinds(types);
-	nvml_device_list_instances(device, nvml);
+	nvml_device_list_instances(device);
 	return true;
 }
 
-bool nvml_device_can_register(struct nvml_device *device, const struct library *nvml)
+bool nvml_device_can_register(struct nvml_device *device)
 {
 	nv_event_set temporary;
-	nv_result result = nvml->create_set(&temporary);
+	nv_result result = device->nvml->create_set(&temporary);
 
 	if (result)
 		return mark_failed(device, "create an event set", result);
-	nvml_device_register(device, nvml, temporary);
-	nvml->free_set(temporary);
+	nvml_device_register(device, temporary);
+	device->nvml->free_set(temporary);
 	return device->observed.coverage == COVERAGE_WATCHED;
 }
 
-static nv_result ping(const struct nvml_device *device, const struct library *nvml)
+static nv_result ping(const struct nvml_device *device)
 {
 	char uuid[ENTITY_SIZE];
 
-	return ask_text(nvml->uuid, device->handle, uuid);
+	return ask_text(device->nvml->uuid, device->handle, uuid);
 }
 
-bool nvml_device_is_lost(const struct nvml_device *device, const struct library *nvml)
+bool nvml_device_is_lost(const struct nvml_device *device)
 {
-	return ping(device, nvml) == NV_GPU_IS_LOST;
+	return ping(device) == NV_GPU_IS_LOST;
 }
 
-bool nvml_device_check(struct nvml_device *device, const struct library *nvml)
+bool nvml_device_check(struct nvml_device *device)
 {
-	nv_result result = ping(device, nvml);
+	nv_result result = ping(device);
 	bool watched = device->observed.coverage == COVERAGE_WATCHED;
 	bool lost = result == NV_GPU_IS_LOST;
 
@@ -167,9 +164,9 @@ bool nvml_device_check(struct nvml_device *device, const struct library *nvml)
 	if (lost || (watched && result))
 		mark_failed(device, "reach it", result);
 	else if (watched)
-		nvml_device_list_instances(device, nvml);
+		nvml_device_list_instances(device);
 	if (!result && !*device->observed.identity.pci_address)
-		ask_pci_address(device, nvml);
+		ask_pci_address(device);
 	return !lost;
 }
 

@@ -18,7 +18,7 @@ static void deliver(struct nvml_session *session, const struct nv_event *raw)
 	if (device)
 		TEXT_COPY(event.uuid, device->observed.identity.uuid);
 	if (device && !gpu_part_is_whole(event.part))
-		nvml_device_list_instances(device, &session->nvml);
+		nvml_device_list_instances(device);
 	/* Without MIG, an event may name instance 0 where it should name none. */
 	if (gpu_part_is_whole(event.part) ||
 	    (device && !device->observed.mig_enabled && !event.part.gpu_instance))
@@ -65,8 +65,7 @@ enum wait_result session_wait(struct nvml_session *session, msec_t timeout, stru
 	if (result == NV_TIMEOUT)
 		return WAIT_QUIET;
 	for (unsigned i = 0; i < session->count && result == NV_GPU_IS_LOST; i++)
-		if (session->devices[i].in_set &&
-		    nvml_device_is_lost(&session->devices[i], &session->nvml))
+		if (session->devices[i].in_set && nvml_device_is_lost(&session->devices[i]))
 			return WAIT_LOST_GPU;
 	library_fail(error, "wait for events", result);
 	return WAIT_FAILED;
@@ -75,7 +74,7 @@ enum wait_result session_wait(struct nvml_session *session, msec_t timeout, stru
 /* False if that has made the set unusable. */
 static bool add_to_set(struct nvml_session *session, struct nvml_device *device)
 {
-	bool usable = nvml_device_register(device, &session->nvml, session->set);
+	bool usable = nvml_device_register(device, session->set);
 
 	device->in_set |= device->observed.coverage == COVERAGE_WATCHED;
 	return usable;
@@ -126,8 +125,9 @@ static bool list_gpus(struct nvml_session *session, unsigned count, struct error
 	struct nvml_device *devices = xcalloc(count, sizeof(*devices));
 
 	for (unsigned i = 0; i < count; i++) {
+		devices[i].nvml = &session->nvml;
 		devices[i].position = i;
-		if (nvml_device_identify(&devices[i], &session->nvml))
+		if (nvml_device_identify(&devices[i]))
 			devices[i].observed.coverage = COVERAGE_WATCHED;
 	}
 	drain(session);
@@ -185,7 +185,7 @@ static bool find_losses(struct nvml_session *session)
 		struct nvml_device *device = &session->devices[i];
 		struct gpu_event loss = { .kind = GPU_LOST, .part = WHOLE_GPU };
 
-		if (!device->in_set || nvml_device_check(device, &session->nvml))
+		if (!device->in_set || nvml_device_check(device))
 			continue;
 		/* Its Xid may be waiting, and that makes the better alarm. */
 		drain(session);
@@ -217,8 +217,7 @@ static bool retry_if_due(struct nvml_session *session, struct nvml_device *devic
 {
 	if (device->observed.coverage != COVERAGE_FAILED || clock_now() < device->backoff.retry_at)
 		return true;
-	if (!nvml_device_identify(device, &session->nvml) ||
-	    !nvml_device_can_register(device, &session->nvml))
+	if (!nvml_device_identify(device) || !nvml_device_can_register(device))
 		return true;
 	drain(session);
 	return add_to_set(session, device);

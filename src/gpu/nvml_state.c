@@ -1,11 +1,10 @@
-#include "gpu/nvml_state.h"
-
-#include "base/alloc.h"
+/* nvml_device_read_state(): a value that the GPU doesn't give stays a hole. */
 #include "base/text.h"
+#include "gpu/nvml_device.h"
 
-static struct optional_u64 if_answered(nv_result result, uint64_t value)
+static struct optional_u64 known(uint64_t value)
 {
-	return (struct optional_u64){ result ? 0 : value, !result };
+	return (struct optional_u64){ value, true };
 }
 
 /* Whether the result says that there is no such value for us, and not that the GPU has failed. */
@@ -15,56 +14,57 @@ static bool is_unavailable(nv_result result)
 	       result == NV_INVALID_ARGUMENT || result == NV_FUNCTION_NOT_FOUND;
 }
 
-#define ASK(function, ...) ((function) ? (function)(__VA_ARGS__) : NV_NOT_SUPPORTED)
-
-static nv_result ask_rows(const struct library *nvml, nv_device gpu, struct gpu_state *state)
+/* Whether the call gave its values. A failure of the GPU becomes the state's problem. */
+static bool answered(struct gpu_state *state, const char *action, nv_result result)
 {
-	unsigned correctable = 0, uncorrectable = 0, pending = 0, failed = 0;
-	nv_result result =
-		ASK(nvml->remapped_rows, gpu, &correctable, &uncorrectable, &pending, &failed);
+	struct error error;
 
-	state->correctable_rows = if_answered(result, correctable);
-	state->uncorrectable_rows = if_answered(result, uncorrectable);
-	state->remap_pending = if_answered(result, pending != 0);
-	state->remap_failed = if_answered(result, failed != 0);
-	return result;
+	if (result && !is_unavailable(result)) {
+		library_fail(&error, action, result);
+		TEXT_COPY(state->problem, error.text);
+	}
+	return !result;
 }
 
-static nv_result ask_pages(const struct library *nvml, nv_device gpu, struct gpu_state *state)
+static void read_memory(const struct library *nvml, nv_device gpu, struct gpu_state *state)
 {
-	unsigned pending = 0;
-	nv_result result = ASK(nvml->retirement_pending, gpu, &pending);
+	unsigned correctable = 0, uncorrectable = 0, remap_pending = 0, remap_failed = 0,
+		 retirement_pending = 0;
+	unsigned long long ecc_errors = 0;
 
-	state->retirement_pending = if_answered(result, pending != 0);
-	return result;
-}
-
-static nv_result ask_ecc(const struct library *nvml, nv_device gpu, struct gpu_state *state)
-{
-	unsigned long long count = 0;
-	nv_result result = ASK(nvml->ecc_errors, gpu, NV_ECC_UNCORRECTED, NV_ECC_VOLATILE, &count);
-
-	state->uncorrected_ecc = if_answered(result, count);
-	return result;
+	if (answered(state, "read its remapped rows",
+		     NV_ASK(nvml->remapped_rows, gpu, &correctable, &uncorrectable, &remap_pending,
+			    &remap_failed))) {
+		state->correctable_rows = known(correctable);
+		state->uncorrectable_rows = known(uncorrectable);
+		state->remap_pending = known(remap_pending != 0);
+		state->remap_failed = known(remap_failed != 0);
+	}
+	if (answered(state, "read its retired pages",
+		     NV_ASK(nvml->retirement_pending, gpu, &retirement_pending)))
+		state->retirement_pending = known(retirement_pending != 0);
+	if (answered(state, "read its ECC errors",
+		     NV_ASK(nvml->ecc_errors, gpu, NV_ECC_UNCORRECTED, NV_ECC_VOLATILE,
+			    &ecc_errors)))
+		state->uncorrected_ecc = known(ecc_errors);
 }
 
 /* The links that a GPU has need not be the first ones, so each number is asked for. */
-static nv_result ask_nvlinks(const struct library *nvml, nv_device gpu, struct gpu_state *state)
+static void read_nvlinks(const struct library *nvml, nv_device gpu, struct gpu_state *state)
 {
 	struct optional_u64 count = { 0 };
 
 	for (unsigned link = 0; link < NV_MAX_NVLINKS; link++) {
 		unsigned active = 0;
-		nv_result result = ASK(nvml->nvlink_state, gpu, link, &active);
+		nv_result result = NV_ASK(nvml->nvlink_state, gpu, link, &active);
 
 		if (is_unavailable(result))
 			continue;
-		if (result)
-			return result;
-		count = (struct optional_u64){ count.value + (active != 0), true };
+		if (!answered(state, "read its NVLinks", result))
+			return;
+		count = known(count.value + (active != 0));
 	}
 	state->active_nvlinks = count;
-	return NV_SUCCESS;
 }
 
 static enum gpu_slowdown slowdown_of(unsigned long long reasons)
@@ -76,48 +76,23 @@ static enum gpu_slowdown slowdown_of(unsigned long long reasons)
 	return reasons & NV_SLOWDOWN_HARDWARE ? SLOWDOWN_OTHER : SLOWDOWN_NONE;
 }
 
-static nv_result ask_slowdown(const struct library *nvml, nv_device gpu, struct gpu_state *state)
+struct gpu_state nvml_device_read_state(const struct nvml_device *device)
 {
-	unsigned long long reasons = 0;
-	/* Older drivers have only the second name. */
-	nv_result result = nvml->clock_reasons ? nvml->clock_reasons(gpu, &reasons)
-					       : ASK(nvml->throttle_reasons, gpu, &reasons);
-
-	state->slowdown = if_answered(result, slowdown_of(reasons));
-	return result;
-}
-
-/* No rule depends on it, so a failure is only a hole. */
-static nv_result ask_temperature(const struct library *nvml, nv_device gpu, struct gpu_state *state)
-{
-	unsigned celsius = 0;
-	nv_result result = ASK(nvml->temperature, gpu, NV_SENSOR_DIE, &celsius);
-
-	state->temperature = if_answered(result, celsius);
-	return NV_SUCCESS;
-}
-
-static const struct query {
-	const char *action;
-	nv_result (*ask)(const struct library *nvml, nv_device gpu, struct gpu_state *state);
-} queries[] = {
-	{ "read its remapped rows", ask_rows }, { "read its retired pages", ask_pages },
-	{ "read its ECC errors", ask_ecc },	{ "read its NVLinks", ask_nvlinks },
-	{ "read its slowdown", ask_slowdown },	{ "read its temperature", ask_temperature },
-};
-
-struct gpu_state nvml_read_state(const struct nvml_device *device, const struct library *nvml)
-{
+	const struct library *nvml = device->nvml;
 	struct gpu_state state = { .read_at = clock_now() };
+	nv_device gpu = device->handle;
+	unsigned long long reasons = 0;
+	unsigned celsius = 0;
 
-	for (const struct query *query = queries; query < queries + COUNT_OF(queries); query++) {
-		nv_result result = query->ask(nvml, device->handle, &state);
-		struct error error;
-
-		if (!result || is_unavailable(result))
-			continue;
-		library_fail(&error, query->action, result);
-		TEXT_COPY(state.problem, error.text);
-	}
+	read_memory(nvml, gpu, &state);
+	read_nvlinks(nvml, gpu, &state);
+	/* Older drivers have only the second name. */
+	if (answered(&state, "read its slowdown",
+		     nvml->clock_reasons ? nvml->clock_reasons(gpu, &reasons)
+					 : NV_ASK(nvml->throttle_reasons, gpu, &reasons)))
+		state.slowdown = known(slowdown_of(reasons));
+	/* No rule depends on it, so a failure is only a hole. */
+	if (!NV_ASK(nvml->temperature, gpu, NV_SENSOR_DIE, &celsius))
+		state.temperature = known(celsius);
 	return state;
 }
