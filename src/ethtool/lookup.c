@@ -6,7 +6,6 @@
 #include "base/file.h"
 #include "base/listing.h"
 #include "base/text.h"
-#include "ethtool/driver_counters.h"
 #include "ethtool/requests.h"
 
 static bool netdev_has_counter(const char *sysfs, const char *netdev_name, const char *name)
@@ -21,7 +20,7 @@ static bool netdev_has_counter(const char *sysfs, const char *netdev_name, const
 		return false;
 	if (text_equal(name, FEC_CORRECTED_BITS) || text_equal(name, FEC_UNCORRECTABLE_BLOCKS))
 		return true;
-	return !driver_counters_read(&netdev, &reading) && counter.read_at;
+	return !ethtool_read_counters(&netdev, &reading) && counter.read_at;
 }
 
 bool ethtool_device_has_counter(const char *sysfs, const char *device_folder, const char *name)

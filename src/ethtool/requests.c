@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -61,7 +62,8 @@ uint64_t netdev_file_number(const char *sysfs, const char *name, const char *fil
 	return number;
 }
 
-int ethtool_ioctl(const struct netdev_id *netdev, void *command)
+/* `command` is a structure of linux/ethtool.h. Returns 0 or an errno value. */
+static int ethtool_ioctl(const struct netdev_id *netdev, void *command)
 {
 	struct ifreq request = { .ifr_data = command };
 
@@ -74,6 +76,118 @@ bool ethtool_lacks_carrier(const struct netdev_id *netdev)
 	struct ethtool_value link = { .cmd = ETHTOOL_GLINK };
 
 	return !ethtool_ioctl(netdev, &link) && !link.data;
+}
+
+/*
+ * The list can grow between two requests, and an older kernel then writes past the length that it
+ * was given. So the buffers are far longer than any driver's list; unused pages cost nothing.
+ */
+#define CAPACITY ((size_t)1 << 17)
+#define NAMES_SIZE (sizeof(struct ethtool_gstrings) + CAPACITY * ETH_GSTRING_LEN)
+#define VALUES_SIZE (sizeof(struct ethtool_stats) + CAPACITY * sizeof(uint64_t))
+#define BUFFERS_SIZE (VALUES_SIZE + 2 * NAMES_SIZE)
+
+struct buffers {
+	struct ethtool_stats *values;
+	struct ethtool_gstrings *names, *names_after;
+};
+
+static int count_names(const struct netdev_id *netdev, uint32_t *count)
+{
+	union {
+		struct ethtool_sset_info info;
+		char room[sizeof(struct ethtool_sset_info) + sizeof(uint32_t)];
+	} sets = { .room = { 0 } };
+
+	sets.info.cmd = ETHTOOL_GSSET_INFO;
+	sets.info.sset_mask = 1U << ETH_SS_STATS;
+	int error = ethtool_ioctl(netdev, &sets);
+
+	*count = !error && sets.info.sset_mask ? sets.info.data[0] : 0;
+	return error == EOPNOTSUPP ? 0 : error;
+}
+
+static int read_names(const struct netdev_id *netdev, struct ethtool_gstrings *names,
+		      uint32_t count)
+{
+	*names = (struct ethtool_gstrings){ ETHTOOL_GSTRINGS, ETH_SS_STATS, count };
+	return ethtool_ioctl(netdev, names);
+}
+
+/*
+ * Names and values come from separate requests, and the list can change without changing its
+ * length. So the names are read on both sides of the values. EAGAIN if they differ.
+ */
+static int read_list(const struct netdev_id *netdev, struct buffers buffers, msec_t *read_at)
+{
+	uint32_t count;
+	int error = count_names(netdev, &count);
+
+	*buffers.values = (struct ethtool_stats){ ETHTOOL_GSTATS, count };
+	*read_at = clock_now();
+	if (error || !count)
+		return error;
+	if (count > CAPACITY / 2)
+		return E2BIG;
+	error = read_names(netdev, buffers.names, count);
+	error = error ? error : ethtool_ioctl(netdev, buffers.values);
+	*read_at = clock_now();
+	error = error ? error : read_names(netdev, buffers.names_after, count);
+	if (error)
+		return error;
+	if (buffers.values->n_stats != count || buffers.names->len != count ||
+	    buffers.names_after->len != count ||
+	    memcmp(buffers.names->data, buffers.names_after->data,
+		   (size_t)count * ETH_GSTRING_LEN) != 0)
+		return EAGAIN;
+	return 0;
+}
+
+/* Gives the counter of that name its value, if it is wanted. */
+static void set_counter(struct netdev_reading *reading, const char *name, uint64_t value)
+{
+	const struct counter_reading *counters = &reading->counters;
+	const struct counter_file key = { .name = name, .folder = FOLDER_DRIVER };
+	struct counter_file *file =
+		ARRAY_FIND(&key, counters->files, counters->file_count, counter_file_compare);
+
+	if (file && !file->read_at) {
+		file->value = value;
+		file->read_at = reading->read_at;
+	}
+}
+
+static void take_values(struct buffers buffers, struct netdev_reading *reading)
+{
+	for (size_t i = 0; i < buffers.values->n_stats; i++) {
+		/* A name of the full length has no NUL, and one of mlx5's ends with a space. */
+		char name[ETH_GSTRING_LEN + 1] = "";
+
+		memcpy(name, buffers.names->data + i * ETH_GSTRING_LEN, ETH_GSTRING_LEN);
+		set_counter(reading, text_trim(name), buffers.values->data[i]);
+	}
+}
+
+int ethtool_read_counters(const struct netdev_id *netdev, struct netdev_reading *reading)
+{
+	char *memory = mmap(NULL, BUFFERS_SIZE, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (memory == MAP_FAILED)
+		return errno;
+	/* Or the first byte that is written could cost a huge page. */
+	madvise(memory, BUFFERS_SIZE, MADV_NOHUGEPAGE);
+
+	const struct buffers buffers = { (void *)memory, (void *)(memory + VALUES_SIZE),
+					 (void *)(memory + VALUES_SIZE + NAMES_SIZE) };
+	int error = read_list(netdev, buffers, &reading->read_at);
+
+	if (error == EAGAIN)
+		error = read_list(netdev, buffers, &reading->read_at);
+	if (!error)
+		take_values(buffers, reading);
+	munmap(memory, BUFFERS_SIZE);
+	return error;
 }
 
 struct query {
@@ -109,31 +223,27 @@ static void ask(uint8_t command, void (*take)(const struct nlmsghdr *, void *), 
 }
 
 /* An array of the total and then each lane; it is empty if the driver doesn't count this. */
-static struct optional_u64 total_of(const struct nlattr *array)
+static void set_total(struct netdev_reading *reading, const char *name, const struct nlattr *array)
 {
-	if (!array || mnl_attr_get_payload_len(array) < sizeof(uint64_t))
-		return (struct optional_u64){ 0 };
-	return (struct optional_u64){ mnl_attr_get_u64(array), true };
+	if (array && mnl_attr_get_payload_len(array) >= sizeof(uint64_t))
+		set_counter(reading, name, mnl_attr_get_u64(array));
 }
 
 static void take_fec(const struct nlmsghdr *answer, void *context)
 {
-	struct fec_counters *counters = ((struct query *)context)->result;
+	struct netdev_reading *reading = ((struct query *)context)->result;
 	const struct nlattr *found[ETHNL_FEC_STATS + 1], *stats[ETHNL_FEC_STAT_CORR_BITS + 1];
 
 	genetlink_parse(answer, found, COUNT_OF(found));
 	genetlink_parse_nested(found[ETHNL_FEC_STATS], stats, COUNT_OF(stats));
-	counters->corrected_bits = total_of(stats[ETHNL_FEC_STAT_CORR_BITS]);
-	counters->uncorrectable_blocks = total_of(stats[ETHNL_FEC_STAT_UNCORR]);
+	set_total(reading, FEC_CORRECTED_BITS, stats[ETHNL_FEC_STAT_CORR_BITS]);
+	set_total(reading, FEC_UNCORRECTABLE_BLOCKS, stats[ETHNL_FEC_STAT_UNCORR]);
 }
 
-struct fec_counters ethtool_fec_counters(const struct netdev_id *netdev)
+void ethtool_read_fec(const struct netdev_id *netdev, struct netdev_reading *reading)
 {
-	struct fec_counters counters = { 0 };
-
 	ask(ETHNL_FEC_GET, take_fec,
-	    (struct query){ netdev, ETHNL_FLAG_STATS | ETHNL_FLAG_COMPACT_BITSETS, &counters });
-	return counters;
+	    (struct query){ netdev, ETHNL_FLAG_STATS | ETHNL_FLAG_COMPACT_BITSETS, reading });
 }
 
 /* In the order of the kernel's enum ethtool_link_ext_state. */

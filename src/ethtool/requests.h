@@ -18,17 +18,17 @@ bool netdev_is_local(const struct netdev_id *netdev);
 /* The number in a file of the tree's class/net/NAME; 0 if there is none. */
 uint64_t netdev_file_number(const char *sysfs, const char *name, const char *file);
 
-/* `command` is a structure of linux/ethtool.h. Returns 0 or an errno value. */
-int ethtool_ioctl(const struct netdev_id *netdev, void *command);
+/*
+ * The counters of `ethtool -S`. The reading comes with the wanted names. It gets its `read_at`, and
+ * so does each counter that the driver has, with its value. Returns 0, also for a driver without
+ * counters, or an errno value.
+ */
+int ethtool_read_counters(const struct netdev_id *netdev, struct netdev_reading *reading);
+/* After that: the same for the two counters of FEC. */
+void ethtool_read_fec(const struct netdev_id *netdev, struct netdev_reading *reading);
 
 /* False also if the driver doesn't say. */
 bool ethtool_lacks_carrier(const struct netdev_id *netdev);
-
-struct fec_counters {
-	struct optional_u64 corrected_bits, uncorrectable_blocks;
-};
-
-struct fec_counters ethtool_fec_counters(const struct netdev_id *netdev);
 
 /* Why the link is down and what to do, as a constant text; NULL if the driver doesn't say. */
 const char *ethtool_down_reason(const struct netdev_id *netdev);

@@ -4,19 +4,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "ethtool/driver_counters.h"
 #include "ethtool/requests.h"
-
-static void read_fec(const struct netdev_id *netdev, struct netdev_reading *reading)
-{
-	struct fec_counters fec = ethtool_fec_counters(netdev);
-
-	if (fec.corrected_bits.known)
-		driver_counters_set(reading, FEC_CORRECTED_BITS, fec.corrected_bits.value);
-	if (fec.uncorrectable_blocks.known)
-		driver_counters_set(reading, FEC_UNCORRECTABLE_BLOCKS,
-				    fec.uncorrectable_blocks.value);
-}
 
 static void drop_absent(struct counter_reading *counters)
 {
@@ -45,13 +33,13 @@ static int read_counters(const struct ethtool_round *round, struct netdev_reques
 		return ENODEV;
 	reading->counters = copy_of(&round->wanted);
 
-	int error = driver_counters_read(netdev, reading);
+	int error = ethtool_read_counters(netdev, reading);
 
 	if (error)
 		return error;
 	/* An IPoIB netdev has no FEC of its own, and its carrier says nothing of the cable. */
 	if (request->is_ethernet) {
-		read_fec(netdev, reading);
+		ethtool_read_fec(netdev, reading);
 		reading->no_carrier = ethtool_lacks_carrier(netdev);
 		reading->carrier_changes =
 			netdev_file_number(round->sysfs, netdev->name, "carrier_changes");

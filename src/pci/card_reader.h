@@ -19,8 +19,7 @@ struct card_reader {
 	struct hwmon hwmon;
 };
 
-/* For a zeroed reader. Only if `is_live`, the tree is the running kernel's, and devlink is asked.
- */
+/* For a zeroed reader. `is_live` says that the tree is the running kernel's: devlink is asked. */
 void card_reader_init(struct card_reader *reader, bool is_live, const char *address);
 void card_reader_free(struct card_reader *reader);
 /* Has the next run find the card anew, through the device of that name. */

@@ -1,6 +1,7 @@
 #include "pci/hwmon.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 
@@ -18,23 +19,9 @@
 
 struct sensor_files {
 	const char *name; /* first, for card_part_compare() */
-	size_t chip;
-	uint64_t number; /* of "temp1_input" */
+	char *folder;
+	char start[NAME_SIZE]; /* of each file's name, as "temp1" of "temp1_input" */
 };
-
-struct sensor_path {
-	char folder[PATH_MAX], file[NAME_SIZE];
-};
-
-static struct sensor_path path_of(const struct hwmon *hwmon, const char *function,
-				  const struct sensor_files *files, const char *ending)
-{
-	struct sensor_path path;
-
-	TEXT_FORMAT(path.folder, "%s/hwmon/%s", function, hwmon->chips.names[files->chip]);
-	TEXT_FORMAT(path.file, "temp%llu_%s", (unsigned long long)files->number, ending);
-	return path;
-}
 
 static bool parse_millidegrees(const char *text, void *out)
 {
@@ -46,82 +33,84 @@ static bool parse_millidegrees(const char *text, void *out)
 	return true;
 }
 
-static bool read_temperature(struct probe *probe, struct sensor_path path, int32_t *temperature)
+static bool read_temperature(struct probe *probe, const struct sensor_files *files,
+			     const char *ending, int32_t *temperature)
 {
-	return probe_read(probe, path.folder, path.file, NULL, parse_millidegrees, temperature) &&
+	char file[NAME_SIZE];
+
+	TEXT_FORMAT(file, "%s_%s", files->start, ending);
+	return probe_read(probe, files->folder, file, NULL, parse_millidegrees, temperature) &&
 	       *temperature >= COLDEST && *temperature <= HOTTEST;
 }
 
 /* A module without a sensor, such as a copper cable, has a limit of 0. */
-static int32_t read_limit(struct probe *probe, struct sensor_path path)
+static int32_t read_limit(struct probe *probe, const struct sensor_files *files, const char *ending)
 {
 	int32_t limit;
 
-	return read_temperature(probe, path, &limit) && limit > 0 ? limit : ABSENT;
+	return read_temperature(probe, files, ending, &limit) && limit > 0 ? limit : ABSENT;
 }
 
-static void read_limits(const struct hwmon *hwmon, struct probe *probe, const char *function,
-			const struct sensor_files *files, struct sensor *sensor)
+static void read_limits(struct probe *probe, const struct sensor_files *files,
+			struct sensor *sensor)
 {
 	unsigned refused = probe->refused;
-	int32_t high = read_limit(probe, path_of(hwmon, function, files, "max"));
-	int32_t critical = read_limit(probe, path_of(hwmon, function, files, "crit"));
 
-	if (critical == ABSENT)
-		critical = read_limit(probe, path_of(hwmon, function, files, "emergency"));
-	sensor->high = high;
-	sensor->critical = critical;
+	sensor->high = read_limit(probe, files, "max");
+	sensor->critical = read_limit(probe, files, "crit");
+	if (sensor->critical == ABSENT)
+		sensor->critical = read_limit(probe, files, "emergency");
 	/* Without its limit a hot sensor would pass for a healthy one. */
 	sensor->known &= probe->refused == refused;
 }
 
-static void add_sensor(struct hwmon *hwmon, struct probe *probe, const char *function,
-		       struct sensor_files files, size_t *count)
+static void add_sensor(struct hwmon *hwmon, struct probe *probe, const char *folder,
+		       uint64_t number)
 {
-	struct sensor_path label = path_of(hwmon, function, &files, "label");
-	char name[NAME_SIZE];
+	struct sensor_files files;
+	char label[NAME_SIZE], name[NAME_SIZE];
 
-	probe_optional_text(probe, label.folder, label.file, name, sizeof(name));
+	TEXT_FORMAT(files.start, "temp%" PRIu64, number);
+	TEXT_FORMAT(label, "%s_label", files.start);
+	probe_optional_text(probe, folder, label, name, sizeof(name));
 	if (!*name)
-		TEXT_FORMAT(name, "%.*s", (int)strcspn(label.file, "_"), label.file);
-	for (size_t i = 0; i < *count; i++)
-		if (text_equal(hwmon->files[i].name, name))
-			TEXT_FORMAT(name, "sensor%zu", *count + 1);
+		TEXT_COPY(name, files.start);
+	FOR_EACH (other, hwmon->files, hwmon->count)
+		if (text_equal(other->name, name))
+			TEXT_FORMAT(name, "sensor%zu", hwmon->count + 1);
 	files.name = intern(name);
-	if (files.name && *count < MAX_SENSORS)
-		*ARRAY_APPEND(hwmon->files, *count) = files;
+	if (!files.name || hwmon->count == MAX_SENSORS)
+		return;
+	files.folder = xstrdup(folder);
+	*ARRAY_APPEND(hwmon->files, hwmon->count) = files;
 }
 
 static void find_sensors(struct hwmon *hwmon, struct probe *probe, const char *function,
 			 struct card_reading *reading)
 {
-	struct listing names = { 0 };
-	size_t count = 0;
+	FOR_EACH (chip, hwmon->chips.names, hwmon->chips.count) {
+		struct listing names = { 0 };
+		char folder[PATH_MAX];
+		uint64_t number;
 
-	free(hwmon->files);
-	hwmon->files = NULL;
-	for (size_t chip = 0; chip < hwmon->chips.count; chip++) {
-		struct sensor_files files = { .chip = chip };
-
-		probe_list(probe, path_of(hwmon, function, &files, "").folder, &names);
-		for (size_t i = 0; i < names.count; i++) {
-			const char *name = names.names[i];
+		TEXT_FORMAT(folder, "%s/hwmon/%s", function, *chip);
+		probe_list(probe, folder, &names);
+		FOR_EACH (name, names.names, names.count) {
 			const char *end =
-				text_starts(name, "temp")
-					? scan_unsigned(name + strlen("temp"), 10, &files.number)
+				text_starts(*name, "temp")
+					? scan_unsigned(*name + strlen("temp"), 10, &number)
 					: NULL;
 
 			if (end && text_equal(end, "_input"))
-				add_sensor(hwmon, probe, function, files, &count);
+				add_sensor(hwmon, probe, folder, number);
 		}
 		listing_clear(&names);
 	}
-	if (count)
-		qsort(hwmon->files, count, sizeof(*hwmon->files), card_part_compare);
+	ARRAY_SORT(hwmon->files, hwmon->count, card_part_compare);
 	free(reading->sensors);
-	reading->sensors = xcalloc(count, sizeof(*reading->sensors));
-	reading->sensor_count = count;
-	for (size_t i = 0; i < count; i++)
+	reading->sensors = xcalloc(hwmon->count, sizeof(*reading->sensors));
+	reading->sensor_count = hwmon->count;
+	for (size_t i = 0; i < hwmon->count; i++)
 		reading->sensors[i] =
 			(struct sensor){ hwmon->files[i].name, .high = ABSENT, .critical = ABSENT };
 }
@@ -141,8 +130,8 @@ void hwmon_read(struct hwmon *hwmon, struct probe *probe, const char *function, 
 	int error = probe_list(probe, folder, &chips);
 
 	if ((!error || error == ENOENT) && (rescan || !listing_equal(&chips, &hwmon->chips))) {
-		listing_clear(&hwmon->chips);
-		hwmon->chips = chips;
+		hwmon_free(hwmon);
+		*hwmon = (struct hwmon){ .chips = chips };
 		find_sensors(hwmon, probe, function, reading);
 	} else {
 		listing_clear(&chips);
@@ -152,16 +141,17 @@ void hwmon_read(struct hwmon *hwmon, struct probe *probe, const char *function, 
 		const struct sensor_files *files = &hwmon->files[i];
 		bool was_known = sensor->known;
 
-		sensor->known = read_temperature(probe, path_of(hwmon, function, files, "input"),
-						 &sensor->temperature);
+		sensor->known = read_temperature(probe, files, "input", &sensor->temperature);
 		if (sensor->known && (!was_known || is_near(sensor, sensor->high) ||
 				      is_near(sensor, sensor->critical)))
-			read_limits(hwmon, probe, function, files, sensor);
+			read_limits(probe, files, sensor);
 	}
 }
 
 void hwmon_free(struct hwmon *hwmon)
 {
 	listing_clear(&hwmon->chips);
+	FOR_EACH (files, hwmon->files, hwmon->count)
+		free(files->folder);
 	free(hwmon->files);
 }

@@ -8,6 +8,7 @@
 struct hwmon {
 	struct listing chips;	    /* hwmon0, ...; a driver that is reloaded gets a new one */
 	struct sensor_files *files; /* for each sensor of the reading */
+	size_t count;
 };
 
 /* Renews the sensors of `reading`. With `rescan`, also their list, names and limits. */

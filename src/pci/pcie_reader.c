@@ -12,8 +12,7 @@
 #define MAX_FUNCTIONS 4096 /* below one root port */
 #define ROOT_FATAL_FILE "aer_rootport_total_err_fatal"
 
-/* Ports that a hypervisor emulates. Their speed and width have no bearing on what a link carries.
- */
+/* Ports that a hypervisor emulates. Their speed and width say nothing of what a link carries. */
 static const struct {
 	int32_t vendor, product;
 } emulated_ports[] = {
@@ -48,16 +47,6 @@ static struct folder above(const char *function, size_t steps)
 void pci_probe_init(struct probe *probe)
 {
 	probe_init(probe, "", "", NULL);
-}
-
-char *pci_function_folder(const char *link)
-{
-	char *folder = realpath(link, NULL);
-
-	if (folder && !is_pci_address(basename(folder)) &&
-	    is_pci_address(basename(above(folder, 1).path)))
-		*strrchr(folder, '/') = '\0';
-	return folder;
 }
 
 static struct pcie_mode read_mode(struct probe *probe, const char *folder, const char *speed_file,
@@ -133,10 +122,13 @@ static bool has_file(struct probe *probe, struct folder folder, const char *name
 
 void pcie_locate(struct pcie_reader *reader, struct probe *probe, const char *link)
 {
-	char *folder = pci_function_folder(link);
+	char *folder = realpath(link, NULL);
 
 	if (!folder)
 		return;
+	/* A sub-function's folder is just below that of its function. */
+	if (!is_pci_address(basename(folder)) && is_pci_address(basename(above(folder, 1).path)))
+		*strrchr(folder, '/') = '\0';
 	free(reader->folder);
 	reader->folder = folder;
 	find_links(reader, probe);
@@ -183,12 +175,12 @@ static bool parse_aer_total(const char *text, void *out)
 	return end && (!*end || *end == '\n');
 }
 
-bool pcie_read(struct pcie_reader *reader, struct probe *probe, msec_t now)
+void pcie_read(struct pcie_reader *reader, struct probe *probe, msec_t now)
 {
 	struct pcie_reading *reading = &reader->reading;
 
 	if (!reader->folder)
-		return false;
+		return;
 	reading->read_at = now;
 	for (size_t i = 0; i < reading->link_count; i++)
 		reading->links[i].now =
@@ -210,7 +202,6 @@ bool pcie_read(struct pcie_reader *reader, struct probe *probe, msec_t now)
 		reading->errors[END_BRIDGE].known[AER_FATAL] =
 			probe_read(probe, above(reader->folder, 1).path, ROOT_FATAL_FILE, NULL,
 				   parse_counter, &reading->errors[END_BRIDGE].counts[AER_FATAL]);
-	return reading->link_count || reader->has_aer[END_FUNCTION] || reader->has_aer[END_BRIDGE];
 }
 
 /* The fatal errors of the functions at and below `top`, but for those that lie above `bridge`. */

@@ -16,15 +16,13 @@ struct pcie_reader {
 
 /* For the functions of src/pci, whose folders are absolute paths. */
 void pci_probe_init(struct probe *probe);
-/* The folder of the PCI function that `link` leads to or just below, or NULL. Free it. */
-char *pci_function_folder(const char *link);
 
 /*
  * Finds the links above the function that `link` leads to, and what their ends can do. If it leads
  * nowhere, as while a driver recovers from an error, the function that was found before stays.
  */
 void pcie_locate(struct pcie_reader *reader, struct probe *probe, const char *link);
-/* Renews `reader->reading`. False if the function has nothing to read. */
-bool pcie_read(struct pcie_reader *reader, struct probe *probe, msec_t now);
+/* Renews `reader->reading`. */
+void pcie_read(struct pcie_reader *reader, struct probe *probe, msec_t now);
 struct switch_errors pcie_read_switch_errors(struct pcie_reader *reader, struct probe *probe);
 void pcie_reader_free(struct pcie_reader *reader);
