@@ -81,8 +81,7 @@ static bool take_ports(char *rest, struct pattern **ports, enum reference_subjec
 	if (!*pattern)
 		return true;
 	value_refers_to(context, subject, pattern);
-	/* In "10/5 minutes", the unit would pass for a pattern, and the rule would match no port.
-	 */
+	/* In "10/5 minutes", the unit would pass for a pattern that matches no port. */
 	if (word_matches(pattern, "(msec|sec|second|min|minute|hr|hour|d|day)s?"))
 		return fail(error, "\"%.200s\" is no unit; durations take ms, s, m or h", pattern);
 	return pattern_add_names(ports, pattern, error);

@@ -39,6 +39,8 @@ const char *snmp_word(const struct snmp_line *line, size_t position);
 const char *snmp_line_option(const struct snmp_line *line, char letter);
 
 bool snmp_needs_quotes(const char *word);
-/* The words after the directive, quoted for net-snmp; each within the limit. The caller frees it.
+/*
+ * The words after the directive, quoted for net-snmp. None may be longer than SNMP_WORD_LIMIT. The
+ * caller frees it.
  */
 char *snmp_line_arguments(const struct snmp_line *line);

@@ -17,7 +17,10 @@ struct anonymizer {
 void anonymizer_init(struct anonymizer *anonymizer);
 void anonymizer_clear(struct anonymizer *anonymizer);
 
-/* A copy to free, with other GUIDs, GIDs and MAC addresses (colons or not) and host name. */
+/*
+ * Replaces GUIDs, GIDs and MAC addresses, with or without colons, and this host's name. The caller
+ * frees the result.
+ */
 char *anonymize_text(struct anonymizer *anonymizer, const char *text);
 /* The same, but only in the names of devices and netdevs: a host may be called "ports". */
 struct path anonymize_path(struct anonymizer *anonymizer, const char *path);

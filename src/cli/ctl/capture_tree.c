@@ -66,8 +66,8 @@ static void copy_netdev(struct sysfs_copy *copy, const char *base, const char *p
 	copy_follow(copy, netdev.text, "device");
 	copy_files(copy, netdev.text, "master/device", NAMES("driver"));
 
-	json_object *listing = depth < NETDEV_DEPTH_LIMIT ? copy_list(copy, netdev.text) : NULL,
-		    *row;
+	json_object *listing = depth < NETDEV_DEPTH_LIMIT ? copy_list(copy, netdev.text) : NULL;
+	json_object *row;
 
 	FOR_EACH_ROW (row, listing, "names") {
 		const char *name = json_object_get_string(row);

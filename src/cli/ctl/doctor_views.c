@@ -129,9 +129,6 @@ static void evaluate_view(const struct snmpd_conf *conf, struct grant *grant)
 		bool includes = text_equal(snmp_word(line, 2), "included");
 		size_t length;
 
-		/* snmpd takes a comment after a view's OID for a bad mask, and drops the line. */
-		if (line->count == 4 && line->has_comment)
-			continue;
 		if (!directive_is(line, "view") || !text_equal(snmp_word(line, 1), grant->view) ||
 		    !(includes || text_equal(snmp_word(line, 2), "excluded")) ||
 		    !overlaps_root(snmp_word(line, 3), snmp_word(line, 4), &length) ||

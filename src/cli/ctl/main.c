@@ -143,15 +143,17 @@ static const struct command *parse(int argc, char **argv, struct error *error)
 
 static bool load_settings(const struct settings_source *source, struct error *error)
 {
-	options.settings = settings_load(source, error);
-	if (!options.settings)
+	struct settings *settings = settings_load(source, error);
+
+	if (!settings)
 		return false;
+	options.settings = settings;
 	options.settings_file = settings_file(source);
 	for (size_t i = 0; i < source->flag_count; i++)
 		options.sysfs_given |= text_equal(source->flags[i].key, "sysfs");
 	/* Otherwise a misspelt path would look like a host without ports. */
-	if (options.sysfs_given && access(options.settings->sysfs, F_OK))
-		return fail(error, "--sysfs: %.200s: %s", options.settings->sysfs, strerror(errno));
+	if (options.sysfs_given && access(settings->sysfs, F_OK))
+		return fail(error, "--sysfs: %.200s: %s", settings->sysfs, strerror(errno));
 	return true;
 }
 
