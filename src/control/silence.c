@@ -6,7 +6,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "control/commands.h"
-#include "view/silence_json.h"
+#include "view/snapshot_json.h"
 
 static bool parse_silence(char *text, struct silence *silence, struct error *error)
 {
