@@ -191,8 +191,8 @@ START_TEST(a_counter_that_is_no_file_is_judged_like_one)
 	thresholds_configure(&rules, sim.settings, SCOPE_FABRIC, 7, "cable");
 	for (size_t i = 0; i < 5; i++) {
 		struct schedule schedule = { .now.monotonic = sim.now };
-		struct check check =
-			check_begin(host_alarms(sim.host), sim.settings, &schedule, "cable", 0);
+		struct check check = check_begin(host_alarms(sim.host), sim.settings, &schedule,
+						 SCOPE_FABRIC, 7, "cable");
 
 		counter.value = values[i];
 		counter.read_at = sim.now;

@@ -77,7 +77,7 @@ START_TEST(a_clear_says_whether_the_fault_is_over_also_after_a_restart)
 	struct finding lent =
 		finding_of(&sim_last_event()->finding.key, HEALTH_OK, "mlx5_1/1", "lent");
 
-	alarms_clear_unwatched(host_alarms(sim.host), &lent, (struct moment){ sim.now, 0 });
+	alarms_end(host_alarms(sim.host), &lent, CLEAR_NOT_WATCHED, (struct moment){ sim.now, 0 });
 	sim_restart();
 	sim.snmpd_away = false;
 	expect_after(1 * SECONDS, "-link mlx5_0/1, -link mlx5_1/1");

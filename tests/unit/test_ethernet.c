@@ -45,10 +45,11 @@ static enum health_level check_port(void)
 					.columns = &no_columns };
 	struct verdict verdict = { 0 };
 	struct schedule schedule = { .now.monotonic = now };
-	struct check check = check_begin(&alarms, settings, &schedule, port.name, 0);
+	struct check check =
+		check_begin(&alarms, settings, &schedule, SCOPE_PORT, port.index, port.name);
 
 	ethernet_check(&rules, (struct netdev_set){ &pointer, 1 }, &port, &check);
-	check_finish(&check, SCOPE_PORT, port.index, &verdict);
+	check_finish(&check, &verdict);
 	return verdict.level;
 }
 

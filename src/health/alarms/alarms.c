@@ -61,6 +61,18 @@ static struct active_alarm *find(const struct alarms *alarms, const struct alarm
 	return alarms->active[position];
 }
 
+/* The alarm at `position` if it is that entity's, else NULL. */
+static struct active_alarm *of_entity(const struct alarms *alarms, size_t position,
+				      const struct alarm_key *entity)
+{
+	struct active_alarm *active = position < alarms->count ? alarms->active[position] : NULL;
+
+	if (!active || active->alarm.finding.key.scope != entity->scope ||
+	    active->alarm.finding.key.subject != entity->subject)
+		return NULL;
+	return active;
+}
+
 static struct active_alarm *add(struct alarms *alarms, const struct alarm *alarm)
 {
 	size_t position = seek(alarms, &alarm->finding.key);
@@ -127,14 +139,12 @@ static void post_raise(struct alarms *alarms, struct active_alarm *active, struc
 	alarms->throttled += throttled;
 	if (throttled && !alarms->unreported_throttled++)
 		alarms->summary_at = MAX(alarms->summary_at, now.monotonic + SUMMARY_DELAY);
-	if (quiet || throttled)
-		post(alarms,
-		     event_of(EVENT_RAISE, DELIVERY_SUPPRESSED, alarm->id, &alarm->finding, now));
-	else if (!queue_has_room(alarms))
-		post(alarms,
-		     event_of(EVENT_RAISE, DELIVERY_DROPPED, alarm->id, &alarm->finding, now));
-	else
+	if (!quiet && !throttled && queue_has_room(alarms))
 		notify(alarms, alarm, now);
+	else
+		post(alarms, event_of(EVENT_RAISE,
+				      quiet || throttled ? DELIVERY_SUPPRESSED : DELIVERY_DROPPED,
+				      alarm->id, &alarm->finding, now));
 }
 
 /* Once the ids have wrapped, an old alarm may still have the next one. */
@@ -198,8 +208,35 @@ const struct alarm *alarms_keep(struct alarms *alarms, const struct alarm_key *k
 	return &active->alarm;
 }
 
-static void end_alarm(struct alarms *alarms, const struct finding *finding,
-		      enum clear_reason reason, struct moment now)
+void alarms_keep_all(struct alarms *alarms, const struct alarm_key *like)
+{
+	size_t position =
+		seek(alarms, &(struct alarm_key){ .scope = like->scope, .subject = like->subject });
+
+	for (struct active_alarm *active; (active = of_entity(alarms, position, like));
+	     position++) {
+		const struct alarm_key *key = &active->alarm.finding.key;
+
+		if (key->kind == like->kind &&
+		    (!*like->variant || text_equal(key->variant, like->variant)))
+			active->covered = true;
+	}
+}
+
+bool alarms_exist_anywhere(const struct alarms *alarms, const struct alarm_key *like)
+{
+	for (size_t i = 0; i < alarms->count; i++) {
+		const struct alarm_key *key = &alarms->active[i]->alarm.finding.key;
+
+		if (text_equal(key->counter, like->counter) &&
+		    text_equal(key->variant, like->variant))
+			return true;
+	}
+	return false;
+}
+
+void alarms_end(struct alarms *alarms, const struct finding *finding, enum clear_reason reason,
+		struct moment now)
 {
 	struct active_alarm *active = find(alarms, &finding->key);
 
@@ -219,12 +256,7 @@ static void end_alarm(struct alarms *alarms, const struct finding *finding,
 
 void alarms_clear(struct alarms *alarms, const struct finding *finding, struct moment now)
 {
-	end_alarm(alarms, finding, CLEAR_OVER, now);
-}
-
-void alarms_clear_unwatched(struct alarms *alarms, const struct finding *finding, struct moment now)
-{
-	end_alarm(alarms, finding, CLEAR_NOT_WATCHED, now);
+	alarms_end(alarms, finding, CLEAR_OVER, now);
 }
 
 static void end_because(struct alarms *alarms, struct active_alarm *active, const char *reason,
@@ -235,19 +267,12 @@ static void end_because(struct alarms *alarms, struct active_alarm *active, cons
 
 	TEXT_FORMAT(finding->text, "%s: the %s alarm%s%s has ended because %s", finding->entity,
 		    alarm_kind_name(key->kind), *key->counter ? " on " : "", key->counter, reason);
-	alarms_clear_unwatched(alarms, finding, now);
+	alarms_end(alarms, finding, CLEAR_NOT_WATCHED, now);
 }
 
-/* The alarm at `position` if it is that entity's, else NULL. */
-static struct active_alarm *of_entity(const struct alarms *alarms, size_t position,
-				      const struct alarm_key *entity)
+void alarms_drop(struct alarms *alarms, const struct alarm_key *key, struct moment now)
 {
-	struct active_alarm *active = position < alarms->count ? alarms->active[position] : NULL;
-
-	if (!active || active->alarm.finding.key.scope != entity->scope ||
-	    active->alarm.finding.key.subject != entity->subject)
-		return NULL;
-	return active;
+	end_because(alarms, find(alarms, key), "it is no longer monitored", now);
 }
 
 void alarms_sweep(struct alarms *alarms, enum alarm_scope scope, uint32_t subject,
@@ -267,9 +292,9 @@ void alarms_sweep(struct alarms *alarms, enum alarm_scope scope, uint32_t subjec
 		if (active->covered) {
 			active->covered = false;
 			position++;
-			continue;
+		} else {
+			alarms_drop(alarms, &finding->key, now);
 		}
-		end_because(alarms, active, "it is no longer monitored", now);
 	}
 }
 
@@ -365,13 +390,6 @@ void alarms_worsen(const struct alarms *alarms, enum alarm_scope scope, uint32_t
 		health_worsen(health, active->alarm.finding.severity, active->alarm.finding.text);
 }
 
-static int compare_ids(const void *a, const void *b)
-{
-	uint32_t left = ((const struct alarm *)a)->id, right = ((const struct alarm *)b)->id;
-
-	return (left > right) - (left < right);
-}
-
 /* The alarms are in the order of their keys, so those of an entity are together. */
 static void set_unsilenced_severities(struct alarm *alarms, size_t count)
 {
@@ -420,7 +438,7 @@ struct alarm *alarms_copy(const struct alarms *alarms, size_t *count)
 	for (*count = 0; *count < alarms->count; ++*count)
 		copy[*count] = alarms->active[*count]->alarm;
 	set_unsilenced_severities(copy, *count);
-	qsort(copy, *count, sizeof(*copy), compare_ids);
+	ARRAY_SORT(copy, *count, compare_u32);
 	mark_most_urgent(copy, *count);
 	return copy;
 }
@@ -436,8 +454,9 @@ void alarms_init(struct alarms *alarms, const struct saved_state *saved)
 		struct alarm alarm = saved->alarms[i];
 
 		/* One that is over still gets its clear, for a receiver that ignores the reset. */
-		alarm.outdated = saved->events != EVENTS_COMPLETE ||
-				 marks_have(saved->outdated, saved->outdated_count, alarm.id);
+		alarm.outdated =
+			saved->events != EVENTS_COMPLETE ||
+			ARRAY_FIND(&alarm.id, saved->outdated, saved->outdated_count, compare_u32);
 		if (!find(alarms, &alarm.finding.key))
 			add(alarms, &alarm)->restored = true;
 	}
@@ -450,30 +469,39 @@ void alarms_save(const struct alarms *alarms, struct saved_state *saved)
 	saved->last_alarm_id = alarms->last_id;
 	saved->unreported_throttled = alarms->unreported_throttled;
 	saved->alarms = alarms_copy(alarms, &saved->alarm_count);
-	for (size_t i = 0; i < saved->alarm_count; i++)
-		if (saved->alarms[i].outdated)
-			ARRAY_APPEND(saved->outdated, saved->outdated_count)->number =
-				saved->alarms[i].id;
+	FOR_EACH (alarm, saved->alarms, saved->alarm_count)
+		if (alarm->outdated)
+			ARRAY_APPEND(saved->outdated, saved->outdated_count)->number = alarm->id;
 }
 
 void alarms_disown(struct alarms *alarms, bool send_clears, struct moment now)
 {
-	size_t count;
+	bool receiver_has_alarms = false;
+	uint32_t *unsent = NULL; /* the alarms whose raises are still in the queue */
+	size_t count, unsent_count = 0;
 
 	while (alarms->count)
 		end_because(alarms, alarms->active[0], "all of the host's cards are new", now);
-	struct event *clears = outbox_clears_of_sent_raises(&alarms->outbox, &count);
-	bool receiver_has_alarms = outbox_has_clear(&alarms->outbox);
+	struct event *queue = outbox_copy_queue(&alarms->outbox, &count);
 
+	FOR_EACH (event, queue, count) {
+		receiver_has_alarms |= event->type == EVENT_CLEAR;
+		if (event->type == EVENT_RAISE)
+			*ARRAY_APPEND(unsent, unsent_count) = event->alarm_id;
+	}
+	ARRAY_SORT(unsent, unsent_count, compare_u32);
 	alarms->unreported_throttled = 0;
 	silences_free(&alarms->silences);
 	outbox_discard(&alarms->outbox);
 	/* It may be this machine after all, with new cards. */
 	if (receiver_has_alarms)
 		send_reset(alarms, now);
-	for (size_t i = 0; i < count && send_clears; i++)
-		post(alarms, clears[i]);
-	free(clears);
+	FOR_EACH (event, queue, count)
+		if (send_clears && event->type == EVENT_CLEAR &&
+		    !ARRAY_FIND(&event->alarm_id, unsent, unsent_count, compare_u32))
+			post(alarms, *event);
+	free(unsent);
+	free(queue);
 }
 
 void alarms_free(struct alarms *alarms)

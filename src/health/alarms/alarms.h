@@ -46,11 +46,17 @@ void alarms_raise(struct alarms *alarms, const struct finding *finding, struct m
 void alarms_raise_muted(struct alarms *alarms, const struct finding *finding, struct moment now);
 /* Leaves the alarm as it is. Returns it, or NULL if it isn't active. */
 const struct alarm *alarms_keep(struct alarms *alarms, const struct alarm_key *key);
+/* The same for all with this key's entity and kind, and with its variant if it has one. */
+void alarms_keep_all(struct alarms *alarms, const struct alarm_key *like);
+/* Whether any entity has an alarm with the counter and variant of this key. */
+bool alarms_exist_anywhere(const struct alarms *alarms, const struct alarm_key *like);
 /* Ends the alarm, if it is active, with this finding's text and facts. */
+void alarms_end(struct alarms *alarms, const struct finding *finding, enum clear_reason reason,
+		struct moment now);
+/* The same with CLEAR_OVER. */
 void alarms_clear(struct alarms *alarms, const struct finding *finding, struct moment now);
-/* The same, where nobody looks any more and the fault may still be there. */
-void alarms_clear_unwatched(struct alarms *alarms, const struct finding *finding,
-			    struct moment now);
+/* Ends an active alarm as no longer monitored. */
+void alarms_drop(struct alarms *alarms, const struct alarm_key *key, struct moment now);
 /* Also gives the alarms that stay the entity's present name. */
 void alarms_sweep(struct alarms *alarms, enum alarm_scope scope, uint32_t subject,
 		  const char *entity, struct moment now);

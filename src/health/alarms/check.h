@@ -15,10 +15,11 @@ struct verdict {
 struct check {
 	const struct settings *settings;
 	struct alarms *alarms;
-	/* A rule that depends on the time asks here, and is thereby checked again when it has come.
-	 */
+	/* A rule asks here whether a time has come, and is then checked again at that time. */
 	struct schedule *schedule;
 	struct moment now;
+	enum alarm_scope scope;
+	uint32_t subject;
 	const char *entity;
 	const char *label; /* how a sentence names it: "mlx5_2/1 (ib2)" */
 	msec_t hold_down_from;
@@ -27,10 +28,23 @@ struct check {
 };
 
 struct check check_begin(struct alarms *alarms, const struct settings *settings,
-			 struct schedule *schedule, const char *entity, msec_t hold_down_from);
+			 struct schedule *schedule, enum alarm_scope scope, uint32_t subject,
+			 const char *entity);
 /* Ends the alarms that no rule has covered, and stores the verdict. True if that has changed. */
-bool check_finish(struct check *check, enum alarm_scope scope, uint32_t subject,
-		  struct verdict *verdict);
+bool check_finish(struct check *check, struct verdict *verdict);
+
+/* The key of the entity's alarm of that kind, without a counter or a variant. */
+static inline struct alarm_key check_key(const struct check *check, enum alarm_kind kind)
+{
+	return (struct alarm_key){ .scope = check->scope, .subject = check->subject, .kind = kind };
+}
+
+/* A finding whose text so far is the label and a colon. */
+struct finding check_finding(const struct check *check, const struct alarm_key *key,
+			     enum health_level severity);
+void check_raise_or_clear(struct check *check, const struct finding *finding, bool faulty);
+/* For rdma-snmpctl repaired: ends the alarm, if it is active, with a text that says so. */
+void check_end_repaired(struct check *check, const struct alarm_key *key);
 
 /* Says why the entity is not ok, unless an earlier rule of this check has. */
 void check_not_ok(struct check *check, enum health_level level, const char *reason);

@@ -35,30 +35,11 @@ static void remove_from_queue(struct outbox *outbox)
 	free(first);
 }
 
-static int compare_marks(const void *a, const void *b)
-{
-	uint32_t left = ((const struct saved_mark *)a)->number;
-	uint32_t right = ((const struct saved_mark *)b)->number;
-
-	return (left > right) - (left < right);
-}
-
-void marks_sort(struct saved_mark *marks, size_t count)
-{
-	if (count)
-		qsort(marks, count, sizeof(*marks), compare_marks);
-}
-
-bool marks_have(const struct saved_mark *marks, size_t count, uint32_t number)
-{
-	return count &&
-	       bsearch(&(struct saved_mark){ number }, marks, count, sizeof(*marks), compare_marks);
-}
-
 /* The state file of release 0.1.0 has no marks, and only the text tells why an alarm ended. */
 static struct event restore(struct event event, const struct saved_state *saved)
 {
-	bool unwatched = marks_have(saved->unwatched, saved->unwatched_count, event.sequence) ||
+	bool unwatched = ARRAY_FIND(&event.sequence, saved->unwatched, saved->unwatched_count,
+				    compare_u32) ||
 			 strstr(event.finding.text, "ended because it is no longer monitored");
 
 	if (event.type == EVENT_CLEAR)
@@ -99,12 +80,12 @@ static void mark_unwatched(const struct event *events, size_t count, struct save
 {
 	size_t sorted = saved->unwatched_count;
 
-	for (size_t i = 0; i < count; i++)
-		if (events[i].clear_reason == CLEAR_NOT_WATCHED &&
-		    !marks_have(saved->unwatched, sorted, events[i].sequence))
+	FOR_EACH (event, events, count)
+		if (event->clear_reason == CLEAR_NOT_WATCHED &&
+		    !ARRAY_FIND(&event->sequence, saved->unwatched, sorted, compare_u32))
 			ARRAY_APPEND(saved->unwatched, saved->unwatched_count)->number =
-				events[i].sequence;
-	marks_sort(saved->unwatched, saved->unwatched_count);
+				event->sequence;
+	ARRAY_SORT(saved->unwatched, saved->unwatched_count, compare_u32);
 }
 
 void outbox_save(const struct outbox *outbox, struct saved_state *saved)
@@ -114,9 +95,7 @@ void outbox_save(const struct outbox *outbox, struct saved_state *saved)
 	saved->events_dropped = outbox->dropped;
 	saved->log = xcopy(outbox->log, outbox->log_count, sizeof(*outbox->log));
 	saved->log_count = outbox->log_count;
-	for (const struct queued_event *queued = STAILQ_FIRST(&outbox->queue); queued;
-	     queued = STAILQ_NEXT(queued, link))
-		*ARRAY_APPEND(saved->queue, saved->queue_count) = queued->event;
+	saved->queue = outbox_copy_queue(outbox, &saved->queue_count);
 	mark_unwatched(saved->queue, saved->queue_count, saved);
 	mark_unwatched(saved->log, saved->log_count, saved);
 }
@@ -153,31 +132,13 @@ void outbox_accepted(struct outbox *outbox)
 	outbox->revision++;
 }
 
-bool outbox_has_clear(const struct outbox *outbox)
+struct event *outbox_copy_queue(const struct outbox *outbox, size_t *count)
 {
-	const struct queued_event *queued = STAILQ_FIRST(&outbox->queue);
+	struct event *copy = xcalloc(outbox->queue_count, sizeof(*copy));
 
-	while (queued && queued->event.type != EVENT_CLEAR)
-		queued = STAILQ_NEXT(queued, link);
-	return queued != NULL;
-}
-
-struct event *outbox_clears_of_sent_raises(const struct outbox *outbox, size_t *count)
-{
-	const struct queued_event *queued;
-	struct saved_mark *unsent = NULL;
-	struct event *clears = NULL;
-	size_t unsent_count = 0;
-
-	for (queued = STAILQ_FIRST(&outbox->queue); queued; queued = STAILQ_NEXT(queued, link))
-		if (queued->event.type == EVENT_RAISE)
-			ARRAY_APPEND(unsent, unsent_count)->number = queued->event.alarm_id;
-	marks_sort(unsent, unsent_count);
 	*count = 0;
-	for (queued = STAILQ_FIRST(&outbox->queue); queued; queued = STAILQ_NEXT(queued, link))
-		if (queued->event.type == EVENT_CLEAR &&
-		    !marks_have(unsent, unsent_count, queued->event.alarm_id))
-			*ARRAY_APPEND(clears, *count) = queued->event;
-	free(unsent);
-	return clears;
+	for (const struct queued_event *queued = STAILQ_FIRST(&outbox->queue); queued;
+	     queued = STAILQ_NEXT(queued, link))
+		copy[(*count)++] = queued->event;
+	return copy;
 }

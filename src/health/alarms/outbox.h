@@ -32,10 +32,5 @@ void outbox_post(struct outbox *outbox, struct event *event);
 /* The oldest event that snmpd has not accepted, or NULL. */
 const struct event *outbox_next(const struct outbox *outbox);
 void outbox_accepted(struct outbox *outbox);
-bool outbox_has_clear(const struct outbox *outbox);
-/* A copy of the queued clears whose raises are no longer in the queue. */
-struct event *outbox_clears_of_sent_raises(const struct outbox *outbox, size_t *count);
-
-/* These order an array of marks, and search an ordered one. */
-void marks_sort(struct saved_mark *marks, size_t count);
-bool marks_have(const struct saved_mark *marks, size_t count, uint32_t number);
+/* The caller frees it. */
+struct event *outbox_copy_queue(const struct outbox *outbox, size_t *count);

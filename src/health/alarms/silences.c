@@ -18,10 +18,8 @@ static bool append(struct silences *silences, const struct silence *silence, str
 			    MAX_SILENCES);
 	if (*silence->pattern && !pattern_add_names(&pattern, silence->pattern, error))
 		return false;
+	silences->patterns[silences->count] = pattern;
 	*ARRAY_APPEND(silences->list, silences->count) = *silence;
-	silences->patterns =
-		xreallocarray(silences->patterns, silences->count, sizeof(*silences->patterns));
-	silences->patterns[silences->count - 1] = pattern;
 	return true;
 }
 
@@ -54,7 +52,6 @@ void silences_free(struct silences *silences)
 	while (silences->count)
 		silences_remove(silences, 0);
 	free(silences->list);
-	free(silences->patterns);
 	*silences = (struct silences){ 0 };
 }
 

@@ -12,8 +12,8 @@
 #include "model/saved_state.h"
 
 struct silences {
-	struct silence *list;	   /* by id */
-	struct pattern **patterns; /* of each; NULL for one without */
+	struct silence *list;			/* by id */
+	struct pattern *patterns[MAX_SILENCES]; /* of each; NULL for one without */
 	size_t count;
 };
 

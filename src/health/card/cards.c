@@ -9,31 +9,36 @@
 
 static int compare_index(const void *index, const void *entry)
 {
-	uint32_t a = *(const uint32_t *)index, b = (*(struct card_device *const *)entry)->index;
-
-	return (a > b) - (a < b);
+	return compare_u32(index, &(*(struct card_device *const *)entry)->index);
 }
 
 static struct card_device *find_device(const struct cards *cards, uint32_t index)
 {
-	struct card_device **found = cards->device_count
-					     ? bsearch(&index, cards->devices, cards->device_count,
-						       sizeof(struct card_device *), compare_index)
-					     : NULL;
+	struct card_device **found =
+		ARRAY_FIND(&index, cards->devices, cards->device_count, compare_index);
 
 	return found ? *found : NULL;
 }
 
 static void configure_errors(const struct cards *cards, struct card *card)
 {
-	if (!card->errors || !card->first)
-		return;
-	error_sums_configure(&card->errors->pcie, cards->settings, SCOPE_DEVICE, card->first->index,
-			     card->first->name);
-	error_sums_configure(&card->errors->pcie_switch, cards->settings, SCOPE_DEVICE,
-			     card->first->index, card->first->name);
-	error_sums_configure(&card->errors->firmware, cards->settings, SCOPE_DEVICE,
-			     card->first->index, card->first->name);
+	if (card->first)
+		FOR_EACH (sums, card->errors, card->error_count)
+			error_sums_configure(sums, cards->settings, SCOPE_DEVICE,
+					     card->first->index, card->first->name);
+}
+
+static void add_errors(const struct cards *cards, struct card *card)
+{
+	const struct error_sums empty[] = {
+		[ERRORS_OF_LINK] = pcie_error_sums(ALARM_PCIE),
+		[ERRORS_OF_SWITCH] = { ALARM_PCIE, &switch_counter, .count = 1 },
+		[ERRORS_OF_FIRMWARE] = { ALARM_FIRMWARE, &firmware_counter, .count = 1 },
+	};
+
+	card->error_count = COUNT_OF(empty);
+	card->errors = xcopy(empty, card->error_count, sizeof(*empty));
+	configure_errors(cards, card);
 }
 
 /* A management device is on the function of another device, which is read in its place. */
@@ -93,11 +98,8 @@ static struct card_device *add_device(struct cards *cards, uint32_t index, const
 
 static void free_card(struct card *card)
 {
-	if (card->errors) {
-		error_sums_free(&card->errors->pcie);
-		error_sums_free(&card->errors->pcie_switch);
-		error_sums_free(&card->errors->firmware);
-	}
+	FOR_EACH (sums, card->errors, card->error_count)
+		error_sums_free(sums);
 	free(card->errors);
 	free(card->devices);
 	free(card);
@@ -121,22 +123,6 @@ static void remove_device(struct cards *cards, size_t position)
 	free(device);
 }
 
-struct address {
-	char text[PCI_ADDRESS_SIZE];
-};
-
-/* A device that is known only from the state file has its address in its key. */
-static struct address address_of(const struct device_info *info)
-{
-	const char *from = !*info->pci_address && text_starts(info->key, PCI_KEY)
-				   ? info->key + strlen(PCI_KEY)
-				   : info->pci_address;
-	struct address address;
-
-	TEXT_FORMAT(address.text, "%.*s", (int)strcspn(from, " "), from);
-	return address;
-}
-
 /* The host's devices and ours are both in the order of their indexes. */
 struct merge {
 	struct cards *cards;
@@ -147,24 +133,23 @@ static void merge_device(void *context, const struct device_view *view, struct c
 {
 	struct merge *merge = context;
 	struct cards *cards = merge->cards;
+	const char *address = view->info->pci_address;
 	struct card_device *device = NULL;
 
 	(void)check;
 	if (view->info->virtual_function)
 		return;
-	struct address address = address_of(view->info);
-
 	while (!device && merge->position < cards->device_count &&
 	       cards->devices[merge->position]->index <= view->index) {
 		struct card_device *known = cards->devices[merge->position];
 
-		if (known->index == view->index && text_equal(known->address, address.text))
+		if (known->index == view->index && text_equal(known->address, address))
 			device = known;
 		else
 			remove_device(cards, merge->position);
 	}
 	if (!device)
-		device = add_device(cards, view->index, address.text);
+		device = add_device(cards, view->index, address);
 	merge->position++;
 	if (device->status == view->status && device->monitored == view->monitored &&
 	    text_equal(device->name, view->info->name) &&
@@ -250,11 +235,9 @@ static void repaired(void *context, const struct device_view *view, const struct
 {
 	const struct card_device *device = find_device(context, view->index);
 
-	if (port || !device || !device->card->errors)
-		return;
-	error_sums_restart(check, &device->card->errors->pcie);
-	error_sums_restart(check, &device->card->errors->pcie_switch);
-	error_sums_restart(check, &device->card->errors->firmware);
+	if (!port && device)
+		FOR_EACH (sums, device->card->errors, device->card->error_count)
+			error_sums_restart(check, sums);
 }
 
 struct cards *cards_create(struct host *host)
@@ -311,21 +294,12 @@ void cards_observe(struct cards *cards, uint32_t index, const struct card_readin
 	device->reading = has_values ? card_reading_copy(reading) : NULL;
 	if (!has_values)
 		return;
-	if (!card->errors) {
-		card->errors = xcalloc(1, sizeof(*card->errors));
-		card->errors->pcie = pcie_error_sums(ALARM_PCIE);
-		card->errors->pcie_switch = (struct error_sums){ .kind = ALARM_PCIE,
-								 .counters = &switch_counter,
-								 .count = 1 };
-		card->errors->firmware = (struct error_sums){ .kind = ALARM_FIRMWARE,
-							      .counters = &firmware_counter,
-							      .count = 1 };
-		configure_errors(cards, card);
-	}
+	if (!card->errors)
+		add_errors(cards, card);
 	card_track_totals(device, reading);
-	pcie_observe(&card->errors->pcie, &reading->pcie);
+	pcie_observe(&card->errors[ERRORS_OF_LINK], &reading->pcie);
 	switch_observe(cards, card, reading);
-	firmware_observe(&card->errors->firmware, device->address, reading);
+	firmware_observe(&card->errors[ERRORS_OF_FIRMWARE], device->address, reading);
 }
 
 void cards_observe_hang(struct cards *cards, uint32_t index)

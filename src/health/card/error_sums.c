@@ -6,7 +6,6 @@
 #include "base/alloc.h"
 #include "base/intern.h"
 #include "base/text.h"
-#include "health/ports/view.h"
 
 struct summed_part {
 	char name[ENTITY_SIZE];
@@ -20,7 +19,7 @@ void error_sums_configure(struct error_sums *sums, const struct settings *settin
 {
 	const struct alarm_key owner = { .scope = scope, .subject = subject, .kind = sums->kind };
 
-	thresholds_configure_source(&sums->thresholds, settings, &owner, name, sums->counters,
+	thresholds_configure_source(&sums->thresholds, settings, owner, name, sums->counters,
 				    sums->count);
 }
 
@@ -65,7 +64,7 @@ void error_sums_sample(struct error_sums *sums)
 		if (sum->name && sum->read_at)
 			files[reading.file_count++] = *sum;
 	}
-	qsort(files, reading.file_count, sizeof(*files), counter_file_compare);
+	ARRAY_SORT(files, reading.file_count, counter_file_compare);
 	tracker_sample(&sums->tracker, &reading, NULL);
 	thresholds_observe(&sums->thresholds, &sums->tracker, NULL);
 	sums->sampled = true;
@@ -82,17 +81,13 @@ void error_sums_check(struct check *check, const struct error_sums *sums)
 
 void error_sums_forget_totals(struct error_sums *sums)
 {
-	while (sums->part_count)
-		ARRAY_REMOVE(sums->parts, sums->part_count, 0);
+	sums->part_count = 0;
 }
 
 void error_sums_restart(struct check *check, struct error_sums *sums)
 {
 	error_sums_forget_totals(sums);
-	for (size_t i = 0; i < sums->thresholds.count; i++) {
-		window_clear(&sums->thresholds.rules[i].rises);
-		check_end_repaired(check, &sums->thresholds.rules[i].key);
-	}
+	thresholds_restart(check, &sums->thresholds);
 }
 
 void error_sums_free(struct error_sums *sums)

@@ -1,7 +1,6 @@
 /* The rules on a card's firmware: its health reporters, and its version. */
 #include "base/text.h"
 #include "health/card/internal.h"
-#include "health/card/standing.h"
 
 const struct source_counter firmware_counter = {
 	"firmware_errors", "the firmware has recovered; see devlink health show and the kernel log"
@@ -52,53 +51,51 @@ static struct survey survey_reporters(const struct card *card)
 }
 
 /* Returns whether the alarm is active. */
-static bool check_state(struct check *check, const struct card *card, const struct survey *survey)
+static bool check_state(struct check *check, const struct survey *survey)
 {
-	struct alarm_key key = card_key(card, ALARM_FIRMWARE);
-	struct finding finding;
+	const struct alarm_key key = { check->scope, check->subject, ALARM_FIRMWARE, "",
+				       "reporter" };
 
-	TEXT_COPY(key.variant, "reporter");
-	if (survey->failed) {
-		finding = finding_of(
-			&key, HEALTH_CRITICAL, check->entity,
-			"%s: the firmware's reporter %s is in error; see devlink health show pci/%s and the kernel log, then reset the card",
-			check->label, survey->failed, survey->address);
-		alarms_raise(check->alarms, &finding, check->now);
-		return true;
-	}
-	if (survey->has_holes)
+	if (!survey->failed && survey->has_holes)
 		return alarms_keep(check->alarms, &key);
-	if (survey->found && alarms_keep(check->alarms, &key)) {
-		finding = finding_of(&key, HEALTH_OK, check->entity,
-				     "%s: the firmware is healthy again", check->label);
-		alarms_clear(check->alarms, &finding, check->now);
-	}
-	return false;
+	if (!survey->failed && (!survey->found || !alarms_keep(check->alarms, &key)))
+		return false;
+	struct finding finding = check_finding(check, &key, HEALTH_CRITICAL);
+
+	if (survey->failed)
+		TEXT_APPEND(
+			finding.text,
+			"the firmware's reporter %s is in error; see devlink health show pci/%s and the kernel log, then reset the card",
+			survey->failed, survey->address);
+	else
+		TEXT_APPEND(finding.text, "the firmware is healthy again");
+	check_raise_or_clear(check, &finding, survey->failed);
+	return survey->failed;
 }
 
 void firmware_check_reporters(struct check *check, const struct card *card)
 {
 	const struct survey survey = survey_reporters(card);
-	const struct alarm_key owner = card_key(card, ALARM_FIRMWARE);
-	bool in_error = check_state(check, card, &survey);
+	const struct alarm_key owner = check_key(check, ALARM_FIRMWARE);
+	bool in_error = check_state(check, &survey);
 
-	if (survey.has_holes && card->errors && card->errors->firmware.part_count)
+	if (survey.has_holes && card->errors && card->errors[ERRORS_OF_FIRMWARE].part_count)
 		check_not_ok(check, HEALTH_UNKNOWN, "its firmware's health can no longer be read");
 	/* The count has risen with the error, but that is a warning only once it has recovered. */
 	if (in_error || survey.has_holes)
-		standing_keep(check, &owner);
+		alarms_keep_all(check->alarms, &owner);
 	else if (card->errors)
-		error_sums_check(check, &card->errors->firmware);
+		error_sums_check(check, &card->errors[ERRORS_OF_FIRMWARE]);
 }
 
 void firmware_check_version(struct check *check, const struct card *card)
 {
-	struct alarm_key key = card_key(card, ALARM_FIRMWARE);
+	const struct alarm_key key = { check->scope, check->subject, ALARM_FIRMWARE, "",
+				       "version" };
 	const struct card_device *matching = NULL;
 	struct finding finding;
 	bool has_holes = false;
 
-	TEXT_COPY(key.variant, "version");
 	for (size_t i = 0; i < card->device_count; i++) {
 		const struct card_device *device = card->devices[i];
 		const char *expected = settings_expected_firmware(check->settings, device->name);
@@ -128,9 +125,8 @@ void firmware_check_version(struct check *check, const struct card *card)
 				     matching->firmware);
 		alarms_clear(check->alarms, &finding, check->now);
 	} else if (alarms_keep(check->alarms, &key)) {
-		finding =
-			finding_of(&key, HEALTH_OK, check->entity,
-				   "%s: expect-firmware no longer names this device", check->label);
-		alarms_clear_unwatched(check->alarms, &finding, check->now);
+		finding = check_finding(check, &key, HEALTH_OK);
+		TEXT_APPEND(finding.text, "expect-firmware no longer names this device");
+		alarms_end(check->alarms, &finding, CLEAR_NOT_WATCHED, check->now);
 	}
 }

@@ -28,10 +28,10 @@ static uint32_t degrees(int32_t millidegrees)
 	return (uint32_t)MAX(millidegrees, 0) / MILLIDEGREES;
 }
 
-static void check_sensor(struct check *check, const struct card *card, const struct sensor *sensor)
+static void check_sensor(struct check *check, const struct sensor *sensor)
 {
 	const struct heat_limits limits = heat_limits_of(sensor, check->settings);
-	struct alarm_key key = card_key(card, ALARM_HEAT);
+	struct alarm_key key = check_key(check, ALARM_HEAT);
 
 	TEXT_COPY(key.counter, sensor->name);
 	const struct alarm *alarm = alarms_keep(check->alarms, &key);
@@ -45,10 +45,10 @@ static void check_sensor(struct check *check, const struct card *card, const str
 	if (!sensor->known || level == before)
 		return;
 	int32_t limit = limits.critical != ABSENT ? limits.critical : limits.warning;
-	struct finding finding =
-		finding_of(&key, level, check->entity, "%s: the sensor %s is at %u C", check->label,
-			   sensor->name, degrees(sensor->temperature));
+	struct finding finding = check_finding(check, &key, level);
 
+	TEXT_APPEND(finding.text, "the sensor %s is at %u C", sensor->name,
+		    degrees(sensor->temperature));
 	if (level == HEALTH_OK)
 		TEXT_APPEND(finding.text, "; back to normal");
 	else
@@ -56,7 +56,7 @@ static void check_sensor(struct check *check, const struct card *card, const str
 			    degrees(limit));
 	finding.facts[0] = degrees(sensor->temperature);
 	finding.facts[1] = degrees(limit);
-	(level == HEALTH_OK ? alarms_clear : alarms_raise)(check->alarms, &finding, check->now);
+	check_raise_or_clear(check, &finding, level != HEALTH_OK);
 }
 
 /* Each of a card's functions shows the chip's sensor, under the same name. */
@@ -86,6 +86,6 @@ void heat_check(struct check *check, const struct card *card)
 
 		for (size_t at = 0; values && at < values->sensor_count; at++)
 			if (&values->sensors[at] == hottest_of_name(card, values->sensors[at].name))
-				check_sensor(check, card, &values->sensors[at]);
+				check_sensor(check, &values->sensors[at]);
 	}
 }

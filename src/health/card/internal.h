@@ -31,16 +31,19 @@ struct card_device {
 	struct tracker totals;		 /* so that what is served never falls */
 };
 
+enum card_errors {
+	ERRORS_OF_LINK,
+	ERRORS_OF_SWITCH,
+	ERRORS_OF_FIRMWARE,
+};
+
 /* The functions of one PCI slot. */
 struct card {
 	struct card_device **devices; /* by index */
 	size_t device_count;
 	const struct card_device *first; /* that is monitored; NULL if none is */
-	struct card_errors *errors;	 /* NULL until a device has values */
-};
-
-struct card_errors {
-	struct error_sums pcie, pcie_switch, firmware;
+	struct error_sums *errors;	 /* by enum card_errors; none until a device has values */
+	size_t error_count;
 };
 
 struct cards {
@@ -59,20 +62,12 @@ static inline const struct card_reading *values_of(const struct card_device *dev
 	return device->state == WAS_READ ? device->reading : NULL;
 }
 
-static inline struct alarm_key card_key(const struct card *card, enum alarm_kind kind)
-{
-	return (struct alarm_key){ .scope = SCOPE_DEVICE,
-				   .subject = card->first->index,
-				   .kind = kind };
-}
-
 /* rules.c */
-void card_check(struct check *check, const struct cards *cards, const struct card *card);
-
-/* switch_rules.c */
 extern const struct source_counter switch_counter;
 void switch_observe(const struct cards *cards, struct card *card,
 		    const struct card_reading *reading);
+/* `check` is that of the card's first device. */
+void card_check(struct check *check, const struct cards *cards, const struct card *card);
 
 /* firmware_rules.c */
 extern const struct source_counter firmware_counter;

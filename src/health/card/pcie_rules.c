@@ -4,7 +4,6 @@
 
 #include "base/number.h"
 #include "base/text.h"
-#include "health/card/standing.h"
 
 const struct source_counter pcie_counters[AER_CLASSES] = {
 	[AER_CORRECTED] = { "pcie_corrected_errors",
@@ -59,13 +58,13 @@ static void check_link(struct check *check, const struct alarm_key *key,
 		return;
 	if (!faulty && demand.rate_unknown && alarm->finding.facts[1] > best)
 		return;
-	if (!alarm && (standing_anywhere(check, key) ||
+	if (!alarm && (alarms_exist_anywhere(check->alarms, key) ||
 		       !check_may_alarm(check, false, "its PCIe link is too slow")))
 		return;
-	struct finding finding =
-		finding_of(key, HEALTH_WARNING, check->entity, "%s: the PCIe link of %s%s runs at ",
-			   check->label, is_uplink ? "the switch " : "", link->address);
+	struct finding finding = check_finding(check, key, HEALTH_WARNING);
 
+	TEXT_APPEND(finding.text, "the PCIe link of %s%s runs at ", is_uplink ? "the switch " : "",
+		    link->address);
 	if (demand.width_only)
 		TEXT_APPEND(finding.text, "x%d", now.width);
 	else
@@ -83,16 +82,16 @@ static void check_link(struct check *check, const struct alarm_key *key,
 		TEXT_APPEND(finding.text, "; back to normal");
 	finding.facts[0] = capacity;
 	finding.facts[1] = capacity < best || !demand.rate ? best : demand.rate;
-	(faulty ? alarms_raise : alarms_clear)(check->alarms, &finding, check->now);
+	check_raise_or_clear(check, &finding, faulty);
 }
 
-void pcie_check_links(struct check *check, const struct alarm_key *owner,
-		      const struct pcie_reading *reading, struct pcie_demand demand)
+void pcie_check_links(struct check *check, enum alarm_kind kind, const struct pcie_reading *reading,
+		      struct pcie_demand demand)
 {
-	struct alarm_key key = { owner->scope, owner->subject, owner->kind, "", "pcie link" };
+	struct alarm_key key = { check->scope, check->subject, kind, "", "pcie link" };
 
 	if (!reading->read_at)
-		standing_keep(check, &key);
+		alarms_keep_all(check->alarms, &key);
 	/* No slot makes a card faster than it is built. */
 	demand.rate = MIN(demand.rate, pcie_capacity(reading->own_best));
 	for (size_t i = 0; i < reading->link_count; i++) {

@@ -18,9 +18,6 @@ struct error_sums pcie_error_sums(enum alarm_kind kind);
 /* Takes each reading of each of the card's functions. */
 void pcie_observe(struct error_sums *sums, const struct pcie_reading *reading);
 
-/*
- * `owner` gives the alarms' scope, subject and kind. A link that several entities share has one
- * alarm, on the first that finds the fault.
- */
-void pcie_check_links(struct check *check, const struct alarm_key *owner,
-		      const struct pcie_reading *reading, struct pcie_demand demand);
+/* A link that several entities share has one alarm, on the first that finds the fault. */
+void pcie_check_links(struct check *check, enum alarm_kind kind, const struct pcie_reading *reading,
+		      struct pcie_demand demand);

@@ -43,8 +43,7 @@ void card_track_totals(struct card_device *device, const struct card_reading *re
 		add_total(&totals, total_name(reporter->name, "recoveries"), reporter->recoveries,
 			  reading->read_at);
 	}
-	if (totals.file_count)
-		qsort(totals.files, totals.file_count, sizeof(*totals.files), counter_file_compare);
+	ARRAY_SORT(totals.files, totals.file_count, counter_file_compare);
 	tracker_sample(&device->totals, &totals, NULL);
 	free(totals.files);
 }

@@ -1,10 +1,41 @@
 /* Which rules apply to a card, and when there is enough to judge it by. */
 #include <sys/param.h>
 
-#include "base/alloc.h"
 #include "base/text.h"
 #include "health/card/internal.h"
-#include "health/card/standing.h"
+
+/* Fatal PCIe errors behind a switch, whose source the kernel's totals don't name. */
+const struct source_counter switch_counter = {
+	"pcie_switch_fatal_errors",
+	"this card, its PCIe switch or another device behind that has failed; drain the node, and look for AER in the kernel log"
+};
+
+static const struct card *first_card_below(const struct cards *cards, const char *root_port)
+{
+	for (size_t i = 0; i < cards->device_count; i++) {
+		const struct card_device *device = cards->devices[i];
+
+		if (device->monitored && device->reading &&
+		    text_equal(device->reading->switch_errors.root_port, root_port))
+			return device->card;
+	}
+	return NULL;
+}
+
+void switch_observe(const struct cards *cards, struct card *card,
+		    const struct card_reading *reading)
+{
+	const struct switch_errors *errors = &reading->switch_errors;
+	struct error_sums *sums = &card->errors[ERRORS_OF_SWITCH];
+
+	if (!errors->fatal.known)
+		return;
+	/* One error is one alarm, so the other cards below that root port see no rise. */
+	if (first_card_below(cards, errors->root_port) != card)
+		error_sums_forget_totals(sums);
+	error_sums_add(sums, errors->root_port, 0, errors->fatal.value, reading->read_at);
+	error_sums_sample(sums);
+}
 
 /* A card in two slots, such as Socket Direct, has one system GUID and shares its traffic out. */
 static uint32_t slots_of(const struct cards *cards, const struct card *card)
@@ -23,7 +54,6 @@ static uint32_t slots_of(const struct cards *cards, const struct card *card)
 
 static void check_pcie(struct check *check, const struct cards *cards, const struct card *card)
 {
-	const struct alarm_key owner = card_key(card, ALARM_PCIE);
 	const struct pcie_reading *links = NULL;
 	uint32_t rate = 0;
 
@@ -36,67 +66,47 @@ static void check_pcie(struct check *check, const struct cards *cards, const str
 			links = &values->pcie;
 	}
 	if (links)
-		pcie_check_links(check, &owner, links,
+		pcie_check_links(check, ALARM_PCIE, links,
 				 (struct pcie_demand){ .rate = rate / slots_of(cards, card),
 						       .rate_unknown = !rate });
 	if (card->errors) {
-		error_sums_check(check, &card->errors->pcie);
-		error_sums_check(check, &card->errors->pcie_switch);
+		error_sums_check(check, &card->errors[ERRORS_OF_LINK]);
+		error_sums_check(check, &card->errors[ERRORS_OF_SWITCH]);
 	}
-}
-
-static void check_reporters(struct check *check, const struct cards *cards, const struct card *card)
-{
-	(void)cards;
-	firmware_check_reporters(check, card);
-}
-
-static void check_heat(struct check *check, const struct cards *cards, const struct card *card)
-{
-	(void)cards;
-	heat_check(check, card);
 }
 
 /* An alarm may come from any of the card's functions, so none ends before all have been read. */
-static bool can_be_judged(const struct card *card, bool *hangs)
+static bool may_judge(struct check *check, const struct card *card, enum alarm_kind kind)
 {
+	const struct alarm_key key = check_key(check, kind);
 	bool pending = false, found = false;
 
+	if (!settings_enable(check->settings, kind))
+		return false;
 	for (size_t i = 0; i < card->device_count; i++) {
 		const struct card_device *device = card->devices[i];
 
-		*hangs |= device->state == READ_HANGS;
+		if (device->state == READ_HANGS)
+			check_not_ok(check, HEALTH_UNKNOWN,
+				     "a read of its card's PCIe link, firmware or sensors hangs");
 		pending |= device->is_target && device->state != WAS_READ;
 		found |= device->was_found || device->reading;
 	}
-	return found && !pending;
+	if (found && !pending)
+		return true;
+	if (card->first->is_target)
+		alarms_keep_all(check->alarms, &key);
+	return false;
 }
 
 void card_check(struct check *check, const struct cards *cards, const struct card *card)
 {
-	static const struct {
-		enum alarm_kind kind;
-		void (*check)(struct check *, const struct cards *, const struct card *);
-	} rules[] = {
-		{ ALARM_PCIE, check_pcie },
-		{ ALARM_FIRMWARE, check_reporters },
-		{ ALARM_HEAT, check_heat },
-	};
-	bool hangs = false, judged = can_be_judged(card, &hangs);
-
-	for (size_t i = 0; i < COUNT_OF(rules); i++) {
-		const struct alarm_key owner = card_key(card, rules[i].kind);
-
-		if (!settings_enable(check->settings, owner.kind))
-			continue;
-		if (hangs)
-			check_not_ok(check, HEALTH_UNKNOWN,
-				     "a read of its card's PCIe link, firmware or sensors hangs");
-		if (judged)
-			rules[i].check(check, cards, card);
-		else if (card->first->is_target)
-			standing_keep(check, &owner);
-	}
+	if (may_judge(check, card, ALARM_PCIE))
+		check_pcie(check, cards, card);
+	if (may_judge(check, card, ALARM_FIRMWARE))
+		firmware_check_reporters(check, card);
+	if (may_judge(check, card, ALARM_HEAT))
+		heat_check(check, card);
 	if (settings_enable(check->settings, ALARM_FIRMWARE))
 		firmware_check_version(check, card);
 }

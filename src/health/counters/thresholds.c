@@ -9,24 +9,32 @@
 #include "base/number.h"
 #include "base/text.h"
 
+#define GENERAL_ADVICE "compare with the other ports, and check the kernel log"
+
+struct alarm_key threshold_key(struct alarm_key owner, const char *counter, struct rate limit,
+			       enum health_level severity)
+{
+	TEXT_COPY(owner.counter, counter);
+	TEXT_FORMAT(owner.variant, "%" PRIu64 "/%s %s", limit.count,
+		    format_duration(limit.window).text, health_name(severity));
+	return owner;
+}
+
 /* Adds the rule's state: a new one, or the one that `old` has for it. */
 static struct threshold_state *add_state(struct threshold_states *states,
 					 struct threshold_states *old, const struct threshold *rule,
-					 const struct alarm_key *owner)
+					 struct alarm_key owner)
 {
 	struct threshold_state *state = ARRAY_APPEND(states->rules, states->count);
 
 	*state = (struct threshold_state){
-		.key = { .scope = owner->scope, .subject = owner->subject, .kind = owner->kind },
+		.key = threshold_key(owner, rule->counter, rule->limit, rule->severity),
 		.limit = rule->limit,
 		.severity = rule->severity,
 		.counter = intern(rule->counter),
 		.row = catalogue_find(rule->counter),
 	};
-	state->advice = state->row ? state->row->advice : NULL;
-	TEXT_COPY(state->key.counter, rule->counter);
-	TEXT_FORMAT(state->key.variant, "%" PRIu64 "/%s %s", rule->limit.count,
-		    format_duration(rule->limit.window).text, health_name(rule->severity));
+	state->advice = state->row && state->row->advice ? state->row->advice : GENERAL_ADVICE;
 	for (size_t i = 0; i < old->count; i++) {
 		if (!alarm_key_compare(&old->rules[i].key, &state->key)) {
 			*state = old->rules[i];
@@ -39,27 +47,24 @@ static struct threshold_state *add_state(struct threshold_states *states,
 void thresholds_configure(struct threshold_states *states, const struct settings *settings,
 			  enum alarm_scope scope, uint32_t subject, const char *name)
 {
-	const struct alarm_key owner = { .scope = scope,
-					 .subject = subject,
-					 .kind = ALARM_THRESHOLD };
+	const struct alarm_key owner = { scope, subject, ALARM_THRESHOLD, "", "" };
 	const struct thresholds *all = &settings->thresholds;
 	struct threshold_states old = *states;
 
 	*states = (struct threshold_states){ 0 };
 	FOR_EACH (rule, all->rules, all->count) {
-		/* A default is for a port's counter in the catalogue, or else for a source's own.
-		 */
+		/* A default is for a port's counter in the catalogue, or for a source's own. */
 		if (rule->origin == FROM_DEFAULTS &&
 		    (scope == SCOPE_DEVICE || !catalogue_find(rule->counter)))
 			continue;
 		if (threshold_applies(all, rule, name))
-			add_state(states, &old, rule, &owner);
+			add_state(states, &old, rule, owner);
 	}
 	thresholds_free(&old);
 }
 
 void thresholds_configure_source(struct threshold_states *states, const struct settings *settings,
-				 const struct alarm_key *owner, const char *name,
+				 struct alarm_key owner, const char *name,
 				 const struct source_counter *counters, size_t count)
 {
 	const struct thresholds *all = &settings->thresholds;
@@ -72,6 +77,14 @@ void thresholds_configure_source(struct threshold_states *states, const struct s
 			    threshold_applies(all, rule, name))
 				add_state(states, &old, rule, owner)->advice = counters[i].advice;
 	thresholds_free(&old);
+}
+
+void thresholds_restart(struct check *check, struct threshold_states *states)
+{
+	FOR_EACH (state, states->rules, states->count) {
+		window_clear(&state->rises);
+		check_end_repaired(check, &state->key);
+	}
 }
 
 void thresholds_free(struct threshold_states *states)
@@ -132,29 +145,22 @@ static void check_threshold(struct check *check, const struct threshold_state *s
 	msec_t at = counter->file.read_at;
 	uint64_t rise =
 		(alarmed ? window_sum_at_most : window_sum)(&state->rises, limit->window, at);
-	bool changes = alarmed ? is_back_to_normal(state, rise, at) : rise > limit->count;
 
-	if (!changes)
+	if (alarmed ? !is_back_to_normal(state, rise, at) : rise <= limit->count)
 		return;
 	/* A span that began before the window counted for its share. The text has all of it. */
 	msec_t measured = window_measured(&state->rises, limit->window, at);
-	struct finding finding = finding_of(
-		&state->key, state->severity, check->entity,
-		"%s: %s rose by %" PRIu64 " in %s, limit %" PRIu64 " in %s; ", check->label,
-		state->key.counter, window_sum_at_most(&state->rises, limit->window, at),
-		format_duration(alarmed ? MAX(measured, limit->window) : measured).text,
-		limit->count, format_duration(limit->window).text);
+	struct finding finding = check_finding(check, &state->key, state->severity);
 
-	if (alarmed)
-		TEXT_APPEND(finding.text, "back to normal");
-	else if (state->advice)
-		TEXT_APPEND(finding.text, "%s", state->advice);
-	else
-		TEXT_APPEND(finding.text, "compare with the other ports, and check the kernel log");
+	TEXT_APPEND(finding.text, "%s rose by %" PRIu64 " in %s, limit %" PRIu64 " in %s; %s",
+		    state->key.counter, window_sum_at_most(&state->rises, limit->window, at),
+		    format_duration(alarmed ? MAX(measured, limit->window) : measured).text,
+		    limit->count, format_duration(limit->window).text,
+		    alarmed ? "back to normal" : state->advice);
 	finding.facts[0] = gauge_of(rise);
 	finding.facts[1] = gauge_of(limit->count);
 	finding.facts[2] = gauge_of((uint64_t)limit->window);
-	(alarmed ? alarms_clear : alarms_raise)(check->alarms, &finding, check->now);
+	check_raise_or_clear(check, &finding, !alarmed);
 }
 
 void thresholds_check(struct check *check, const struct threshold_states *states,

@@ -15,7 +15,7 @@ struct threshold_state {
 	enum health_level severity;
 	const char *counter; /* interned */
 	const struct catalogue_row *row;
-	const char *advice; /* NULL for none of its own */
+	const char *advice;
 	struct window rises;
 	uint64_t unsaved;    /* of the rises, since they last asked for the state to be saved */
 	msec_t usable_since; /* 0 while the counter can't show a rise */
@@ -37,9 +37,15 @@ struct source_counter {
 
 /* The same for just these counters. `owner` gives the alarms' scope, subject and kind. */
 void thresholds_configure_source(struct threshold_states *states, const struct settings *settings,
-				 const struct alarm_key *owner, const char *name,
+				 struct alarm_key owner, const char *name,
 				 const struct source_counter *counters, size_t count);
+/* For rdma-snmpctl repaired: empties the windows, and ends the alarms. */
+void thresholds_restart(struct check *check, struct threshold_states *states);
 void thresholds_free(struct threshold_states *states);
+
+/* The key of a rule's alarm. `owner` gives its scope, subject and kind. */
+struct alarm_key threshold_key(struct alarm_key owner, const char *counter, struct rate limit,
+			       enum health_level severity);
 
 /* With a port's `columns`, a rule also finds its counter under a driver's own name; else NULL. */
 void thresholds_observe(struct threshold_states *states, const struct tracker *tracker,

@@ -1,7 +1,5 @@
 #include "health/ethernet/names.h"
 
-#include <stdlib.h>
-
 #include "base/alloc.h"
 #include "base/intern.h"
 #include "base/text.h"
@@ -90,7 +88,7 @@ const struct counter_source *counter_sources(size_t *count)
 	static size_t source_count;
 
 	if (!sources) {
-		for (const struct counter_source *row = rows; row < rows + COUNT_OF(rows); row++) {
+		FOR_EACH (row, rows, COUNT_OF(rows)) {
 			bool each = row->class_number == EACH_PRIORITY;
 
 			for (unsigned number = 0; number < (each ? PRIORITIES : 1); number++)
@@ -125,7 +123,6 @@ struct counter_reading wanted_counters(const struct settings *settings)
 	for (size_t i = 0; i < settings->thresholds.count; i++)
 		if (settings->thresholds.rules[i].origin != FROM_DEFAULTS)
 			want(&wanted, settings, intern(settings->thresholds.rules[i].counter));
-	if (wanted.files)
-		qsort(wanted.files, wanted.file_count, sizeof(*wanted.files), counter_file_compare);
+	ARRAY_SORT(wanted.files, wanted.file_count, counter_file_compare);
 	return wanted;
 }

@@ -18,6 +18,5 @@ struct counter_source {
 /* A counter's best source comes first. Only the loop's thread may call this. */
 const struct counter_source *counter_sources(size_t *count);
 
-/* What to read: the sources' names, and those of the user's thresholds. The caller frees `files`.
- */
+/* The names to read: the sources', and the user's thresholds'. The caller frees `files`. */
 struct counter_reading wanted_counters(const struct settings *settings);

@@ -1,6 +1,5 @@
 #include "health/ethernet/rules.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -90,13 +89,14 @@ static void free_rules(struct rule *rules, size_t count)
 static void add_rule(struct ethernet_rules *all, const struct port_view *port, enum symptom symptom,
 		     struct rate limit, enum health_level severity)
 {
-	struct rule *rule = ARRAY_APPEND(all->rules, all->count);
+	const struct alarm_key owner = { SCOPE_PORT, port->index, symptoms[symptom].kind, "", "" };
 
-	*rule = (struct rule){ .symptom = symptom, .limit = limit, .severity = severity };
-	rule->key = (struct alarm_key){ SCOPE_PORT, port->index, symptoms[symptom].kind, "", "" };
-	TEXT_COPY(rule->key.counter, symptoms[symptom].name);
-	TEXT_FORMAT(rule->key.variant, "%" PRIu64 "/%s %s", limit.count,
-		    format_duration(limit.window).text, health_name(severity));
+	*ARRAY_APPEND(all->rules, all->count) = (struct rule){
+		.symptom = symptom,
+		.key = threshold_key(owner, symptoms[symptom].name, limit, severity),
+		.limit = limit,
+		.severity = severity,
+	};
 }
 
 /* The defaults aren't among the settings' own, since every port would then carry them. */
@@ -131,11 +131,11 @@ static void configure(struct ethernet_rules *all, const struct port_view *port,
 	for (enum symptom symptom = 0; symptom < SYMPTOM_COUNT; symptom++)
 		if (settings_enable(settings, symptoms[symptom].kind))
 			add_rules(all, port, symptom, &settings->thresholds);
-	for (size_t i = 0; i < all->count; i++) {
-		for (size_t at = 0; at < old_count; at++) {
-			if (!alarm_key_compare(&old[at].key, &all->rules[i].key)) {
-				all->rules[i] = old[at];
-				old[at] = (struct rule){ 0 };
+	FOR_EACH (rule, all->rules, all->count) {
+		FOR_EACH (known, old, old_count) {
+			if (!alarm_key_compare(&known->key, &rule->key)) {
+				*rule = *known;
+				*known = (struct rule){ 0 };
 			}
 		}
 	}
@@ -200,8 +200,7 @@ static struct finding describe(const struct check *check, const struct rule *rul
 	const struct symptom_row *row = &symptoms[rule->symptom];
 	const struct number_text window = format_duration(rule->limit.window);
 	double limit = (double)rule->limit.count, length = (double)rule->limit.window;
-	struct finding finding =
-		finding_of(&rule->key, rule->severity, check->entity, "%s: ", check->label);
+	struct finding finding = check_finding(check, &rule->key, rule->severity);
 	char place[NAME_SIZE];
 
 	TEXT_COPY(place, history->netdev.name);
@@ -253,7 +252,7 @@ static void check_rule(struct check *check, struct rule *rule, struct netdev_set
 		return;
 	struct finding finding = describe(check, rule, &worst, value, alarmed);
 
-	(alarmed ? alarms_clear : alarms_raise)(check->alarms, &finding, check->now);
+	check_raise_or_clear(check, &finding, !alarmed);
 }
 
 /* The members of a bond add to one window, so that their sum stands for the bond. */
@@ -334,12 +333,11 @@ void ethernet_repaired(struct ethernet_rules *rules, struct netdev_set set, stru
 {
 	for (size_t i = 0; i < set.count; i++)
 		netdev_restart(set.netdevs[i]);
-	for (size_t i = 0; rules && i < rules->count; i++) {
-		forget_histories(&rules->rules[i]);
-		check_end_repaired(check, &rules->rules[i].key);
+	if (!rules)
+		return;
+	FOR_EACH (rule, rules->rules, rules->count) {
+		forget_histories(rule);
+		check_end_repaired(check, &rule->key);
 	}
-	for (size_t i = 0; rules && i < rules->thresholds.count; i++) {
-		window_clear(&rules->thresholds.rules[i].rises);
-		check_end_repaired(check, &rules->thresholds.rules[i].key);
-	}
+	thresholds_restart(check, &rules->thresholds);
 }

@@ -33,17 +33,14 @@ static struct window *find_window(const struct recent_errors *recent, struct nod
 				  enum switch_counter counter, msec_t length)
 {
 	const struct recent_rises key = { port, counter, length, { 0 } };
-	struct recent_rises *found = recent->count ? bsearch(&key, recent->rises, recent->count,
-							     sizeof(key), compare_rises)
-						   : NULL;
+	struct recent_rises *found = ARRAY_FIND(&key, recent->rises, recent->count, compare_rises);
 
 	return found ? &found->window : NULL;
 }
 
 bool recent_errors_has(const struct recent_errors *recent, struct node_port port)
 {
-	return recent->count && bsearch(&port, recent->rises, recent->count, sizeof(*recent->rises),
-					node_port_compare);
+	return ARRAY_FIND(&port, recent->rises, recent->count, node_port_compare);
 }
 
 /* The lengths of the windows that some rule needs of one counter, each once. */
@@ -120,51 +117,42 @@ static void drop_expired(struct recent_errors *recent, msec_t now)
 	recent->count = kept;
 }
 
-static void append(struct recent_errors *recent, const struct recent_errors *added)
-{
-	if (!added->count)
-		return;
-	recent->rises =
-		xreallocarray(recent->rises, recent->count + added->count, sizeof(*recent->rises));
-	memcpy(recent->rises + recent->count, added->rises, added->count * sizeof(*added->rises));
-	recent->count += added->count;
-	qsort(recent->rises, recent->count, sizeof(*recent->rises), compare_rises);
-}
-
 void recent_errors_add(struct recent_errors *recent, const struct fabric_analysis *analysis,
 		       const struct settings *settings)
 {
 	const struct switch_counters *counters = analysis->counters;
 	struct lengths lengths[SWITCH_COUNTERS];
-	struct recent_errors added = { 0 };
+	/* New windows go behind the sorted ones, where no search sees them until the end. */
+	size_t count;
 	msec_t now = counters->elapsed;
 
 	for (enum switch_counter counter = 0; counter < SWITCH_COUNTERS; counter++)
 		lengths[counter] = lengths_of(settings, counter);
 	drop_expired(recent, now);
+	count = recent->count;
 	for (size_t i = 0; i < counters->rise_count; i++) {
 		const struct error_rise *rise = &counters->rises[i];
 
 		if (came_with_a_reboot(recent, analysis, rise))
 			continue;
-		for (size_t j = 0; j < lengths[rise->counter].count; j++) {
-			msec_t length = lengths[rise->counter].values[j];
+		FOR_EACH (length, lengths[rise->counter].values, lengths[rise->counter].count) {
 			struct window *window =
-				find_window(recent, rise->id, rise->counter, length);
+				find_window(recent, rise->id, rise->counter, *length);
 
 			if (!window) {
-				struct recent_rises *first = ARRAY_APPEND(added.rises, added.count);
+				struct recent_rises *added = ARRAY_APPEND(recent->rises, count);
 
-				*first = (struct recent_rises){
-					rise->id, rise->counter, length, { 0 }
+				*added = (struct recent_rises){
+					rise->id, rise->counter, *length, { 0 }
 				};
-				window = &first->window;
+				window = &added->window;
 			}
-			window_add(window, length, now - rise->duration, now, rise->amount);
+			window_add(window, *length, now - rise->duration, now, rise->amount);
 		}
 	}
-	append(recent, &added);
-	free(added.rises);
+	if (count > recent->count)
+		ARRAY_SORT(recent->rises, count, compare_rises);
+	recent->count = count;
 	for (enum switch_counter counter = 0; counter < SWITCH_COUNTERS; counter++)
 		free(lengths[counter].values);
 }
@@ -172,9 +160,7 @@ void recent_errors_add(struct recent_errors *recent, const struct fabric_analysi
 void recent_errors_forget(struct recent_errors *recent, struct node_port port)
 {
 	struct recent_rises *rises = recent->rises;
-	struct recent_rises *found = recent->count ? bsearch(&port, rises, recent->count,
-							     sizeof(*rises), node_port_compare)
-						   : NULL;
+	struct recent_rises *found = ARRAY_FIND(&port, rises, recent->count, node_port_compare);
 
 	while (found && found > rises && !node_port_compare(found - 1, &port))
 		found--;
@@ -250,8 +236,7 @@ enum recovery port_errors_recovery(const struct port_errors *port, enum switch_c
 	FOR_EACH (rule, all->rules, all->count) {
 		if (!applies(port, rule, counter))
 			continue;
-		/* Between half the limit and the limit an alarm stays, so that it doesn't chatter.
-		 */
+		/* Down to half the limit an alarm stays, so that it doesn't chatter. */
 		enum recovery recovery =
 			recovery_within(port, counter, rule->limit.window, rule->limit.count / 2);
 

@@ -50,7 +50,7 @@ static void end_alarm(struct check *check, enum alarm_kind kind, struct cable_id
 
 	TEXT_FORMAT(finding.text, "%s: an operator has accepted the %s as it is", finding.entity,
 		    alarm_kind_name(kind));
-	alarms_clear_unwatched(check->alarms, &finding, check->now);
+	alarms_end(check->alarms, &finding, CLEAR_NOT_WATCHED, check->now);
 }
 
 /* Returns whether any was named. */

@@ -1,18 +1,12 @@
 #include "health/fabric/missing.h"
 
-#include <stdlib.h>
-
 #include "base/alloc.h"
-
-static bool is_dead_end(const struct fabric_figures *figures, struct node_port port)
-{
-	return bsearch(&port, figures->dead_ends, figures->dead_end_count,
-		       sizeof(*figures->dead_ends), node_port_compare);
-}
 
 bool is_still_routed(const struct fabric_figures *figures, struct cable_id id)
 {
-	return is_dead_end(figures, id.near) || is_dead_end(figures, id.far);
+	return ARRAY_FIND(&id.near, figures->dead_ends, figures->dead_end_count,
+			  node_port_compare) ||
+	       ARRAY_FIND(&id.far, figures->dead_ends, figures->dead_end_count, node_port_compare);
 }
 
 static size_t find_leader(struct missing_switch *all, size_t index)

@@ -42,23 +42,21 @@ struct round round_begin(struct check *check)
 	size_t count;
 	struct alarm *all = alarms_copy(check->alarms, &count);
 
-	round.active = xcalloc(count, sizeof(*round.active));
 	for (size_t i = 0; i < count; i++) {
 		const struct alarm_key *key = &all[i].finding.key;
 
 		if (key->scope == SCOPE_FABRIC && key->subject == CABLING_SUBJECT)
-			round.active[round.active_count++] =
+			*ARRAY_APPEND(round.active, round.active_count) =
 				(struct round_alarm){ id_of(key), all[i], false };
 	}
 	free(all);
-	qsort(round.active, round.active_count, sizeof(*round.active), cable_id_compare);
+	ARRAY_SORT(round.active, round.active_count, cable_id_compare);
 	return round;
 }
 
 static struct round_alarm *find(const struct round *round, struct cable_id id)
 {
-	return bsearch(&id, round->active, round->active_count, sizeof(*round->active),
-		       cable_id_compare);
+	return ARRAY_FIND(&id, round->active, round->active_count, cable_id_compare);
 }
 
 const struct alarm *round_active(const struct round *round, struct cable_id id)
@@ -98,18 +96,14 @@ static size_t end_uncovered(struct round *round)
 	size_t staying = 0;
 
 	for (size_t i = 0; i < round->active_count; i++) {
-		struct finding *finding = &round->active[i].alarm.finding;
+		const struct round_alarm *active = &round->active[i];
 
-		if (!cable_id_compare(&round->active[i], &the_rest))
+		if (!cable_id_compare(active, &the_rest))
 			continue;
-		if (round->active[i].covered) {
-			staying += alarms_keep(check->alarms, &finding->key) != NULL;
-			continue;
-		}
-		TEXT_FORMAT(finding->text,
-			    "%s: the %s alarm has ended because it is no longer monitored",
-			    finding->entity, alarm_kind_name(finding->key.kind));
-		alarms_clear_unwatched(check->alarms, finding, check->now);
+		if (active->covered)
+			staying += alarms_keep(check->alarms, &active->alarm.finding.key) != NULL;
+		else
+			alarms_drop(check->alarms, &active->alarm.finding.key, check->now);
 	}
 	return staying;
 }
@@ -127,7 +121,7 @@ static void report_the_rest(struct round *round)
 
 	finding.facts[FACT_CABLE_FAULT] = CABLE_MANY;
 	finding.facts[FACT_CABLE_VALUE] = gauge_of(count);
-	(count ? alarms_raise : alarms_clear)(check->alarms, &finding, check->now);
+	check_raise_or_clear(check, &finding, count);
 }
 
 void round_finish(struct round *round)

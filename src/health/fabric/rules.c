@@ -1,7 +1,10 @@
 #include "health/fabric/rules.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+#include <sys/param.h>
 
+#include "base/alloc.h"
 #include "base/text.h"
 #include "health/fabric/round.h"
 
@@ -17,29 +20,32 @@ enum {
 #define MANAGER_IDLE_LIMIT (1 * MINUTES)
 /* One sweep may fall into a handover, or lose its request. */
 #define MANAGER_MISSES 2
+/* A reading may catch a host that is starting. In this time the timer makes another. */
+#define LID_GRACE (10 * MINUTES)
 
-static const struct alarm_key routes_key = { .scope = SCOPE_FABRIC, .kind = ALARM_FABRIC };
-static const struct alarm_key manager_key = { .scope = SCOPE_FABRIC, .kind = ALARM_MANAGER };
+struct lid_wait {
+	struct node_port port;
+	msec_t due;
+};
 
-static struct finding describe_routes(const struct fabric_figures *figures)
+static struct finding describe_routes(const struct check *check, const struct alarm_key *key,
+				      const struct fabric_figures *figures)
 {
 	const struct fault_row *worst = figures->faults;
 	uint64_t lost = figures->undeliverable, faulty = fabric_faulty_pairs(figures);
 	uint64_t pairs = figures->delivered + faulty + figures->no_data;
-	struct finding finding =
-		faulty ? finding_of(&routes_key, lost ? HEALTH_CRITICAL : HEALTH_WARNING, ENTITY,
-				    ENTITY ": %" PRIu64 " of %" PRIu64
-					   " host pairs %s, such as %" PRIu64
-					   " to %s: %s; check the subnet manager",
-				    lost ? lost : faulty, pairs,
-				    lost ? "are undeliverable"
-					 : "have a static route to a dead link",
-				    worst->pairs, worst->destination->name, worst->text)
-		       : finding_of(&routes_key, HEALTH_OK, ENTITY,
-				    ENTITY ": none of the %" PRIu64
-					   " host pairs is undeliverable any more",
-				    pairs);
+	struct finding finding = check_finding(check, key, lost ? HEALTH_CRITICAL : HEALTH_WARNING);
 
+	if (faulty)
+		TEXT_APPEND(finding.text,
+			    "%" PRIu64 " of %" PRIu64 " host pairs %s, such as %" PRIu64
+			    " to %s: %s; check the subnet manager",
+			    lost ? lost : faulty, pairs,
+			    lost ? "are undeliverable" : "have a static route to a dead link",
+			    worst->pairs, worst->destination->name, worst->text);
+	else
+		TEXT_APPEND(finding.text,
+			    "none of the %" PRIu64 " host pairs is undeliverable any more", pairs);
 	finding.facts[FACT_UNDELIVERABLE] = gauge_of(lost);
 	finding.facts[FACT_NO_DATA] = gauge_of(figures->no_data);
 	return finding;
@@ -48,13 +54,14 @@ static struct finding describe_routes(const struct fabric_figures *figures)
 static void check_routes(struct check *check, const struct fabric_analysis *analysis,
 			 struct health *health)
 {
-	const struct alarm *active = alarms_keep(check->alarms, &routes_key);
+	const struct alarm_key key = check_key(check, ALARM_FABRIC);
+	const struct alarm *active = alarms_keep(check->alarms, &key);
 
 	if (!analysis->figures || analysis->status == FABRIC_STALE)
 		return;
-	struct finding finding = describe_routes(analysis->figures);
+	struct finding finding = describe_routes(check, &key, analysis->figures);
 
-	if (finding.severity == HEALTH_OK) {
+	if (!fabric_faulty_pairs(analysis->figures)) {
 		/* With more routes missing from the files, the faulty one may be among them. */
 		if (active && finding.facts[FACT_NO_DATA] <= active->finding.facts[FACT_NO_DATA])
 			alarms_clear(check->alarms, &finding, check->now);
@@ -64,6 +71,58 @@ static void check_routes(struct check *check, const struct fabric_analysis *anal
 	} else {
 		health_worsen(health, HEALTH_UNKNOWN, finding.text);
 	}
+}
+
+static msec_t lid_due(const struct lid_waits *waits, const struct fabric_figures *figures,
+		      struct node_port port)
+{
+	const struct lid_wait *known =
+		ARRAY_FIND(&port, waits->ports, waits->count, node_port_compare);
+
+	/* In the first figures, it may have waited for any time. */
+	if (!waits->ports)
+		return figures->analysed;
+	return known ? known->due : MIN(figures->written, figures->analysed) + LID_GRACE;
+}
+
+/* `figures` may be NULL. */
+static void observe_lids(struct lid_waits *waits, const struct fabric_figures *figures)
+{
+	struct lid_waits next = { NULL, figures ? figures->without_lid : 0, INT64_MAX };
+
+	if (figures)
+		next.ports = xcalloc(next.count, sizeof(*next.ports));
+	for (size_t i = 0; i < next.count; i++) {
+		struct node_port port = figures->ports_without_lid[i];
+
+		next.ports[i] = (struct lid_wait){ port, lid_due(waits, figures, port) };
+		next.first_due = MIN(next.first_due, next.ports[i].due);
+	}
+	free(waits->ports);
+	*waits = next;
+}
+
+static void check_lids(struct check *check, const struct lid_waits *waits,
+		       const struct fabric_figures *figures)
+{
+	const struct alarm_key key = check_key(check, ALARM_LID);
+	bool active = alarms_keep(check->alarms, &key);
+
+	if (!figures ||
+	    !(active || (waits->count && schedule_reached(check->schedule, waits->first_due))))
+		return;
+	uint32_t count = figures->without_lid;
+	struct finding finding = check_finding(check, &key, HEALTH_WARNING);
+
+	if (count)
+		TEXT_APPEND(
+			finding.text,
+			"%u cabled adapter%s without a LID, such as %s; check the subnet manager",
+			count, plural(count), figures->first_without_lid);
+	else
+		TEXT_APPEND(finding.text, "every cabled adapter has a LID");
+	finding.facts[0] = count;
+	check_raise_or_clear(check, &finding, count);
 }
 
 static void observe_manager(struct manager_history *history, const struct switch_counters *counters)
@@ -84,31 +143,29 @@ static void check_manager(struct check *check, const struct fabric_rules *rules,
 			  struct health *health)
 {
 	const struct manager_history *history = &rules->manager;
-	bool active = alarms_keep(check->alarms, &manager_key);
-	struct finding finding;
+	const struct alarm_key key = check_key(check, ALARM_MANAGER);
+	bool active = alarms_keep(check->alarms, &key);
+	struct finding finding = check_finding(check, &key, HEALTH_CRITICAL);
 
 	if (!rules->counters)
 		return;
 	if (history->misses) {
-		finding = finding_of(
-			&manager_key, HEALTH_CRITICAL, ENTITY,
-			ENTITY
-			": no master subnet manager answers, so nothing is routed anew; start one");
+		TEXT_APPEND(
+			finding.text,
+			"no master subnet manager answers, so nothing is routed anew; start one");
 		if (history->misses >= MANAGER_MISSES)
 			alarms_raise(check->alarms, &finding, check->now);
 		else
 			health_worsen(health, HEALTH_UNKNOWN, finding.text);
 	} else if (rules->counters->elapsed - history->changed >= MANAGER_IDLE_LIMIT) {
-		finding = finding_of(
-			&manager_key, HEALTH_CRITICAL, ENTITY,
-			ENTITY
-			": the activity count of the master subnet manager, at port GUID 0x%016" PRIx64
+		TEXT_APPEND(
+			finding.text,
+			"the activity count of the master subnet manager, at port GUID 0x%016" PRIx64
 			", stands still; restart it",
 			history->last.guid);
 		alarms_raise(check->alarms, &finding, check->now);
 	} else if (active && history->working) {
-		finding = finding_of(&manager_key, HEALTH_OK, ENTITY,
-				     ENTITY ": the master subnet manager works again");
+		TEXT_APPEND(finding.text, "the master subnet manager works again");
 		alarms_clear(check->alarms, &finding, check->now);
 	}
 }
@@ -136,10 +193,7 @@ static void take_new_data(struct fabric_rules *rules, const struct fabric_analys
 		rules->cables.unsaved |=
 			rules->figures && cabling_learn(&rules->cables.cabling, rules->figures);
 		rules->cables_checked = false;
-		if (rules->figures)
-			lid_waits_update(&rules->lids, rules->figures);
-		else
-			lid_waits_clear(&rules->lids);
+		observe_lids(&rules->lids, rules->figures);
 	}
 	if (rules->counters == analysis->counters)
 		return;
@@ -159,7 +213,7 @@ struct health fabric_check(struct fabric_rules *rules, const struct fabric_analy
 			   struct alarms *alarms, const struct settings *settings,
 			   struct schedule *schedule)
 {
-	struct check check = check_begin(alarms, settings, schedule, ENTITY, 0);
+	struct check check = check_begin(alarms, settings, schedule, SCOPE_FABRIC, 0, ENTITY);
 	struct health health = { HEALTH_NOT_MONITORED, "" };
 
 	take_new_data(rules, analysis, settings);
@@ -171,13 +225,12 @@ struct health fabric_check(struct fabric_rules *rules, const struct fabric_analy
 		check_routes(&check, analysis, &health);
 		check_counters(analysis, &health);
 		if (settings_enable(settings, ALARM_LID))
-			lids_check(&rules->lids, &check, analysis->figures);
+			check_lids(&check, &rules->lids, analysis->figures);
 		if (settings_enable(settings, ALARM_MANAGER) && analysis->has_counters)
 			check_manager(&check, rules, &health);
 	}
 	rules->unknown = health.level == HEALTH_UNKNOWN ? health : (struct health){ 0 };
-	/* No rule on cables waits for a time, and a round over them all is too dear for each turn.
-	 */
+	/* No rule on cables waits for a time, and a round over all is too dear for each turn. */
 	if (!rules->cables_checked)
 		cables_check(&rules->cables, &check, analysis);
 	rules->cables_checked = true;
@@ -196,13 +249,4 @@ bool fabric_forget(struct fabric_rules *rules, struct alarms *alarms, const char
 		return false;
 	rules->cables_checked = false;
 	return true;
-}
-
-void fabric_rules_free(struct fabric_rules *rules)
-{
-	cabling_clear(&rules->cables.cabling);
-	lid_waits_clear(&rules->lids);
-	recent_errors_clear(&rules->cables.recent);
-	fabric_figures_release(rules->figures);
-	switch_counters_release(rules->counters);
 }

@@ -2,7 +2,13 @@
 #pragma once
 
 #include "health/fabric/cables.h"
-#include "health/fabric/lids.h"
+
+/* The cabled adapter ports that wait for a LID. */
+struct lid_waits {
+	struct lid_wait *ports; /* ascending; NULL before the first figures */
+	size_t count;
+	msec_t first_due; /* if there are any */
+};
 
 /* What the sweeps so far say of the master subnet manager. */
 struct manager_history {
@@ -31,4 +37,3 @@ struct health fabric_check(struct fabric_rules *rules, const struct fabric_analy
 /* See cables_forget(). */
 bool fabric_forget(struct fabric_rules *rules, struct alarms *alarms, const char *name,
 		   struct moment now);
-void fabric_rules_free(struct fabric_rules *rules);

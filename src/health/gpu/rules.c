@@ -45,11 +45,11 @@ static struct finding begin(const struct watched_gpu *gpu, const char *variant,
 {
 	struct finding finding = gpu_finding(gpu, ALARM_GPU, variant, severity);
 
-	if (!gpu_part_is_whole(part))
+	if (!gpu_part_is_whole(part)) {
 		TEXT_APPEND(finding.key.variant, " %u %u", part.gpu_instance,
 			    part.compute_instance);
-	if (!gpu_part_is_whole(part))
 		TEXT_APPEND(finding.text, ", GPU instance %u", part.gpu_instance);
+	}
 	if (part.compute_instance != NO_INSTANCE)
 		TEXT_APPEND(finding.text, ", compute instance %u", part.compute_instance);
 	finding.facts[FACT_GPU_INSTANCE] = part.gpu_instance;
@@ -108,32 +108,16 @@ static struct gpu_part part_of(const struct alarm *alarm)
 	return (struct gpu_part){ facts[FACT_GPU_INSTANCE], facts[FACT_COMPUTE_INSTANCE] };
 }
 
-/* The finding that clears an alarm. */
-static struct finding ending(const struct watched_gpu *gpu, const struct alarm *alarm,
-			     const char *why)
+/* Ends an alarm of the kind "gpu", with the facts of its raise. */
+static void end_alarm(struct gpus *gpus, const struct watched_gpu *gpu, const struct alarm *alarm,
+		      enum clear_reason reason, const char *why, struct moment now)
 {
 	struct finding finding = begin(gpu, "", HEALTH_OK, part_of(alarm));
 
 	finding.key = alarm->finding.key;
 	finding.facts[FACT_XID] = alarm->finding.facts[FACT_XID];
 	TEXT_APPEND(finding.text, ": %s", why);
-	return finding;
-}
-
-static void end_alarm(struct gpus *gpus, const struct watched_gpu *gpu, const struct alarm *alarm,
-		      const char *why, struct moment now)
-{
-	struct finding finding = ending(gpu, alarm, why);
-
-	alarms_clear(host_alarms(gpus->host), &finding, now);
-}
-
-static void stop_watching(struct gpus *gpus, const struct watched_gpu *gpu,
-			  const struct alarm *alarm, const char *why, struct moment now)
-{
-	struct finding finding = ending(gpu, alarm, why);
-
-	alarms_clear_unwatched(host_alarms(gpus->host), &finding, now);
+	alarms_end(host_alarms(gpus->host), &finding, reason, now);
 }
 
 /* NULL if it is monitored. */
@@ -215,8 +199,8 @@ static void check_old_faults(struct gpus *gpus, const struct watched_gpu *gpu, b
 		    !is_fault(alarm) || gpu_find_latch(gpu, part_of(alarm)))
 			continue;
 		if (decided)
-			end_alarm(gpus, gpu, alarm, "the host has rebooted, which ends the fault",
-				  now);
+			end_alarm(gpus, gpu, alarm, CLEAR_OVER,
+				  "the host has rebooted, which ends the fault", now);
 		else
 			alarms_keep(alarms, key);
 	}
@@ -227,11 +211,12 @@ static void end_unwatched_alarm(struct gpus *gpus, const struct watched_gpu *gpu
 				const struct alarm *alarm, struct moment now)
 {
 	if (gpu->base_health.level != HEALTH_OK)
-		stop_watching(gpus, gpu, alarm, gpu->base_health.reason, now);
+		end_alarm(gpus, gpu, alarm, CLEAR_NOT_WATCHED, gpu->base_health.reason, now);
 	else if (gpu->latch_count)
-		end_alarm(gpus, gpu, alarm, "it is watched again, but still has a fault", now);
+		end_alarm(gpus, gpu, alarm, CLEAR_OVER,
+			  "it is watched again, but still has a fault", now);
 	else
-		end_alarm(gpus, gpu, alarm, "it is watched again", now);
+		end_alarm(gpus, gpu, alarm, CLEAR_OVER, "it is watched again", now);
 }
 
 static void apply_rules(struct gpus *gpus, struct watched_gpu *gpu, struct schedule *schedule)
@@ -325,12 +310,12 @@ bool gpus_clear(struct gpus *gpus, const struct alarm *alarm, struct moment now,
 	if (is_fault(alarm)) {
 		const struct gpu_latch *latch = gpu_find_latch(gpu, part_of(alarm));
 
-		end_alarm(gpus, gpu, alarm, "an operator has cleared the fault", now);
+		end_alarm(gpus, gpu, alarm, CLEAR_OVER, "an operator has cleared the fault", now);
 		if (latch)
 			ARRAY_REMOVE(gpu->latches, gpu->latch_count,
 				     (size_t)(latch - gpu->latches));
 	} else if (is_gone(gpus, gpu)) {
-		stop_watching(gpus, gpu, alarm, "an operator has retired it", now);
+		end_alarm(gpus, gpu, alarm, CLEAR_NOT_WATCHED, "an operator has retired it", now);
 		gpu_retire(gpus, gpu);
 	} else {
 		return fail(error, "it does not latch; it ends when the GPU can be watched again");

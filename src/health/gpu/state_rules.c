@@ -5,7 +5,6 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "health/card/pcie_rules.h"
-#include "health/card/standing.h"
 #include "health/gpu/internal.h"
 
 /* One look may catch a change of clocks, or an ECC error whose Xid is still on its way. */
@@ -276,6 +275,16 @@ static void apply_rule(const struct gpus *gpus, struct watched_gpu *gpu, struct 
 	}
 }
 
+/* `owner` is a finding of the GPU with no text but its label, and must outlive the check. */
+static struct check begin(struct gpus *gpus, const struct finding *owner, struct schedule *schedule)
+{
+	struct check check = check_begin(host_alarms(gpus->host), gpus->settings, schedule,
+					 SCOPE_GPU, owner->key.subject, owner->entity);
+
+	check.label = owner->text;
+	return check;
+}
+
 const char *gpu_check_state(struct gpus *gpus, struct watched_gpu *gpu, struct schedule *schedule)
 {
 	bool is_enabled = gpu->known.expected && !gpus_exemption(gpus) &&
@@ -289,17 +298,16 @@ const char *gpu_check_state(struct gpus *gpus, struct watched_gpu *gpu, struct s
 	if (!is_enabled)
 		return NULL;
 	struct finding owner = gpu_finding(gpu, ALARM_GPU_STATE, "", HEALTH_OK);
-	struct check check = check_begin(host_alarms(gpus->host), gpus->settings, schedule,
-					 owner.entity, gpu->current_since);
+	struct check check = begin(gpus, &owner, schedule);
 
-	check.label = owner.text;
+	check.hold_down_from = gpu->current_since;
 	if (!gpu->current_since) {
-		standing_keep(&check, &owner.key);
+		alarms_keep_all(check.alarms, &owner.key);
 		return NULL;
 	}
 	for (size_t i = 0; i < COUNT_OF(rules); i++)
 		apply_rule(gpus, gpu, &check, &rules[i]);
-	pcie_check_links(&check, &owner.key, &gpu->state.pcie,
+	pcie_check_links(&check, ALARM_GPU_STATE, &gpu->state.pcie,
 			 (struct pcie_demand){ .width_only = true });
 	error_sums_check(&check, &gpu->pcie_errors);
 	return check.verdict.level == HEALTH_OK ? NULL : check.verdict.reason;
@@ -313,10 +321,8 @@ bool gpus_repaired(struct gpus *gpus, const char *name, struct moment now)
 	if (!gpu)
 		return false;
 	struct finding owner = gpu_finding(gpu, ALARM_GPU_STATE, "", HEALTH_OK);
-	struct check check =
-		check_begin(host_alarms(gpus->host), gpus->settings, &schedule, owner.entity, 0);
+	struct check check = begin(gpus, &owner, &schedule);
 
-	check.label = owner.text;
 	error_sums_restart(&check, &gpu->pcie_errors);
 	gpus->unchecked = true;
 	host_changed(gpus->host, true);

@@ -42,8 +42,7 @@ static struct finding describe_bond(const struct check *check, const struct alar
 				    const struct bond *bond)
 {
 	size_t working = bond->member_count - count_faulty(bond);
-	struct finding finding =
-		finding_of(key, HEALTH_WARNING, check->entity, "%s: ", check->label);
+	struct finding finding = check_finding(check, key, HEALTH_WARNING);
 
 	FOR_EACH (at, bond->members, bond->member_count)
 		if (member_is_faulty(at))
@@ -77,7 +76,7 @@ static bool is_due(struct check *check, const struct watched_port *port)
 
 void bond_check(struct check *check, const struct watched_port *port)
 {
-	const struct alarm_key key = { SCOPE_PORT, port->index, ALARM_BOND, "", "" };
+	const struct alarm_key key = check_key(check, ALARM_BOND);
 	bool degraded = bond_is_degraded(port);
 
 	if (!port->bond && link_is_active(&port->link))
@@ -89,5 +88,5 @@ void bond_check(struct check *check, const struct watched_port *port)
 		return;
 	struct finding finding = describe_bond(check, &key, port->bond);
 
-	(degraded ? alarms_raise : alarms_clear)(check->alarms, &finding, check->now);
+	check_raise_or_clear(check, &finding, degraded);
 }

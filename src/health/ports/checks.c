@@ -1,4 +1,4 @@
-/* Which rules apply to what. */
+/* Which rules apply to what, in a check and after a repair. */
 #include "base/text.h"
 #include "health/ports/internal.h"
 
@@ -106,8 +106,7 @@ static void apply_port_rules(struct check *check, const struct host *host,
 	link_check(check, port);
 	if (settings_enable(check->settings, ALARM_BOND))
 		bond_check(check, port);
-	for (size_t i = 0; i < host->added_rule_count; i++)
-		visit_port(&host->added_rules[i], device, port, check);
+	added_rules_check(host, device, port, check);
 	if (!settings_enable(check->settings, ALARM_THRESHOLD))
 		return;
 	thresholds_check(check, &port->thresholds, &port->columns.tracker, &port->columns);
@@ -120,32 +119,42 @@ static void apply_port_rules(struct check *check, const struct host *host,
 			"none of the counters that the default thresholds need can be read, so link errors would go unseen; see counter-include, counter-exclude and rdma-snmpctl doctor");
 }
 
+/* `port` is NULL for the device itself. */
+static struct check begin(struct host *host, const struct watched_device *device,
+			  const struct watched_port *port, struct schedule *schedule)
+{
+	struct check check = port ? check_begin(&host->alarms, host->settings, schedule, SCOPE_PORT,
+						port->index, port->name)
+				  : check_begin(&host->alarms, host->settings, schedule,
+						SCOPE_DEVICE, device->index, device->info.name);
+
+	check.label = port ? port->label : check.entity;
+	check.hold_down_from = port ? port->hold_down_from : device->hold_down_from;
+	check.sampled = device->sampled && !(port && port->missing);
+	return check;
+}
+
 static void check_port(struct host *host, const struct watched_device *device,
 		       struct watched_port *port, struct schedule *schedule)
 {
-	struct check check = check_begin(&host->alarms, host->settings, schedule, port->name,
-					 port->hold_down_from);
+	struct check check = begin(host, device, port, schedule);
 	const char *exemption = port_exemption(host->settings, device, port);
 
-	check.sampled = device->sampled && !port->missing;
-	check.label = port->label;
 	if (exemption)
 		check_not_ok(&check, HEALTH_NOT_MONITORED, exemption);
 	else
 		apply_port_rules(&check, host, device, port);
-	host->report_revision += check_finish(&check, SCOPE_PORT, port->index, &port->verdict);
+	host->report_revision += check_finish(&check, &port->verdict);
 }
 
 static void check_device(struct host *host, struct watched_device *device,
 			 struct schedule *schedule)
 {
-	struct check check = check_begin(&host->alarms, host->settings, schedule, device->info.name,
-					 device->hold_down_from);
+	struct check check = begin(host, device, NULL, schedule);
 	const char *exemption = device_exemption(device);
 
 	for (size_t i = 0; i < device->port_count; i++)
 		check_port(host, device, device->ports[i], schedule);
-	check.sampled = device->sampled;
 	if (exemption) {
 		check_not_ok(&check, HEALTH_NOT_MONITORED, exemption);
 	} else {
@@ -155,11 +164,9 @@ static void check_device(struct host *host, struct watched_device *device,
 			check_not_ok(&check, HEALTH_NOT_MONITORED, disabled_reason);
 		if (settings_enable(host->settings, ALARM_THRESHOLD))
 			thresholds_check(&check, &device->thresholds, &device->tracker, NULL);
-		for (size_t i = 0; i < host->added_rule_count; i++)
-			visit_device(&host->added_rules[i], device, &check);
+		added_rules_check(host, device, NULL, &check);
 	}
-	host->report_revision +=
-		check_finish(&check, SCOPE_DEVICE, device->index, &device->verdict);
+	host->report_revision += check_finish(&check, &device->verdict);
 	device->unchecked = false;
 	if (!device->has_rows && device->info.virtual_function)
 		inventory_shrink(host, device);
@@ -167,7 +174,8 @@ static void check_device(struct host *host, struct watched_device *device,
 
 void host_check(struct host *host, struct schedule *schedule)
 {
-	struct check check = check_begin(&host->alarms, host->settings, schedule, "host", 0);
+	struct check check =
+		check_begin(&host->alarms, host->settings, schedule, SCOPE_HOST, 0, "host");
 
 	origin_check(host, schedule);
 	expectations_match(host, schedule->now.monotonic);
@@ -191,6 +199,52 @@ void host_check(struct host *host, struct schedule *schedule)
 		host->ports_short_since = 0;
 		check_not_ok(&check, HEALTH_NOT_MONITORED, "there is nothing to monitor");
 	}
-	host->report_revision += check_finish(&check, SCOPE_HOST, 0, &host->verdict);
+	host->report_revision += check_finish(&check, &host->verdict);
 	alarms_send_held_back(&host->alarms, schedule);
+}
+
+static void repair_port(struct host *host, const struct watched_device *device,
+			struct watched_port *port, struct schedule *schedule)
+{
+	struct check check = begin(host, device, port, schedule);
+
+	/* What the repair itself caused is still to be read, so the next sample is a baseline. */
+	port->errors_count = false;
+	link_restart_flap(&check, port);
+	thresholds_restart(&check, &port->thresholds);
+	added_rules_restart(host, device, port, &check);
+}
+
+static void repair_device(struct host *host, struct watched_device *device,
+			  struct schedule *schedule)
+{
+	struct check check = begin(host, device, NULL, schedule);
+
+	device->just_repaired = true;
+	thresholds_restart(&check, &device->thresholds);
+	added_rules_restart(host, device, NULL, &check);
+}
+
+bool host_repaired(struct host *host, const char *name, struct moment now)
+{
+	struct schedule schedule = { .now = now };
+	bool found = false;
+
+	for (size_t i = 0; i < host->device_count; i++) {
+		struct watched_device *device = host->devices[i];
+		bool whole = device->has_rows && text_equal(device->info.name, name);
+
+		for (size_t at = 0; at < device->port_count && device->has_rows; at++) {
+			if (whole || text_equal(device->ports[at]->name, name)) {
+				repair_port(host, device, device->ports[at], &schedule);
+				found = device->unchecked = true;
+			}
+		}
+		if (whole) {
+			repair_device(host, device, &schedule);
+			found = device->unchecked = true;
+		}
+	}
+	host->saved_revision += found;
+	return found;
 }

@@ -81,20 +81,14 @@ static bool all_ports_are_known(const struct host *host)
 	return host->reconciled;
 }
 
-static struct alarm_key key_of(const char *pattern)
+static void check_pattern(struct check *check, const struct host *host, const char *pattern,
+			  msec_t unmatched_since)
 {
-	struct alarm_key key = { .scope = SCOPE_HOST, .kind = ALARM_EXPECTED };
+	struct alarm_key key = check_key(check, ALARM_EXPECTED);
 
 	/* Long patterns may differ only past what the first field holds. */
 	TEXT_COPY(key.counter, pattern);
 	TEXT_COPY(key.variant, pattern + strlen(key.counter));
-	return key;
-}
-
-static void check_pattern(struct check *check, const struct host *host, const char *pattern,
-			  msec_t unmatched_since)
-{
-	const struct alarm_key key = key_of(pattern);
 	bool alarmed = alarms_keep(check->alarms, &key);
 
 	if (alarmed == (unmatched_since != 0))
@@ -109,7 +103,7 @@ static void check_pattern(struct check *check, const struct host *host, const ch
 		alarmed ? "a port now"
 			: "no port; look for a card that lspci doesn't show, or correct the pattern");
 
-	(alarmed ? alarms_clear : alarms_raise)(check->alarms, &finding, check->now);
+	check_raise_or_clear(check, &finding, !alarmed);
 }
 
 void expectations_check(struct check *check, const struct host *host)

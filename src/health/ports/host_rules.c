@@ -80,7 +80,7 @@ static bool may_be_transient(const struct check *check, const struct watched_dev
 
 void device_rule_check(struct check *check, const struct host *host, struct watched_device *device)
 {
-	const struct alarm_key key = { SCOPE_DEVICE, device->index, ALARM_DEVICE, "", "" };
+	const struct alarm_key key = check_key(check, ALARM_DEVICE);
 	bool alarmed = alarms_keep(check->alarms, &key);
 	const struct watched_port *unreadable = find_unreadable_port(check, device);
 	bool fine = device->status == DEVICE_PRESENT && !unreadable;
@@ -106,12 +106,12 @@ void device_rule_check(struct check *check, const struct host *host, struct watc
 		return;
 	struct finding finding = describe_device(&key, unreadable, device);
 
-	(fine ? alarms_clear : alarms_raise)(check->alarms, &finding, check->now);
+	check_raise_or_clear(check, &finding, !fine);
 }
 
 void ports_rule_check(struct check *check, struct host *host)
 {
-	const struct alarm_key key = { .scope = SCOPE_HOST, .kind = ALARM_PORTS };
+	const struct alarm_key key = check_key(check, ALARM_PORTS);
 	bool alarmed = alarms_keep(check->alarms, &key);
 	uint32_t expected = check->settings->expect_ports, active = 0, unseen = 0;
 
@@ -154,5 +154,5 @@ void ports_rule_check(struct check *check, struct host *host)
 
 	finding.facts[0] = active;
 	finding.facts[1] = expected;
-	(fine ? alarms_clear : alarms_raise)(check->alarms, &finding, check->now);
+	check_raise_or_clear(check, &finding, !fine);
 }

@@ -137,14 +137,11 @@ void inventory_label_port(struct watched_port *port);
 void inventory_apply_settings(struct host *host, struct watched_device *device);
 void inventory_free(struct host *host);
 
-/* view.c */
-void visit_device(const struct host_visitor *visitor, const struct watched_device *device,
-		  struct check *check);
-void visit_port(const struct host_visitor *visitor, const struct watched_device *device,
-		const struct watched_port *port, struct check *check);
-/* `port` is NULL for the device itself. */
-void visit_repaired(const struct host_visitor *visitor, const struct watched_device *device,
-		    const struct watched_port *port, struct check *check);
+/* view.c. `port` is NULL for the device itself. */
+void added_rules_check(const struct host *host, const struct watched_device *device,
+		       const struct watched_port *port, struct check *check);
+void added_rules_restart(const struct host *host, const struct watched_device *device,
+			 const struct watched_port *port, struct check *check);
 
 /* attach.c */
 void attach_identity(struct host *host, struct watched_device *device,

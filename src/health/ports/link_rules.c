@@ -15,18 +15,12 @@ static void count_losses(const struct host *host, struct losses *losses, uint64_
 	losses->last = MAX(losses->last, to);
 }
 
-static bool links_differ(const struct link *a, const struct link *b)
-{
-	return a->state != b->state || a->phys_state != b->phys_state || a->speed != b->speed ||
-	       a->width != b->width || a->lid != b->lid || a->sm_lid != b->sm_lid;
-}
-
 void link_observe(struct host *host, struct watched_port *port, const struct link *link, msec_t now)
 {
 	struct losses *losses = &port->losses;
 	bool active = link_is_active(link);
 
-	host->report_revision += links_differ(link, &port->link);
+	host->report_revision += memcmp(link, &port->link, sizeof(*link)) != 0;
 	if (link->state != port->link.state && port->was_read)
 		port->last_change = now;
 	port->link = *link;
@@ -87,7 +81,7 @@ void link_observe_counter(struct host *host, struct watched_port *port)
 void saturation_check(struct check *check, const struct watched_port *port, const char *name)
 {
 	const struct tracked *counter = tracker_find(&port->columns.tracker, name);
-	struct alarm_key key = { SCOPE_PORT, port->index, ALARM_SATURATION, "", "" };
+	struct alarm_key key = check_key(check, ALARM_SATURATION);
 
 	if (!name || !settings_enable(check->settings, ALARM_SATURATION) ||
 	    (!counter && check->sampled))
@@ -101,35 +95,27 @@ void saturation_check(struct check *check, const struct watched_port *port, cons
 	if (!alarmed && !check_may_alarm(check, counter->was_usable,
 					 "a counter is at its maximum; waiting for hold-down"))
 		return;
-	struct finding finding =
-		finding_of(&key, HEALTH_WARNING, check->entity, "%s: %s ", check->label, name);
+	struct finding finding = check_finding(check, &key, HEALTH_WARNING);
 
-	if (alarmed) {
-		TEXT_APPEND(finding.text, "counts again");
-	} else {
+	if (alarmed)
+		TEXT_APPEND(finding.text, "%s counts again", name);
+	else
 		TEXT_APPEND(
 			finding.text,
-			"is stuck at its maximum, %" PRIu64
+			"%s is stuck at its maximum, %" PRIu64
 			", so new errors can't be seen; clear it with %s%s",
-			counter->file.value,
+			name, counter->file.value,
 			port_reset_command(port->name, port->info.layer == LAYER_OMNI_PATH).text,
 			port->info.layer == LAYER_ETHERNET ? ", or else reload the driver" : "");
-	}
-	(alarmed ? alarms_clear : alarms_raise)(check->alarms, &finding, check->now);
-}
-
-static struct alarm_key key_of(const struct watched_port *port, enum alarm_kind kind)
-{
-	return (struct alarm_key){ .scope = SCOPE_PORT, .subject = port->index, .kind = kind };
+	check_raise_or_clear(check, &finding, !alarmed);
 }
 
 static struct finding describe_flap(const struct check *check, const struct watched_port *port,
 				    bool flapping, uint64_t losses)
 {
-	const struct alarm_key key = key_of(port, ALARM_FLAP);
+	const struct alarm_key key = check_key(check, ALARM_FLAP);
 	msec_t window = check->settings->flap.window;
-	struct finding finding =
-		finding_of(&key, HEALTH_CRITICAL, check->entity, "%s: ", check->label);
+	struct finding finding = check_finding(check, &key, HEALTH_CRITICAL);
 
 	if (flapping)
 		TEXT_APPEND(
@@ -153,7 +139,7 @@ static struct finding describe_flap(const struct check *check, const struct watc
 /* Returns whether the port is flapping. */
 static bool check_flap(struct check *check, struct watched_port *port)
 {
-	const struct alarm_key key = key_of(port, ALARM_FLAP);
+	const struct alarm_key key = check_key(check, ALARM_FLAP);
 	const struct rate *limit = &check->settings->flap;
 	msec_t now = check->now.monotonic;
 	uint64_t losses = window_sum(&port->losses.window, limit->window, now);
@@ -168,14 +154,14 @@ static bool check_flap(struct check *check, struct watched_port *port)
 	if (flapping != alarmed) {
 		struct finding finding = describe_flap(check, port, flapping, losses);
 
-		(flapping ? alarms_raise : alarms_clear)(check->alarms, &finding, check->now);
+		check_raise_or_clear(check, &finding, flapping);
 	}
 	return flapping;
 }
 
 void link_restart_flap(struct check *check, struct watched_port *port)
 {
-	const struct alarm_key key = key_of(port, ALARM_FLAP);
+	const struct alarm_key key = check_key(check, ALARM_FLAP);
 
 	window_clear(&port->losses.window);
 	port->losses.uncounted = 0;
@@ -184,10 +170,9 @@ void link_restart_flap(struct check *check, struct watched_port *port)
 
 static struct finding describe_link(const struct check *check, const struct watched_port *port)
 {
-	const struct alarm_key key = key_of(port, ALARM_LINK);
+	const struct alarm_key key = check_key(check, ALARM_LINK);
 	const struct link *link = &port->link;
-	struct finding finding =
-		finding_of(&key, HEALTH_CRITICAL, check->entity, "%s: ", check->label);
+	struct finding finding = check_finding(check, &key, HEALTH_CRITICAL);
 	bool ethernet = port->info.layer == LAYER_ETHERNET;
 
 	if (port->missing)
@@ -249,7 +234,7 @@ static bool link_is_due(struct check *check, const struct watched_port *port)
 
 static void check_link(struct check *check, struct watched_port *port, bool flapping)
 {
-	const struct alarm_key key = key_of(port, ALARM_LINK);
+	const struct alarm_key key = check_key(check, ALARM_LINK);
 	bool alarmed = alarms_keep(check->alarms, &key);
 	bool active = link_is_active(&port->link);
 
@@ -269,7 +254,7 @@ static void check_link(struct check *check, struct watched_port *port, bool flap
 /* Somebody has cabled this port, so it is meant to work; but no job has relied on it yet. */
 void link_check_unused(struct check *check, const struct watched_port *port)
 {
-	const struct alarm_key key = key_of(port, ALARM_LINK);
+	const struct alarm_key key = check_key(check, ALARM_LINK);
 	bool cabled = layer_has_subnet_manager(port->info.layer) && port->waiting_since &&
 		      port->link.phys_state == PHYS_LINK_UP;
 
@@ -290,7 +275,7 @@ void link_check_unused(struct check *check, const struct watched_port *port)
 
 static void check_speed(struct check *check, struct watched_port *port)
 {
-	const struct alarm_key key = key_of(port, ALARM_SPEED);
+	const struct alarm_key key = check_key(check, ALARM_SPEED);
 	bool alarmed = alarms_keep(check->alarms, &key);
 	uint32_t speed = port->link.speed;
 	uint32_t expected = port->expected_speed ? port->expected_speed : port->best_speed;
@@ -303,9 +288,9 @@ static void check_speed(struct check *check, struct watched_port *port)
 	if (!alarmed && (!slow || !check_may_alarm(check, port->speed_was_fine,
 						   "below its speed; waiting for hold-down")))
 		return;
-	struct finding finding = finding_of(&key, HEALTH_WARNING, check->entity, "%s: runs at %s",
-					    check->label, format_speed(speed).text);
+	struct finding finding = check_finding(check, &key, HEALTH_WARNING);
 
+	TEXT_APPEND(finding.text, "runs at %s", format_speed(speed).text);
 	if (!slow)
 		TEXT_APPEND(finding.text, ", as expected");
 	else if (port->expected_speed)
@@ -319,7 +304,7 @@ static void check_speed(struct check *check, struct watched_port *port)
 			format_speed(expected).text, port->name);
 	finding.facts[0] = speed;
 	finding.facts[1] = expected;
-	(slow ? alarms_raise : alarms_clear)(check->alarms, &finding, check->now);
+	check_raise_or_clear(check, &finding, slow);
 }
 
 void link_check(struct check *check, struct watched_port *port)

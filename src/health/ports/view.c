@@ -1,53 +1,53 @@
 #include "base/alloc.h"
 #include "health/ports/internal.h"
 
-static struct device_view view_of(const struct watched_device *device)
+/* Without a port, only its `device` is set. */
+static struct port_view view_of(const struct watched_device *device,
+				const struct watched_port *port)
 {
-	return (struct device_view){ device->index, device->status, &device->info,
-				     !device_exemption(device) };
-}
+	const struct device_view device_view = { device->index, device->status, &device->info,
+						 !device_exemption(device) };
 
-static struct port_view view_of_port(const struct watched_device *device,
-				     const struct watched_port *port)
-{
+	if (!port)
+		return (struct port_view){ .device = device_view };
 	return (struct port_view){
 		.index = port->index,
 		.name = port->name,
 		.info = &port->info,
 		.link = &port->link,
 		.last_change = port->last_change,
-		.device = view_of(device),
+		.device = device_view,
 		.columns = &port->columns,
 		.bond = port->bond,
 	};
 }
 
-void visit_device(const struct host_visitor *visitor, const struct watched_device *device,
-		  struct check *check)
+static void visit(const struct host_visitor *visitor, const struct watched_device *device,
+		  const struct watched_port *port, struct check *check)
 {
-	const struct device_view view = view_of(device);
+	const struct port_view view = view_of(device, port);
 
-	if (visitor->device)
-		visitor->device(visitor->context, &view, check);
-}
-
-void visit_port(const struct host_visitor *visitor, const struct watched_device *device,
-		const struct watched_port *port, struct check *check)
-{
-	const struct port_view view = view_of_port(device, port);
-
-	if (visitor->port)
+	if (port && visitor->port)
 		visitor->port(visitor->context, &view, check);
+	if (!port && visitor->device)
+		visitor->device(visitor->context, &view.device, check);
 }
 
-void visit_repaired(const struct host_visitor *visitor, const struct watched_device *device,
-		    const struct watched_port *port, struct check *check)
+void added_rules_check(const struct host *host, const struct watched_device *device,
+		       const struct watched_port *port, struct check *check)
 {
-	const struct port_view view =
-		port ? view_of_port(device, port) : (struct port_view){ .device = view_of(device) };
+	FOR_EACH (rules, host->added_rules, host->added_rule_count)
+		visit(rules, device, port, check);
+}
 
-	if (visitor->repaired)
-		visitor->repaired(visitor->context, &view.device, port ? &view : NULL, check);
+void added_rules_restart(const struct host *host, const struct watched_device *device,
+			 const struct watched_port *port, struct check *check)
+{
+	const struct port_view view = view_of(device, port);
+
+	FOR_EACH (rules, host->added_rules, host->added_rule_count)
+		if (rules->repaired)
+			rules->repaired(rules->context, &view.device, port ? &view : NULL, check);
 }
 
 void host_visit(const struct host *host, struct host_visitor visitor)
@@ -57,9 +57,9 @@ void host_visit(const struct host *host, struct host_visitor visitor)
 
 		if (!device->has_rows)
 			continue;
-		visit_device(&visitor, device, NULL);
+		visit(&visitor, device, NULL, NULL);
 		for (size_t at = 0; at < device->port_count; at++)
-			visit_port(&visitor, device, device->ports[at], NULL);
+			visit(&visitor, device, device->ports[at], NULL);
 	}
 }
 

@@ -37,9 +37,6 @@ struct host_visitor {
 			 const struct port_view *port, struct check *check);
 };
 
-/* Ends the alarm, if it is active, with a text that says why. */
-void check_end_repaired(struct check *check, const struct alarm_key *key);
-
 /* Visits all that have rows, in the order of their indexes. `check` is NULL. */
 void host_visit(const struct host *host, struct host_visitor visitor);
 
