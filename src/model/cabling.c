@@ -5,8 +5,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
-/* A cable to a host is kept while the host is off, until something else is plugged into its port.
- */
+/* A host's cable is kept while the host is off, until something else is plugged into its port. */
 static bool is_still_expected(const struct known_cable *cable, const struct fabric_figures *figures)
 {
 	const struct link_row *link = fabric_find_link(figures, cable->id.near);
@@ -58,9 +57,7 @@ static bool learn_switches(struct cabling *cabling, const struct fabric_figures 
 
 	cabling->switches = xcalloc(old.switch_count + figures->switches, sizeof(*old.switches));
 	cabling->switch_count = 0;
-	for (size_t i = 0; i < figures->node_count; i++) {
-		const struct node_row *node = &figures->nodes[i];
-
+	FOR_EACH (node, figures->nodes, figures->node_count) {
 		if (!node->is_switch || !node->has_active_link)
 			continue;
 		while (next < old.switch_count && old.switches[next].guid < node->guid)
@@ -89,9 +86,7 @@ bool cabling_learn(struct cabling *cabling, const struct fabric_figures *figures
 
 const struct known_switch *cabling_switch(const struct cabling *cabling, uint64_t guid)
 {
-	return cabling->switch_count ? bsearch(&guid, cabling->switches, cabling->switch_count,
-					       sizeof(*cabling->switches), guid_compare)
-				     : NULL;
+	return ARRAY_FIND(&guid, cabling->switches, cabling->switch_count, guid_compare);
 }
 
 struct cabling cabling_copy(const struct cabling *cabling)

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/alloc.h"
 #include "base/text.h"
 
 struct fabric_figures *fabric_figures_hold(struct fabric_figures *figures)
@@ -45,8 +46,7 @@ int cable_id_compare(const void *left, const void *right)
 
 const struct node_row *fabric_find_row(const struct fabric_figures *figures, uint64_t guid)
 {
-	return bsearch(&guid, figures->nodes, figures->node_count, sizeof(*figures->nodes),
-		       guid_compare);
+	return ARRAY_FIND(&guid, figures->nodes, figures->node_count, guid_compare);
 }
 
 static int compare_port_to_link(const void *port, const void *row)
@@ -59,14 +59,12 @@ static int compare_port_to_link(const void *port, const void *row)
 
 const struct link_row *fabric_find_link(const struct fabric_figures *figures, struct node_port port)
 {
-	return bsearch(&port, figures->links, figures->link_count, sizeof(*figures->links),
-		       compare_port_to_link);
+	return ARRAY_FIND(&port, figures->links, figures->link_count, compare_port_to_link);
 }
 
 const struct cable_row *fabric_find_cable(const struct fabric_figures *figures, struct cable_id id)
 {
-	return bsearch(&id, figures->cable_rows, figures->cable_row_count,
-		       sizeof(*figures->cable_rows), cable_id_compare);
+	return ARRAY_FIND(&id, figures->cable_rows, figures->cable_row_count, cable_id_compare);
 }
 
 void fabric_analysis_hold(const struct fabric_analysis *analysis)

@@ -61,9 +61,6 @@ struct saved_count {
 /* Devices and ports are in the order of their indexes. */
 struct saved_state {
 	char boot_id[BOOT_ID_SIZE];
-	bool rebooted; /* since it was written; not in the file */
-	bool crashed; /* the file was up to date when the agent was killed in this boot; likewise */
-	enum event_record events; /* likewise */
 	uint32_t last_device_index, last_alarm_id, last_sequence;
 	uint64_t events_suppressed, events_dropped;
 	uint32_t unreported_throttled; /* since the last rdmaNotificationsSuppressed */
@@ -90,7 +87,9 @@ struct saved_state {
 	size_t run_count, baseline_count, rise_count;
 	struct silence *silences;
 	size_t silence_count;
-};
 
-/* Frees what it holds and leaves it empty. */
-void saved_state_clear(struct saved_state *saved);
+	/* Not in the file: the store finds these out. */
+	bool rebooted; /* since it was written */
+	bool crashed;  /* the file was up to date when the agent was killed in this boot */
+	enum event_record events;
+};

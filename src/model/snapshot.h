@@ -5,7 +5,7 @@
 
 #include "model/alarm.h"
 #include "model/bond.h"
-#include "model/card_report.h"
+#include "model/card.h"
 #include "model/catalogue.h"
 #include "model/fabric.h"
 #include "model/gpu.h"
@@ -52,8 +52,8 @@ struct snapshot {
 	uint32_t lifespan;
 	uint64_t refreshes, read_errors;
 	struct health health;
-	struct health
-		unknown; /* the first port, device or host that can't be judged; else all zero */
+	/* The first port, device or host that can't be judged; else all zero. */
+	struct health unknown;
 	uint32_t ports_active, ports_counted; /* both without planes and representors */
 	uint32_t last_sequence, events_queued;
 	uint64_t events_suppressed, events_dropped;

@@ -57,8 +57,7 @@ static void advance_counter(struct switch_counters *all, struct port_counters *p
 		if (!((sample->saturated | port->last.saturated) & bit))
 			port->rates[counter] = (double)(value - old) * SECONDS / (double)duration;
 	} else if (value > old && (!port->had_no_link || counter == SWITCH_LINK_DOWNS)) {
-		/* A link that goes down or comes up counts errors that are no fault of the cable.
-		 */
+		/* The errors of a link that goes down or comes up are no fault of the cable. */
 		*ARRAY_APPEND(all->rises, all->rise_count) =
 			(struct error_rise){ sample->id, counter, value - old, duration };
 	}
@@ -107,9 +106,7 @@ static uint32_t count_silent_switches(const struct sweep *sweep)
 	const struct port_sample *counted = NULL;
 	uint32_t count = 0;
 
-	for (size_t i = 0; i < sweep->port_count; i++) {
-		const struct port_sample *port = &sweep->ports[i];
-
+	FOR_EACH (port, sweep->ports, sweep->port_count) {
 		if (!port->read_at && (!counted || counted->id.guid != port->id.guid)) {
 			counted = port;
 			count++;
@@ -160,8 +157,7 @@ void switch_counters_release(struct switch_counters *counters)
 const struct port_counters *switch_counters_find(const struct switch_counters *counters,
 						 struct node_port id)
 {
-	return bsearch(&id, counters->ports, counters->port_count, sizeof(*counters->ports),
-		       node_port_compare);
+	return ARRAY_FIND(&id, counters->ports, counters->port_count, node_port_compare);
 }
 
 static int compare_rises(const void *left, const void *right)
@@ -175,10 +171,9 @@ static int compare_rises(const void *left, const void *right)
 uint64_t switch_counters_rise(const struct switch_counters *counters, struct node_port id,
 			      enum switch_counter counter)
 {
-	const struct error_rise key = { .id = id, .counter = counter }, *rise = NULL;
+	const struct error_rise key = { .id = id, .counter = counter };
+	const struct error_rise *rise =
+		ARRAY_FIND(&key, counters->rises, counters->rise_count, compare_rises);
 
-	if (counters->rise_count)
-		rise = bsearch(&key, counters->rises, counters->rise_count, sizeof(key),
-			       compare_rises);
 	return rise ? rise->amount : 0;
 }

@@ -170,8 +170,7 @@ static const struct record_type {
 };
 /* clang-format on */
 
-/* The arrays in `struct saved_state` have different types, so their pointers are copied as bytes.
- */
+/* The arrays of `struct saved_state` differ in type, so their pointers are copied as bytes. */
 static char *get_array(const struct saved_state *saved, const struct record_type *type,
 		       size_t *count)
 {
@@ -196,6 +195,16 @@ static char *add_record(struct saved_state *saved, const struct record_type *typ
 	memcpy((char *)saved + type->array, &array, sizeof(array));
 	memcpy((char *)saved + type->count, &(size_t){ count + 1 }, sizeof(count));
 	return array + count * type->size;
+}
+
+void saved_state_clear(struct saved_state *saved)
+{
+	size_t count;
+
+	FOR_EACH (type, record_types, COUNT_OF(record_types))
+		if (type->size)
+			free(get_array(saved, type, &count));
+	*saved = (struct saved_state){ 0 };
 }
 
 static bool is_text(const struct field *field)
@@ -258,12 +267,12 @@ char *state_format(const struct saved_state *saved, size_t *size)
 	if (!out)
 		abort();
 	fprintf(out, MAGIC "%d\n", STATE_VERSION);
-	for (size_t i = 0; i < COUNT_OF(record_types); i++) {
+	FOR_EACH (type, record_types, COUNT_OF(record_types)) {
 		size_t count;
-		const char *array = get_array(saved, &record_types[i], &count);
+		const char *array = get_array(saved, type, &count);
 
-		for (size_t at = 0; at < count; at++)
-			format_record(out, &record_types[i], array + at * record_types[i].size);
+		for (size_t i = 0; i < count; i++)
+			format_record(out, type, array + i * type->size);
 	}
 	fputs("end\n", out);
 	fclose(out);

@@ -17,3 +17,6 @@ char *state_format(const struct saved_state *saved, size_t *size);
 
 /* Overwrites `text`, which has a NUL after `size` bytes. On an error `saved` is left empty. */
 bool state_parse(char *text, size_t size, struct saved_state *saved, struct error *error);
+
+/* Frees what it holds and leaves it empty. */
+void saved_state_clear(struct saved_state *saved);

@@ -10,7 +10,7 @@
 
 struct marker {
 	uint32_t sequence;
-	bool save_failed; /* the last write of the state file did */
+	bool save_failed; /* the last write of the state file has failed */
 };
 
 /* False if there is none. */

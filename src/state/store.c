@@ -14,7 +14,6 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "state/format.h"
 #include "state/marker.h"
 
 #define FILE_LIMIT ((size_t)64 << 20)
@@ -23,8 +22,7 @@
 #define LOCK_TIMEOUT 500
 /* More events than a host makes in the seconds that a loss of power takes from the disk. */
 #define SEQUENCE_GAP 100000
-/* Where nothing tells the last sequence number, the clock gives one: so many a second since 2026.
- */
+/* If nothing tells the last sequence number, the clock does: so many a second since 2026. */
 #define SEQUENCES_A_SECOND 8
 #define SEQUENCE_EPOCH 1767225600
 

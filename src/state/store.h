@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/schedule.h"
-#include "model/saved_state.h"
+#include "state/format.h"
 
 struct store;
 

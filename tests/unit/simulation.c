@@ -6,7 +6,6 @@
 #include "base/alloc.h"
 #include "base/intern.h"
 #include "base/text.h"
-#include "state/format.h"
 #include "sysfs/counters.h"
 #include "unit.h"
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "health/ports/host.h"
+#include "state/format.h"
 
 #define SIM_DEVICES 20
 

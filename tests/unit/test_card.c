@@ -5,6 +5,7 @@
 #include "base/intern.h"
 #include "base/text.h"
 #include "health/card/cards.h"
+#include "state/format.h"
 #include "unit.h"
 
 #define FUNCTIONS 3

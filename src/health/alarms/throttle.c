@@ -38,11 +38,8 @@ bool throttle_allows(struct throttle *throttle, const struct alarm_key *key, mse
 	expire(throttle, now);
 	if (throttle->count >= throttle->limit.count)
 		return false;
-	for (size_t i = 0; i < throttle->count; i++) {
-		const struct recent_send *send = &throttle->sends[i];
-
+	FOR_EACH (send, throttle->sends, throttle->count)
 		raises += send->raise && send->scope == key->scope && send->subject == key->subject;
-	}
 	return raises < MAX(LEAST_FOR_ENTITY, throttle->limit.count / ENTITY_SHARE);
 }
 

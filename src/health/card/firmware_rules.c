@@ -1,4 +1,5 @@
 /* The rules on a card's firmware: its health reporters, and its version. */
+#include "base/alloc.h"
 #include "base/text.h"
 #include "health/card/internal.h"
 
@@ -9,8 +10,7 @@ const struct source_counter firmware_counter = {
 void firmware_observe(struct error_sums *sums, const char *address,
 		      const struct card_reading *reading)
 {
-	for (size_t i = 0; i < reading->reporter_count; i++) {
-		const struct reporter *reporter = &reading->reporters[i];
+	FOR_EACH (reporter, reading->reporters, reading->reporter_count) {
 		char part[ENTITY_SIZE];
 
 		TEXT_FORMAT(part, "%s %s", address, reporter->name);

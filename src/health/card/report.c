@@ -35,9 +35,7 @@ void card_track_totals(struct card_device *device, const struct card_reading *re
 				add_total(&totals,
 					  total_name(end_names[end], pcie_counters[kind].name),
 					  reading->pcie.errors[end].counts[kind], reading->read_at);
-	for (size_t i = 0; i < reading->reporter_count; i++) {
-		const struct reporter *reporter = &reading->reporters[i];
-
+	FOR_EACH (reporter, reading->reporters, reading->reporter_count) {
 		add_total(&totals, total_name(reporter->name, "errors"), reporter->errors,
 			  reading->read_at);
 		add_total(&totals, total_name(reporter->name, "recoveries"), reporter->recoveries,
@@ -77,9 +75,7 @@ static void report_device(const struct cards *cards, const struct card_device *d
 
 	if (pcie_has_values(&values->pcie))
 		report_pcie(device, ARRAY_APPEND(report->pcie, report->pcie_count));
-	for (size_t i = 0; i < values->reporter_count; i++) {
-		const struct reporter *reporter = &values->reporters[i];
-
+	FOR_EACH (reporter, values->reporters, values->reporter_count) {
 		*ARRAY_APPEND(report->reporters, report->reporter_count) = (struct reporter_row){
 			.part = { device->index, reporter->name },
 			.state = reporter->in_error ? REPORTER_ERROR : REPORTER_HEALTHY,
@@ -87,8 +83,7 @@ static void report_device(const struct cards *cards, const struct card_device *d
 			.recoveries = total_of(device, reporter->name, "recoveries").value,
 		};
 	}
-	for (size_t i = 0; i < values->sensor_count; i++) {
-		const struct sensor *sensor = &values->sensors[i];
+	FOR_EACH (sensor, values->sensors, values->sensor_count) {
 		struct heat_limits limits = heat_limits_of(sensor, cards->settings);
 
 		*ARRAY_APPEND(report->sensors, report->sensor_count) = (struct sensor_row){

@@ -71,8 +71,7 @@ void columns_sample(struct columns *columns, const struct counter_reading *readi
 	tracker_sample(&columns->tracker, reading, positions);
 	for (size_t row = 0; row < catalogue_size; row++)
 		columns->rows[row].known = false;
-	for (size_t i = 0; i < reading->source_count; i++) {
-		const struct column_input *source = &reading->sources[i];
+	FOR_EACH (source, reading->sources, reading->source_count) {
 		const struct tracked *files = columns->tracker.files;
 
 		if (!columns->rows[source->row].known)
@@ -119,8 +118,7 @@ static struct optional_u64 utilization(struct optional_u64 kbps, uint32_t mbps)
 
 static void report_saturation(const struct tracker *tracker, struct port *port)
 {
-	for (size_t i = 0; i < tracker->count; i++) {
-		const struct tracked *tracked = &tracker->files[i];
+	FOR_EACH (tracked, tracker->files, tracker->count) {
 		size_t used = strlen(port->saturated);
 
 		if (!tracked->fresh || tracked->file.folder != FOLDER_STANDARD)

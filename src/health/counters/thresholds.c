@@ -105,8 +105,7 @@ static const struct tracked *find_counter(const struct threshold_state *state,
 void thresholds_observe(struct threshold_states *states, const struct tracker *tracker,
 			const struct columns *columns)
 {
-	for (size_t i = 0; i < states->count; i++) {
-		struct threshold_state *state = &states->rules[i];
+	FOR_EACH (state, states->rules, states->count) {
 		const struct tracked *counter = find_counter(state, tracker, columns);
 
 		if (!counter || !counter->fresh)

@@ -34,9 +34,7 @@ uint64_t window_sum(const struct window *window, msec_t length, msec_t now)
 	msec_t start = now - length;
 	uint64_t sum = 0;
 
-	for (size_t i = 0; i < window->count; i++) {
-		const struct span *span = &window->spans[i];
-
+	FOR_EACH (span, window->spans, window->count) {
 		if (span->to <= start)
 			continue;
 		if (span->from >= start) {

@@ -73,7 +73,7 @@ static void set_pauses(struct watched_netdev *netdev, const struct figures *figu
 			pause.counters[counter] = figures->of[counter][number].total;
 			any |= pause.counters[counter].known;
 		}
-		for (size_t way = 0; way < DIRECTION_COUNT && netdev->rises_count; way++)
+		for (size_t way = 0; way < DIRECTION_COUNT && netdev->rises_are_valid; way++)
 			pause.shares[way] =
 				share_of(figures, figures->of[PAUSE_IN_TIME + way][number].rise);
 		if (any)
@@ -206,14 +206,14 @@ void netdev_observe(struct watched_netdev *netdev, const struct netdev_reading *
 		add_source(netdev, &sources[i], &figures);
 
 	/* A driver may give zeros while its netdev is down or resets, and then its old totals. */
-	netdev->rises_count = netdev->was_up && !netdev->was_reset && !figures.was_reset &&
-			      figures.to > figures.from;
-	bool steady = netdev->rises_count && is_up && link.last_change <= figures.from &&
+	netdev->rises_are_valid = netdev->was_up && !netdev->was_reset && !figures.was_reset &&
+				  figures.to > figures.from;
+	bool steady = netdev->rises_are_valid && is_up && link.last_change <= figures.from &&
 		      reading->carrier_changes == netdev->carrier_changes &&
 		      !rise_of(&figures, NETDEV_LINK_LOSSES).value;
 
 	set_totals(netdev, &figures);
-	if (netdev->rises_count)
+	if (netdev->rises_are_valid)
 		netdev->observed[SYMPTOM_STORM_ERRORS] =
 			observation_of(&figures, rise_of(&figures, NETDEV_STORM_ERRORS));
 	if (steady) {
@@ -233,13 +233,11 @@ void netdev_observe(struct watched_netdev *netdev, const struct netdev_reading *
 
 void netdev_suspend(struct watched_netdev *netdev)
 {
-	netdev->is_fresh = netdev->rises_count = false;
+	netdev->is_fresh = netdev->rises_are_valid = false;
 	memset(netdev->observed, 0, sizeof(netdev->observed));
 	memset(netdev->row.counters, 0, sizeof(netdev->row.counters));
 	netdev->row.raw_ber = netdev->row.effective_ber = (struct optional_double){ 0 };
-	for (size_t i = 0; i < netdev->pause_count; i++) {
-		struct pause *pause = &netdev->pauses[i];
-
+	FOR_EACH (pause, netdev->pauses, netdev->pause_count) {
 		memset(pause->counters, 0, sizeof(pause->counters));
 		memset(pause->shares, 0, sizeof(pause->shares));
 	}

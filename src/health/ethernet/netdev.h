@@ -17,7 +17,7 @@ enum symptom {
 };
 
 struct observation {
-	bool counts;		       /* the rest is set, and no reset or link loss explains it */
+	bool is_valid;		       /* the rest is set, and no reset or link loss explains it */
 	enum pause_class class_number; /* the one that had the most; CLASS_COUNT if it has none */
 	uint64_t amount;
 	msec_t from, to;
@@ -38,10 +38,10 @@ struct watched_netdev {
 	size_t pause_count;
 
 	struct tracker tracker;
-	bool is_fresh;	    /* its last reading succeeded */
-	bool is_unreadable; /* it failed or hangs; the source sets this */
-	bool is_new;	    /* the rules have yet to take it in */
-	bool rises_count;   /* the tracker's rises are not those of a reset or a link coming up */
+	bool is_fresh;	      /* its last reading succeeded */
+	bool is_unreadable;   /* it failed or hangs; the source sets this */
+	bool is_new;	      /* the rules have yet to take it in */
+	bool rises_are_valid; /* the tracker's rises are not those of a reset or a link coming up */
 	bool has_symptom[SYMPTOM_COUNT]; /* its driver counts that */
 	struct observation observed[SYMPTOM_COUNT];
 

@@ -106,9 +106,7 @@ static void add_rules(struct ethernet_rules *all, const struct port_view *port,
 	const struct symptom_row *row = &symptoms[symptom];
 	bool replaced = false;
 
-	for (size_t i = 0; i < thresholds->count; i++) {
-		const struct threshold *threshold = &thresholds->rules[i];
-
+	FOR_EACH (threshold, thresholds->rules, thresholds->count) {
 		if (!text_equal(threshold->counter, row->name))
 			continue;
 		replaced |= !threshold->ports || pattern_matches(threshold->ports, port->name);
@@ -171,7 +169,7 @@ static void observe(struct rule *rule, const struct watched_netdev *netdev)
 {
 	const struct observation *seen = &netdev->observed[rule->symptom];
 
-	if (!seen->counts)
+	if (!seen->is_valid)
 		return;
 	struct history *history = history_of(rule, netdev);
 
@@ -233,7 +231,7 @@ static void check_rule(struct check *check, struct rule *rule, struct netdev_set
 	for (size_t i = 0; i < set.count; i++) {
 		const struct watched_netdev *netdev = set.netdevs[i];
 
-		if (!netdev->observed[rule->symptom].counts) {
+		if (!netdev->observed[rule->symptom].is_valid) {
 			/* A member that is down can't keep its bond's alarm up. */
 			saw_whole_window &= netdev->is_fresh &&
 					    !(netdev->was_up && netdev->has_symptom[rule->symptom]);
@@ -264,7 +262,7 @@ static void check_threshold(struct check *check, struct threshold_state *state,
 	for (size_t i = 0; i < set.count; i++) {
 		const struct watched_netdev *netdev = set.netdevs[i];
 
-		if (netdev->is_new && netdev->rises_count)
+		if (netdev->is_new && netdev->rises_are_valid)
 			thresholds_observe(&one, &netdev->tracker, NULL);
 	}
 	for (size_t i = 0; i < set.count; i++) {
@@ -307,9 +305,7 @@ void ethernet_check(struct ethernet_rules **rules, struct netdev_set set,
 
 	if (!text_equal(all->port_name, port->name))
 		configure(all, port, check->settings);
-	for (size_t at = 0; at < all->count; at++) {
-		struct rule *rule = &all->rules[at];
-
+	FOR_EACH (rule, all->rules, all->count) {
 		for (size_t i = 0; i < set.count; i++)
 			if (set.netdevs[i]->is_new)
 				observe(rule, set.netdevs[i]);
@@ -317,9 +313,7 @@ void ethernet_check(struct ethernet_rules **rules, struct netdev_set set,
 			check_rule(check, rule, set);
 		check_readable(check, rule, set);
 	}
-	for (size_t at = 0; at < all->thresholds.count; at++) {
-		struct threshold_state *state = &all->thresholds.rules[at];
-
+	FOR_EACH (state, all->thresholds.rules, all->thresholds.count) {
 		/* Where sysfs has a counter of that name too, the rule is about that one. */
 		if (settings_enable(check->settings, ALARM_THRESHOLD) &&
 		    !columns_find(port->columns, state->counter, state->row))

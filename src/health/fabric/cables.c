@@ -42,8 +42,9 @@ static void name_ends(const struct cabling *cabling, struct suspect *cable)
 }
 
 /* A finding whose text so far names both ends, the one that the rest is about first. */
-static struct finding about(const struct suspect *cable, size_t end, enum health_level severity,
-			    enum cable_fault fault, uint64_t value)
+static struct finding begin_finding(const struct suspect *cable, size_t end,
+				    enum health_level severity, enum cable_fault fault,
+				    uint64_t value)
 {
 	const struct alarm_key key = round_key(ALARM_CABLE, cable->known->id);
 	struct finding finding =
@@ -89,8 +90,8 @@ static bool find_errors(const struct cables_check *check, const struct suspect *
 	const char *advice = catalogue_find(counter)->advice;
 	struct number_text window = format_duration(worst.limit.window);
 
-	*finding = about(cable, worst_end, worst.severity,
-			 worst.flapping ? CABLE_FLAPPING : CABLE_ERRORS, worst.rise);
+	*finding = begin_finding(cable, worst_end, worst.severity,
+				 worst.flapping ? CABLE_FLAPPING : CABLE_ERRORS, worst.rise);
 	finding->facts[FACT_CABLE_COUNTER] = worst.counter;
 	if (worst.flapping)
 		TEXT_APPEND(finding->text,
@@ -121,7 +122,7 @@ static bool find_slowness(const struct suspect *cable, struct finding *finding)
 
 	if (!missed)
 		return false;
-	*finding = about(cable, 0, HEALTH_WARNING, CABLE_SLOW, cable->row->rate.mbps);
+	*finding = begin_finding(cable, 0, HEALTH_WARNING, CABLE_SLOW, cable->row->rate.mbps);
 	TEXT_APPEND(finding->text,
 		    "the link runs at %s, but %s %s; check the cable, or run rdma-snmpctl forget",
 		    cable->row->rate.name,
@@ -170,8 +171,8 @@ static void check_present(struct cables_check *check, const struct suspect *cabl
 	} else if (recovery == RECOVERY_PENDING) {
 		round_keep(&check->round, cable->known->id);
 	} else if (recovery == RECOVERY_DONE) {
-		finding = about(cable, 0, HEALTH_OK, cable->active->finding.facts[FACT_CABLE_FAULT],
-				0);
+		finding = begin_finding(cable, 0, HEALTH_OK,
+					cable->active->finding.facts[FACT_CABLE_FAULT], 0);
 		TEXT_APPEND(finding.text, "the cable is fine again");
 		round_clear(&check->round, cable->known->id, &finding);
 	}
@@ -186,7 +187,7 @@ static void check_gone(struct cables_check *check, const struct suspect *cable)
 		round_keep(&check->round, known->id);
 		return;
 	}
-	struct finding finding = about(cable, 0, HEALTH_WARNING, CABLE_GONE, 0);
+	struct finding finding = begin_finding(cable, 0, HEALTH_WARNING, CABLE_GONE, 0);
 
 	TEXT_APPEND(finding.text,
 		    "the link is gone; reseat or replace the cable, or run rdma-snmpctl forget");

@@ -19,5 +19,5 @@ void cables_check(const struct cable_rules *rules, struct check *outer,
  * Accepts as it is now the cable at "SWITCH[PORT]", a switch with its cables, or with "fabric" all.
  * False if there is none of that name.
  */
-bool cables_forget(struct cable_rules *rules, struct check *check,
-		   const struct fabric_figures *figures, const char *name);
+bool cables_forget(struct cable_rules *rules, struct alarms *alarms,
+		   const struct fabric_figures *figures, const char *name, struct moment now);

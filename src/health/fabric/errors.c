@@ -107,9 +107,7 @@ static void drop_expired(struct recent_errors *recent, msec_t now)
 {
 	size_t kept = 0;
 
-	for (size_t i = 0; i < recent->count; i++) {
-		struct recent_rises *rises = &recent->rises[i];
-
+	FOR_EACH (rises, recent->rises, recent->count) {
 		window_add(&rises->window, rises->length, now, now, 0);
 		if (rises->window.count)
 			recent->rises[kept++] = *rises;
@@ -121,21 +119,18 @@ void recent_errors_add(struct recent_errors *recent, const struct fabric_analysi
 		       const struct settings *settings)
 {
 	const struct switch_counters *counters = analysis->counters;
-	struct lengths lengths[SWITCH_COUNTERS];
-	/* New windows go behind the sorted ones, where no search sees them until the end. */
-	size_t count;
 	msec_t now = counters->elapsed;
 
-	for (enum switch_counter counter = 0; counter < SWITCH_COUNTERS; counter++)
-		lengths[counter] = lengths_of(settings, counter);
 	drop_expired(recent, now);
-	count = recent->count;
-	for (size_t i = 0; i < counters->rise_count; i++) {
-		const struct error_rise *rise = &counters->rises[i];
+	/* New windows go behind the sorted ones, where no search sees them before the end. */
+	size_t count = recent->count;
 
+	FOR_EACH (rise, counters->rises, counters->rise_count) {
 		if (came_with_a_reboot(recent, analysis, rise))
 			continue;
-		FOR_EACH (length, lengths[rise->counter].values, lengths[rise->counter].count) {
+		struct lengths lengths = lengths_of(settings, rise->counter);
+
+		FOR_EACH (length, lengths.values, lengths.count) {
 			struct window *window =
 				find_window(recent, rise->id, rise->counter, *length);
 
@@ -149,12 +144,11 @@ void recent_errors_add(struct recent_errors *recent, const struct fabric_analysi
 			}
 			window_add(window, *length, now - rise->duration, now, rise->amount);
 		}
+		free(lengths.values);
 	}
 	if (count > recent->count)
 		ARRAY_SORT(recent->rises, count, compare_rises);
 	recent->count = count;
-	for (enum switch_counter counter = 0; counter < SWITCH_COUNTERS; counter++)
-		free(lengths[counter].values);
 }
 
 void recent_errors_forget(struct recent_errors *recent, struct node_port port)

@@ -13,7 +13,8 @@
 
 struct forgetting {
 	struct cable_rules *rules;
-	struct check *check;
+	struct alarms *alarms;
+	struct moment now;
 	const struct fabric_figures *figures;
 	struct missing_switch *switches;
 	uint32_t *ports; /* by switch: the one that is named */
@@ -39,10 +40,10 @@ static bool is_named(const struct forgetting *all, struct node_port end)
 	return port == ALL_PORTS || port == end.number;
 }
 
-static void end_alarm(struct check *check, enum alarm_kind kind, struct cable_id id)
+static void end_alarm(const struct forgetting *all, enum alarm_kind kind, struct cable_id id)
 {
 	const struct alarm_key key = round_key(kind, id);
-	const struct alarm *active = alarms_keep(check->alarms, &key);
+	const struct alarm *active = alarms_keep(all->alarms, &key);
 
 	if (!active)
 		return;
@@ -50,7 +51,7 @@ static void end_alarm(struct check *check, enum alarm_kind kind, struct cable_id
 
 	TEXT_FORMAT(finding.text, "%s: an operator has accepted the %s as it is", finding.entity,
 		    alarm_kind_name(kind));
-	alarms_end(check->alarms, &finding, CLEAR_NOT_WATCHED, check->now);
+	alarms_end(all->alarms, &finding, CLEAR_NOT_WATCHED, all->now);
 }
 
 /* Returns whether any was named. */
@@ -68,7 +69,7 @@ static bool forget_cables(const struct forgetting *all)
 			const struct cable_row *row = fabric_find_cable(all->figures, cable.id);
 
 			found = true;
-			end_alarm(all->check, ALARM_CABLE, cable.id);
+			end_alarm(all, ALARM_CABLE, cable.id);
 			recent_errors_forget(&all->rules->recent, cable.id.near);
 			recent_errors_forget(&all->rules->recent, cable.id.far);
 			if (!row)
@@ -91,7 +92,7 @@ static bool forget_switches(const struct forgetting *all)
 	for (size_t i = 0; i < cabling->switch_count; i++) {
 		found |= all->ports[i] == ALL_PORTS;
 		if (all->ports[i] == ALL_PORTS && all->switches[i].missing)
-			end_alarm(all->check, ALARM_SWITCH,
+			end_alarm(all, ALARM_SWITCH,
 				  (struct cable_id){ .near.guid = cabling->switches[i].guid });
 		else
 			cabling->switches[kept++] = cabling->switches[i];
@@ -100,11 +101,15 @@ static bool forget_switches(const struct forgetting *all)
 	return found;
 }
 
-bool cables_forget(struct cable_rules *rules, struct check *check,
-		   const struct fabric_figures *figures, const char *name)
+bool cables_forget(struct cable_rules *rules, struct alarms *alarms,
+		   const struct fabric_figures *figures, const char *name, struct moment now)
 {
 	size_t count = rules->cabling.switch_count;
-	struct forgetting all = { rules, check, figures, missing_switches(&rules->cabling, figures),
+	struct forgetting all = { rules,
+				  alarms,
+				  now,
+				  figures,
+				  missing_switches(&rules->cabling, figures),
 				  xcalloc(count, sizeof(*all.ports)) };
 
 	for (size_t i = 0; i < count; i++)

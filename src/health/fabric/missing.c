@@ -29,32 +29,23 @@ static void join(struct missing_switch *all, size_t a, size_t b)
 	all[a].leader = all[b].leader = a_leads ? a : b;
 }
 
-/*
- * A switch that is starting is discovered before its links are active. It is missing until then, or
- * each of its cables would be gone. Returns whether any is missing.
- */
-static bool mark_missing(struct missing_switch *all, const struct cabling *cabling,
-			 const struct fabric_figures *figures)
-{
-	bool any = false;
-
-	for (size_t i = 0; i < cabling->switch_count; i++) {
-		uint64_t guid = cabling->switches[i].guid;
-		const struct node_row *row = fabric_find_row(figures, guid);
-
-		any |= all[i].missing = !row || !row->has_active_link;
-		all[i].leader = i;
-	}
-	return any;
-}
-
 struct missing_switch *missing_switches(const struct cabling *cabling,
 					const struct fabric_figures *figures)
 {
 	struct missing_switch *all = xcalloc(cabling->switch_count, sizeof(*all));
 	const struct known_cable *cables = cabling->cables;
-	bool any = mark_missing(all, cabling, figures);
+	bool any = false;
 
+	/*
+	 * A switch that is starting is discovered before its links are active. It is missing until
+	 * then, or each of its cables would be gone.
+	 */
+	for (size_t i = 0; i < cabling->switch_count; i++) {
+		const struct node_row *row = fabric_find_row(figures, cabling->switches[i].guid);
+
+		any |= all[i].missing = !row || !row->has_active_link;
+		all[i].leader = i;
+	}
 	for (size_t i = 0; any && i < cabling->cable_count; i++) {
 		if (!cables[i].between_switches)
 			continue;

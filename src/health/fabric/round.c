@@ -95,9 +95,7 @@ static size_t end_uncovered(struct round *round)
 	struct check *check = round->check;
 	size_t staying = 0;
 
-	for (size_t i = 0; i < round->active_count; i++) {
-		const struct round_alarm *active = &round->active[i];
-
+	FOR_EACH (active, round->active, round->active_count) {
 		if (!cable_id_compare(active, &the_rest))
 			continue;
 		if (active->covered)

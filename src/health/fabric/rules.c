@@ -20,7 +20,7 @@ enum {
 #define MANAGER_IDLE_LIMIT (1 * MINUTES)
 /* One sweep may fall into a handover, or lose its request. */
 #define MANAGER_MISSES 2
-/* A reading may catch a host that is starting. In this time the timer makes another. */
+/* A dump may catch a host that is starting. The systemd timer makes another within this time. */
 #define LID_GRACE (10 * MINUTES)
 
 struct lid_wait {
@@ -230,7 +230,7 @@ struct health fabric_check(struct fabric_rules *rules, const struct fabric_analy
 			check_manager(&check, rules, &health);
 	}
 	rules->unknown = health.level == HEALTH_UNKNOWN ? health : (struct health){ 0 };
-	/* No rule on cables waits for a time, and a round over all is too dear for each turn. */
+	/* No rule on cables waits for a time, and a round over all is too slow for each turn. */
 	if (!rules->cables_checked)
 		cables_check(&rules->cables, &check, analysis);
 	rules->cables_checked = true;
@@ -243,9 +243,8 @@ struct health fabric_check(struct fabric_rules *rules, const struct fabric_analy
 bool fabric_forget(struct fabric_rules *rules, struct alarms *alarms, const char *name,
 		   struct moment now)
 {
-	struct check check = { .alarms = alarms, .now = now };
 
-	if (!rules->figures || !cables_forget(&rules->cables, &check, rules->figures, name))
+	if (!rules->figures || !cables_forget(&rules->cables, alarms, rules->figures, name, now))
 		return false;
 	rules->cables_checked = false;
 	return true;

@@ -7,22 +7,19 @@
 
 bool gpu_is_passed_through(const struct gpus *gpus, const struct watched_gpu *gpu)
 {
-	for (size_t i = 0; i < gpus->bus.count; i++)
-		if (text_equal(gpus->bus.gpus[i].address, gpu->known.identity.pci_address))
-			return gpus->bus.gpus[i].passed_through;
+	FOR_EACH (at, gpus->bus.gpus, gpus->bus.count)
+		if (text_equal(at->address, gpu->known.identity.pci_address))
+			return at->passed_through;
 	return false;
 }
 
 /* A GPU that has fallen off the bus stays in sysfs, and its fault has an alarm already. */
 static bool is_accounted_for(const struct gpus *gpus, const char *address)
 {
-	for (size_t i = 0; i < gpus->count; i++) {
-		const struct watched_gpu *gpu = gpus->all[i];
-
+	FOR_EACH (gpu, gpus->all, gpus->count)
 		if ((gpu->listed || gpu_has_failed(gpus, gpu)) &&
 		    text_equal(gpu->known.identity.pci_address, address))
 			return true;
-	}
 	return false;
 }
 
@@ -34,11 +31,11 @@ struct gpu_presence gpus_presence(const struct gpus *gpus)
 
 	if (!watching && !gpus->no_hardware)
 		return presence;
-	for (size_t i = 0; i < gpus->count && watching; i++) {
-		const struct watched_gpu *gpu = gpus->all[i];
-
-		found += gpu->listed && !gpu_is_passed_through(gpus, gpu);
-		without_address += gpu->listed && !*gpu->known.identity.pci_address;
+	FOR_EACH (gpu, gpus->all, gpus->count) {
+		if (!watching || !gpu->listed)
+			continue;
+		found += !gpu_is_passed_through(gpus, gpu);
+		without_address += !*gpu->known.identity.pci_address;
 	}
 	FOR_EACH (at, gpus->bus.gpus, gpus->bus.count) {
 		found += at->passed_through;
@@ -64,9 +61,8 @@ static bool has_gpu_at(const struct gpus *gpus, const char *address)
 	FOR_EACH (at, gpus->bus.gpus, gpus->bus.count)
 		if (text_equal(at->address, address))
 			return true;
-	for (size_t i = 0; i < gpus->count; i++)
-		if (gpus->all[i]->listed &&
-		    text_equal(gpus->all[i]->known.identity.pci_address, address))
+	FOR_EACH (gpu, gpus->all, gpus->count)
+		if (gpu->listed && text_equal(gpu->known.identity.pci_address, address))
 			return true;
 	return false;
 }

@@ -106,9 +106,7 @@ static bool count_for_instances(struct watched_gpu *gpu, struct gpu_part part,
 {
 	bool found = false;
 
-	for (size_t i = 0; i < gpu->instance_count; i++) {
-		struct gpu_instance *instance = &gpu->instances[i];
-
+	FOR_EACH (instance, gpu->instances, gpu->instance_count) {
 		if (!gpu_part_contains(part, instance->part))
 			continue;
 		count(&instance->counts, &instance->last_xid, event, ignored, now);

@@ -68,7 +68,7 @@ struct gpus {
 	msec_t suspect_until, suspect_for;
 	char suspect_reason[TEXT_SIZE];
 
-	struct watched_gpu **all; /* by index */
+	struct watched_gpu *all; /* by index; adding or removing one moves the others */
 	size_t count;
 	struct pci_location *locations; /* by address; that of a device which is gone stays */
 	size_t location_count;
@@ -121,6 +121,8 @@ bool gpu_is_passed_through(const struct gpus *gpus, const struct watched_gpu *gp
 struct gpu_presence gpus_presence(const struct gpus *gpus);
 void gpus_check_count(struct gpus *gpus, struct schedule *schedule);
 
-/* report.c */
+/* nearest.c */
 
 void gpus_update_locations(struct gpus *gpus, const struct gpu_reading *reading);
+/* From the devices and ports of the snapshot. */
+void gpu_find_nearest(const struct gpus *gpus, const struct snapshot *snapshot, struct gpu *gpu);

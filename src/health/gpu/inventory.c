@@ -15,44 +15,41 @@ static bool is_unidentified(const struct watched_gpu *gpu)
 
 struct watched_gpu *gpu_find(const struct gpus *gpus, const char *uuid)
 {
-	for (size_t i = 0; i < gpus->count; i++)
-		if (text_equal(gpus->all[i]->known.identity.uuid, uuid))
-			return gpus->all[i];
+	FOR_EACH (gpu, gpus->all, gpus->count)
+		if (text_equal(gpu->known.identity.uuid, uuid))
+			return gpu;
 	return NULL;
 }
 
 struct watched_gpu *gpu_find_named(const struct gpus *gpus, const char *name)
 {
-	for (size_t i = 0; i < gpus->count; i++) {
-		const struct saved_gpu *known = &gpus->all[i]->known;
-
-		if (known->expected && gpu_has_name(known->index, known->identity.uuid, name))
-			return gpus->all[i];
-	}
+	FOR_EACH (gpu, gpus->all, gpus->count)
+		if (gpu->known.expected &&
+		    gpu_has_name(gpu->known.index, gpu->known.identity.uuid, name))
+			return gpu;
 	return NULL;
 }
 
 static struct watched_gpu *add(struct gpus *gpus, const struct saved_gpu *known)
 {
-	struct watched_gpu *gpu = xcalloc(1, sizeof(*gpu));
+	struct watched_gpu *gpu = ARRAY_APPEND(gpus->all, gpus->count);
 
 	gpu->known = *known;
-	return *ARRAY_APPEND(gpus->all, gpus->count) = gpu;
+	return gpu;
 }
 
 static void free_gpu(struct watched_gpu *gpu)
 {
 	error_sums_free(&gpu->pcie_errors);
 	free(gpu->latches);
-	free(gpu);
 }
 
 /* Gives up the index of the oldest retired GPU. The newest stays, so no index is used twice. */
 static bool make_room(struct gpus *gpus)
 {
 	for (size_t i = 0; i + 1 < gpus->count && gpus->count >= MAX_SAVED_GPUS; i++) {
-		if (!gpus->all[i]->known.expected) {
-			free_gpu(gpus->all[i]);
+		if (!gpus->all[i].known.expected) {
+			free_gpu(&gpus->all[i]);
 			ARRAY_REMOVE(gpus->all, gpus->count, i);
 		}
 	}
@@ -68,15 +65,14 @@ static struct watched_gpu *find_or_add(struct gpus *gpus, const char *uuid)
 	if (gpu)
 		return gpu;
 	if (gpus->count)
-		known.index = gpus->all[gpus->count - 1]->known.index + 1;
+		known.index = gpus->all[gpus->count - 1].known.index + 1;
 	TEXT_COPY(known.identity.uuid, uuid);
 	return known.index <= INT32_MAX && make_room(gpus) ? add(gpus, &known) : NULL;
 }
 
 void gpu_retire(struct gpus *gpus, struct watched_gpu *gpu)
 {
-	error_sums_free(&gpu->pcie_errors);
-	free(gpu->latches);
+	free_gpu(gpu);
 	*gpu = (struct watched_gpu){ .known = gpu->known };
 	gpu->known.expected = false;
 	gpus->unchecked = true;
@@ -96,12 +92,12 @@ void gpus_drop_foreign(struct gpus *gpus)
 	/* If one of them is here, it was only the RDMA cards that were changed. */
 	bool any_is_here = false;
 
-	for (size_t i = 0; i < gpus->count; i++)
-		any_is_here |= gpus->all[i]->restored && gpus->all[i]->listed;
-	for (size_t i = 0; i < gpus->count; i++) {
-		if (gpus->all[i]->restored && !any_is_here)
-			gpu_retire(gpus, gpus->all[i]);
-		gpus->all[i]->restored = false;
+	FOR_EACH (gpu, gpus->all, gpus->count)
+		any_is_here |= gpu->restored && gpu->listed;
+	FOR_EACH (gpu, gpus->all, gpus->count) {
+		if (gpu->restored && !any_is_here)
+			gpu_retire(gpus, gpu);
+		gpu->restored = false;
 	}
 }
 
@@ -112,8 +108,7 @@ static struct watched_gpu *guess_identity(struct gpus *gpus, const struct gpu_ob
 	const char *address = observed->identity.pci_address;
 	char key[ENTITY_SIZE];
 
-	for (size_t i = 0; i < gpus->count; i++) {
-		struct watched_gpu *gpu = gpus->all[i];
+	FOR_EACH (gpu, gpus->all, gpus->count) {
 		const char *known_address = gpu->known.identity.pci_address;
 
 		if (is_missing(gpu) && !is_unidentified(gpu) &&
@@ -180,10 +175,9 @@ static void update(struct gpus *gpus, struct watched_gpu *gpu,
 
 static bool has_lost_its_address(const struct gpus *gpus, const struct watched_gpu *gpu)
 {
-	for (size_t i = 0; i < gpus->count; i++)
-		if (gpus->all[i]->new_with_address &&
-		    text_equal(gpus->all[i]->known.identity.pci_address,
-			       gpu->known.identity.pci_address))
+	FOR_EACH (other, gpus->all, gpus->count)
+		if (other->new_with_address &&
+		    text_equal(other->known.identity.pci_address, gpu->known.identity.pci_address))
 			return true;
 	return false;
 }
@@ -196,18 +190,16 @@ static void retire_replaced(struct gpus *gpus)
 {
 	int replacements = 0;
 
-	for (size_t i = 0; i < gpus->count; i++) {
-		struct watched_gpu *gpu = gpus->all[i];
-
+	FOR_EACH (gpu, gpus->all, gpus->count) {
 		replacements += gpu->new_with_address;
 		if (is_missing(gpu) && is_unidentified(gpu)) {
 			gpu_retire(gpus, gpu);
 			replacements--;
 		}
 	}
-	for (size_t i = 0; i < gpus->count && replacements > 0; i++) {
-		if (is_missing(gpus->all[i]) && has_lost_its_address(gpus, gpus->all[i])) {
-			gpu_retire(gpus, gpus->all[i]);
+	FOR_EACH (gpu, gpus->all, gpus->count) {
+		if (replacements > 0 && is_missing(gpu) && has_lost_its_address(gpus, gpu)) {
+			gpu_retire(gpus, gpu);
 			replacements--;
 		}
 	}
@@ -215,8 +207,8 @@ static void retire_replaced(struct gpus *gpus)
 
 static void take_list(struct gpus *gpus, const struct gpu_reading *reading)
 {
-	for (size_t i = 0; i < gpus->count; i++)
-		gpus->all[i]->listed = gpus->all[i]->new_with_address = false;
+	FOR_EACH (gpu, gpus->all, gpus->count)
+		gpu->listed = gpu->new_with_address = false;
 	/* First those with a UUID, so that the guesses have only the rest to choose from. */
 	for (size_t i = 0; i < reading->gpu_count; i++) {
 		const char *uuid = reading->gpus[i].identity.uuid;
@@ -267,15 +259,6 @@ bool gpus_forget(struct gpus *gpus, const char *name)
 	return true;
 }
 
-static void restore_baseline(struct watched_gpu *gpu, const struct saved_state *saved)
-{
-	for (size_t i = 0; i < saved->gpu_baseline_count; i++)
-		if (saved->gpu_baselines[i].gpu_index == gpu->known.index)
-			gpu->baseline = saved->gpu_baselines[i];
-	if (saved->rebooted)
-		gpu->baseline.contained_ecc = 0;
-}
-
 struct gpus *gpus_create(struct host *host, const struct saved_state *saved)
 {
 	struct gpus *gpus = xcalloc(1, sizeof(*gpus));
@@ -286,15 +269,19 @@ struct gpus *gpus_create(struct host *host, const struct saved_state *saved)
 		struct watched_gpu *gpu = add(gpus, &saved->gpus[i]);
 
 		gpu->restored = true;
-		restore_baseline(gpu, saved);
 		/* Even if not `rebooted`: an earlier run may have stopped before ending them. */
 		gpu->may_have_old_alarms = true;
-		if (saved->rebooted)
+		FOR_EACH (baseline, saved->gpu_baselines, saved->gpu_baseline_count)
+			if (baseline->gpu_index == gpu->known.index)
+				gpu->baseline = *baseline;
+		if (saved->rebooted) {
+			gpu->baseline.contained_ecc = 0;
 			gpu->known.last_xid = (struct last_xid){ 0 };
-		for (size_t at = 0; at < saved->gpu_latch_count && !saved->rebooted; at++)
-			if (saved->gpu_latches[at].gpu_index == gpu->known.index)
-				*ARRAY_APPEND(gpu->latches, gpu->latch_count) =
-					saved->gpu_latches[at];
+			continue;
+		}
+		FOR_EACH (latch, saved->gpu_latches, saved->gpu_latch_count)
+			if (latch->gpu_index == gpu->known.index)
+				*ARRAY_APPEND(gpu->latches, gpu->latch_count) = *latch;
 	}
 	return gpus;
 }
@@ -305,41 +292,38 @@ void gpus_configure(struct gpus *gpus, const struct settings *settings,
 	gpus->settings = settings;
 	gpus->overrides = overrides;
 	gpus->unchecked = true;
-	for (size_t i = 0; i < gpus->count; i++)
-		gpu_configure_state(gpus, gpus->all[i]);
+	FOR_EACH (gpu, gpus->all, gpus->count)
+		gpu_configure_state(gpus, gpu);
 	if (gpus->on == settings->gpu)
 		return;
 	gpus->on = settings->gpu;
 	gpus->status = gpus->on ? GPU_STARTING : GPU_OFF;
 	TEXT_COPY(gpus->reason, gpus->on ? "NVML is being loaded" : "");
 	gpus->no_hardware = gpus->only_slow = gpus->all_suspect = gpus->released = false;
-	for (size_t i = 0; i < gpus->count; i++) {
-		gpus->all[i]->was_watched = false;
-		gpus->all[i]->unwatched_since = now;
+	FOR_EACH (gpu, gpus->all, gpus->count) {
+		gpu->was_watched = false;
+		gpu->unwatched_since = now;
 	}
 	host_changed(gpus->host, false);
 }
 
 void gpus_save(const struct gpus *gpus, struct saved_state *saved)
 {
-	for (size_t i = 0; i < gpus->count; i++) {
-		const struct watched_gpu *gpu = gpus->all[i];
-
+	FOR_EACH (gpu, gpus->all, gpus->count) {
 		*ARRAY_APPEND(saved->gpus, saved->gpu_count) = gpu->known;
 		if (gpu->baseline.nvlinks || gpu->baseline.contained_ecc)
 			*ARRAY_APPEND(saved->gpu_baselines, saved->gpu_baseline_count) =
 				(struct gpu_baseline){ gpu->known.index, gpu->baseline.nvlinks,
 						       gpu->baseline.contained_ecc };
-		for (size_t at = 0; at < gpu->latch_count; at++)
-			*ARRAY_APPEND(saved->gpu_latches, saved->gpu_latch_count) =
-				gpu->latches[at];
+		FOR_EACH (latch, gpu->latches, gpu->latch_count)
+			*ARRAY_APPEND(saved->gpu_latches, saved->gpu_latch_count) = *latch;
 	}
 }
 
 void gpus_destroy(struct gpus *gpus)
 {
-	for (size_t i = 0; i < gpus->count; i++)
-		free_gpu(gpus->all[i]);
+	FOR_EACH (gpu, gpus->all, gpus->count)
+		free_gpu(gpu);
 	free(gpus->all);
 	free(gpus->locations);
 	free(gpus);

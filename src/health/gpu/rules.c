@@ -283,13 +283,10 @@ void gpus_check(struct gpus *gpus, struct schedule *schedule)
 		host_changed(gpus->host, false);
 	}
 	/* What may be waiting for hold-down is checked in each turn. */
-	for (size_t i = 0; i < gpus->count; i++) {
-		struct watched_gpu *gpu = gpus->all[i];
-
+	FOR_EACH (gpu, gpus->all, gpus->count)
 		if (gpus->unchecked ||
 		    (gpu->known.expected && (gpu->unwatched_since || gpu->undecided)))
 			check_gpu(gpus, gpu, schedule);
-	}
 	if (gpus->unchecked || gpus->missing_since)
 		gpus_check_count(gpus, schedule);
 	gpus->unchecked = false;

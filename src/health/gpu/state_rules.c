@@ -160,9 +160,8 @@ static enum judgement judge_pending_repair(struct state_check *check)
 /* Errors that came as events need no second alarm. */
 static bool has_alarm_for_errors(const struct gpus *gpus, const struct watched_gpu *gpu)
 {
-	for (size_t i = 0; i < gpu->latch_count; i++)
-		if (gpu->latches[i].cause == GPU_DOUBLE_BIT ||
-		    gpu->latches[i].xid == XID_DOUBLE_BIT)
+	FOR_EACH (latch, gpu->latches, gpu->latch_count)
+		if (latch->cause == GPU_DOUBLE_BIT || latch->xid == XID_DOUBLE_BIT)
 			return true;
 	return gpu_has_failed(gpus, gpu);
 }

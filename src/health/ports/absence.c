@@ -11,14 +11,14 @@ static bool may_be_explained(const struct watched_device *device)
 	       device->absence != ABSENCE_UNEXPLAINED;
 }
 
-enum device_status absence_status(const struct watched_device *device)
+static enum device_status absence_status(const struct watched_device *device)
 {
 	bool explained = device->absence == ABSENCE_LENT || device->info.role == DEVICE_ACCELERATOR;
 
 	return explained && !device_is_expected_up(device) ? DEVICE_AWAY : DEVICE_GONE;
 }
 
-bool absence_is_open(const struct check *check, const struct watched_device *device)
+bool absence_is_undecided(const struct check *check, const struct watched_device *device)
 {
 	msec_t wait =
 		device->absence == ABSENCE_UNCHECKED ? STUCK_AFTER : check->settings->hold_down;
@@ -27,15 +27,44 @@ bool absence_is_open(const struct check *check, const struct watched_device *dev
 	       !schedule_reached(check->schedule, device->status_since + wait);
 }
 
+/* At boot udev renames devices, perhaps to an excluded name, and a bond replaces its members. */
+static bool was_transient(const struct host *host, const struct watched_device *device, msec_t now)
+{
+	FOR_EACH (port, device->ports, device->port_count)
+		if (port_is_in_use(port))
+			return false;
+	return device->status == DEVICE_PRESENT &&
+	       now - device->hold_down_from < host->settings->hold_down;
+}
+
+bool host_reconcile(struct host *host, struct moment now)
+{
+	bool any_missed = false;
+
+	host->reconciled = true;
+	FOR_EACH (device, host->devices, host->device_count) {
+		if (device->attached || !device->has_rows)
+			continue;
+		/* Nobody misses these: they leave without an alarm, and keep their index. */
+		if (device_is_dependent(device) || !device->identified ||
+		    was_transient(host, device, now.monotonic) ||
+		    !filter_passes(&host->settings->devices, device->info.name)) {
+			device->has_rows = false;
+			host->saved_revision++;
+		}
+		any_missed |= device->has_rows;
+		observe_status(host, device, absence_status(device), now.monotonic);
+	}
+	return any_missed;
+}
+
 struct absent_device *host_absent_devices(const struct host *host, size_t *count)
 {
 	struct absent_device *list = NULL;
 
 	*count = 0;
-	for (size_t i = 0; i < host->device_count && host->reconciled; i++) {
-		const struct watched_device *device = host->devices[i];
-
-		if (!may_be_explained(device))
+	FOR_EACH (device, host->devices, host->device_count) {
+		if (!host->reconciled || !may_be_explained(device))
 			continue;
 		struct absent_device *absent = ARRAY_APPEND(list, *count);
 

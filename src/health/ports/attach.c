@@ -111,9 +111,9 @@ void host_attach(struct host *host, struct attachment *attachments, size_t count
 	for (size_t test = 0; test < COUNT_OF(tests); test++)
 		FOR_EACH (at, attachments, count)
 			for (size_t i = 0; i < host->device_count && !at->index; i++)
-				if (!host->devices[i]->attached &&
-				    tests[test](host->devices[i], at))
-					attach(host, host->devices[i], at);
+				if (!host->devices[i].attached &&
+				    tests[test](&host->devices[i], at))
+					attach(host, &host->devices[i], at);
 	FOR_EACH (at, attachments, count)
 		if (!at->index && inventory_make_room(host))
 			attach(host,
@@ -133,43 +133,10 @@ void host_detach(struct host *host, uint32_t index)
 	inventory_device(host, index)->attached = false;
 }
 
-/* At boot udev renames devices, perhaps to an excluded name, and a bond replaces its members. */
-static bool was_transient(const struct host *host, const struct watched_device *device, msec_t now)
-{
-	for (size_t i = 0; i < device->port_count; i++)
-		if (port_is_in_use(device->ports[i]))
-			return false;
-	return device->status == DEVICE_PRESENT &&
-	       now - device->hold_down_from < host->settings->hold_down;
-}
-
-bool host_reconcile(struct host *host, struct moment now)
-{
-	bool any_missed = false;
-
-	host->reconciled = true;
-	for (size_t i = 0; i < host->device_count; i++) {
-		struct watched_device *device = host->devices[i];
-
-		if (device->attached || !device->has_rows)
-			continue;
-		/* Nobody misses these: they leave without an alarm, and keep their index. */
-		if (device_is_dependent(device) || !device->identified ||
-		    was_transient(host, device, now.monotonic) ||
-		    !filter_passes(&host->settings->devices, device->info.name)) {
-			device->has_rows = false;
-			host->saved_revision++;
-		}
-		any_missed |= device->has_rows;
-		observe_status(host, device, absence_status(device), now.monotonic);
-	}
-	return any_missed;
-}
-
 static void forget_port(struct host *host, struct watched_device *device, size_t position,
 			struct moment now)
 {
-	struct watched_port *port = device->ports[position];
+	struct watched_port *port = &device->ports[position];
 
 	if (port->missing || device->status == DEVICE_GONE || device->status == DEVICE_AWAY) {
 		inventory_drop_port(host, device, position, now);
@@ -192,12 +159,10 @@ bool host_forget(struct host *host, const char *name, struct moment now)
 	bool found = false, gone_device_has_name = false;
 
 	/* When a card dies, the next one may get its name. Then the dead one is meant. */
-	for (size_t i = 0; i < host->device_count; i++)
-		gone_device_has_name |= host->devices[i]->has_rows && !host->devices[i]->attached &&
-					text_equal(host->devices[i]->info.name, name);
-	for (size_t i = 0; i < host->device_count; i++) {
-		struct watched_device *device = host->devices[i];
-
+	FOR_EACH (device, host->devices, host->device_count)
+		gone_device_has_name |= device->has_rows && !device->attached &&
+					text_equal(device->info.name, name);
+	FOR_EACH (device, host->devices, host->device_count) {
 		if (!device->has_rows || (gone_device_has_name && device->attached))
 			continue;
 		if (text_equal(device->info.name, name)) {
@@ -205,7 +170,7 @@ bool host_forget(struct host *host, const char *name, struct moment now)
 			found = true;
 		}
 		for (size_t position = device->port_count; position--;) {
-			if (text_equal(device->ports[position]->name, name)) {
+			if (text_equal(device->ports[position].name, name)) {
 				forget_port(host, device, position, now);
 				found = device->unchecked = true;
 			}

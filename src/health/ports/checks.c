@@ -1,4 +1,5 @@
 /* Which rules apply to what, in a check and after a repair. */
+#include "base/alloc.h"
 #include "base/text.h"
 #include "health/ports/internal.h"
 
@@ -27,8 +28,8 @@ const char *device_exemption(const struct watched_device *device)
 {
 	bool all_ignored = device->port_count > 0;
 
-	for (size_t i = 0; i < device->port_count; i++)
-		all_ignored &= device->ports[i]->ignored;
+	FOR_EACH (port, device->ports, device->port_count)
+		all_ignored &= port->ignored;
 	if (all_ignored)
 		return ignored_reason;
 	if (device_is_dependent(device) && !device_is_expected_up(device))
@@ -56,9 +57,8 @@ static const char *port_exemption(const struct settings *settings,
 
 static bool is_needed_by_default(const struct settings *settings, const char *counter)
 {
-	for (size_t i = 0; i < settings->thresholds.count; i++)
-		if (settings->thresholds.rules[i].origin == FROM_DEFAULTS &&
-		    text_equal(settings->thresholds.rules[i].counter, counter))
+	FOR_EACH (rule, settings->thresholds.rules, settings->thresholds.count)
+		if (rule->origin == FROM_DEFAULTS && text_equal(rule->counter, counter))
 			return true;
 	return false;
 }
@@ -68,9 +68,7 @@ static bool is_blind_to_errors(const struct settings *settings, const struct wat
 {
 	bool blind = false;
 
-	for (size_t i = 0; i < port->thresholds.count; i++) {
-		const struct threshold_state *rule = &port->thresholds.rules[i];
-
+	FOR_EACH (rule, port->thresholds.rules, port->thresholds.count) {
 		if (!rule->row || !is_needed_by_default(settings, rule->counter))
 			continue;
 		const struct tracked *counter =
@@ -153,8 +151,8 @@ static void check_device(struct host *host, struct watched_device *device,
 	struct check check = begin(host, device, NULL, schedule);
 	const char *exemption = device_exemption(device);
 
-	for (size_t i = 0; i < device->port_count; i++)
-		check_port(host, device, device->ports[i], schedule);
+	FOR_EACH (port, device->ports, device->port_count)
+		check_port(host, device, port, schedule);
 	if (exemption) {
 		check_not_ok(&check, HEALTH_NOT_MONITORED, exemption);
 	} else {
@@ -179,8 +177,7 @@ void host_check(struct host *host, struct schedule *schedule)
 
 	origin_check(host, schedule);
 	expectations_match(host, schedule->now.monotonic);
-	for (size_t i = 0; i < host->device_count; i++) {
-		struct watched_device *device = host->devices[i];
+	FOR_EACH (device, host->devices, host->device_count) {
 		struct schedule own = { .now = schedule->now };
 
 		if (!device->unchecked && !schedule_reached(schedule, device->check_at))
@@ -209,7 +206,7 @@ static void repair_port(struct host *host, const struct watched_device *device,
 	struct check check = begin(host, device, port, schedule);
 
 	/* What the repair itself caused is still to be read, so the next sample is a baseline. */
-	port->errors_count = false;
+	port->errors_are_counted = false;
 	link_restart_flap(&check, port);
 	thresholds_restart(&check, &port->thresholds);
 	added_rules_restart(host, device, port, &check);
@@ -230,13 +227,14 @@ bool host_repaired(struct host *host, const char *name, struct moment now)
 	struct schedule schedule = { .now = now };
 	bool found = false;
 
-	for (size_t i = 0; i < host->device_count; i++) {
-		struct watched_device *device = host->devices[i];
-		bool whole = device->has_rows && text_equal(device->info.name, name);
+	FOR_EACH (device, host->devices, host->device_count) {
+		if (!device->has_rows)
+			continue;
+		bool whole = text_equal(device->info.name, name);
 
-		for (size_t at = 0; at < device->port_count && device->has_rows; at++) {
-			if (whole || text_equal(device->ports[at]->name, name)) {
-				repair_port(host, device, device->ports[at], &schedule);
+		FOR_EACH (port, device->ports, device->port_count) {
+			if (whole || text_equal(port->name, name)) {
+				repair_port(host, device, port, &schedule);
 				found = device->unchecked = true;
 			}
 		}

@@ -8,13 +8,11 @@
 
 static bool matches_a_card(const struct host *host, struct pattern *pattern)
 {
-	for (size_t i = 0; i < host->device_count; i++) {
-		const struct watched_device *device = host->devices[i];
-
+	FOR_EACH (device, host->devices, host->device_count) {
 		if (!device->has_rows || device->info.virtual_function)
 			continue;
-		for (size_t at = 0; at < device->port_count; at++)
-			if (pattern_matches_one(pattern, device->ports[at]->name))
+		FOR_EACH (port, device->ports, device->port_count)
+			if (pattern_matches_one(pattern, port->name))
 				return true;
 	}
 	return false;
@@ -39,11 +37,11 @@ static bool is_meant_for(struct host *host, const struct watched_port *port)
 
 static void match_virtual_function(struct host *host, struct watched_device *device)
 {
-	for (size_t i = 0; i < device->port_count; i++) {
-		bool expected = is_meant_for(host, device->ports[i]);
+	FOR_EACH (port, device->ports, device->port_count) {
+		bool expected = is_meant_for(host, port);
 
-		device->unchecked |= expected != device->ports[i]->expected_up;
-		device->ports[i]->expected_up = expected;
+		device->unchecked |= expected != port->expected_up;
+		port->expected_up = expected;
 	}
 }
 
@@ -51,7 +49,7 @@ void expectations_match(struct host *host, msec_t now)
 {
 	size_t position = 0;
 
-	/* Matching is too dear for each turn of the loop, so it waits until a name may be new. */
+	/* Matching is too slow for each turn of the loop, so it waits until a name may be new. */
 	if (!host->settings->expect_up ||
 	    (host->expectation_count && host->matched_revision == host->saved_revision))
 		return;
@@ -63,9 +61,9 @@ void expectations_match(struct host *host, msec_t now)
 
 		expectation->matches = expectation->names_a_card = matches_a_card(host, at);
 	}
-	for (size_t i = 0; i < host->device_count; i++)
-		if (host->devices[i]->has_rows && host->devices[i]->info.virtual_function)
-			match_virtual_function(host, host->devices[i]);
+	FOR_EACH (device, host->devices, host->device_count)
+		if (device->has_rows && device->info.virtual_function)
+			match_virtual_function(host, device);
 	FOR_EACH (at, host->expectations, position)
 		at->unmatched_since = at->matches ? 0 : clock_earlier(at->unmatched_since, now);
 	host->matched_revision = host->saved_revision;
@@ -74,9 +72,8 @@ void expectations_match(struct host *host, msec_t now)
 /* A device that has never been read whole may have the very port. */
 static bool all_ports_are_known(const struct host *host)
 {
-	for (size_t i = 0; i < host->device_count; i++)
-		if (host->devices[i]->attached && !host->devices[i]->port_count &&
-		    host->devices[i]->status != DEVICE_PRESENT)
+	FOR_EACH (device, host->devices, host->device_count)
+		if (device->attached && !device->port_count && device->status != DEVICE_PRESENT)
 			return false;
 	return host->reconciled;
 }

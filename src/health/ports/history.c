@@ -10,55 +10,51 @@
 #include "base/text.h"
 #include "health/ports/internal.h"
 
-/* A rule asks for a save when it has counted this share of its limit, so a quiet port never does.
- */
+/* A rule asks for a save after counting this share of its limit, so a quiet port never does. */
 #define UNSAVED_SHARE 4
 
 /* A device or one of its ports. */
-struct counted {
+struct counter_owner {
 	enum alarm_scope scope;
 	uint32_t subject;
 	struct watched_device *device;
 	struct watched_port *port; /* NULL for the device itself */
+	struct threshold_states *thresholds;
 };
 
-static struct threshold_states *rules_of(struct counted owner)
-{
-	return owner.port ? &owner.port->thresholds : &owner.device->thresholds;
-}
-
-static const struct tracked *counter_of(struct counted owner, const char *name)
+static const struct tracked *counter_of(struct counter_owner owner, const char *name)
 {
 	return owner.port ? columns_find(&owner.port->columns, name, catalogue_find(name))
 			  : tracker_find(&owner.device->tracker, name);
 }
 
 /* Position 0 is the device, and its ports follow. */
-static struct counted part_of(struct watched_device *device, size_t position)
+static struct counter_owner owner_at(struct watched_device *device, size_t position)
 {
 	if (!position)
-		return (struct counted){ SCOPE_DEVICE, device->index, device, NULL };
-	struct watched_port *port = device->ports[position - 1];
+		return (struct counter_owner){ SCOPE_DEVICE, device->index, device, NULL,
+					       &device->thresholds };
+	struct watched_port *port = &device->ports[position - 1];
 
-	return (struct counted){ SCOPE_PORT, port->index, device, port };
+	return (struct counter_owner){ SCOPE_PORT, port->index, device, port, &port->thresholds };
 }
 
 static bool find_owner(const struct host *host, const struct saved_count *count,
-		       struct counted *owner)
+		       struct counter_owner *owner)
 {
 	struct watched_device *device =
 		inventory_device(host, count->scope == SCOPE_PORT ? count->subject / PORTS_PER_INDEX
 								  : count->subject);
 
 	for (size_t i = 0; device && i <= device->port_count; i++) {
-		*owner = part_of(device, i);
+		*owner = owner_at(device, i);
 		if (owner->scope == count->scope && owner->subject == count->subject)
 			return true;
 	}
 	return false;
 }
 
-static struct saved_count count_of(struct counted owner, const char *name, msec_t window,
+static struct saved_count count_of(struct counter_owner owner, const char *name, msec_t window,
 				   struct span span)
 {
 	struct saved_count count = { owner.scope, owner.subject, "",	     window,
@@ -68,7 +64,7 @@ static struct saved_count count_of(struct counted owner, const char *name, msec_
 	return count;
 }
 
-static void save_window(struct counted owner, const char *name, msec_t length,
+static void save_window(struct counter_owner owner, const char *name, msec_t length,
 			const struct window *window, struct saved_state *saved)
 {
 	for (size_t i = 0; i < window->count; i++)
@@ -77,12 +73,12 @@ static void save_window(struct counted owner, const char *name, msec_t length,
 }
 
 /* `ahead` is in the window already, and has yet to show in the counter. */
-static void save_baseline(struct counted owner, const char *name, msec_t length, uint64_t ahead,
-			  struct saved_state *saved)
+static void save_baseline(struct counter_owner owner, const char *name, msec_t length,
+			  uint64_t ahead, struct saved_state *saved)
 {
 	const struct tracked *counter = counter_of(owner, name);
 
-	if (counter && counter->file.read_at && (!owner.port || owner.port->errors_count))
+	if (counter && counter->file.read_at && (!owner.port || owner.port->errors_are_counted))
 		*ARRAY_APPEND(saved->baselines, saved->baseline_count) = count_of(
 			owner, name, length,
 			(struct span){ 0, counter->file.read_at, counter->file.value + ahead });
@@ -93,12 +89,11 @@ static bool counts_like(const struct threshold_state *rule, const char *name, ms
 	return rule->counter == name && rule->limit.window == window;
 }
 
-static void save_part(struct counted owner, struct saved_state *saved)
+static void save_part(struct counter_owner owner, struct saved_state *saved)
 {
-	const struct threshold_states *states = rules_of(owner);
 
-	FOR_EACH (rule, states->rules, states->count) {
-		const struct threshold_state *first = states->rules;
+	FOR_EACH (rule, owner.thresholds->rules, owner.thresholds->count) {
+		const struct threshold_state *first = owner.thresholds->rules;
 
 		/* Rules that differ only in their limits have counted the same. */
 		while (!counts_like(first, rule->counter, rule->limit.window))
@@ -121,29 +116,24 @@ void history_save(struct watched_device *device, struct saved_state *saved)
 	for (size_t i = 0; i < device->baseline_count; i++)
 		*ARRAY_APPEND(saved->baselines, saved->baseline_count) = device->baselines[i];
 	for (size_t i = 0; device->has_rows && i <= device->port_count; i++)
-		save_part(part_of(device, i), saved);
+		save_part(owner_at(device, i), saved);
 }
 
-static void add_rise(const struct host *host, struct counted owner, const struct saved_count *rise)
+static void add_rise(const struct host *host, struct counter_owner owner,
+		     const struct saved_count *rise)
 {
-	struct threshold_states *states = rules_of(owner);
 	const char *name = intern(rise->counter);
-	msec_t flap_window = host->settings->flap.window;
 
-	for (size_t i = 0; i < states->count; i++)
-		if (counts_like(&states->rules[i], name, rise->window))
-			window_add(&states->rules[i].rises, rise->window, rise->from, rise->to,
-				   rise->amount);
-	if (!rise->window && owner.port && flap_window && rise->amount) {
-		window_add(&owner.port->losses.window, flap_window, rise->from, rise->to,
-			   rise->amount);
-		owner.port->losses.last = MAX(owner.port->losses.last, rise->to);
-	}
+	FOR_EACH (rule, owner.thresholds->rules, owner.thresholds->count)
+		if (counts_like(rule, name, rise->window))
+			window_add(&rule->rises, rise->window, rise->from, rise->to, rise->amount);
+	if (!rise->window && owner.port)
+		link_count_losses(host, &owner.port->losses, rise->amount, rise->from, rise->to);
 }
 
 void history_restore(struct host *host, const struct saved_state *saved, msec_t now)
 {
-	struct counted owner;
+	struct counter_owner owner;
 
 	if (saved->rebooted)
 		return;
@@ -153,8 +143,7 @@ void history_restore(struct host *host, const struct saved_state *saved, msec_t 
 	for (size_t i = 0; i < saved->baseline_count; i++) {
 		struct saved_count baseline = saved->baselines[i];
 
-		/* An earlier rise would have been saved, so the value held until the last sample.
-		 */
+		/* A rise would have been saved, so the value held until the last sample. */
 		if (saved->crashed)
 			baseline.to = MAX(baseline.to, now - host->settings->sample_interval);
 		if (baseline.to <= now && find_owner(host, &baseline, &owner))
@@ -167,7 +156,7 @@ void history_restore(struct host *host, const struct saved_state *saved, msec_t 
 static void catch_up(const struct host *host, const struct saved_count *baseline)
 {
 	struct saved_count rise = *baseline;
-	struct counted owner;
+	struct counter_owner owner;
 
 	if (!find_owner(host, baseline, &owner))
 		return;
@@ -186,16 +175,15 @@ static bool has_moved(const struct tracked *counter)
 	return counter && (counter->rise || counter->was_reset);
 }
 
-static bool needs_saving(struct counted owner)
+static bool needs_saving(struct counter_owner owner)
 {
-	struct threshold_states *states = rules_of(owner);
 	bool *has_baselines =
 		owner.port ? &owner.port->has_baselines : &owner.device->has_baselines;
-	bool counts = owner.port ? owner.port->errors_count : states->count > 0;
+	bool counts = owner.port ? owner.port->errors_are_counted : owner.thresholds->count > 0;
 	bool needed = counts != *has_baselines;
 
 	*has_baselines = counts;
-	FOR_EACH (rule, states->rules, states->count) {
+	FOR_EACH (rule, owner.thresholds->rules, owner.thresholds->count) {
 		if (rule->unsaved > rule->limit.count / UNSAVED_SHARE) {
 			rule->unsaved = 0;
 			needed = true;
@@ -214,5 +202,5 @@ void history_observe(struct host *host, struct watched_device *device)
 	device->baselines = NULL;
 	device->baseline_count = 0;
 	for (size_t i = 0; i <= device->port_count; i++)
-		host->saved_revision += needs_saving(part_of(device, i));
+		host->saved_revision += needs_saving(owner_at(device, i));
 }

@@ -29,8 +29,7 @@ void host_attach(struct host *host, struct attachment *attachments, size_t count
 		 struct moment now);
 /* Whether this is still the device that got that index. If not, detach it and attach it anew. */
 bool host_recognizes(const struct host *host, uint32_t index, const struct device_info *info);
-/* Its name has left sysfs. It isn't gone before host_reconcile(), since it may have been renamed.
- */
+/* Its name has left sysfs. It may have been renamed, so it isn't gone before host_reconcile(). */
 void host_detach(struct host *host, uint32_t index);
 /* Every device in sysfs has been attached, so the others are gone. True if any is missed. */
 bool host_reconcile(struct host *host, struct moment now);

@@ -1,6 +1,7 @@
 /* The rules on a whole device and on the host: device and ports. */
 #include <sys/param.h>
 
+#include "base/alloc.h"
 #include "base/text.h"
 #include "base/watchdog.h"
 #include "health/ports/internal.h"
@@ -14,13 +15,10 @@ static const struct watched_port *find_unreadable_port(const struct check *check
 {
 	if (device->status != DEVICE_PRESENT || !settings_enable(check->settings, ALARM_LINK))
 		return NULL;
-	for (size_t i = 0; i < device->port_count; i++) {
-		const struct watched_port *port = device->ports[i];
-
+	FOR_EACH (port, device->ports, device->port_count)
 		if (port->link.state == STATE_UNKNOWN && port->seen_active && !port->missing &&
 		    !port->ignored)
 			return port;
-	}
 	return NULL;
 }
 
@@ -88,7 +86,7 @@ void device_rule_check(struct check *check, const struct host *host, struct watc
 	bool awaited = device->status == DEVICE_GONE && (device->attached || !host->reconciled);
 
 	device->was_fine |= fine;
-	if (!awaited && !alarmed && absence_is_open(check, device)) {
+	if (!awaited && !alarmed && absence_is_undecided(check, device)) {
 		check_not_ok(check, HEALTH_UNKNOWN,
 			     "it has left sysfs, and may be back in a moment");
 		return;
@@ -115,17 +113,13 @@ void ports_rule_check(struct check *check, struct host *host)
 	bool alarmed = alarms_keep(check->alarms, &key);
 	uint32_t expected = check->settings->expect_ports, active = 0, unseen = 0;
 
-	for (size_t i = 0; i < host->device_count; i++) {
-		const struct watched_device *device = host->devices[i];
-
+	FOR_EACH (device, host->devices, host->device_count) {
 		/* Virtual functions and planes would stand in for a missing card. */
 		if (!device->has_rows || device_is_dependent(device))
 			continue;
-		bool may_return = device->attached || absence_is_open(check, device);
+		bool may_return = device->attached || absence_is_undecided(check, device);
 
-		for (size_t at = 0; at < device->port_count; at++) {
-			const struct watched_port *port = device->ports[at];
-
+		FOR_EACH (port, device->ports, device->port_count) {
 			if (role_is_duplicate(port->info.role) || port->missing)
 				continue;
 			active += device->status == DEVICE_AWAY ? port->seen_active

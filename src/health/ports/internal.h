@@ -1,6 +1,7 @@
 /* What the files of this folder share about a host. Nothing outside includes this. */
 #pragma once
 
+#include "base/alloc.h"
 #include "health/counters/thresholds.h"
 #include "health/ports/view.h"
 
@@ -40,8 +41,8 @@ struct watched_port {
 	bool link_was_fine, speed_was_fine;
 	bool was_active; /* at the last reading that gave a state */
 	bool was_read;
-	/* Its link had been up by the last sample, so new errors are not those of its training. */
-	bool errors_count;
+	/* Its link had been up by the last sample, so new errors are not those of link training. */
+	bool errors_are_counted;
 	msec_t waiting_since;	    /* in INIT or ARMED; else 0 */
 	bool bond_was_whole;	    /* since its link came up */
 	msec_t bond_degraded_since; /* with the link up; else 0 */
@@ -71,7 +72,7 @@ struct watched_device {
 	msec_t sampled; /* 0 unless its counters are fresh */
 	struct tracker tracker;
 	struct threshold_states thresholds;
-	struct watched_port **ports; /* by number */
+	struct watched_port *ports; /* by number */
 	size_t port_count;
 	bool has_baselines;
 	struct saved_count *baselines; /* the last run's, its ports' too, until the first sample */
@@ -102,7 +103,7 @@ struct expectation {
 struct host {
 	const struct settings *settings;
 	struct alarms alarms;
-	struct watched_device **devices; /* by index */
+	struct watched_device *devices; /* by index */
 	size_t device_count;
 	uint32_t last_device_index;
 	struct host_visitor *added_rules;
@@ -120,7 +121,7 @@ struct host {
 	uint64_t report_revision, saved_revision;
 };
 
-/* inventory.c */
+/* inventory.c. Adding or removing a device or a port moves the others. */
 struct watched_device *inventory_device(const struct host *host, uint32_t index);
 /* `index` is above all others. The device is gone until it is observed. */
 struct watched_device *inventory_add_device(struct host *host, uint32_t index, msec_t now);
@@ -157,9 +158,8 @@ void origin_check(struct host *host, struct schedule *schedule);
 const char *device_exemption(const struct watched_device *device);
 
 /* absence.c, on devices that are not attached */
-enum device_status absence_status(const struct watched_device *device);
 /* Whether it is too early to call the device gone. */
-bool absence_is_open(const struct check *check, const struct watched_device *device);
+bool absence_is_undecided(const struct check *check, const struct watched_device *device);
 
 /* bond_rules.c. Observe the link first. */
 void bond_observe(struct host *host, struct watched_port *port, const struct bond *bond,
@@ -170,9 +170,6 @@ void bond_check(struct check *check, const struct watched_port *port);
 /* expectations.c. Match first, and before the ports are checked. */
 void expectations_match(struct host *host, msec_t now);
 void expectations_check(struct check *check, const struct host *host);
-
-/* saved.c */
-void host_restore(struct host *host, const struct saved_state *saved, msec_t now);
 
 /* history.c */
 void history_save(struct watched_device *device, struct saved_state *saved);
@@ -188,6 +185,8 @@ void observe_status(struct host *host, struct watched_device *device, enum devic
 void link_observe(struct host *host, struct watched_port *port, const struct link *link,
 		  msec_t now);
 void link_observe_counter(struct host *host, struct watched_port *port);
+void link_count_losses(const struct host *host, struct losses *losses, uint64_t count, msec_t from,
+		       msec_t to);
 void link_check(struct check *check, struct watched_port *port);
 /* The one rule on a port that is not in use. */
 void link_check_unused(struct check *check, const struct watched_port *port);
@@ -205,8 +204,8 @@ static inline bool port_is_in_use(const struct watched_port *port)
 
 static inline bool device_is_expected_up(const struct watched_device *device)
 {
-	for (size_t i = 0; i < device->port_count; i++)
-		if (device->ports[i]->expected_up)
+	FOR_EACH (port, device->ports, device->port_count)
+		if (port->expected_up)
 			return true;
 	return false;
 }

@@ -6,22 +6,9 @@
 #include "base/text.h"
 #include "health/ports/internal.h"
 
-static int compare_index(const void *index, const void *entry)
-{
-	uint32_t wanted = *(const uint32_t *)index;
-	uint32_t other = (*(struct watched_device *const *)entry)->index;
-
-	return (wanted > other) - (wanted < other);
-}
-
 struct watched_device *inventory_device(const struct host *host, uint32_t index)
 {
-	if (!host->device_count)
-		return NULL;
-	struct watched_device **found = bsearch(&index, host->devices, host->device_count,
-						sizeof(*host->devices), compare_index);
-
-	return found ? *found : NULL;
+	return ARRAY_FIND(&index, host->devices, host->device_count, compare_u32);
 }
 
 void inventory_label_port(struct watched_port *port)
@@ -52,8 +39,8 @@ void inventory_apply_settings(struct host *host, struct watched_device *device)
 {
 	thresholds_configure(&device->thresholds, host->settings, SCOPE_DEVICE, device->index,
 			     device->info.name);
-	for (size_t i = 0; i < device->port_count; i++)
-		apply_port_settings(host, device, device->ports[i]);
+	FOR_EACH (port, device->ports, device->port_count)
+		apply_port_settings(host, device, port);
 	device->unchecked = true;
 	host->report_revision++;
 }
@@ -64,12 +51,12 @@ struct watched_port *inventory_port(struct host *host, struct watched_device *de
 	uint32_t index = device->index * PORTS_PER_INDEX + number;
 	size_t position = 0;
 
-	while (position < device->port_count && device->ports[position]->index < index)
+	while (position < device->port_count && device->ports[position].index < index)
 		position++;
-	if (position < device->port_count && device->ports[position]->index == index)
-		return device->ports[position];
+	if (position < device->port_count && device->ports[position].index == index)
+		return &device->ports[position];
 
-	struct watched_port *port = xcalloc(1, sizeof(*port));
+	struct watched_port *port = ARRAY_INSERT(device->ports, device->port_count, position);
 
 	port->index = index;
 	port->losses.counter = intern("link_downed");
@@ -79,7 +66,7 @@ struct watched_port *inventory_port(struct host *host, struct watched_device *de
 	port->verdict = NOT_CHECKED_YET;
 	apply_port_settings(host, device, port);
 	host->saved_revision++;
-	return *ARRAY_INSERT(device->ports, device->port_count, position) = port;
+	return port;
 }
 
 static void free_port(struct watched_port *port)
@@ -88,13 +75,12 @@ static void free_port(struct watched_port *port)
 	thresholds_free(&port->thresholds);
 	window_clear(&port->losses.window);
 	free(port->bond);
-	free(port);
 }
 
 void inventory_drop_port(struct host *host, struct watched_device *device, size_t position,
 			 struct moment now)
 {
-	struct watched_port *port = device->ports[position];
+	struct watched_port *port = &device->ports[position];
 
 	alarms_sweep(&host->alarms, SCOPE_PORT, port->index, port->name, now);
 	free_port(port);
@@ -104,25 +90,24 @@ void inventory_drop_port(struct host *host, struct watched_device *device, size_
 
 struct watched_device *inventory_add_device(struct host *host, uint32_t index, msec_t now)
 {
-	struct watched_device *device = xcalloc(1, sizeof(*device));
+	struct watched_device *device = ARRAY_APPEND(host->devices, host->device_count);
 
 	device->index = index;
 	device->info = unknown_device;
 	device->status = DEVICE_GONE;
 	device->hold_down_from = device->status_since = now;
 	device->verdict = NOT_CHECKED_YET;
-	return *ARRAY_APPEND(host->devices, host->device_count) = device;
+	return device;
 }
 
 static void free_readings(struct watched_device *device)
 {
-	for (size_t i = 0; i < device->port_count; i++)
-		free_port(device->ports[i]);
+	FOR_EACH (port, device->ports, device->port_count)
+		free_port(port);
 	free(device->ports);
 	tracker_free(&device->tracker);
 	device->ports = NULL;
 	device->port_count = 0;
-	device->tracker = (struct tracker){ 0 };
 }
 
 void inventory_shrink(struct host *host, struct watched_device *device)
@@ -136,14 +121,13 @@ static void free_device(struct watched_device *device)
 	free_readings(device);
 	thresholds_free(&device->thresholds);
 	free(device->baselines);
-	free(device);
 }
 
 bool inventory_make_room(struct host *host)
 {
 	for (size_t i = 0; i < host->device_count && host->device_count >= MAX_DEVICES; i++) {
-		if (!host->devices[i]->has_rows && !host->devices[i]->unchecked) {
-			free_device(host->devices[i]);
+		if (!host->devices[i].has_rows && !host->devices[i].unchecked) {
+			free_device(&host->devices[i]);
 			ARRAY_REMOVE(host->devices, host->device_count, i);
 		}
 	}
@@ -152,7 +136,7 @@ bool inventory_make_room(struct host *host)
 
 void inventory_free(struct host *host)
 {
-	for (size_t i = 0; i < host->device_count; i++)
-		free_device(host->devices[i]);
+	FOR_EACH (device, host->devices, host->device_count)
+		free_device(device);
 	free(host->devices);
 }

@@ -6,8 +6,8 @@
 #include "base/text.h"
 #include "health/ports/internal.h"
 
-static void count_losses(const struct host *host, struct losses *losses, uint64_t count,
-			 msec_t from, msec_t to)
+void link_count_losses(const struct host *host, struct losses *losses, uint64_t count, msec_t from,
+		       msec_t to)
 {
 	if (!count || !host->settings->flap.window)
 		return;
@@ -32,7 +32,7 @@ void link_observe(struct host *host, struct watched_port *port, const struct lin
 		bool counted = now < losses->counted_ahead_until;
 
 		losses->uncounted += !counted;
-		count_losses(host, losses, !counted, now, now);
+		link_count_losses(host, losses, !counted, now, now);
 	}
 	losses->counted_ahead_until = 0;
 	port->was_active = active;
@@ -61,21 +61,20 @@ void link_observe_counter(struct host *host, struct watched_port *port)
 	struct losses *losses = &port->losses;
 
 	losses->counter_works = downed && downed->fresh && !tracked_is_saturated(downed);
-	if (downed && downed->fresh && port->errors_count) {
-		uint64_t already = MIN(downed->rise, losses->uncounted);
-		uint64_t unseen = downed->rise - already;
+	if (!downed || !downed->fresh || !port->errors_are_counted)
+		return;
+	uint64_t already = MIN(downed->rise, losses->uncounted);
+	uint64_t unseen = downed->rise - already;
 
-		losses->uncounted -= already;
-		/* The state is read first, so a loss between the two reads shows here first. */
-		if (unseen && port->was_active)
-			losses->counted_ahead_until =
-				downed->file.read_at + host->settings->link_interval * 3 / 2;
-		count_losses(host, losses, unseen, downed->rise_from, downed->file.read_at);
-		/* Not every loss is counted by the port; an old one must not hide a new one. */
-		if (downed->file.read_at - losses->last > host->settings->flap.window &&
-		    port->was_active)
-			losses->uncounted = 0;
-	}
+	losses->uncounted -= already;
+	/* The state is read first, so a loss between the two reads shows here first. */
+	if (unseen && port->was_active)
+		losses->counted_ahead_until =
+			downed->file.read_at + host->settings->link_interval * 3 / 2;
+	link_count_losses(host, losses, unseen, downed->rise_from, downed->file.read_at);
+	/* Not every loss is counted by the port; an old one must not hide a new one. */
+	if (downed->file.read_at - losses->last > host->settings->flap.window && port->was_active)
+		losses->uncounted = 0;
 }
 
 void saturation_check(struct check *check, const struct watched_port *port, const char *name)

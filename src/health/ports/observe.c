@@ -1,4 +1,5 @@
 /* Takes readings in. The rules judge them afterwards, in host_check(). */
+#include "base/alloc.h"
 #include "health/ports/internal.h"
 
 static void mark_unknown(struct host *host, struct watched_port *port, bool restarts, msec_t now)
@@ -12,7 +13,8 @@ static void mark_unknown(struct host *host, struct watched_port *port, bool rest
 static void restart_hold_down(struct watched_port *port, msec_t now)
 {
 	port->hold_down_from = now;
-	port->link_was_fine = port->speed_was_fine = port->was_active = port->errors_count = false;
+	port->link_was_fine = port->speed_was_fine = port->was_active = port->errors_are_counted =
+		false;
 	port->waiting_since = 0;
 }
 
@@ -34,11 +36,11 @@ void observe_status(struct host *host, struct watched_device *device, enum devic
 	device->status = status;
 	device->status_since = now;
 	host->report_revision++;
-	for (size_t i = 0; i < device->port_count; i++) {
+	FOR_EACH (port, device->ports, device->port_count) {
 		if (status != DEVICE_PRESENT)
-			mark_unknown(host, device->ports[i], restarts, now);
+			mark_unknown(host, port, restarts, now);
 		if (restarted)
-			restart_hold_down(device->ports[i], now);
+			restart_hold_down(port, now);
 	}
 	if (status != DEVICE_PRESENT) {
 		tracker_suspend(&device->tracker, restarts);
@@ -71,10 +73,10 @@ static void observe_port(struct host *host, struct watched_port *port,
 	if (level < READ_SAMPLE)
 		return;
 	columns_sample(&port->columns, &reading->counters, interval, now);
-	if (port->errors_count)
+	if (port->errors_are_counted)
 		thresholds_observe(&port->thresholds, &port->columns.tracker, &port->columns);
 	link_observe_counter(host, port);
-	port->errors_count = port->link_was_fine;
+	port->errors_are_counted = port->link_was_fine;
 }
 
 static bool has_port(const struct device_reading *reading, const struct watched_port *port)
@@ -89,7 +91,7 @@ static void observe_missing_ports(struct host *host, struct watched_device *devi
 				  const struct device_reading *reading, struct moment now)
 {
 	for (size_t position = device->port_count; position--;) {
-		struct watched_port *port = device->ports[position];
+		struct watched_port *port = &device->ports[position];
 
 		if (has_port(reading, port))
 			continue;

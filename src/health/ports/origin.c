@@ -2,13 +2,14 @@
  * Whether the saved state is this machine's, or came with another's disk image. Only the cards'
  * GUIDs can tell: an image brings its machine-id along, and DMI's UUID is for root alone.
  */
+#include "base/alloc.h"
 #include "base/log.h"
 #include "health/ports/internal.h"
 
 void origin_restore(struct host *host, const struct saved_state *saved, msec_t now)
 {
-	for (size_t i = 0; i < host->device_count && saved->rebooted; i++)
-		if (host->devices[i]->has_rows && *host->devices[i]->guid)
+	FOR_EACH (device, host->devices, host->device_count)
+		if (saved->rebooted && device->has_rows && *device->guid)
 			host->origin = ORIGIN_DOUBTED;
 	/* Setting a new machine up often restarts the agent within its first seconds. */
 	for (size_t i = 0; i < saved->card_count; i++)
@@ -38,9 +39,9 @@ static void disown(struct host *host, struct moment now)
 
 	log_info(
 		"none of the cards in the saved state is here: it is another machine's, or they were all replaced; its alarms and expectations are dropped");
-	for (size_t i = 0; i < host->device_count; i++) {
-		same_slots &= host->devices[i]->attached || !host->devices[i]->has_rows;
-		forget_device(host, host->devices[i], now);
+	FOR_EACH (device, host->devices, host->device_count) {
+		same_slots &= device->attached || !device->has_rows;
+		forget_device(host, device, now);
 	}
 	/* A new card in every slot may be this machine's repair, so its alarms get their clears. */
 	alarms_disown(&host->alarms, same_slots, now);

@@ -1,5 +1,4 @@
 /* Makes a snapshot. Health is derived from the alarms here, so the two can't disagree. */
-#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
@@ -9,8 +8,7 @@
 static void report_named(const struct tracker *tracker, uint32_t owner, struct named_counter *rows,
 			 size_t *count)
 {
-	for (size_t i = 0; i < tracker->count; i++) {
-		const struct tracked *tracked = &tracker->files[i];
+	FOR_EACH (tracked, tracker->files, tracker->count) {
 		bool gauge = tracked->file.kind == COUNTER_GAUGE;
 
 		if (!tracked->listed || tracked->file.folder != FOLDER_DRIVER)
@@ -79,13 +77,13 @@ static void report_device(const struct host *host, const struct watched_device *
 		      &device->health, &snapshot->unknown);
 	report_named(&watched->tracker, device->index, snapshot->device_counters,
 		     &snapshot->device_counter_count);
-	for (size_t i = 0; i < watched->port_count; i++) {
+	FOR_EACH (watched_port, watched->ports, watched->port_count) {
 		struct port *port = &snapshot->ports[snapshot->port_count++];
 
-		report_port(host, watched->ports[i], port, &snapshot->unknown);
-		report_named(&watched->ports[i]->columns.tracker, port->index,
-			     snapshot->port_counters, &snapshot->port_counter_count);
-		report_bond(watched->ports[i], snapshot);
+		report_port(host, watched_port, port, &snapshot->unknown);
+		report_named(&watched_port->columns.tracker, port->index, snapshot->port_counters,
+			     &snapshot->port_counter_count);
+		report_bond(watched_port, snapshot);
 		if (!role_is_duplicate(port->info.role)) {
 			snapshot->ports_counted++;
 			snapshot->ports_active += link_is_active(&port->link);
@@ -93,24 +91,20 @@ static void report_device(const struct host *host, const struct watched_device *
 		health_worsen(&device->health, port->health.level, port->health.reason);
 	}
 	health_worsen(&snapshot->health, device->health.level, device->health.reason);
-	if (watched->sampled)
-		snapshot->sampled = snapshot->sampled ? MIN(snapshot->sampled, watched->sampled)
-						      : watched->sampled;
+	snapshot->sampled = clock_earlier(snapshot->sampled, watched->sampled);
 }
 
 static void allocate_rows(const struct host *host, struct snapshot *snapshot)
 {
 	size_t ports = 0, port_counters = 0, device_counters = 0;
 
-	for (size_t i = 0; i < host->device_count; i++) {
-		const struct watched_device *device = host->devices[i];
-
+	FOR_EACH (device, host->devices, host->device_count) {
 		if (!device->has_rows)
 			continue;
 		ports += device->port_count;
 		report_named(&device->tracker, 0, NULL, &device_counters);
-		for (size_t at = 0; at < device->port_count; at++)
-			report_named(&device->ports[at]->columns.tracker, 0, NULL, &port_counters);
+		FOR_EACH (port, device->ports, device->port_count)
+			report_named(&port->columns.tracker, 0, NULL, &port_counters);
 	}
 	snapshot->devices = xcalloc(host->device_count, sizeof(*snapshot->devices));
 	snapshot->ports = xcalloc(ports, sizeof(*snapshot->ports));
@@ -124,9 +118,9 @@ struct snapshot *host_report(const struct host *host)
 	const struct outbox *outbox = &host->alarms.outbox;
 
 	allocate_rows(host, snapshot);
-	for (size_t i = 0; i < host->device_count; i++)
-		if (host->devices[i]->has_rows)
-			report_device(host, host->devices[i], snapshot);
+	FOR_EACH (device, host->devices, host->device_count)
+		if (device->has_rows)
+			report_device(host, device, snapshot);
 	health_worsen(&snapshot->health, host->verdict.level, host->verdict.reason);
 	if (host->verdict.level == HEALTH_UNKNOWN)
 		health_worsen(&snapshot->unknown, HEALTH_UNKNOWN, host->verdict.reason);

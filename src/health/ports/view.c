@@ -52,14 +52,12 @@ void added_rules_restart(const struct host *host, const struct watched_device *d
 
 void host_visit(const struct host *host, struct host_visitor visitor)
 {
-	for (size_t i = 0; i < host->device_count; i++) {
-		const struct watched_device *device = host->devices[i];
-
+	FOR_EACH (device, host->devices, host->device_count) {
 		if (!device->has_rows)
 			continue;
 		visit(&visitor, device, NULL, NULL);
-		for (size_t at = 0; at < device->port_count; at++)
-			visit(&visitor, device, device->ports[at], NULL);
+		FOR_EACH (port, device->ports, device->port_count)
+			visit(&visitor, device, port, NULL);
 	}
 }
 
@@ -80,8 +78,10 @@ void host_set_down_reason(struct host *host, uint32_t port_index, struct down_re
 {
 	struct watched_device *device = inventory_device(host, port_index / PORTS_PER_INDEX);
 
-	for (size_t i = 0; device && i < device->port_count; i++)
-		if (device->ports[i]->index == port_index)
-			device->ports[i]->down_reason = reason;
-	host_recheck(host, port_index / PORTS_PER_INDEX);
+	if (!device)
+		return;
+	FOR_EACH (port, device->ports, device->port_count)
+		if (port->index == port_index)
+			port->down_reason = reason;
+	device->unchecked = true;
 }
