@@ -60,6 +60,12 @@ void sim_start(size_t devices, const char *settings)
 	sim.host = host_create(sim.settings, &(struct saved_state){ 0 }, moment());
 }
 
+void sim_start_healthy(const char *settings)
+{
+	sim_start(1, settings);
+	expect_after(1 * MINUTES, "");
+}
+
 void sim_stop(void)
 {
 	host_destroy(sim.host);
@@ -156,6 +162,15 @@ msec_t sim_sleep_after(msec_t duration)
 {
 	sim_run(duration);
 	return sim.next_turn ? sim.next_turn - (sim.now - 1 * SECONDS) : 0;
+}
+
+void sim_bounce(void)
+{
+	sim.devices[0].state = STATE_DOWN;
+	sim.devices[0].counters[LINK_DOWNED]++;
+	sim_run(2 * SECONDS);
+	sim.devices[0].state = STATE_ACTIVE;
+	sim_run(2 * SECONDS);
 }
 
 void sim_reload(const char *text)

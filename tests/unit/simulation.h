@@ -48,6 +48,8 @@ extern struct simulation sim;
 
 /* Every device begins present and active. Nothing is read before the first sim_run(). */
 void sim_start(size_t devices, const char *settings);
+/* One device, which has been active and silent for a minute. */
+void sim_start_healthy(const char *settings);
 void sim_stop(void);
 /*
  * A link check each second, and a sample each ten. As in the daemon, the rules get no link check
@@ -56,6 +58,8 @@ void sim_stop(void);
 void sim_run(msec_t duration);
 /* Runs, and returns how long the loop may then sleep; 0 for as long as nothing changes. */
 msec_t sim_sleep_after(msec_t duration);
+/* The first port is two seconds down and two up, and counts the loss as well. */
+void sim_bounce(void);
 void sim_reload(const char *settings);
 /* As after kill -9: only what the state file holds is left. */
 void sim_restart(void);
@@ -73,3 +77,4 @@ const struct port *sim_port(void);
 		ck_assert_str_eq(got, events);  \
 	} while (0)
 #define expect_text(part) ck_assert_ptr_nonnull(strstr(sim_last_event()->finding.text, part))
+#define expect_health(expected) ck_assert_int_eq(sim_port()->health.level, expected)
