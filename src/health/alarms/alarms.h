@@ -55,7 +55,7 @@ void alarms_end(struct alarms *alarms, const struct finding *finding, enum clear
 		struct moment now);
 /* The same with CLEAR_OVER. */
 void alarms_clear(struct alarms *alarms, const struct finding *finding, struct moment now);
-/* Ends an active alarm as no longer monitored. */
+/* Ends the alarm, if it is active, as no longer monitored. */
 void alarms_drop(struct alarms *alarms, const struct alarm_key *key, struct moment now);
 /* Also gives the alarms that stay the entity's present name. */
 void alarms_sweep(struct alarms *alarms, enum alarm_scope scope, uint32_t subject,

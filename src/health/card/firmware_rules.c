@@ -35,9 +35,7 @@ static struct survey survey_reporters(const struct card *card)
 		const struct card_reading *values = values_of(device);
 
 		survey.has_holes |= device->was_found && !device->reporters_known;
-		for (size_t at = 0; values && at < values->reporter_count; at++) {
-			const struct reporter *reporter = &values->reporters[at];
-
+		FOR_EACH (reporter, values->reporters, values->reporter_count) {
 			if (!reporter_is_firmware(reporter))
 				continue;
 			survey.found = true;
@@ -55,22 +53,24 @@ static bool check_state(struct check *check, const struct survey *survey)
 {
 	const struct alarm_key key = { check->scope, check->subject, ALARM_FIRMWARE, "",
 				       "reporter" };
+	struct finding finding;
 
-	if (!survey->failed && survey->has_holes)
+	if (survey->failed) {
+		finding = finding_of(
+			&key, HEALTH_CRITICAL, check->entity,
+			"%s: the firmware's reporter %s is in error; see devlink health show pci/%s and the kernel log, then reset the card",
+			check->label, survey->failed, survey->address);
+		alarms_raise(check->alarms, &finding, check->now);
+		return true;
+	}
+	if (survey->has_holes)
 		return alarms_keep(check->alarms, &key);
-	if (!survey->failed && (!survey->found || !alarms_keep(check->alarms, &key)))
-		return false;
-	struct finding finding = check_finding(check, &key, HEALTH_CRITICAL);
-
-	if (survey->failed)
-		TEXT_APPEND(
-			finding.text,
-			"the firmware's reporter %s is in error; see devlink health show pci/%s and the kernel log, then reset the card",
-			survey->failed, survey->address);
-	else
+	if (survey->found && alarms_keep(check->alarms, &key)) {
+		finding = check_finding(check, &key, HEALTH_OK);
 		TEXT_APPEND(finding.text, "the firmware is healthy again");
-	check_raise_or_clear(check, &finding, survey->failed);
-	return survey->failed;
+		alarms_clear(check->alarms, &finding, check->now);
+	}
+	return false;
 }
 
 void firmware_check_reporters(struct check *check, const struct card *card)

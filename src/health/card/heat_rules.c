@@ -1,6 +1,7 @@
 /* The rule on a card's temperatures. */
 #include <sys/param.h>
 
+#include "base/alloc.h"
 #include "base/text.h"
 #include "health/card/internal.h"
 
@@ -67,14 +68,11 @@ static const struct sensor *hottest_of_name(const struct card *card, const char 
 	for (size_t i = 0; i < card->device_count; i++) {
 		const struct card_reading *values = values_of(card->devices[i]);
 
-		for (size_t at = 0; values && at < values->sensor_count; at++) {
-			const struct sensor *sensor = &values->sensors[at];
-
+		FOR_EACH (sensor, values->sensors, values->sensor_count)
 			if (sensor->name == name &&
 			    (!hottest || !hottest->known ||
 			     (sensor->known && sensor->temperature > hottest->temperature)))
 				hottest = sensor;
-		}
 	}
 	return hottest;
 }
@@ -84,8 +82,8 @@ void heat_check(struct check *check, const struct card *card)
 	for (size_t i = 0; i < card->device_count; i++) {
 		const struct card_reading *values = values_of(card->devices[i]);
 
-		for (size_t at = 0; values && at < values->sensor_count; at++)
-			if (&values->sensors[at] == hottest_of_name(card, values->sensors[at].name))
-				check_sensor(check, &values->sensors[at]);
+		FOR_EACH (sensor, values->sensors, values->sensor_count)
+			if (sensor == hottest_of_name(card, sensor->name))
+				check_sensor(check, sensor);
 	}
 }

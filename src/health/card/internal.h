@@ -56,10 +56,12 @@ struct cards {
 	size_t device_count;
 };
 
-/* The device's values, or NULL if it has none at present. */
+/* The device's values; an empty reading if it has none at present. */
 static inline const struct card_reading *values_of(const struct card_device *device)
 {
-	return device->state == WAS_READ ? device->reading : NULL;
+	static const struct card_reading none;
+
+	return device->state == WAS_READ && device->reading ? device->reading : &none;
 }
 
 /* rules.c */

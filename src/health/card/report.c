@@ -71,7 +71,7 @@ static void report_pcie(const struct card_device *device, struct pcie_row *row)
 static void report_device(const struct cards *cards, const struct card_device *device,
 			  struct card_report *report)
 {
-	const struct card_reading *values = device->reading;
+	const struct card_reading *values = values_of(device);
 
 	if (pcie_has_values(&values->pcie))
 		report_pcie(device, ARRAY_APPEND(report->pcie, report->pcie_count));
@@ -99,8 +99,7 @@ static void report_device(const struct cards *cards, const struct card_device *d
 void cards_report(const struct cards *cards, struct card_report *report)
 {
 	for (size_t i = 0; i < cards->device_count; i++)
-		if (values_of(cards->devices[i]))
-			report_device(cards, cards->devices[i], report);
+		report_device(cards, cards->devices[i], report);
 }
 
 void cards_report_unread(const struct cards *cards, struct health *unknown)

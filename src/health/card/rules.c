@@ -62,7 +62,7 @@ static void check_pcie(struct check *check, const struct cards *cards, const str
 		const struct card_reading *values = values_of(card->devices[i]);
 
 		rate = MAX(rate, card->devices[i]->rate);
-		if (!links && values && values->pcie.link_count)
+		if (!links && values->pcie.link_count)
 			links = &values->pcie;
 	}
 	if (links)

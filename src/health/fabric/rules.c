@@ -145,10 +145,11 @@ static void check_manager(struct check *check, const struct fabric_rules *rules,
 	const struct manager_history *history = &rules->manager;
 	const struct alarm_key key = check_key(check, ALARM_MANAGER);
 	bool active = alarms_keep(check->alarms, &key);
-	struct finding finding = check_finding(check, &key, HEALTH_CRITICAL);
 
 	if (!rules->counters)
 		return;
+	struct finding finding = check_finding(check, &key, HEALTH_CRITICAL);
+
 	if (history->misses) {
 		TEXT_APPEND(
 			finding.text,
@@ -243,7 +244,6 @@ struct health fabric_check(struct fabric_rules *rules, const struct fabric_analy
 bool fabric_forget(struct fabric_rules *rules, struct alarms *alarms, const char *name,
 		   struct moment now)
 {
-
 	if (!rules->figures || !cables_forget(&rules->cables, alarms, rules->figures, name, now))
 		return false;
 	rules->cables_checked = false;

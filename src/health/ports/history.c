@@ -91,7 +91,6 @@ static bool counts_like(const struct threshold_state *rule, const char *name, ms
 
 static void save_part(struct counter_owner owner, struct saved_state *saved)
 {
-
 	FOR_EACH (rule, owner.thresholds->rules, owner.thresholds->count) {
 		const struct threshold_state *first = owner.thresholds->rules;
 

@@ -1,4 +1,4 @@
-/* The host from its saved state to its end, and into the state again. */
+/* Makes the host from the saved state, and the state to save from the host. */
 #include <stdlib.h>
 
 #include "base/alloc.h"
