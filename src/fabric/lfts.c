@@ -25,8 +25,7 @@ enum {
 	FIRST_HIGH_PORT = 128
 };
 
-/* A warning of dump_fts. It goes to another stream than the rows, and may come before or after
- * them. */
+/* A warning of dump_fts. Those go to another stream, and may come before or after the rows. */
 struct unread_block {
 	uint32_t node; /* or NOWHERE */
 	uint32_t block;

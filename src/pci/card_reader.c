@@ -55,7 +55,7 @@ void card_reader_free(struct card_reader *reader)
 {
 	probe_free(&reader->probe);
 	pcie_reader_free(&reader->pcie);
-	hwmon_free(&reader->hwmon);
+	hwmon_clear(&reader->hwmon);
 	free(reader->reading.reporters);
 	free(reader->reading.sensors);
 	free(reader->link);

@@ -130,8 +130,8 @@ void hwmon_read(struct hwmon *hwmon, struct probe *probe, const char *function, 
 	int error = probe_list(probe, folder, &chips);
 
 	if ((!error || error == ENOENT) && (rescan || !listing_equal(&chips, &hwmon->chips))) {
-		hwmon_free(hwmon);
-		*hwmon = (struct hwmon){ .chips = chips };
+		hwmon_clear(hwmon);
+		hwmon->chips = chips;
 		find_sensors(hwmon, probe, function, reading);
 	} else {
 		listing_clear(&chips);
@@ -148,10 +148,12 @@ void hwmon_read(struct hwmon *hwmon, struct probe *probe, const char *function, 
 	}
 }
 
-void hwmon_free(struct hwmon *hwmon)
+void hwmon_clear(struct hwmon *hwmon)
 {
 	listing_clear(&hwmon->chips);
 	FOR_EACH (files, hwmon->files, hwmon->count)
 		free(files->folder);
 	free(hwmon->files);
+	hwmon->files = NULL;
+	hwmon->count = 0;
 }

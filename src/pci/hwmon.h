@@ -14,4 +14,4 @@ struct hwmon {
 /* Renews the sensors of `reading`. With `rescan`, also their list, names and limits. */
 void hwmon_read(struct hwmon *hwmon, struct probe *probe, const char *function, bool rescan,
 		struct card_reading *reading);
-void hwmon_free(struct hwmon *hwmon);
+void hwmon_clear(struct hwmon *hwmon);

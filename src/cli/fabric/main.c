@@ -210,5 +210,7 @@ int main(int argc, char **argv)
 		fine = fail(&run.error, "cannot write the report: %s", strerror(errno));
 		print_error(&run.error);
 	}
-	return !fine ? EXIT_BAD_INPUT : run.found_loss ? EXIT_FAILED : EXIT_FINE;
+	if (!fine)
+		return EXIT_BAD_INPUT;
+	return run.found_loss ? EXIT_FAILED : EXIT_FINE;
 }
