@@ -22,12 +22,17 @@ void counters_init(struct counters *counters, const char *parent, struct counter
 		TEXT_FORMAT(counters->folders[folder], "%s/%s", parent, folder_names[folder]);
 }
 
+static void release_files(struct counters *counters, struct probe *probe)
+{
+	for (size_t i = 0; i < counters->reading->file_count; i++)
+		budget_release(probe->budget, &counters->held[i]);
+}
+
 void counters_free(struct counters *counters, struct probe *probe)
 {
 	struct counter_reading *reading = counters->reading;
 
-	for (size_t i = 0; i < reading->file_count; i++)
-		budget_release(probe->budget, &counters->held[i]);
+	release_files(counters, probe);
 	free(counters->held);
 	free(reading->files);
 	free(reading->sources);
@@ -153,19 +158,37 @@ static void add_files(struct counters *counters, struct probe *probe, enum count
 			NAME_SIZE - 1);
 }
 
+/* The new list takes over the files that the old one holds open, since opening is most of the cost.
+ */
+static void move_held_files(struct counters *old, struct counters *new)
+{
+	for (size_t i = 0; i < old->reading->file_count; i++) {
+		const struct counter_file *file = &old->reading->files[i];
+		uint16_t position = find_file(new->reading, file->folder, file->name);
+
+		if (position == NO_FILE)
+			continue;
+		new->held[position] = old->held[i];
+		old->held[i].fd = 0;
+	}
+}
+
 static void replace_files(struct counters *counters, struct probe *probe,
 			  const struct listing *listings, const struct driver *driver,
 			  const struct filter *filter)
 {
 	bool wide = listing_has(&listings[FOLDER_STANDARD], "unicast_rcv_packets") ||
 		    listing_has(&listings[FOLDER_STANDARD], "port_unicast_rcv_packets");
-	struct counter_reading *reading = counters->reading;
+	struct counter_reading *reading = counters->reading, old_reading = *reading;
+	struct counters old = { .reading = &old_reading, .held = counters->held };
 
-	counters_free(counters, probe);
+	*reading = (struct counter_reading){ 0 };
 	for (enum counter_folder folder = 0; folder < FOLDER_COUNT; folder++)
 		add_files(counters, probe, folder, &listings[folder], driver, filter, wide);
 	ARRAY_SORT(reading->files, reading->file_count, counter_file_compare);
 	counters->held = xcalloc(reading->file_count, sizeof(*counters->held));
+	move_held_files(&old, counters);
+	counters_free(&old, probe);
 	counters->cache_filler = find_file(reading, FOLDER_DRIVER, "rx_write_requests");
 	counters_map_rows(reading, driver, wide);
 }
@@ -179,7 +202,8 @@ static void list_files(struct counters *counters, struct probe *probe, const str
 	for (size_t folder = 0; folder < FOLDER_COUNT; folder++) {
 		const char *path = counters->folders[folder];
 
-		probe_changed(probe, path, &counters->stamps[folder]);
+		if (probe_changed(probe, path, &counters->stamps[folder]))
+			release_files(counters, probe);
 		int error = counters->stamps[folder].inode
 				    ? probe_list(probe, path, &listings[folder])
 				    : 0;
@@ -211,11 +235,11 @@ static void read_file(struct counters *counters, struct probe *probe, size_t pos
 static bool folders_changed(struct counters *counters, struct probe *probe)
 {
 	for (size_t folder = 0; folder < FOLDER_COUNT; folder++) {
-		struct stamp *stamp = &counters->stamps[folder];
+		struct stamp stamp = counters->stamps[folder]; /* list_files() renews it */
 
 		/* Once the kernel has filled a folder, its stamp never changes. */
-		if (stamp->inode && !(probe->live && stamp->trusted) &&
-		    probe_changed(probe, counters->folders[folder], stamp))
+		if (stamp.inode && !(probe->live && stamp.trusted) &&
+		    probe_changed(probe, counters->folders[folder], &stamp))
 			return true;
 	}
 	return false;

@@ -259,7 +259,6 @@ static void read_identity(struct reader *reader)
 	for (size_t i = 0; i < reading->port_count; i++) {
 		struct port_reader *port = port_at(reader, i);
 
-		release_link_files(reader, port);
 		port->counters.listed = false;
 		port->netdev = netdev_with_cable(&reader->probe, &port->reading.info);
 		port->bond = bonding_find(&reader->probe, reading, &port->reading.info);

@@ -93,6 +93,15 @@ def test_the_devices_are_listed_with_each_sample_and_no_link_check(host, view):
     assert 0 < len(listings("*class/infiniband")) <= time.monotonic() - began + 3
 
 
+def test_reading_the_identity_again_reopens_no_counter(host, view):
+    host.start("mlx4").settle()
+    opens, reads = view.accesses("*/symbol_error", "open"), len(view.reads("*/fw_ver"))
+    host.agent.reload()
+    wait_for(lambda: len(view.reads("*/fw_ver")) > reads, "the identity to be read")
+    host.settle()
+    assert opens and view.accesses("*/symbol_error", "open") == opens
+
+
 def test_requests_within_the_lifespan_read_nothing(host, view):
     host.tree.unpack("mlx4")
     host.agent.configure(lifespan="1h", link_interval="1h", sample_interval="1h")

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "view/snapshot_json.h"
