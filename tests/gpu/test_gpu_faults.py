@@ -222,25 +222,26 @@ def test_hanging_wait_holds_up_nothing_else(host):
     nvml.expect_events_arrive(nvml.uuids[0])
 
 
-def loop_sleeps_for(host, seconds):
-    """Whether it neither wakes nor spins."""
+def wait_loop_sleeps(host, seconds):
+    """Until it has neither woken nor spun for so long. Each wake-up starts the count anew."""
     task = Path(f"/proc/{host.agent.pid}/task/{host.agent.pid}")
+    first_seen = {}
 
-    def activity():
-        return (re.findall(r"ctxt_switches:.*", (task / "status").read_text()),
-                (task / "stat").read_text().split()[13:15])
-    before = activity()
-    time.sleep(seconds)
-    return activity() == before
+    def has_slept():
+        asked = time.monotonic()
+        activity = (*re.findall(r"ctxt_switches:.*", (task / "status").read_text()),
+                    *(task / "stat").read_text().split()[13:15])
+        return asked - first_seen.setdefault(activity, time.monotonic()) >= seconds
+    wait_for(has_slept, f"the loop to sleep for {seconds} s")
 
 
 def test_loop_sleeps_while_gpus_are_watched_and_after_a_hang(host):
     # On a busy machine, a link check that is late would wake the loop.
     nvml = Nvml(host).start("mlx4", sample_interval="1h", link_interval="1h")
-    wait_for(lambda: loop_sleeps_for(host, 3.5), "the loop to sleep longer than a watchdog would")
+    wait_loop_sleeps(host, 3.5)  # longer than a watchdog would
     nvml.fail(WAIT, "hang")
     expect_all_unknown(nvml, "has hung")
-    wait_for(lambda: loop_sleeps_for(host, 1.5), "the loop to sleep again")
+    wait_loop_sleeps(host, 1.5)
 
 
 def test_pause_of_the_agent_is_no_hang(host):

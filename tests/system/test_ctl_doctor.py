@@ -147,7 +147,9 @@ def test_the_verdict_on_a_view_is_snmpd_s_own(host, site, root, lines):
     shutil.copy(site.drop_in, host.folder / "elsewhere/rdma-snmp.conf.dpkg-old")
     site.start(*(line.format(root=root, folder=host.folder) for line in lines))
     host.agent.wait_log("connected to snmpd")
-    hidden = site.verdicts() == {"view": "problem"}
+    # It may connect before it has opened its control socket, or has read a device.
+    wait_equal(lambda: site.verdicts().keys() - {"view"}, set())
+    hidden = site.findings["view"]["verdict"] == "problem"
     assert hidden or site.findings["view"]["verdict"] == "ok"
     if hidden:
         # One that snmpd doesn't know gets no answer at all.
@@ -231,7 +233,7 @@ def test_a_socket_that_lacks_its_transport_is_fixed_on_snmpd_s_side(host, site, 
     site.lines["socket"] = f"agentXSocket {port}"
     site.start(*OPEN, agentx=f"tcp:{port}")
     assert (host.folder / str(port)).is_socket()
-    assert site.verdicts() == {"agentx-address": "problem"}
+    site.expect(agentx_address="problem")
     site.follow("agentx-address")
     site.expect_working()
     port.release()
@@ -275,7 +277,7 @@ def test_the_daemon_s_own_silence_is_found_without_snmpd_s_file(host, site):
     site.start(*OPEN, health_disable="all")
     host.wait_served()
     site.conf = host.folder  # which not even root can read as a file
-    assert site.verdicts() == {"snmpd-config": "warning", "health-disable": "warning"}
+    site.expect(snmpd_config="warning", health_disable="warning")
 
 
 def test_traps_that_the_limit_held_back(host, site):
