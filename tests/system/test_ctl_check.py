@@ -104,3 +104,9 @@ def test_node_problem_detector_gets_its_own_statuses(host):
     host.tree.link_down(PORT)
     expect(host, 2)
     assert status() == 1
+
+
+def test_settings_that_cannot_be_read_in_time_are_unknown(host):
+    os.mkfifo(host.folder / "hanging.conf")
+    status, line = check(host, "--config", host.folder / "hanging.conf", "--timeout", "100ms")
+    assert status == 3 and "within 100ms; reading the settings may hang" in line

@@ -405,6 +405,13 @@ class TestCtl:
         done = Ctl(host).run("test-trap")
         assert "acknowledged" not in done.stdout and "has changed" in done.stderr
 
+    def test_a_comment_after_a_view_is_no_mask(self, host):
+        host.start("mlx4")
+        with open(host.snmpd.config_path, "a") as file:
+            file.write("view mine included .1.3.6 # all\nrocommunity other default -V mine\n")
+        found = self.verdicts(host)
+        assert found["view"] == "ok" and "other-view" not in found
+
     @pytest.mark.parametrize("content, check", [
         ("rwcommunity public", "snmp-config"), ("rocommunity public default .1.3.6.1.2", "view")])
     def test_a_file_that_lets_nobody_read(self, host, content, check):
