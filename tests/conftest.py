@@ -20,6 +20,12 @@ ONLY_WITH_SNMPD = re.compile("|".join([
     "late_snmpd", "test_agentx_takes", "test_a_second_instance",
     "test_an_empty_file_gives_the_defaults", "test_a_file_as_people_type_it",
 ]))
+# These take minutes, so they start first.
+LONGEST = re.compile(r"test_(debian|source|zabbix|kernel|soak)\.py")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not LONGEST.search(item.nodeid))
 
 
 def pytest_generate_tests(metafunc):
@@ -45,6 +51,7 @@ def mib():
 def host(mib, mode):
     """A sysfs tree, an snmptrapd, an snmpd and an agent, none of them started yet."""
     with Host(mib, mode) as new:
+        new.keep_tree_in_memory()
         yield new
 
 

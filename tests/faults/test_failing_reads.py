@@ -167,7 +167,7 @@ def test_a_firmware_recovery_is_unreadable_and_keeps_its_rows(host, view, fault)
     elif fault == "every read fails":
         view.fail(glob_of("mlx4_0"), errno.EIO)
     else:
-        ports.rename(host.folder / "ports")
+        ports.rename(host.tree.root / "ports")
     if fault == "ports is empty":
         ports.mkdir()
     assert host.trapd.wait("rdmaDeviceFault", "mlx4_0")["rdmaDeviceStatus"] == "unreadable"
@@ -176,7 +176,7 @@ def test_a_firmware_recovery_is_unreadable_and_keeps_its_rows(host, view, fault)
     host.expect_port("irdma0/1", Health="ok")
 
     if fault.startswith("ports is"):
-        (host.folder / "ports").rename(ports)
+        (host.tree.root / "ports").rename(ports)
     view.heal()
     host.trapd.wait("rdmaDeviceRecovered", "mlx4_0")
     host.expect_port(PORT, Health="ok", InOctets=before["rdmaPortInOctets"], Speed=56000)
@@ -261,10 +261,10 @@ def test_a_device_that_is_replaced_under_its_name_is_read_afresh(host, view):
     host.start("mlx4")
     octets, index = host.port(PORT)["rdmaPortInOctets"], host.index(PORT)
     port = host.tree.path(PORT)
-    shutil.copytree(port / "counters", host.folder / "counters")
-    (host.folder / "counters/port_rcv_data").write_text("10\n")
-    (port / "counters").rename(host.folder / "old")
-    (host.folder / "counters").rename(port / "counters")
+    shutil.copytree(port / "counters", host.tree.root / "counters")
+    (host.tree.root / "counters/port_rcv_data").write_text("10\n")
+    (port / "counters").rename(host.tree.root / "old")
+    (host.tree.root / "counters").rename(port / "counters")
     host.expect_port(PORT, InOctets=octets + 40)
     assert host.index(PORT) == index
 

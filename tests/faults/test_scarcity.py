@@ -103,7 +103,6 @@ def test_no_descriptors_is_unknown_and_blames_no_device(host):
 @pytest.mark.slow
 def test_threads_do_not_pile_up_on_a_starved_cpu(host):
     """Readers that wait for a CPU look much like readers that hang."""
-    host.keep_tree_in_memory()
     host.tree.unpack("mlx5", copies=1000)
     host.start(link_interval="1s", sample_interval="2s", lifespan="1s")
     tasks = Path(f"/proc/{host.agent.pid}/task")

@@ -47,9 +47,10 @@ class Host:
             self.agent.stop()
 
     def keep_tree_in_memory(self):
-        """Call it first. On a disk, a tree of 1,000 ports takes longer to make than to test."""
+        """Call it first. On a disk, a large tree takes longer to make than to test."""
         if os.access("/dev/shm", os.W_OK) and shutil.disk_usage("/dev/shm").free > 2**30:
             self.tree = Tree(tempfile.mkdtemp(prefix="rdma-snmp-", dir="/dev/shm"))
+            self.tree.root.chmod(0o755)
             self._folders.append(self.tree.root)
             self.agent.configure(sysfs=self.tree.root)
 

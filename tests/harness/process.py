@@ -23,13 +23,16 @@ def wait_for(condition, what=None, timeout=DEADLINE_S):
     """Return condition()'s first true value."""
     __tracebackhide__ = True
     end = time.monotonic() + timeout
-    pause = 0.01
-    while not (value := condition()):
+    pause, longest_pause = 0.01, max(0.25, timeout / 200)
+    while True:
+        began = time.monotonic()
+        if value := condition():
+            return value
         if time.monotonic() > end:
             raise AssertionError(f"waited {timeout} s for {what or 'a condition'}")
-        time.sleep(pause)
-        pause = min(pause * 1.3, 0.25)
-    return value
+        # A condition that starts a program would otherwise keep a core busy.
+        time.sleep(min(max(pause, 4 * (time.monotonic() - began)), longest_pause))
+        pause *= 1.3
 
 
 def wait_equal(read, expected, timeout=DEADLINE_S):

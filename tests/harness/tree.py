@@ -1,17 +1,25 @@
 """A sysfs tree that a test can change under a running agent."""
 
 import contextlib
+import functools
 import os
-import sys
+import runpy
 import tempfile
 import threading
 import time
 from pathlib import Path
+from unittest import mock
 
 from .checkout import SOURCE
 from .process import checked
 
 STATES = {"down": "1: DOWN", "init": "2: INIT", "armed": "3: ARMED", "active": "4: ACTIVE"}
+
+
+@functools.cache
+def _unpacker():
+    """In this process, since starting Python takes longer than unpacking most hosts."""
+    return runpy.run_path(str(SOURCE / "fixtures/unpack"))["main"]
 
 
 class Tree:
@@ -26,7 +34,8 @@ class Tree:
         flags = [f"--copies={copies}"] if copies else []
         if not counters:
             flags.append("--no-counters")
-        checked(sys.executable, SOURCE / "fixtures/unpack", name, self.root, *flags)
+        with mock.patch("sys.argv", ["unpack", name, str(self.root), *flags]):
+            _unpacker()()
 
     def extract(self, archive, top):
         """Add a capture: the folder `top` of a tarball."""

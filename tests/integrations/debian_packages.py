@@ -18,12 +18,14 @@ from harness import checked, run
 # Some of these programs won't run as root, and nobody else can enter root's home.
 CACHE = Path("/var/cache" if os.geteuid() == 0 else
              os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rdma-snmp"
+# Container images turn apt's index off, and then each call takes seconds to read the lists.
+APT_GET = ["apt-get", f"-oDir::Cache::pkgcache={CACHE}/apt-index.bin"]
 
 
 def _download(names, folder):
     folder.mkdir()
     with tempfile.TemporaryDirectory() as work:
-        checked("apt-get", "download", *names, cwd=work, timeout=900)
+        checked(*APT_GET, "download", *names, cwd=work, timeout=900)
         for package in Path(work).glob("*.deb"):
             checked("dpkg-deb", "-x", package, folder)
 
@@ -34,7 +36,8 @@ class Packages:
     def __init__(self, *names):
         if not shutil.which("apt-get"):
             pytest.skip(f"there is no apt-get to fetch {', '.join(names)}")
-        plan = run("apt-get", "install", "--simulate", "--no-install-recommends", "--no-upgrade",
+        CACHE.mkdir(parents=True, exist_ok=True)
+        plan = run(*APT_GET, "install", "--simulate", "--no-install-recommends", "--no-upgrade",
                    *names, env={"LC_ALL": "C"})
         if absent := re.search("Unable to locate package.*|.*no installation cand.*", plan.stderr):
             pytest.skip(f"this distribution lacks a package: {absent[0]}")
@@ -43,7 +46,6 @@ class Packages:
 
         version = hashlib.sha256(repr(wanted).encode()).hexdigest()[:12]
         self.root = CACHE / f"{names[0]}-{version}"
-        CACHE.mkdir(parents=True, exist_ok=True)
         with open(CACHE / f"{names[0]}.lock", "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not self.root.exists():

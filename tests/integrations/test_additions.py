@@ -6,10 +6,10 @@ import shutil
 import sys
 
 import pytest
-import yaml
 
 from debian_packages import Packages
 from harness import checked, checkout, run
+from harness.documents import load_yaml
 from noc import SOURCE
 from zabbix_site import Zabbix
 
@@ -75,14 +75,14 @@ def generated(tmp_path_factory):
 
 def zabbix_export(generated):
     """The whole export, and the discovery rule of each object."""
-    export = yaml.safe_load(generated("zabbix/template.yaml.in"))["zabbix_export"]
+    export = load_yaml(generated("zabbix/template.yaml.in"))["zabbix_export"]
     return export, {item["key"].partition("[")[0]: rule
                     for rule in export["templates"][0]["discovery_rules"]
                     for item in rule["item_prototypes"]}
 
 
 def test_a_kind_gets_an_alert_and_snmptt_events(generated):
-    [group] = yaml.safe_load(generated("prometheus/alerts.yml"))["groups"]
+    [group] = load_yaml(generated("prometheus/alerts.yml"))["groups"]
     alerts = {rule.get("alert"): rule for rule in group["rules"]}
     events = re.findall(r'(?m)^EVENT (\w+) \S+ "RDMA" (\w+)', generated("snmptt/snmptt.conf.in"))
     for _, number, _, _, name in KINDS:
@@ -112,7 +112,7 @@ def test_a_kind_gets_zabbix_problems(generated):
 
 
 def test_tables_columns_and_scalars_get_metrics_and_items(generated):
-    module = yaml.safe_load(generated("prometheus/snmp.yml.in"))["modules"]["rdma"]
+    module = load_yaml(generated("prometheus/snmp.yml.in"))["modules"]["rdma"]
     added = [metric for metric in module["metrics"] if metric["name"].startswith("rdmaTrial")]
     assert {metric["name"]: [metric["type"], *(label["labelname"] for label in
                                                metric.get("lookups", []))] for metric in added} == {

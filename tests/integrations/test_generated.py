@@ -35,7 +35,7 @@ def test_zabbix_takes_the_longest_root_that_the_manual_allows():
 @pytest.mark.slow
 def test_installed_files_follow_the_oid_root(tmp_path):
     checked(checkout.SOURCE / "configure", f"--with-oid-root={OTHER_ROOT}", f"--prefix={tmp_path}",
-            cwd=tmp_path)
+            "--disable-dependency-tracking", cwd=tmp_path)
     tools = ["icinga", "nagios", "prometheus", "snmptrapd", "snmptt", "zabbix"]
     checked("make", "install-mibDATA", *(f"install-{tool}DATA" for tool in tools), cwd=tmp_path)
 

@@ -32,7 +32,7 @@ def builder():
 def build_package(builder, folder, commands, options):
     builder.sh(f"chown -R {USER}: /home/{USER}")
     for command in commands:
-        builder.sh(f"cd {folder}; export DEB_BUILD_OPTIONS='{options}'; {command}", USER)
+        builder.sh(f"cd {folder}; export DEB_BUILD_OPTIONS='{options}'; nice {command}", USER)
     [built] = builder.home.glob(f"{folder}/build-deb/rdma-snmp_*.deb")
     return built
 

@@ -34,8 +34,9 @@ def quick_builds(tmp_path_factory):
 
 
 def sh(command, folder):
+    """Builds give way to the tests beside them, which have deadlines."""
     __tracebackhide__ = True
-    return checked("sh", "-ec", command, cwd=folder, timeout=LONG_S)
+    return checked("nice", "sh", "-ec", command, cwd=folder, timeout=LONG_S)
 
 
 @pytest.fixture(scope="module")
@@ -88,8 +89,8 @@ def test_install_from_a_clone(clone, monkeypatch):
 def test_install_from_the_tarball_with_another_root(tarball, tmp_path, monkeypatch):
     root = ".1.3.6.1.4.1.32473.1"  # below the enterprise number for examples
     sh(f"mkdir source; cd source; tar -xf {tarball} --strip-components=1;"
-       f"./configure --prefix={tmp_path}/usr --with-oid-root={root} --without-live;"
-       "make; make install", tmp_path)
+       f"./configure --prefix={tmp_path}/usr --with-oid-root={root} --without-live"
+       " --disable-dependency-tracking; make; make install", tmp_path)
     shutil.rmtree(tmp_path / "source")
     drop_in = (tmp_path / "usr/share/rdma-snmp/snmpd/rdma-snmp.conf").read_text()
     assert f"\n#view systemonly included {root}\n" in drop_in
@@ -178,7 +179,7 @@ def rpm(tarball, tmp_path_factory):
     need("rpmbuild")
     top = tmp_path_factory.mktemp("rpm")
     macros = {"_topdir": top, "_dbpath": top / "db", "optflags": "-O0", **SYSTEMD_MACROS}
-    checked("rpmbuild", "-tb", "--nodeps", "--nocheck", tarball,
+    checked("nice", "rpmbuild", "-tb", "--nodeps", "--nocheck", tarball,
             *(f"--define={name} {body}" for name, body in macros.items()), timeout=LONG_S)
     [package] = top.glob("RPMS/*/rdma-snmp-[0-9]*.rpm")
     return package

@@ -2,9 +2,8 @@
 
 import re
 
-import yaml
-
 from harness.ctl import dump_fabric
+from harness.documents import load_yaml
 from harness.mib import format_oid
 from harness.nvml_standin import Nvml, place
 from harness.process import wait_for
@@ -75,10 +74,10 @@ def integration_names(source):
     """By tool, from the folder mibs/integrations of a source tree."""
     def text(name):
         return (source / name).read_text()
-    alerts = yaml.safe_load(text("prometheus/alerts.yml"))
+    alerts = load_yaml(text("prometheus/alerts.yml"))
     names = {
-        "zabbix": _zabbix(yaml.safe_load(text("zabbix/template.yaml.in"))),
-        "snmp_exporter": _exporter(yaml.safe_load(text("prometheus/snmp.yml.in"))),
+        "zabbix": _zabbix(load_yaml(text("zabbix/template.yaml.in"))),
+        "snmp_exporter": _exporter(load_yaml(text("prometheus/snmp.yml.in"))),
         "prometheus": [f"{group['name']} {rule.get('alert') or rule['record']}"
                        for group in alerts["groups"] for rule in group["rules"]],
         "snmptt": re.findall(r"(?m)^EVENT (.*)", text("snmptt/snmptt.conf.in")),

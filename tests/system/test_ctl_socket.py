@@ -74,7 +74,6 @@ def test_garbled_requests_are_refused(host):
 
 
 def test_slow_clients_hold_nothing_up_and_leave_nothing_behind(host):
-    host.keep_tree_in_memory()
     host.tree.unpack("mlx5", copies=150)
     host.start(link_interval="200ms", sample_interval="10s", lifespan="1s")
     assert client_threads(host) == 0

@@ -222,7 +222,6 @@ class TestReload:
 def fail_all(host, count, **settings):
     """Start on that many ports, and take them all down."""
     host.snmpd.sinks = ["tcp"]
-    host.keep_tree_in_memory()
     host.tree.unpack("mlx5", copies=count, counters=False)
     host.start(**settings)
     wait_equal(lambda: host.get("rdmaPortsActive"), count)

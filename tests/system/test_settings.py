@@ -198,7 +198,6 @@ def test_a_pattern_that_explodes_is_given_up_on(host):
 
 
 def test_too_many_counters_are_skipped_with_a_message(host):
-    host.keep_tree_in_memory()
     host.tree.unpack("rxe")
     for n in range(2100):
         host.tree.path("rxe0/1", f"hw_counters/z{n}").write_text("1\n")
@@ -210,7 +209,6 @@ def test_too_many_counters_are_skipped_with_a_message(host):
 
 
 def test_too_many_devices_are_skipped_with_a_message(host):
-    host.keep_tree_in_memory()
     for n in range(4100):
         host.tree.path(f"dev{n}/1").mkdir(parents=True)
     host.start(ports=4096, link_interval="1h", sample_interval="1h", lifespan="5s")
