@@ -104,7 +104,8 @@ def test_snmptt(noc, host):
     # snmptt removes what a shell would act on.
     ending = f": {re.sub('[$;]', '', TEXT)} [mlx5_0/1, alarm 7, event 12]"
     wait_equal(lines, sorted((SEVERITIES[severity], name + ending)
-                             for name, severity in [*events, events[0]]))
+                             for name, severity in [*events, events[0]]),
+               timeout=180)  # each trap starts a Perl program
     assert log.read_text().count("\n") == len(events) + 1
 
 

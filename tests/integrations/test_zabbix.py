@@ -4,10 +4,10 @@ import re
 import time
 
 import pytest
-import yaml
 
 from harness import Host, card, checked, checkout, wait_equal, wait_for
 from harness.ctl import Ctl
+from harness.documents import load_yaml
 from harness.nvml_standin import UNKNOWN, Nvml
 from harness.host import MODE
 from noc import BUILT, SOURCE, Fabric, Noc, built_with, equip
@@ -51,6 +51,9 @@ class Site:
         self.zabbix.start_server()
         self.expected = self.served()
         wait_equal(self.missing_values, set(), PATIENCE_S)
+        # Discovery makes triggers after items, and a trap that precedes its trigger opens nothing.
+        wait_equal(self.missing_triggers, [], PATIENCE_S)
+        self.zabbix.wait_configured(self.id, PATIENCE_S)
 
     def get(self, kind, *output, **params):
         return self.zabbix.call(f"{kind}.get", hostids=self.id, output=output, **params)
@@ -61,7 +64,7 @@ class Site:
 
     def served(self):
         """The key of each cell that the agent serves, in the columns that the template has."""
-        [template] = yaml.safe_load(self.template)["zabbix_export"]["templates"]
+        [template] = load_yaml(self.template)["zabbix_export"]["templates"]
         keys = [item["key"] for rule in template["discovery_rules"] if "status" not in rule
                 for item in rule["item_prototypes"]]
         columns = re.findall(r'(?m)^(rdma(?!Alarm)\w+)\["\{#(\w+)', "\n".join(keys))
@@ -80,6 +83,11 @@ class Site:
     def missing_values(self):
         return self.expected - {key for key, item in self.items().items()
                                 if item["lastclock"] != "0"}
+
+    def missing_triggers(self):
+        names = [trigger["description"] for trigger in self.get("trigger", "description")]
+        return [entity for entity in ("mlx4_0", "mlx4_0/1", *self.polled.nvml.uuids, "fabric")
+                if not any(name.endswith(f" {entity}: critical, by trap") for name in names)]
 
     def expect_problems(self, *problems):
         def open_problems():

@@ -4,18 +4,27 @@ import json
 import shutil
 
 from debian_packages import Packages
-from harness import checked, run
+from harness import checked, run, wait_for
 from noc import fetch
 
 PHP_EXTENSIONS = ["bcmath", "ctype", "gd", "gettext", "mbstring", "pgsql", "sockets", "xml", "dom",
                   "xmlreader", "xmlwriter"]
 PHP_SETTINGS = ["memory_limit=512M", "post_max_size=16M", "max_execution_time=300",
                 "max_input_time=300", "date.timezone=UTC", "display_errors=0"]
+INTERNAL, UNSIGNED = 5, 3  # an item's type, and that of its values
 FEW_PROCESSES = {
     "StartPollers": 2, "StartPreprocessors": 1, "StartDBSyncers": 1, "StartTrappers": 1,
     "StartPingers": 0, "StartDiscoverers": 0, "StartHTTPPollers": 0, "StartProxyPollers": 0,
     "StartAlerters": 1, "StartLLDProcessors": 1, "StartHistoryPollers": 1, "StartODBCPollers": 0,
 }
+# The contents of Zabbix's own 300 templates are left out. They take most of the time to load, and
+# the server would read them again at each update of its cache. A replica checks no foreign keys.
+SKIP_STOCK_ROWS = r"""
+SET session_replication_role = replica;
+SELECT format('CREATE RULE skip AS ON INSERT TO %1$I DO INSTEAD NOTHING;
+               ALTER TABLE %1$I ENABLE REPLICA RULE skip', tablename) FROM pg_tables
+WHERE tablename ~ '^(item|trigger|function|graphs|valuemap|lld_|hostmacro|widget)' \gexec
+"""
 
 
 class Zabbix:
@@ -52,11 +61,12 @@ class Zabbix:
                 "-p", self.database.number, "-Uzabbix", "-vON_ERROR_STOP=1", "-q", "postgres"]
         postgres.wait_until(
             lambda: run(*psql, "-c", "select 1", env=self.debian.env).returncode == 0, "PostgreSQL")
-        scripts = (self.debian / f"usr/share/zabbix-server-pgsql/{name}.sql.gz"
-                   for name in ("schema", "images", "data"))
+        schema, images, data = (
+            checked("zcat", self.debian / f"usr/share/zabbix-server-pgsql/{name}.sql.gz")
+            for name in ("schema", "images", "data"))
         # Without statistics, linking a template to a host can take many minutes.
-        checked(*psql, input=checked("zcat", *scripts) + "ANALYZE;", env=self.debian.env,
-                timeout=600)
+        checked(*psql, input=f"{schema}{SKIP_STOCK_ROWS}{images}{data}ANALYZE;",
+                env=self.debian.env, timeout=600)
 
     def _start_frontend(self):
         site = self.noc.folder / "frontend"
@@ -120,6 +130,12 @@ class Zabbix:
             interfaces=[{"type": 2, "main": 1, "useip": 1, "ip": "127.0.0.1", "dns": "",
                          "port": snmp_port, "details": {"version": 2, "community": "public"}}],
         )["hostids"][0]
+
+    def wait_configured(self, host, timeout):
+        """Until the server knows all that is in the database: it then collects a newer item."""
+        [item] = self.call("item.create", hostid=host, name="Uptime", key_="zabbix[uptime]",
+                           type=INTERNAL, value_type=UNSIGNED, delay="1s")["itemids"]
+        wait_for(lambda: self.call("history.get", itemids=item, limit=1), "an update", timeout)
 
     def set_macro(self, host, name, value):
         [macro] = self.call("usermacro.get", hostids=host, filter={"macro": f"{{${name}}}"})
