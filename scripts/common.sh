@@ -97,7 +97,8 @@ run_pytest() (
 	shift
 	python=/usr/bin/python3 # the one that sees the distribution's pytest
 	[ -x $python ] || python=python3
-	BUILD_DIR=$folder $python -m pytest -q -n "${JOBS:-6}" "$@"
+	unset PYTHONDONTWRITEBYTECODE # or each worker of each run would compile every test
+	BUILD_DIR=$folder $python -m pytest -q -n "${JOBS:-8}" "$@"
 )
 
 run_unit_tests() {
