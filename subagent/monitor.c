@@ -122,8 +122,7 @@ static void check_settings(struct monitor *monitor, struct schedule *schedule)
 	settings_check_in_background(monitor->settings);
 }
 
-/* It is only a warning: receivers of v3 traps may know the id, and all cards may be replacements.
- */
+/* Only a warning: receivers of v3 traps may know the id, and all cards may be replacements. */
 static void check_engine(struct monitor *monitor)
 {
 	if (monitor->has_warned_of_engine || !monitor->snmp_config ||

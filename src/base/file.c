@@ -3,12 +3,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 
 int file_read(const char *path, size_t limit, char **content, size_t *size)
 {
@@ -39,6 +42,30 @@ int file_read(const char *path, size_t limit, char **content, size_t *size)
 	*content = bytes;
 	*size = used;
 	return 0;
+}
+
+struct short_text file_short_text(const char *path_format, ...)
+{
+	struct short_text out = { "" };
+	char path[PATH_MAX], *content = NULL;
+	va_list arguments;
+	size_t size;
+
+	va_start(arguments, path_format);
+	vsnprintf(path, sizeof(path), path_format, arguments);
+	va_end(arguments);
+	file_read(path, sizeof(out.text) - 1, &content, &size);
+	TEXT_COPY(out.text, content ? text_trim(content) : "");
+	free(content);
+	return out;
+}
+
+bool is_same_file(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
 }
 
 static int write_synced(const char *path, const char *content, size_t size, mode_t mode)

@@ -13,8 +13,7 @@
 #define GROW_CHECK_INTERVAL 20
 /* Up to this many threads share jobs that are merely slow. More start only if all of them hang. */
 #define THREADS_FOR_SLOW_JOBS 8
-/* A thread that ends this many jobs between two such checks is computing, and not waiting for I/O.
- */
+/* A thread that ends this many jobs between two checks is computing, not waiting for I/O. */
 #define QUICK_JOBS 10
 
 TAILQ_HEAD(jobs, job);
@@ -132,8 +131,7 @@ static void *work(void *argument)
 			run_job(pool, list, now);
 			continue;
 		}
-		/* Also for running jobs: going idle resets the timer that would report their hang.
-		 */
+		/* For running jobs too: going idle resets the timer that would tell of a hang. */
 		if (!TAILQ_EMPTY(&pool->done) || pool->running)
 			wakeup_signal(pool->wakeup_fd);
 		if (pool->idle_until)
@@ -186,8 +184,7 @@ static void grow_if_needed(struct pool *pool)
 		start_threads(pool, MIN(pool->threads,
 					count_jobs(&pool->ready) + count_jobs(&pool->backlog)));
 	pool->ended = 0;
-	/* Threads on a starved CPU look like hung ones for a while, so a large pool waits longer.
-	 */
+	/* Threads on a starved CPU look hung for a while, so a large pool waits longer. */
 	pool->grow_check_at =
 		clock_now() + GROW_CHECK_INTERVAL * (msec_t)MIN(1 + pool->threads / 4, 6);
 }
@@ -209,8 +206,7 @@ void pool_run(struct pool *pool, struct loop *loop)
 	timer_set(pool->overrun_timer, jobs_wait  ? pool->grow_check_at
 				       : next_due ? next_due + GROW_CHECK_INTERVAL
 						  : 0);
-	/* Threads wake the loop only when no job waits, so results would wait for a last job that
-	 * hangs. */
+	/* Threads hand in results when no job waits, which is too late if the last job hangs. */
 	if (!jobs_wait && !TAILQ_EMPTY(&pool->done))
 		schedule_at(&loop->schedule, now);
 	pthread_mutex_unlock(&pool->lock);

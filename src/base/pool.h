@@ -17,8 +17,7 @@
 struct job {
 	/* Returns when to run again, or JOB_DONE to go back to the loop. */
 	msec_t (*run)(struct job *job, msec_t now);
-	/* Like the rest of the job, its owner sets it: run before it is due, when no other job is.
-	 */
+	/* Set by its owner: it may run before it is due, whenever no other job is. */
 	bool has_backlog;
 	_Atomic msec_t started; /* 0 unless it is running */
 

@@ -18,8 +18,7 @@ struct read_plan {
 
 struct read_step {
 	enum read_level level;
-	bool always_report; /* otherwise it is a link check that matters only if it finds a change
-			     */
+	bool always_report; /* false for a link check, which matters only if it finds a change */
 	bool periodic;	    /* the sample of each sample-interval, which renews the rates */
 };
 

@@ -85,14 +85,6 @@ bool files_read(struct settings_files *files, const char *path, struct error *er
 	return ok;
 }
 
-bool is_same_file(const char *a, const char *b)
-{
-	struct stat first, second;
-
-	return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
-}
-
 static bool was_included(const struct settings_files *files, const struct stat *status)
 {
 	FOR_EACH (file, files->included, files->count)

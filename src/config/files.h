@@ -35,6 +35,3 @@ bool files_include(struct settings_files *files, const char *pattern, struct err
 
 /* "FILE:LINE: KEY" for the line that is being handled; outside any file, "--KEY". */
 void files_place(const struct settings_files *files, const char *key, char *place, size_t size);
-
-/* Whether both paths lead to one file that exists. */
-bool is_same_file(const char *a, const char *b);

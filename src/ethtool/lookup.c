@@ -26,21 +26,19 @@ static bool netdev_has_counter(const char *sysfs, const char *netdev_name, const
 bool ethtool_device_has_counter(const char *sysfs, const char *device_folder, const char *name)
 {
 	char *net = xasprintf("%s/device/net", device_folder);
-	/* A device in software has no PCI function, and names its netdev in this file. */
-	char *parent_file = xasprintf("%s/parent", device_folder), *parent;
 	struct listing netdevs = { 0 };
 	bool found = false;
-	size_t size;
 
 	listing_read(&netdevs, net);
 	for (size_t i = 0; i < netdevs.count && !found; i++)
 		found = netdev_has_counter(sysfs, netdevs.names[i], name);
-	if (!found && !file_read(parent_file, NAME_SIZE, &parent, &size)) {
-		found = netdev_has_counter(sysfs, text_trim(parent), name);
-		free(parent);
+	/* A device in software has no PCI function, and names its netdev in this file. */
+	if (!found) {
+		struct short_text parent = file_short_text("%s/parent", device_folder);
+
+		found = *parent.text && netdev_has_counter(sysfs, parent.text, name);
 	}
 	listing_clear(&netdevs);
-	free(parent_file);
 	free(net);
 	return found;
 }

@@ -50,15 +50,9 @@ bool netdev_is_local(const struct netdev_id *netdev)
 
 uint64_t netdev_file_number(const char *sysfs, const char *name, const char *file)
 {
-	char *path = xasprintf("%s/class/net/%s/%s", sysfs, name, file), *text;
 	uint64_t number = 0;
-	size_t size;
 
-	if (!file_read(path, NAME_SIZE, &text, &size)) {
-		scan_unsigned(text, 10, &number);
-		free(text);
-	}
-	free(path);
+	scan_unsigned(file_short_text("%s/class/net/%s/%s", sysfs, name, file).text, 10, &number);
 	return number;
 }
 

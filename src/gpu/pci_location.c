@@ -17,15 +17,9 @@
 /* ABSENT if it can't be read, and for the -1 of a host without NUMA. */
 static int32_t read_number(const char *folder, const char *name)
 {
-	char *path = xasprintf("%s/%s", folder, name), *text;
 	int32_t number = ABSENT;
-	size_t size;
 
-	if (!file_read(path, NAME_SIZE, &text, &size)) {
-		parse_int32(text_trim(text), &number);
-		free(text);
-	}
-	free(path);
+	parse_int32(file_short_text("%s/%s", folder, name).text, &number);
 	return number;
 }
 

@@ -1,5 +1,4 @@
-/* What passes between the loop and the threads that answer requests. The loop never waits for them.
- */
+/* What passes between the loop, which never waits, and the threads that answer requests. */
 #pragma once
 
 #include "model/snapshot.h"

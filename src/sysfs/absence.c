@@ -13,21 +13,11 @@
  * bnxt_en, for one, keeps its own through a firmware fault. In switchdev mode it ends in "-rep".
  */
 #define AUXILIARY_PREFIX "mlx5_core.rdma"
-#define ATTRIBUTE_LIMIT 4096 /* the size that sysfs claims for every file */
 
 /* Only in exclusive mode can a device move to another network namespace. */
 static bool namespaces_share_devices(const char *root)
 {
-	char *path = xasprintf("%s/module/ib_core/parameters/netns_mode", root), *mode;
-	bool shared = false;
-	size_t size;
-
-	if (!file_read(path, ATTRIBUTE_LIMIT, &mode, &size)) {
-		shared = *mode == 'Y';
-		free(mode);
-	}
-	free(path);
-	return shared;
+	return *file_short_text("%s/module/ib_core/parameters/netns_mode", root).text == 'Y';
 }
 
 static bool has_driver(const char *function, const char *auxiliary)

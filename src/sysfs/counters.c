@@ -158,8 +158,7 @@ static void add_files(struct counters *counters, struct probe *probe, enum count
 			NAME_SIZE - 1);
 }
 
-/* The new list takes over the files that the old one holds open, since opening is most of the cost.
- */
+/* The new list takes over the files that the old one holds open. */
 static void move_held_files(struct counters *old, struct counters *new)
 {
 	for (size_t i = 0; i < old->reading->file_count; i++) {

@@ -99,8 +99,7 @@ static int open_file(struct probe *probe, const char *folder, const char *name)
 
 	if (fd >= 0 || (errno != EMFILE && errno != ENFILE))
 		return fd;
-	/* The folder may have taken the last descriptor, and one must be enough to keep watching.
-	 */
+	/* The folder may have taken the last descriptor; one must be enough to keep watching. */
 	size_t used = strlen(full_path(probe, folder, path));
 
 	probe_end(probe);
@@ -184,8 +183,7 @@ static bool back_off(struct probe *probe, const char *folder, const char *name, 
 	msec_t pause = MIN(MAX((SECONDS / 2) << MIN(failure->streak, 20), (now - began) * 10),
 			   text_equal(name, "state") ? LONGEST_STATE_BACKOFF : LONGEST_BACKOFF);
 
-	/* No pause after one failure: a read that is under way when firmware restarts always fails.
-	 */
+	/* No pause after one failure: a read always fails if firmware restarts during it. */
 	failure->retry_at = failure->streak++ ? now + pause : 0;
 	return first;
 }

@@ -14,8 +14,7 @@ struct column {
 	enum smi_type type;
 	cell_reader *read;
 	size_t offset;
-	msec_t age_unit; /* if not 0, the field is a time, and what is served is how long ago it was
-			  */
+	msec_t age_unit; /* if not 0, the field is a time, and its age is served */
 };
 
 struct rows {

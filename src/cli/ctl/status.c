@@ -37,15 +37,12 @@ static void add_note(const struct settings *settings, const char *why, json_obje
 /* Where and when it was made, for a later --since. */
 static void add_origin(json_object *status)
 {
-	char host[HOST_NAME_MAX + 1] = "", *boot_id = NULL;
-	size_t size;
+	char host[HOST_NAME_MAX + 1] = "";
 
 	gethostname(host, HOST_NAME_MAX);
 	put_text(status, "host", host);
-	file_read("/proc/sys/kernel/random/boot_id", TEXT_SIZE, &boot_id, &size);
-	put_text(status, "boot_id", boot_id ? text_trim(boot_id) : "");
+	put_text(status, "boot_id", file_short_text("/proc/sys/kernel/random/boot_id").text);
 	put_time(status, "time", moment_now());
-	free(boot_id);
 }
 
 json_object *status_fetch(const struct options *options)
