@@ -23,13 +23,11 @@ SYSTEMD_MACROS = {
 
 
 @pytest.fixture(scope="module", autouse=True)
-def quick_builds(tmp_path_factory):
-    """These builds share their objects. The Debian package is built with the real flags."""
+def quick_builds():
+    """Only the Debian package is built with the real flags."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CFLAGS", "-O0")
         patch.setenv("MAKEFLAGS", f"-j{os.cpu_count()}")
-        patch.setenv("PATH", "/usr/lib/ccache", prepend=":")
-        patch.setenv("CCACHE_DIR", str(tmp_path_factory.mktemp("ccache")))
         yield
 
 
