@@ -1,4 +1,3 @@
-#include <malloc.h>
 #include <signal.h>
 
 #include "base/alloc.h"
@@ -106,9 +105,5 @@ int main(int argc, char **argv)
 		puts("The settings are valid.");
 		return EXIT_FINE;
 	}
-#ifdef M_ARENA_MAX
-	/* Reader threads come and go, and glibc would keep a heap of its own for each. */
-	mallopt(M_ARENA_MAX, 1);
-#endif
 	return monitor_run(&line.source, settings, snmp_config);
 }
