@@ -14,11 +14,13 @@ import tempfile
 import threading
 import time
 from collections import namedtuple
+from functools import partial
 from pathlib import Path
 from statistics import median
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
+import poller  # noqa: E402
 import rigs  # noqa: E402
 from harness import wait_equal  # noqa: E402
 from harness.mib import format_oid  # noqa: E402
@@ -46,14 +48,14 @@ def goal(text, ratio, limit, at_least=False):
     missed.extend([text] * (not met))
 
 
-def walk_command(host, repetitions=10):
-    return ["snmpbulkwalk", "-v2c", "-c", "public", "-On", "-t20", "-r0", f"-Cr{repetitions}",
+def walk_command(host):
+    return ["snmpbulkwalk", "-v2c", "-c", "public", "-On", "-t20", "-r0", "-Cr10",
             f"udp:{host.snmpd.address}", format_oid(rigs.MIB.root)]
 
 
-def walk(host, repetitions=10):
+def walk(host):
     """The number of varbinds."""
-    return subprocess.run(walk_command(host, repetitions), env={**os.environ, **host.snmpd.env},
+    return subprocess.run(walk_command(host), env={**os.environ, **host.snmpd.env},
                           check=True, capture_output=True).stdout.count(b"\n")
 
 
@@ -181,11 +183,11 @@ def memory(trees):
             goal(f"over node_exporter's at {ports} ports", (resident + pinned) / theirs, 0.75)
 
 
-def time_walk(host, repetitions):
+def time_walk(host, run):
     """The agent's CPU for a walk that finds the snapshot expired."""
     time.sleep(PAUSE_S)
     calls = rigs.reads(host.agent)
-    cpu = cpu_for(lambda: (walk(host, repetitions), rigs.wait_idle(host.agent)), host.agent)
+    cpu = cpu_for(lambda: (run(), rigs.wait_idle(host.agent)), host.agent)
     assert rigs.reads(host.agent) - calls >= count_values(host.tree), "that was no whole refresh"
     return cpu
 
@@ -195,19 +197,24 @@ def listening(trees):
     for ports in COMPARED:
         with (agent(trees[ports], mode="listen", link_interval="1h", sample_interval="1h") as host,
               NodeExporter(trees[ports]) as peer):
-            values, peer_values, rounds = walk(host), peer.scrape(), []
+            cells = [cell.oid for cell in host.snmpd.varbinds("snmpbulkwalk", rigs.MIB.root)]
+            from_afar = partial(poller.walk, host.snmpd.address.number, [rigs.MIB.root, *cells])
+            walks = {"10 values a packet": partial(from_afar, 10),
+                     "50 values a packet": partial(from_afar, 50),
+                     "10, and waking a local snmpbulkwalk": partial(walk, host)}
+            peer_values, rounds = peer.scrape(), []
             for _ in range(9):
                 time.sleep(PAUSE_S)
                 scrape = cpu_for(lambda: (peer.scrape(), rigs.wait_idle(peer)), peer)
-                rounds.append((scrape, time_walk(host, 10), time_walk(host, 50)))
+                rounds.append([scrape, *(time_walk(host, run) for run in walks.values())])
             resident = rigs.resident_mb(host.agent)
-        scrape, by_10, by_50 = map(median, zip(*rounds))
-        at_peers_cost = scrape / peer_values * values
-        print(f"  {ports:5} ports: {by_10 * 1e3:.1f} ms for {values} values, node_exporter "
-              f"{scrape * 1e3:.1f} ms for {peer_values}; {resident:.1f} MB resident")
-        print(f"  with 50 values in a packet, not 10: {by_50 * 1e3:.1f} ms, "
-              f"{at_peers_cost / by_50:.2f} times less")
-        goal(f"times less CPU at {ports} ports", at_peers_cost / by_10, 3, at_least=True)
+        scrape, *costs = map(median, zip(*rounds))
+        at_peers_cost = scrape / peer_values * len(cells)
+        print(f"  {ports:5} ports: {len(cells)} values, {resident:.1f} MB resident; node_exporter "
+              f"{scrape * 1e3:.1f} ms for {peer_values}")
+        for name, cost in zip(walks, costs):
+            print(f"  {name:>36}: {cost * 1e3:.1f} ms, {at_peers_cost / cost:.2f} times less")
+        goal(f"times less CPU at {ports} ports", at_peers_cost / costs[0], 3, at_least=True)
 
 
 def varbinds(trees):
