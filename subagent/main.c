@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <signal.h>
 
 #include "base/alloc.h"
@@ -105,5 +106,9 @@ int main(int argc, char **argv)
 		puts("The settings are valid.");
 		return EXIT_FINE;
 	}
+#ifdef M_ARENA_MAX
+	/* Reader threads come and go, and glibc would keep a heap of its own for each. */
+	mallopt(M_ARENA_MAX, 1);
+#endif
 	return monitor_run(&line.source, settings, snmp_config);
 }
