@@ -14,6 +14,11 @@
 
 /* A port's state changes up to 100 ms after its netdev's, with no event of its own. */
 #define FAST_POLL_FOR 200
+/*
+ * The uevent of a device that moves to another network namespace comes before the kernel stops its
+ * users, and none comes when its name has left. So after an event the names are polled this long.
+ */
+#define POLL_NAMES_FOR (30 * SECONDS)
 
 struct ports {
 	struct poller scan; /* of the names in class/infiniband; must be first, for a cast */
@@ -22,6 +27,7 @@ struct ports {
 	bool has_events;    /* a change of the names will wake the loop */
 	int scan_error;	    /* of the last scan that was taken in */
 	bool reconfigured;  /* and the devices haven't been chosen by the new settings yet */
+	msec_t poll_names_until;
 	char *root;
 	struct absent_device *absent; /* that the scan looks for a reason for */
 	size_t absent_count;
@@ -103,10 +109,15 @@ static void configure(void *self, struct settings *settings, msec_t now)
 	request_of_devices(ports, READ_LINK);
 }
 
+static bool is_listed(const struct discovery *discovery)
+{
+	return !discovery->error || discovery->error == ENOENT;
+}
+
 static void take_scan(struct ports *ports, struct moment now)
 {
 	const struct discovery *found = &ports->discovery;
-	bool listed = !found->error || found->error == ENOENT;
+	bool listed = is_listed(found);
 
 	for (size_t i = 0; i < ports->absent_count; i++)
 		host_observe_absence(ports->devices.host, &ports->absent[i], now);
@@ -206,8 +217,15 @@ static bool concerns(const struct kernel_events *events, const struct device_ent
 	return events->overflowed && entry->interface_count;
 }
 
+static void scan_after_event(struct ports *ports, enum read_level level, msec_t now)
+{
+	poller_request(&ports->scan, level);
+	ports->poll_names_until = now + POLL_NAMES_FOR;
+}
+
 static void take_kernel_events(struct ports *ports, struct loop *loop)
 {
+	msec_t now = loop->schedule.now.monotonic;
 	struct kernel_events events = { 0 };
 
 	if (loop_readable(loop, ports->uevents))
@@ -216,25 +234,31 @@ static void take_kernel_events(struct ports *ports, struct loop *loop)
 		netlink_read_links(ports->link_events, &events);
 	if (loop_readable(loop, ports->folder_events)) {
 		discovery_clear_events(ports->folder_events);
-		poller_request(&ports->scan, READ_LINK);
+		scan_after_event(ports, READ_LINK, now);
 	}
 	/* Polling may have found a device before the kernel had finished it, so read all again. */
 	if (events.devices || events.identities || events.overflowed) {
 		enum read_level level =
 			events.devices || events.identities ? READ_IDENTITY : READ_LINK;
 
-		poller_request(&ports->scan, level);
+		scan_after_event(ports, level, now);
 		request_of_devices(ports, level);
 	}
 	for (size_t i = 0; i < ports->devices.count; i++) {
 		struct device_entry *entry = ports->devices.entries[i];
 
 		if (concerns(&events, entry)) {
-			entry->poller.fast_poll_until =
-				loop->schedule.now.monotonic + FAST_POLL_FOR;
+			entry->poller.fast_poll_until = now + FAST_POLL_FOR;
 			poller_request(&entry->poller, READ_LINK);
 		}
 	}
+}
+
+/* Whether something may change that no event would tell of. Each sample asks anew. */
+static bool names_need_polling(const struct ports *ports, msec_t now)
+{
+	return !ports->has_events || !is_listed(&ports->discovery) || ports->absent_count ||
+	       now < ports->poll_names_until;
 }
 
 static void submit_reads(struct ports *ports, msec_t now)
@@ -245,8 +269,7 @@ static void submit_reads(struct ports *ports, msec_t now)
 	if (poller_reclaim(&ports->scan, ports->pool)) {
 		free(ports->absent);
 		ports->absent = host_absent_devices(devices->host, &ports->absent_count);
-		/* Between samples the names are polled only if no event would tell. */
-		ports->scan.plan.samples_only = ports->has_events && !ports->absent_count;
+		ports->scan.plan.samples_only = !names_need_polling(ports, now);
 		poller_submit(&ports->scan, ports->pool, devices->settings, now);
 	}
 	for (size_t i = 0; i < devices->count; i++) {
