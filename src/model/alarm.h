@@ -40,10 +40,10 @@ enum delivery {
 /* At most one alarm is active for a key. */
 struct alarm_key {
 	enum alarm_scope scope;
-	uint32_t subject;
+	uint32_t subject; /* the index of the port, device or GPU */
 	enum alarm_kind kind;
-	char counter[NAME_SIZE];
-	char variant[48]; /* tells apart the rules of one kind */
+	char counter[NAME_SIZE]; /* or the sensor or pattern that it is about; may be empty */
+	char variant[48];	 /* tells apart the rules of one kind */
 };
 
 /* What a rule has to say. */
@@ -62,9 +62,10 @@ struct alarm {
 	bool notified; /* its raise was queued for sending, so its clear must be too */
 	bool outdated; /* the receiver needs its raise again, as after a change of severity */
 	bool silenced;
-	/* In a copy: the worst of its entity's alarms that are not silenced, or ok. */
-	enum health_level unsilenced_severity;
-	uint32_t leads_kind; /* in a copy: its kind if no alarm of that is more urgent, else 0 */
+
+	/* Only alarms_copy() sets these, for rdmaAlarmTable. */
+	enum health_level unsilenced_severity; /* of its entity's worst unsilenced alarm, or ok */
+	uint32_t leads_kind; /* its kind if it is the most urgent alarm of that kind, else 0 */
 };
 
 struct event {

@@ -75,7 +75,10 @@ static void check_pcie(struct check *check, const struct cards *cards, const str
 	}
 }
 
-/* An alarm may come from any of the card's functions, so none ends before all have been read. */
+/*
+ * Whether to apply that kind's rules now. An alarm may come from any of the card's functions, so
+ * until all have been read, this keeps the kind's alarms, and reports a read that hangs.
+ */
 static bool may_judge(struct check *check, const struct card *card, enum alarm_kind kind)
 {
 	const struct alarm_key key = check_key(check, kind);

@@ -8,7 +8,7 @@
 /* The subject of the alarm that is about no single GPU. */
 #define ALL_GPUS 0
 
-/* For how many looks in a row something has been true, or false. */
+/* For how many looks (readings of a GPU's state) in a row something has been true, or false. */
 struct streak {
 	bool value;
 	unsigned looks;

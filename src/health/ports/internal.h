@@ -60,8 +60,8 @@ struct watched_device {
 	bool guid_is_new;			     /* not the saved one */
 	bool identified;			     /* more than its name is known */
 	bool attached;				     /* a name in sysfs is this device's */
-	bool has_rows;				     /* otherwise only its index is kept */
-	bool was_eswitch;			     /* at its last reading */
+	bool has_rows;		/* in the MIB's tables; otherwise only its index is kept */
+	bool was_eswitch;	/* at its last reading */
 	bool speeds_were_rates; /* its ports' best speeds were saved by release 0.1.0 */
 
 	enum device_status status;
