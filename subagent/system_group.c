@@ -103,18 +103,25 @@ static struct group {
 	  NULL },
 };
 
-/* net-snmp's helper has turned every request into a GET. */
+/*
+ * net-snmp's helper has turned every request into a GET, and goes on to the next object if we leave
+ * one without a value. So we leave those that the poller's view hides: when net-snmp itself takes
+ * such a value out of a GETBULK's last repetition, it also moves those of the next variable.
+ */
 static int handle(netsnmp_mib_handler *handler, netsnmp_handler_registration *registration,
 		  netsnmp_agent_request_info *info, netsnmp_request_info *requests)
 {
 	const struct group *group = registration->my_reg_void;
 
-	(void)handler, (void)info;
+	(void)handler;
 	for (netsnmp_request_info *request = requests; request; request = request->next) {
-		oid object = request->requestvb->name[group->length];
+		netsnmp_variable_list *variable = request->requestvb;
+		oid object = variable->name[group->length];
 
-		if (!request->processed && object >= 1 && object <= group->last)
-			group->read(group->config, object, request->requestvb);
+		if (!request->processed && object >= 1 && object <= group->last &&
+		    in_a_view(variable->name, &variable->name_length, info->asp->pdu, ASN_NULL) ==
+			    VACM_SUCCESS)
+			group->read(group->config, object, variable);
 	}
 	return SNMP_ERR_NOERROR;
 }
