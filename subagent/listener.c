@@ -1,5 +1,6 @@
 /* The role that `listen` chooses: net-snmp's master agent, in this process. */
 #include <errno.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -9,6 +10,9 @@
 
 /* Anyone who can send a packet can make net-snmp warn. */
 #define WARNING_GAP (60 * SECONDS)
+/* In bytes: a v3 message without its values, and a value with its name unless it is a long text. */
+#define V3_HEADER_SIZE 160
+#define VARBIND_SIZE 80
 
 struct listener {
 	struct snmp *snmp;
@@ -103,6 +107,26 @@ static bool apply_all(struct listener *listener, const struct snmp_config *confi
 }
 
 /*
+ * A v3 poller says how long an answer it takes. When net-snmp 5.9.3 cuts the answer to a GETBULK or
+ * GETNEXT to that length, it fails, or writes past its buffer. So we ask for as few repetitions as
+ * should fit, and hide the limit: the request then has none, like one of v2c.
+ */
+static int on_packet(int operation, netsnmp_session *session, int request_id, netsnmp_pdu *pdu,
+		     void *context)
+{
+	if (operation == NETSNMP_CALLBACK_OP_RECEIVED_MESSAGE && pdu->version == SNMP_VERSION_3 &&
+	    (pdu->command == SNMP_MSG_GETBULK || pdu->command == SNMP_MSG_GETNEXT)) {
+		long values = (pdu->msgMaxSize - V3_HEADER_SIZE) / VARBIND_SIZE;
+		long rows = values / MAX(count_varbinds(pdu->variables), 1);
+
+		if (pdu->command == SNMP_MSG_GETBULK)
+			pdu->max_repetitions = MIN(pdu->max_repetitions, MAX(rows, 1));
+		pdu->msgMaxSize = 0;
+	}
+	return handle_snmp_packet(operation, session, request_id, pdu, context);
+}
+
+/*
  * Not by init_master_agent(): it also opens a port for SMUX, and in Debian's build it reads
  * hosts.allow and hosts.deny for each packet, which is slow, and can run programs.
  */
@@ -123,7 +147,7 @@ static bool open_address(const char *address, struct error *error)
 			    errno == EADDRINUSE ? "it is already in use, perhaps by snmpd"
 						: "this host has no such address");
 	snmp_sess_init(&session);
-	session.callback = handle_snmp_packet;
+	session.callback = on_packet;
 	session.isAuthoritative = SNMP_SESS_AUTHORITATIVE;
 	return snmp_add(&session, transport, NULL, netsnmp_agent_check_parse) ||
 	       fail(error, "cannot listen on %s: %s", address,
