@@ -14,13 +14,11 @@ import tempfile
 import threading
 import time
 from collections import namedtuple
-from functools import partial
 from pathlib import Path
 from statistics import median
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-import poller  # noqa: E402
 import rigs  # noqa: E402
 from harness import wait_equal  # noqa: E402
 from harness.mib import format_oid  # noqa: E402
@@ -30,6 +28,7 @@ from roce import roce  # noqa: E402
 SIZES = 8, 128, 1024
 COMPARED = 8, 128  # the sizes with goals beside node_exporter
 LINK_FILES = 5
+REPETITIONS = 10, 25, 50  # the first two are the defaults of snmpbulkwalk and snmp_exporter
 # Before each poll, so that it finds the CPU's caches cold, as a real poller does.
 PAUSE_S = 2
 ON_REQUEST = {"lifespan": "100ms", "link_interval": "1h", "sample_interval": "1h"}
@@ -48,14 +47,14 @@ def goal(text, ratio, limit, at_least=False):
     missed.extend([text] * (not met))
 
 
-def walk_command(host):
-    return ["snmpbulkwalk", "-v2c", "-c", "public", "-On", "-t20", "-r0", "-Cr10",
+def walk_command(host, repetitions=10):
+    return ["snmpbulkwalk", "-v2c", "-c", "public", "-On", "-t20", "-r0", f"-Cr{repetitions}",
             f"udp:{host.snmpd.address}", format_oid(rigs.MIB.root)]
 
 
-def walk(host):
+def walk(host, repetitions=10):
     """The number of varbinds."""
-    return subprocess.run(walk_command(host), env={**os.environ, **host.snmpd.env},
+    return subprocess.run(walk_command(host, repetitions), env={**os.environ, **host.snmpd.env},
                           check=True, capture_output=True).stdout.count(b"\n")
 
 
@@ -183,11 +182,11 @@ def memory(trees):
             goal(f"over node_exporter's at {ports} ports", (resident + pinned) / theirs, 0.75)
 
 
-def time_walk(host, run):
+def time_walk(host, repetitions):
     """The agent's CPU for a walk that finds the snapshot expired."""
     time.sleep(PAUSE_S)
     calls = rigs.reads(host.agent)
-    cpu = cpu_for(lambda: (run(), rigs.wait_idle(host.agent)), host.agent)
+    cpu = cpu_for(lambda: (walk(host, repetitions), rigs.wait_idle(host.agent)), host.agent)
     assert rigs.reads(host.agent) - calls >= count_values(host.tree), "that was no whole refresh"
     return cpu
 
@@ -197,24 +196,18 @@ def listening(trees):
     for ports in COMPARED:
         with (agent(trees[ports], mode="listen", link_interval="1h", sample_interval="1h") as host,
               NodeExporter(trees[ports]) as peer):
-            cells = [cell.oid for cell in host.snmpd.varbinds("snmpbulkwalk", rigs.MIB.root)]
-            from_afar = partial(poller.walk, host.snmpd.address.number, [rigs.MIB.root, *cells])
-            walks = {"10 values a packet": partial(from_afar, 10),
-                     "50 values a packet": partial(from_afar, 50),
-                     "10, and waking a local snmpbulkwalk": partial(walk, host)}
-            peer_values, rounds = peer.scrape(), []
+            values, peer_values, rounds = walk(host), peer.scrape(), []
             for _ in range(9):
                 time.sleep(PAUSE_S)
                 scrape = cpu_for(lambda: (peer.scrape(), rigs.wait_idle(peer)), peer)
-                rounds.append([scrape, *(time_walk(host, run) for run in walks.values())])
+                rounds.append([scrape, *(time_walk(host, count) for count in REPETITIONS)])
             resident = rigs.resident_mb(host.agent)
-        scrape, *costs = map(median, zip(*rounds))
-        at_peers_cost = scrape / peer_values * len(cells)
-        print(f"  {ports:5} ports: {len(cells)} values, {resident:.1f} MB resident; node_exporter "
+        scrape, *walks = map(median, zip(*rounds))
+        print(f"  {ports:5} ports: {values} values, {resident:.1f} MB resident; node_exporter "
               f"{scrape * 1e3:.1f} ms for {peer_values}")
-        for name, cost in zip(walks, costs):
-            print(f"  {name:>36}: {cost * 1e3:.1f} ms, {at_peers_cost / cost:.2f} times less")
-        goal(f"times less CPU at {ports} ports", at_peers_cost / costs[0], 3, at_least=True)
+        for count, cpu in zip(REPETITIONS, walks):
+            goal(f"{cpu * 1e3:.1f} ms at {count} values a packet; times less at {ports} ports",
+                 scrape / peer_values * values / cpu, 3, at_least=True)
 
 
 def varbinds(trees):
@@ -306,7 +299,8 @@ def main():
         print(f"there is no {unknown.pop()}; choose from {', '.join(known)}", file=sys.stderr)
         return 2
     sys.stdout.reconfigure(line_buffering=True)
-    with tempfile.TemporaryDirectory(prefix="rdma-snmp-bench-") as folder:
+    # In memory, as sysfs is. From a disk, files that are seldom read leave the page cache.
+    with tempfile.TemporaryDirectory(prefix="rdma-snmp-bench-", dir="/dev/shm") as folder:
         trees = {ports: rigs.make_tree(Path(folder), ports) for ports in SIZES}
         time.sleep(2)  # the agent lists a folder anew for as long as it has just been changed
         for name in sys.argv[1:] or known:
