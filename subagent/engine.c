@@ -15,12 +15,14 @@
 #include "base/log.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "snmp.h"
 
 #define FILE_NAME "%s/snmp-engine"
 #define FILE_LIMIT 256
 #define HEADER "rdma-snmp engine 1\n"
 #define ID_OCTETS 32
+#define LONGEST_SAVE (5 * SECONDS)
 
 static void remember(const char *directive, const char *value)
 {
@@ -76,17 +78,41 @@ const char *engine_id(void)
 	return text;
 }
 
-void engine_save(const char *state_dir)
+struct engine_file {
+	char *path, *content;
+};
+
+static void warn_unsaved(const char *path, const char *reason)
 {
-	char *path = xasprintf(FILE_NAME, state_dir);
-	char *content =
-		xasprintf(HEADER "id %s\nboots %lu\n", engine_id(), snmpv3_local_snmpEngineBoots());
-	int problem = file_replace(path, content, strlen(content), 0640);
+	log_warning("cannot save %s: %s; after a restart, SNMPv3 peers may refuse this host", path,
+		    reason);
+}
+
+static void *write_file(void *argument)
+{
+	const struct engine_file *file = argument;
+	int problem = file_replace(file->path, file->content, strlen(file->content), 0640);
 
 	if (problem)
-		log_warning(
-			"cannot save %s: %s; after a restart, SNMPv3 peers may refuse this host",
-			path, strerror(problem));
-	free(content);
-	free(path);
+		warn_unsaved(file->path, strerror(problem));
+	return NULL;
+}
+
+/* This boot should be on disk before a peer sees it, but a stalled disk must not stop the start. */
+void engine_save(const char *state_dir)
+{
+	static struct engine_file file; /* the thread may outlast this call */
+	pthread_t thread;
+
+	file.path = xasprintf(FILE_NAME, state_dir);
+	file.content =
+		xasprintf(HEADER "id %s\nboots %lu\n", engine_id(), snmpv3_local_snmpEngineBoots());
+	int problem = thread_start(&thread, "engine", write_file, &file);
+
+	if (problem) {
+		warn_unsaved(file.path, strerror(problem));
+	} else if (!thread_join(thread, clock_now() + LONGEST_SAVE)) {
+		warn_unsaved(file.path, "the disk has not answered yet");
+		pthread_detach(thread);
+	}
 }

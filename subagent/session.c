@@ -1,7 +1,5 @@
 #include "session.h"
 
-#include <unistd.h>
-
 #include "base/alloc.h"
 #include "base/log.h"
 #include "base/thread.h"
@@ -107,10 +105,5 @@ bool session_stop(struct session *session, msec_t deadline)
 	session->snmp.stopping = true;
 	wakeup_signal(session->wakeup_fd);
 	/* A flag would not do: OpenSSL cleans up after the thread returns, and again at exit. */
-	while (session->has_thread && pthread_tryjoin_np(session->thread, NULL)) {
-		if (clock_now() >= deadline)
-			return false;
-		usleep(1000);
-	}
-	return true;
+	return !session->has_thread || thread_join(session->thread, deadline);
 }

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
+#include <unistd.h>
 
 /* The usual 8 MiB would add up under strict overcommit when many devices hang together. */
 #define STACK_SIZE ((size_t)1 << 20)
@@ -27,6 +28,16 @@ int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void
 	if (thread)
 		*thread = started;
 	return thread ? 0 : pthread_detach(started);
+}
+
+bool thread_join(pthread_t thread, msec_t deadline)
+{
+	while (pthread_tryjoin_np(thread, NULL)) {
+		if (clock_now() >= deadline)
+			return false;
+		usleep(1000);
+	}
+	return true;
 }
 
 void condition_init(pthread_cond_t *condition)

@@ -11,6 +11,8 @@
  * that can hang in the kernel or a library. Returns 0 or an errno value.
  */
 int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument);
+/* False if the thread has not ended by the deadline. */
+bool thread_join(pthread_t thread, msec_t deadline);
 
 /* A condition on the monotonic clock. Waiting returns false when the deadline has passed. */
 void condition_init(pthread_cond_t *condition);

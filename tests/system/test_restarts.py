@@ -130,6 +130,18 @@ def test_a_healthy_host_stays_silent(host, disk, trouble):
     assert host.trapd.names() == []
 
 
+@pytest.mark.parametrize("mode", ["listen"])
+def test_a_stalled_disk_gets_the_boot_count_late_and_holds_back_no_trap(host, disk, mode):
+    engine = host.agent.state_dir / "snmp-engine"
+    disk.stall()
+    host.start("mlx4")
+    change(host, PORT, "rdmaPortDown")
+    assert "the disk has not answered yet" in host.agent.log and not engine.exists()
+    disk.mend()
+    wait_for(engine.exists, "the engine's file")
+    assert engine.read_text().endswith("boots 1\n")
+
+
 @pytest.mark.parametrize("end, traps", [("stop", []), ("kill", [RESET, "rdmaPortDown"])])
 def test_only_a_reboot_without_a_stop_needs_a_reset(host, end, traps):
     start_and_save(host)
