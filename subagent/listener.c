@@ -130,7 +130,7 @@ static int on_packet(int operation, netsnmp_session *session, int request_id, ne
  * Not by init_master_agent(): it also opens a port for SMUX, and in Debian's build it reads
  * hosts.allow and hosts.deny for each packet, which is slow, and can run programs.
  */
-static bool open_address(const char *address, struct error *error)
+static bool open_address(struct snmp *snmp, const char *address, struct error *error)
 {
 	netsnmp_session session;
 
@@ -149,18 +149,22 @@ static bool open_address(const char *address, struct error *error)
 	snmp_sess_init(&session);
 	session.callback = on_packet;
 	session.isAuthoritative = SNMP_SESS_AUTHORITATIVE;
-	return snmp_add(&session, transport, NULL, netsnmp_agent_check_parse) ||
-	       fail(error, "cannot listen on %s: %s", address,
-		    snmp_api_errstring(session.s_snmp_errno));
+	netsnmp_session *server = snmp_add(&session, transport, NULL, netsnmp_agent_check_parse);
+
+	if (!server)
+		return fail(error, "cannot listen on %s: %s", address,
+			    snmp_api_errstring(session.s_snmp_errno));
+	*ARRAY_APPEND(snmp->servers, snmp->server_count) = server;
+	return true;
 }
 
-static bool open_addresses(const char *addresses, struct error *error)
+static bool open_addresses(struct snmp *snmp, const char *addresses, struct error *error)
 {
 	char *copy = xstrdup(addresses), *rest = copy;
 	bool ok = true;
 
 	for (const char *address; ok && (address = strsep(&rest, ","));)
-		ok = open_address(address, error);
+		ok = open_address(snmp, address, error);
 	free(copy);
 	return ok;
 }
@@ -181,7 +185,7 @@ bool listener_open(struct snmp *snmp, const struct settings *settings,
 	engine_restore(settings->state_dir, config);
 	init_snmp(APPLICATION);
 	netsnmp_set_lookup_cache_size(-1); /* the default size, as snmpd has it */
-	if (!apply_all(&listener, config, error) || !open_addresses(settings->listen, error))
+	if (!apply_all(&listener, config, error) || !open_addresses(snmp, settings->listen, error))
 		return false;
 	engine_save(settings->state_dir);
 	listener.is_open = true;
@@ -198,4 +202,7 @@ void listener_serve(struct snmp *snmp)
 		if (agent_check_and_process(1) > 0)
 			snmp_timeout();
 	}
+	/* Exit alone frees no port for the next agent while a reader hangs in the kernel. */
+	for (size_t i = 0; i < snmp->server_count; i++)
+		snmp_close(snmp->servers[i]);
 }

@@ -36,6 +36,8 @@ struct snmp {
 
 	/* With `listen`. */
 	struct sinks *sinks;
+	netsnmp_session **servers; /* one for each address */
+	size_t server_count;
 };
 
 static inline bool is_serving(const struct snmp *snmp)

@@ -11,14 +11,16 @@ from harness.host import MODE, MODES
 IN_BOTH_MODES = re.compile("|".join([
     "test_all_that_is_declared_is_served", "test_every_kind_arrives_by_every_protocol",
     "walks_agree", "test_v1_sees_all", "getbulk_agree", "test_getnext_from_any_oid",
-    "test_a_hole_and_an_unknown",
+    "test_a_hole_and_an_unknown", "test_the_agent_can_be_restarted_while_a_read_hangs",
     "test_trap_receivers.py::test_snmptrapd", "test_series_equal_a_walk",
 ]))
-# These are about snmpd, or write the agent's whole settings file themselves.
+# These are about snmpd, write the agent's whole settings file themselves, or have no log, from
+# which the harness learns that the agent listens.
 ONLY_WITH_SNMPD = re.compile("|".join([
     "test_ctl_doctor.py", "TestWhileSnmpdIsAway", "test_test_trap_goes", "test_set_is_refused",
     "late_snmpd", "test_agentx_takes", "test_a_second_instance",
     "test_an_empty_file_gives_the_defaults", "test_a_file_as_people_type_it",
+    "test_a_log_on_a_full_disk",
 ]))
 # These take minutes, so they start first.
 LONGEST = re.compile(r"test_(debian|source|zabbix|kernel|soak)\.py")

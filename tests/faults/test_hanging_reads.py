@@ -169,6 +169,7 @@ def test_the_agent_can_be_restarted_while_a_read_hangs(host, view):
         old.signal(signal.SIGTERM)
         wait_for(lambda: not host.snmpd.serves_agent(), "the old agent to leave snmpd")
         wait_for(lambda: "\nState:\tZ" in Path(f"/proc/{old.pid}/status").read_text(), "its exit")
+        host.snmpd.agent = host.agent
         host.start(state_dir=old.state_dir)
         assert old.running
         assert_fresh_and_alarming(host, "mlx4_0/1")
