@@ -14,20 +14,13 @@
 
 /* A port's state changes up to 100 ms after its netdev's, with no event of its own. */
 #define FAST_POLL_FOR 200
-/*
- * The uevent of a device that moves to another network namespace comes before the kernel stops its
- * users, and none comes when its name has left. So after an event the names are polled this long.
- */
-#define POLL_NAMES_FOR (30 * SECONDS)
 
 struct ports {
 	struct poller scan; /* of the names in class/infiniband; must be first, for a cast */
 	struct discovery discovery;
 	bool names_changed; /* in the last scan */
-	bool has_events;    /* a change of the names will wake the loop */
 	int scan_error;	    /* of the last scan that was taken in */
 	bool reconfigured;  /* and the devices haven't been chosen by the new settings yet */
-	msec_t poll_names_until;
 	char *root;
 	struct absent_device *absent; /* that the scan looks for a reason for */
 	size_t absent_count;
@@ -35,7 +28,6 @@ struct ports {
 	struct pool *pool;
 	struct device_list devices;
 	int uevents, link_events; /* netlink sockets, or -1 */
-	int folder_events;	  /* what a tree of plain files has instead, or -1 */
 	uint64_t read_errors;
 	bool warned_of_descriptors;
 };
@@ -45,9 +37,6 @@ static bool scan(struct poller *poller, enum read_level level)
 	struct ports *ports = (struct ports *)poller;
 
 	(void)level;
-	/* At each scan, since the folder may be a new one. */
-	if (ports->folder_events >= 0)
-		ports->has_events = discovery_watch(&ports->discovery, ports->folder_events);
 	bool changed = ports->names_changed = discovery_update(&ports->discovery);
 
 	for (size_t i = 0; i < ports->absent_count; i++) {
@@ -81,8 +70,6 @@ static void open_tree(struct ports *ports, const char *root)
 	discovery_init(&ports->discovery, root);
 	ports->uevents = live ? netlink_open_uevents() : -1;
 	ports->link_events = live ? netlink_open_links() : -1;
-	ports->folder_events = live ? -1 : discovery_open_events();
-	ports->has_events = ports->uevents >= 0;
 	if (live && (ports->uevents < 0 || ports->link_events < 0))
 		log_info("netlink is not available; changes show within link-interval");
 }
@@ -109,15 +96,10 @@ static void configure(void *self, struct settings *settings, msec_t now)
 	request_of_devices(ports, READ_LINK);
 }
 
-static bool is_listed(const struct discovery *discovery)
-{
-	return !discovery->error || discovery->error == ENOENT;
-}
-
 static void take_scan(struct ports *ports, struct moment now)
 {
 	const struct discovery *found = &ports->discovery;
-	bool listed = is_listed(found);
+	bool listed = !found->error || found->error == ENOENT;
 
 	for (size_t i = 0; i < ports->absent_count; i++)
 		host_observe_absence(ports->devices.host, &ports->absent[i], now);
@@ -217,12 +199,6 @@ static bool concerns(const struct kernel_events *events, const struct device_ent
 	return events->overflowed && entry->interface_count;
 }
 
-static void scan_after_event(struct ports *ports, enum read_level level, msec_t now)
-{
-	poller_request(&ports->scan, level);
-	ports->poll_names_until = now + POLL_NAMES_FOR;
-}
-
 static void take_kernel_events(struct ports *ports, struct loop *loop)
 {
 	msec_t now = loop->schedule.now.monotonic;
@@ -232,16 +208,12 @@ static void take_kernel_events(struct ports *ports, struct loop *loop)
 		netlink_read_uevents(ports->uevents, &events);
 	if (loop_readable(loop, ports->link_events))
 		netlink_read_links(ports->link_events, &events);
-	if (loop_readable(loop, ports->folder_events)) {
-		discovery_clear_events(ports->folder_events);
-		scan_after_event(ports, READ_LINK, now);
-	}
 	/* Polling may have found a device before the kernel had finished it, so read all again. */
 	if (events.devices || events.identities || events.overflowed) {
 		enum read_level level =
 			events.devices || events.identities ? READ_IDENTITY : READ_LINK;
 
-		scan_after_event(ports, level, now);
+		poller_request(&ports->scan, level);
 		request_of_devices(ports, level);
 	}
 	for (size_t i = 0; i < ports->devices.count; i++) {
@@ -254,13 +226,6 @@ static void take_kernel_events(struct ports *ports, struct loop *loop)
 	}
 }
 
-/* Whether something may change that no event would tell of. Each sample asks anew. */
-static bool names_need_polling(const struct ports *ports, msec_t now)
-{
-	return !ports->has_events || !is_listed(&ports->discovery) || ports->absent_count ||
-	       now < ports->poll_names_until;
-}
-
 static void submit_reads(struct ports *ports, msec_t now)
 {
 	struct device_list *devices = &ports->devices;
@@ -269,7 +234,6 @@ static void submit_reads(struct ports *ports, msec_t now)
 	if (poller_reclaim(&ports->scan, ports->pool)) {
 		free(ports->absent);
 		ports->absent = host_absent_devices(devices->host, &ports->absent_count);
-		ports->scan.plan.samples_only = !names_need_polling(ports, now);
 		poller_submit(&ports->scan, ports->pool, devices->settings, now);
 	}
 	for (size_t i = 0; i < devices->count; i++) {

@@ -15,8 +15,6 @@ static msec_t next_after(const struct read_plan *plan, msec_t time, msec_t inter
 
 static msec_t next_link_check(const struct read_plan *plan)
 {
-	if (plan->samples_only)
-		return INT64_MAX;
 	return next_after(plan, plan->last_read,
 			  plan->fast_poll_until ? FAST_POLL_INTERVAL : plan->link_interval);
 }

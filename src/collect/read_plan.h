@@ -7,7 +7,6 @@ struct read_plan {
 	/* Intervals count from here. All devices share it, so that one wake-up serves them all. */
 	msec_t epoch;
 	msec_t link_interval, sample_interval;
-	bool samples_only;	/* there are no link checks */
 	enum read_level wanted; /* as soon as no link check is due */
 	msec_t fast_poll_until; /* until then the link is checked often; 0 for not at all */
 

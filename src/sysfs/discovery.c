@@ -3,9 +3,7 @@
 #include <errno.h>
 #include <linux/magic.h>
 #include <stdlib.h>
-#include <sys/inotify.h>
 #include <sys/vfs.h>
-#include <unistd.h>
 
 #include "base/alloc.h"
 
@@ -33,24 +31,6 @@ bool discovery_update(struct discovery *discovery)
 	listing_clear(&discovery->names);
 	discovery->names = found;
 	return changed;
-}
-
-int discovery_open_events(void)
-{
-	return inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
-}
-
-bool discovery_watch(const struct discovery *discovery, int events)
-{
-	return inotify_add_watch(events, discovery->folder,
-				 IN_CREATE | IN_DELETE | IN_MOVE | IN_MOVE_SELF) >= 0;
-}
-
-void discovery_clear_events(int events)
-{
-	char ignored[4096];
-
-	(void)!read(events, ignored, sizeof(ignored));
 }
 
 bool discovery_is_live(const char *root)

@@ -17,13 +17,5 @@ void discovery_free(struct discovery *discovery);
 /* Whether the names or the error have changed. */
 bool discovery_update(struct discovery *discovery);
 
-/*
- * A tree of plain files has no uevents, so inotify tells when its names change. The first returns a
- * descriptor, or -1. The second can hang like a listing, and is false if no events will come.
- */
-int discovery_open_events(void);
-bool discovery_watch(const struct discovery *discovery, int events);
-void discovery_clear_events(int events);
-
 /* Whether `root` is the running kernel's sysfs, so that uname and netlink speak of its devices. */
 bool discovery_is_live(const char *root);

@@ -11,7 +11,7 @@ def wait_indexed(host, device):
     wait_for(lambda: device in (host.agent.state_dir / "state").read_text(), "its index")
 
 
-def test_a_device_that_leaves_some_time_after_the_last_event_is_missed(host):
+def test_a_device_that_leaves_without_an_event_is_found_gone(host):
     """As one does that moves to another network namespace; its open files still answer."""
     host.start("mlx4", sample_interval="1h")
     host.tree.unpack("irdma")

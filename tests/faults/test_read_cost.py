@@ -83,14 +83,15 @@ def test_an_unreadable_device_is_read_less_than_a_healthy_one(host, view):
     assert len([access for access in accesses if access.operation == "read"]) < 6 * 48
 
 
-def test_the_devices_are_listed_with_each_sample_and_no_link_check(host, view):
+def test_a_link_check_lists_the_devices_once_and_not_their_ports(host, view):
     host.start("mlx4", link_interval="20ms", sample_interval="1s")
     began = time.monotonic()
 
     def listings(folder):
         return [access for access in view.accesses(folder, "list") if access.seconds > began]
     wait_for(lambda: len(listings(glob_of("mlx4_0", "ports"))) > 2, "three samples")
-    assert 0 < len(listings("*class/infiniband")) <= time.monotonic() - began + 3
+    assert len(listings(glob_of("mlx4_0", "ports"))) <= time.monotonic() - began + 3
+    assert 0 < len(listings("*class/infiniband")) <= (time.monotonic() - began) * (50 + 1) + 3
 
 
 def test_reading_the_identity_again_reopens_no_counter(host, view):

@@ -121,18 +121,6 @@ START_TEST(an_hour_has_just_the_reads_of_its_intervals)
 }
 END_TEST
 
-START_TEST(a_plan_of_samples_only_has_no_link_checks)
-{
-	struct read_plan plan = plan_of(1 * SECONDS, START);
-
-	plan.samples_only = true;
-	struct counts counts = follow(&plan, START, START + 1 * MINUTES + 10, 3);
-
-	ck_assert_uint_eq(counts.reads[READ_LINK], 0);
-	ck_assert_uint_eq(counts.periodic, 6);
-}
-END_TEST
-
 START_TEST(devices_found_at_any_time_are_due_together)
 {
 	random_seed(1);
@@ -196,7 +184,6 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, a_pause_of_the_whole_process_is_no_hang);
 	tcase_add_test(tests, an_idle_thread_needs_no_watching);
 	tcase_add_test(tests, an_hour_has_just_the_reads_of_its_intervals);
-	tcase_add_test(tests, a_plan_of_samples_only_has_no_link_checks);
 	tcase_add_test(tests, devices_found_at_any_time_are_due_together);
 	tcase_add_test(tests, a_request_between_link_checks_is_served_and_renews_no_rate);
 	tcase_add_test(tests, link_checks_that_are_always_due_do_not_starve_the_samples);
