@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "fabric/sweep_file.h"
 #include "fabric/watcher.h"
+#include "health/counters/switch_tracker.h"
 
 /* The timer writes the file every five minutes. */
 #define OUTDATED_AFTER_S 3600

@@ -77,10 +77,11 @@ struct port_counters {
 	bool restarted; /* its traffic counters fell in the last sweep, as at a switch's reboot */
 };
 
-/* An error counter's rise in the last sweep. */
+/* An error counter that has risen in the last sweep, or has left its maximum. */
 struct error_rise {
 	struct node_port id;
 	enum switch_counter counter;
+	bool usable_again; /* it was at its maximum, where it could show no rise */
 	uint64_t amount;
 	msec_t duration;
 };
@@ -99,9 +100,6 @@ struct switch_counters {
 	size_t port_count, rise_count;
 };
 
-/* What is known after `sweep`. `before` is NULL for the first. The caller holds the result. */
-struct switch_counters *switch_counters_advance(const struct switch_counters *before,
-						const struct sweep *sweep);
 /* Both take NULL. */
 struct switch_counters *switch_counters_hold(struct switch_counters *counters);
 void switch_counters_release(struct switch_counters *counters);

@@ -125,7 +125,7 @@ def test_errors_at_both_ends_are_one_alarm(host, fabric):
     fault = host.trapd.wait(FAULT, CABLE)
     assert (fault["rdmaFabricEventCableFault"], fault["rdmaEventValue"]) == ("errors", 11)
     assert fault["rdmaEventText"] == ("leaf002[6] (cable to spine002[2]): port_rcv_errors rose by "
-                                      "11 in 10m, limit 10; check the cable")
+                                      "11 in 5m, limit 10 in 10m; check the cable")
     fabric.counters.set("spine002", 2, symbol_error="65535+")
     fabric.sweep()
     worse = host.trapd.wait(FAULT, CABLE)
@@ -150,7 +150,7 @@ def test_old_totals_waits_resets_and_reboots_page_nobody(host, fabric):
     counters = fabric.counters
     counters.set("leaf001", 5, symbol_error="65535+", port_rcv_errors=5000, link_downed=200)
     fabric.start(threshold="port_xmit_wait 1/1m")
-    counters.set("leaf001", 5, port_rcv_errors=400, port_xmit_wait=10**12)
+    counters.set("leaf001", 5, port_rcv_errors=10, port_xmit_wait=10**12)
     counters.set("leaf002", 1, link_downed=4, symbol_error=9000)  # a host's reboot
     counters.set("leaf002", 6, link_downed=1, symbol_error=9000)  # a switch's
     counters.without_link.add(("leaf003", 1))  # a host that is switched off
@@ -166,6 +166,31 @@ def test_old_totals_waits_resets_and_reboots_page_nobody(host, fabric):
     counters.set("leaf002", 6, link_downed=2, symbol_error=18000)  # no switch reboots so often
     fabric.sweep()
     fabric.expect("critical", ("cable", CABLE))
+
+
+def test_errors_after_a_reset_count_as_on_a_host(host, fabric):
+    """OpenSM's performance manager clears the counters of just the worst cables most often."""
+    fabric.counters.set("leaf002", 6, port_rcv_errors=5000)
+    fabric.start()
+    fabric.counters.set("leaf002", 6, port_rcv_errors=400)
+    fabric.sweep()
+    assert "port_rcv_errors rose by 400 in 5m" in host.trapd.wait(FAULT, CABLE)["rdmaEventText"]
+    assert fabric.row("leaf002", 6, "InErrors") == [5400]
+
+
+def test_clearing_a_saturated_counter_ends_no_alarm_before_a_whole_window(host, fabric):
+    fabric.start()
+    fabric.counters.set("leaf002", 6, port_rcv_errors="65535+")
+    fabric.sweep()
+    host.trapd.wait(FAULT, CABLE)
+    fabric.sweep(7200)
+    fabric.counters.set("leaf002", 6, port_rcv_errors=0)
+    for _ in range(2):
+        fabric.sweep()
+        host.settle()
+        assert host.trapd.names(CABLE) == [FAULT]
+    fabric.sweep(3600)
+    assert host.trapd.wait(RECOVERED, CABLE)["rdmaEventClearReason"] == "over"
 
 
 def test_errors_that_come_with_the_reboots_of_a_switch_page_nobody(host, fabric):

@@ -7,6 +7,7 @@
 #include "fabric/cabling_file.h"
 #include "fabric/sweep_file.h"
 #include "fuzz.h"
+#include "health/counters/switch_tracker.h"
 
 static char path[] = "/dev/shm/fuzz-cables-XXXXXX";
 

@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "fabric/sweep_file.h"
+#include "health/counters/switch_tracker.h"
 
 /* The other errors come from congestion, partitions, or a cable further along the path. */
 #define SIGNS_OF_A_BAD_CABLE                                                              \

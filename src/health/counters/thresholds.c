@@ -121,13 +121,31 @@ void thresholds_observe(struct threshold_states *states, const struct tracker *t
 	}
 }
 
-/* Between half the limit and the limit an alarm stays as it is, so that it doesn't chatter. */
-static bool is_back_to_normal(const struct threshold_state *state, uint64_t rise, msec_t at)
+bool threshold_is_exceeded(const struct threshold_input *input)
 {
-	bool saw_whole_window =
-		state->usable_since && at - state->usable_since >= state->limit.window;
+	return window_sum(input->rises, input->limit.window, input->at) > input->limit.count;
+}
 
-	return saw_whole_window && rise <= state->limit.count / 2;
+bool threshold_is_over(const struct threshold_input *input)
+{
+	const struct rate *limit = &input->limit;
+
+	return input->usable_for >= limit->window &&
+	       window_sum_at_most(input->rises, limit->window, input->at) <= limit->count / 2;
+}
+
+void threshold_describe(const struct threshold_input *input, const char *counter,
+			const char *advice, struct finding *finding)
+{
+	const struct rate *limit = &input->limit;
+	/* A span that began before the window counted for its share. The text has all of it. */
+	msec_t measured = window_measured(input->rises, limit->window, input->at);
+
+	TEXT_APPEND(finding->text, "%s rose by %" PRIu64 " in %s, limit %" PRIu64 " in %s; %s",
+		    counter, window_sum_at_most(input->rises, limit->window, input->at),
+		    format_duration(advice ? measured : MAX(measured, limit->window)).text,
+		    limit->count, format_duration(limit->window).text,
+		    advice ? advice : "back to normal");
 }
 
 static void check_threshold(struct check *check, const struct threshold_state *state,
@@ -142,21 +160,16 @@ static void check_threshold(struct check *check, const struct threshold_state *s
 	if (!counter || !counter->fresh)
 		return;
 	msec_t at = counter->file.read_at;
-	uint64_t rise =
-		(alarmed ? window_sum_at_most : window_sum)(&state->rises, limit->window, at);
+	const struct threshold_input input = { *limit, &state->rises, at,
+					       state->usable_since ? at - state->usable_since : 0 };
 
-	if (alarmed ? !is_back_to_normal(state, rise, at) : rise <= limit->count)
+	if (!(alarmed ? threshold_is_over : threshold_is_exceeded)(&input))
 		return;
-	/* A span that began before the window counted for its share. The text has all of it. */
-	msec_t measured = window_measured(&state->rises, limit->window, at);
 	struct finding finding = check_finding(check, &state->key, state->severity);
 
-	TEXT_APPEND(finding.text, "%s rose by %" PRIu64 " in %s, limit %" PRIu64 " in %s; %s",
-		    state->key.counter, window_sum_at_most(&state->rises, limit->window, at),
-		    format_duration(alarmed ? MAX(measured, limit->window) : measured).text,
-		    limit->count, format_duration(limit->window).text,
-		    alarmed ? "back to normal" : state->advice);
-	finding.facts[0] = gauge_of(rise);
+	threshold_describe(&input, state->key.counter, alarmed ? NULL : state->advice, &finding);
+	finding.facts[0] = gauge_of(
+		(alarmed ? window_sum_at_most : window_sum)(&state->rises, limit->window, at));
 	finding.facts[1] = gauge_of(limit->count);
 	finding.facts[2] = gauge_of((uint64_t)limit->window);
 	check_raise_or_clear(check, &finding, !alarmed);

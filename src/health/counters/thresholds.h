@@ -8,6 +8,21 @@
 #include "health/counters/columns.h"
 #include "health/counters/window.h"
 
+/* A limit and what a counter has shown, as of one sample. */
+struct threshold_input {
+	struct rate limit;
+	const struct window *rises;
+	msec_t at;
+	msec_t usable_for; /* how long the counter has been able to show a rise */
+};
+
+/* Between half the limit and the limit neither is true, so that an alarm doesn't chatter. */
+bool threshold_is_exceeded(const struct threshold_input *input);
+bool threshold_is_over(const struct threshold_input *input);
+/* Adds the rise and the limit to the text. `advice` is NULL for an alarm that is over. */
+void threshold_describe(const struct threshold_input *input, const char *counter,
+			const char *advice, struct finding *finding);
+
 /* One rule on one entity. */
 struct threshold_state {
 	struct alarm_key key;

@@ -37,14 +37,8 @@ static bool is_far_below(const struct tracked *old, const struct counter_file *f
 	return file->value <= old->file.value / 2;
 }
 
-/* What a sample's other counters say of one that has fallen. */
-struct evidence {
-	bool driver_restarted; /* so a fall is no wrap */
-	bool port_was_reset;   /* as by perfquery -R, so a fall in counters/ is no glitch */
-};
-
-static void advance(struct tracked *tracked, const struct counter_file *file,
-		    struct evidence evidence)
+void tracked_advance(struct tracked *tracked, const struct counter_file *file,
+		     struct fall_evidence evidence)
 {
 	uint64_t added = file->value - tracked->file.value;
 
@@ -89,7 +83,7 @@ static size_t locate(struct tracker *tracker, size_t position, const struct coun
 void tracker_sample(struct tracker *tracker, const struct counter_reading *reading,
 		    size_t *positions)
 {
-	struct evidence evidence = { .driver_restarted = tracker->interrupted };
+	struct fall_evidence evidence = { .driver_restarted = tracker->interrupted };
 
 	/* A folder's counters start again together, so one sure reset explains every other fall. */
 	for (size_t i = 0, next = 0; i < reading->file_count; i++) {
@@ -115,7 +109,7 @@ void tracker_sample(struct tracker *tracker, const struct counter_reading *readi
 		if (!tracked->listed)
 			continue;
 		if (file->read_at)
-			advance(tracked, file, evidence);
+			tracked_advance(tracked, file, evidence);
 		if (positions)
 			positions[i] = position;
 		i++;

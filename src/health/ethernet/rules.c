@@ -192,6 +192,18 @@ static double measure(const struct rule *rule, const struct history *history, bo
 	return rule->symptom == SYMPTOM_RAW_BER ? sum / (double)window : sum;
 }
 
+static struct threshold_input input_of(const struct rule *rule, const struct history *history)
+{
+	struct rate limit = rule->limit;
+
+	/* Its amounts are a rate times milliseconds, so its limit must be too. */
+	if (rule->symptom == SYMPTOM_RAW_BER &&
+	    __builtin_mul_overflow(limit.count, limit.window, &limit.count))
+		limit.count = UINT64_MAX;
+	return (struct threshold_input){ limit, &history->amounts, history->until,
+					 history->until - history->since };
+}
+
 static struct finding describe(const struct check *check, const struct rule *rule,
 			       const struct history *history, double value, bool is_over)
 {
@@ -221,32 +233,34 @@ static struct finding describe(const struct check *check, const struct rule *rul
 	return finding;
 }
 
-/* The worst netdev decides. As with a threshold, half the limit for a whole window ends it. */
+/* The worst netdev decides. */
 static void check_rule(struct check *check, struct rule *rule, struct netdev_set set)
 {
-	bool alarmed = alarms_keep(check->alarms, &rule->key), saw_whole_window = true;
+	bool alarmed = alarms_keep(check->alarms, &rule->key), is_exceeded = false, is_over = true;
 	struct history worst = { 0 };
-	double value = 0, limit = (double)rule->limit.count;
+	double value = 0;
 
 	for (size_t i = 0; i < set.count; i++) {
 		const struct watched_netdev *netdev = set.netdevs[i];
 
 		if (!netdev->observed[rule->symptom].is_valid) {
 			/* A member that is down can't keep its bond's alarm up. */
-			saw_whole_window &= netdev->is_fresh &&
-					    !(netdev->was_up && netdev->has_symptom[rule->symptom]);
+			is_over &= netdev->is_fresh &&
+				   !(netdev->was_up && netdev->has_symptom[rule->symptom]);
 			continue;
 		}
 		const struct history *history = history_of(rule, netdev);
+		const struct threshold_input input = input_of(rule, history);
 		double own = measure(rule, history, alarmed);
 
-		saw_whole_window &= history->until - history->since >= rule->limit.window;
+		is_exceeded |= threshold_is_exceeded(&input);
+		is_over &= threshold_is_over(&input);
 		if (own >= value) {
 			worst = *history;
 			value = own;
 		}
 	}
-	if (!worst.until || (alarmed ? !saw_whole_window || value > limit / 2 : value <= limit))
+	if (!worst.until || !(alarmed ? is_over : is_exceeded))
 		return;
 	struct finding finding = describe(check, rule, &worst, value, alarmed);
 

@@ -88,20 +88,20 @@ static bool find_errors(const struct cables_check *check, const struct suspect *
 		return false;
 	const char *counter = switch_counter_name(worst.counter);
 	const char *advice = catalogue_find(counter)->advice;
-	struct number_text window = format_duration(worst.limit.window);
+	const struct threshold_input *input = &worst.input;
+	uint64_t rise = window_sum(input->rises, input->limit.window, input->at);
 
 	*finding = begin_finding(cable, worst_end, worst.severity,
-				 worst.flapping ? CABLE_FLAPPING : CABLE_ERRORS, worst.rise);
+				 worst.flapping ? CABLE_FLAPPING : CABLE_ERRORS, rise);
 	finding->facts[FACT_CABLE_COUNTER] = worst.counter;
 	if (worst.flapping)
 		TEXT_APPEND(finding->text,
 			    "the link was lost %" PRIu64
 			    " times in %s; reseat or replace the cable",
-			    worst.rise, window.text);
+			    rise, format_duration(input->limit.window).text);
 	else
-		TEXT_APPEND(finding->text, "%s rose by %" PRIu64 " in %s, limit %" PRIu64 "; %s",
-			    counter, worst.rise, window.text, worst.limit.count,
-			    advice ? advice : "compare with the other ports");
+		threshold_describe(input, counter, advice ? advice : "compare with the other ports",
+				   finding);
 	return true;
 }
 

@@ -5,7 +5,6 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "health/counters/window.h"
 
 /* A host that reboots loses its link this often more: at its shutdown and in its firmware. */
 #define REBOOT_LOSSES 2
@@ -17,6 +16,8 @@ struct recent_rises {
 	enum switch_counter counter;
 	msec_t length;
 	struct window window;
+	msec_t usable_since; /* when the counter last left its maximum; 0 if it was never seen there
+			      */
 };
 
 static int compare_rises(const void *left, const void *right)
@@ -29,13 +30,12 @@ static int compare_rises(const void *left, const void *right)
 	return order ? order : (a->length > b->length) - (a->length < b->length);
 }
 
-static struct window *find_window(const struct recent_errors *recent, struct node_port port,
-				  enum switch_counter counter, msec_t length)
+static struct recent_rises *find_rises(const struct recent_errors *recent, struct node_port port,
+				       enum switch_counter counter, msec_t length)
 {
-	const struct recent_rises key = { port, counter, length, { 0 } };
-	struct recent_rises *found = ARRAY_FIND(&key, recent->rises, recent->count, compare_rises);
+	const struct recent_rises key = { .port = port, .counter = counter, .length = length };
 
-	return found ? &found->window : NULL;
+	return ARRAY_FIND(&key, recent->rises, recent->count, compare_rises);
 }
 
 bool recent_errors_has(const struct recent_errors *recent, struct node_port port)
@@ -93,14 +93,15 @@ static bool came_with_a_reboot(const struct recent_errors *recent,
 		to_switch &&
 		has_restarted(counters,
 			      (struct node_port){ link->peer->guid, (uint32_t)link->peer_port });
+	const struct recent_rises *losses =
+		find_rises(recent, rise->id, SWITCH_LINK_DOWNS, STEADY_FOR);
 
 	if (rise->counter == SWITCH_LINK_DOWNS)
 		return false;
 	/* A switch that rebooted has forgotten the loss, so only the other end has counted it. */
 	if (has_restarted(counters, rise->id))
 		return true;
-	return was_lost && (!to_switch || peer_restarted ||
-			    !find_window(recent, rise->id, SWITCH_LINK_DOWNS, STEADY_FOR));
+	return was_lost && (!to_switch || peer_restarted || !losses || !losses->window.count);
 }
 
 static void drop_expired(struct recent_errors *recent, msec_t now)
@@ -109,7 +110,7 @@ static void drop_expired(struct recent_errors *recent, msec_t now)
 
 	FOR_EACH (rises, recent->rises, recent->count) {
 		window_add(&rises->window, rises->length, now, now, 0);
-		if (rises->window.count)
+		if (rises->window.count || now - rises->usable_since < rises->length)
 			recent->rises[kept++] = *rises;
 	}
 	recent->count = kept;
@@ -126,23 +127,25 @@ void recent_errors_add(struct recent_errors *recent, const struct fabric_analysi
 	size_t count = recent->count;
 
 	FOR_EACH (rise, counters->rises, counters->rise_count) {
-		if (came_with_a_reboot(recent, analysis, rise))
+		uint64_t amount = came_with_a_reboot(recent, analysis, rise) ? 0 : rise->amount;
+
+		if (!amount && !rise->usable_again)
 			continue;
 		struct lengths lengths = lengths_of(settings, rise->counter);
 
 		FOR_EACH (length, lengths.values, lengths.count) {
-			struct window *window =
-				find_window(recent, rise->id, rise->counter, *length);
+			struct recent_rises *rises =
+				find_rises(recent, rise->id, rise->counter, *length);
 
-			if (!window) {
-				struct recent_rises *added = ARRAY_APPEND(recent->rises, count);
-
-				*added = (struct recent_rises){
-					rise->id, rise->counter, *length, { 0 }
-				};
-				window = &added->window;
+			if (!rises) {
+				rises = ARRAY_APPEND(recent->rises, count);
+				*rises = (struct recent_rises){ .port = rise->id,
+								.counter = rise->counter,
+								.length = *length };
 			}
-			window_add(window, *length, now - rise->duration, now, rise->amount);
+			window_add(&rises->window, *length, now - rise->duration, now, amount);
+			if (rise->usable_again)
+				rises->usable_since = now;
 		}
 		free(lengths.values);
 	}
@@ -170,12 +173,19 @@ void recent_errors_clear(struct recent_errors *recent)
 	*recent = (struct recent_errors){ 0 };
 }
 
-static uint64_t rise_within(const struct port_errors *port, enum switch_counter counter,
-			    msec_t length, uint64_t (*sum)(const struct window *, msec_t, msec_t))
+static struct threshold_input input_of(const struct port_errors *port, enum switch_counter counter,
+				       struct rate limit)
 {
-	const struct window *window = find_window(port->recent, port->id, counter, length);
+	static const struct recent_rises none;
+	const struct port_counters *last = switch_counters_find(port->counters, port->id);
+	const struct recent_rises *found =
+		find_rises(port->recent, port->id, counter, limit.window);
+	const struct recent_rises *rises = found ? found : &none;
+	bool is_usable = last && last->known & 1U << counter;
+	msec_t now = port->counters->elapsed;
 
-	return window ? sum(window, length, port->counters->elapsed) : 0;
+	return (struct threshold_input){ limit, &rises->window, now,
+					 is_usable ? now - rises->usable_since : 0 };
 }
 
 static bool applies(const struct port_errors *port, const struct threshold *rule,
@@ -188,51 +198,48 @@ static bool applies(const struct port_errors *port, const struct threshold *rule
 struct breach port_errors_breach(const struct port_errors *port)
 {
 	const struct thresholds *all = &port->settings->thresholds;
-	struct rate flap = port->settings->flap;
-	uint64_t losses = rise_within(port, SWITCH_LINK_DOWNS, flap.window, window_sum);
+	const struct rate *flap = &port->settings->flap;
+	const struct rate allowed = { flap->count - 1 + (port->to_host ? REBOOT_LOSSES : 0),
+				      flap->window };
+	struct threshold_input input = input_of(port, SWITCH_LINK_DOWNS, allowed);
 	struct breach worst = { 0 };
 
-	flap.count += port->to_host ? REBOOT_LOSSES : 0;
-	if (flap.window && losses >= flap.count)
-		return (struct breach){ HEALTH_CRITICAL, true, SWITCH_LINK_DOWNS, losses, flap };
+	if (flap->window && threshold_is_exceeded(&input))
+		return (struct breach){ HEALTH_CRITICAL, true, SWITCH_LINK_DOWNS, input };
 	for (enum switch_counter i = SWITCH_FIRST_ERROR; i < SWITCH_COUNTERS; i++) {
 		FOR_EACH (rule, all->rules, all->count) {
 			if (rule->severity <= worst.severity || !applies(port, rule, i))
 				continue;
-			uint64_t rise = rise_within(port, i, rule->limit.window, window_sum);
-
-			if (rise > rule->limit.count)
-				worst = (struct breach){ rule->severity, false, i, rise,
-							 rule->limit };
+			input = input_of(port, i, rule->limit);
+			if (threshold_is_exceeded(&input))
+				worst = (struct breach){ rule->severity, false, i, input };
 		}
 	}
 	return worst;
 }
 
 static enum recovery recovery_within(const struct port_errors *port, enum switch_counter counter,
-				     msec_t length, uint64_t allowed)
+				     struct rate limit)
 {
-	const struct port_counters *now =
-		port->counters ? switch_counters_find(port->counters, port->id) : NULL;
-	bool done = now && now->known & 1U << counter && port->counters->elapsed >= length &&
-		    rise_within(port, counter, length, window_sum_at_most) <= allowed;
+	if (!port->counters)
+		return RECOVERY_PENDING;
+	const struct threshold_input input = input_of(port, counter, limit);
 
-	return done ? RECOVERY_DONE : RECOVERY_PENDING;
+	return threshold_is_over(&input) ? RECOVERY_DONE : RECOVERY_PENDING;
 }
 
 enum recovery port_errors_recovery(const struct port_errors *port, enum switch_counter counter)
 {
 	const struct thresholds *all = &port->settings->thresholds;
+	const struct rate no_loss = { 0, port->settings->flap.window };
 	enum recovery worst = RECOVERY_NO_RULE;
 
-	if (counter == SWITCH_LINK_DOWNS && port->settings->flap.window)
-		worst = recovery_within(port, counter, port->settings->flap.window, 0);
+	if (counter == SWITCH_LINK_DOWNS && no_loss.window)
+		worst = recovery_within(port, counter, no_loss);
 	FOR_EACH (rule, all->rules, all->count) {
 		if (!applies(port, rule, counter))
 			continue;
-		/* Down to half the limit an alarm stays, so that it doesn't chatter. */
-		enum recovery recovery =
-			recovery_within(port, counter, rule->limit.window, rule->limit.count / 2);
+		enum recovery recovery = recovery_within(port, counter, rule->limit);
 
 		worst = MAX(worst, recovery);
 	}

@@ -1,10 +1,10 @@
 /*
- * The flap and threshold rules on switch ports. A fabric has too many ports to give each the state
- * that a host's port has (health/counters/thresholds.h), so only a counter that rose has any.
+ * The flap rule and the rules of thresholds.h, on switch ports. A fabric has too many ports to give
+ * each a `struct threshold_state`, so only a counter that rose has a window.
  */
 #pragma once
 
-#include "config/settings.h"
+#include "health/counters/thresholds.h"
 #include "model/fabric.h"
 
 struct recent_errors {
@@ -33,8 +33,7 @@ struct breach {
 	enum health_level severity; /* 0 if no rule is broken */
 	bool flapping;		    /* else a threshold */
 	enum switch_counter counter;
-	uint64_t rise;
-	struct rate limit;
+	struct threshold_input input;
 };
 
 /* The worst. */
