@@ -127,7 +127,10 @@ static bool start_library(struct agentx *agentx)
 			       agentx);
 	if (init_agent(APPLICATION) || !handler_register(agentx->snmp))
 		return false;
-	/* After init_agent(), which overwrites them. A retry is a duplicate to a slow snmpd. */
+	/*
+	 * Set these after init_agent(), which overwrites them. No retries, since a slow snmpd would
+	 * get the same PDU twice.
+	 */
 	netsnmp_ds_set_int(NETSNMP_DS_APPLICATION_ID, NETSNMP_DS_AGENT_AGENTX_PING_INTERVAL,
 			   RECONNECT_SECONDS);
 	netsnmp_ds_set_int(NETSNMP_DS_LIBRARY_ID, NETSNMP_DS_LIB_RETRIES, 0);
@@ -140,7 +143,7 @@ static bool start_library(struct agentx *agentx)
 	return true;
 }
 
-/* Exit alone closes no socket while a reader hangs in the kernel. */
+/* exit() does not close the socket while one of our threads hangs in the kernel. */
 static void hang_up(netsnmp_session *master)
 {
 	const netsnmp_transport *transport =

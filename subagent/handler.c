@@ -25,7 +25,7 @@ static size_t oid_to_absolute(const struct oid *below_root, oid out[MAX_OID_LEN]
 	return root_length + below_root->length;
 }
 
-static void varbind_store(const struct varbind *varbind, netsnmp_variable_list *variable)
+static void set_variable(const struct varbind *varbind, netsnmp_variable_list *variable)
 {
 	u_char type = asn_types[varbind->type];
 	oid arcs[MAX_OID_LEN];
@@ -47,7 +47,7 @@ static void varbind_store(const struct varbind *varbind, netsnmp_variable_list *
 	}
 }
 
-bool event_store(const struct event *event, netsnmp_pdu *pdu)
+bool pdu_add_event(const struct event *event, netsnmp_pdu *pdu)
 {
 	struct varbind varbinds[MAX_VARBINDS];
 	size_t count = view_notification_varbinds(event, varbinds);
@@ -62,7 +62,7 @@ bool event_store(const struct event *event, netsnmp_pdu *pdu)
 
 		whole = variable != NULL;
 		if (whole)
-			varbind_store(&varbinds[i], variable);
+			set_variable(&varbinds[i], variable);
 	}
 	return whole;
 }
@@ -103,7 +103,7 @@ static void answer_bulk(struct view_walk *walk, netsnmp_pdu *pdu, netsnmp_reques
 
 		if (!may_see(pdu, &cell))
 			continue;
-		varbind_store(&cell, variable);
+		set_variable(&cell, variable);
 		if (!request->repeat || !variable->next_variable)
 			return;
 		request->repeat--;
@@ -123,7 +123,7 @@ static void answer(const struct snmp *snmp, const struct snapshot *snapshot,
 	if (info->mode == MODE_GET || (info->mode == MODE_GETNEXT && request->inclusive))
 		lookup = view_get(snmp->view, snapshot, clock, &name, &cell);
 	if (lookup == LOOKUP_FOUND) {
-		varbind_store(&cell, request->requestvb);
+		set_variable(&cell, request->requestvb);
 	} else if (info->mode == MODE_GET) {
 		netsnmp_set_request_error(info, request,
 					  lookup == LOOKUP_NO_OBJECT ? SNMP_NOSUCHOBJECT
@@ -134,7 +134,7 @@ static void answer(const struct snmp *snmp, const struct snapshot *snapshot,
 		if (info->mode == MODE_GETBULK)
 			answer_bulk(&walk, info->asp->pdu, request);
 		else if (view_walk_next(&walk, &cell))
-			varbind_store(&cell, request->requestvb);
+			set_variable(&cell, request->requestvb);
 	}
 }
 

@@ -47,7 +47,7 @@ static int on_inform_sink(int major, int minor, void *arguments, void *context)
 	return 0;
 }
 
-/* net-snmp makes the keys for v3 traps only if the line names an engine, and ours is meant. */
+/* net-snmp makes the keys for v3 traps only if the line has -e, so we add our own engine id. */
 static char *line_text(const struct snmp_line *line)
 {
 	const char *version = snmp_line_option(line, 'v');
@@ -198,11 +198,11 @@ void listener_serve(struct snmp *snmp)
 {
 	while (is_serving(snmp)) {
 		sinks_send(snmp);
-		/* It times informs out only in a turn without a packet, and a flood leaves none. */
+		/* net-snmp checks timeouts only when no packet came, so in a flood we must. */
 		if (agent_check_and_process(1) > 0)
 			snmp_timeout();
 	}
-	/* Exit alone frees no port for the next agent while a reader hangs in the kernel. */
+	/* exit() does not free the ports while one of our threads hangs in the kernel. */
 	for (size_t i = 0; i < snmp->server_count; i++)
 		snmp_close(snmp->servers[i]);
 }

@@ -122,7 +122,10 @@ static void check_settings(struct monitor *monitor, struct schedule *schedule)
 	settings_check_in_background(monitor->settings);
 }
 
-/* Only a warning: receivers of v3 traps may know the id, and all cards may be replacements. */
+/*
+ * If the state came with another machine's disk image, the SNMPv3 engine id may have too. We only
+ * warn: receivers of v3 traps may depend on the id, and this may be the same host with new cards.
+ */
 static void check_engine(struct monitor *monitor)
 {
 	if (monitor->has_warned_of_engine || !monitor->snmp_config ||
@@ -187,7 +190,7 @@ static int stop(struct monitor *monitor)
 
 	libraries_are_idle &= collector_stop(monitor->collector, now + 2 * STOP_STEP);
 	publisher_flush(monitor->publisher, now + 3 * STOP_STEP);
-	/* Exit alone frees no lock while a reader hangs in the kernel. */
+	/* exit() does not release the lock while one of our threads hangs in the kernel. */
 	store_unlock(monitor->store);
 	/* Exit handlers would pull libraries from under a thread that is still inside them. */
 	if (!libraries_are_idle)

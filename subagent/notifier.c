@@ -52,7 +52,7 @@ void notifier_send(void *context)
 		return;
 	netsnmp_pdu *pdu = snmp_pdu_create(AGENTX_NOTIFY);
 
-	if (!pdu || !event_store(&event, pdu)) {
+	if (!pdu || !pdu_add_event(&event, pdu)) {
 		snmp_free_pdu(pdu);
 		return;
 	}

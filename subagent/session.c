@@ -73,7 +73,7 @@ static bool start_thread(struct session *session, struct error *error)
 
 void session_prepare(void)
 {
-	/* Or the library loads every MIB, with hundreds of warnings, and makes folders. */
+	/* Without these, net-snmp loads every MIB, with hundreds of warnings, and makes folders. */
 	setenv("MIBS", "", 1);
 	setenv("MIBDIRS", "", 1);
 	unsetenv("MIBFILES");
@@ -104,6 +104,9 @@ bool session_stop(struct session *session, msec_t deadline)
 {
 	session->snmp.stopping = true;
 	wakeup_signal(session->wakeup_fd);
-	/* A flag would not do: OpenSSL cleans up after the thread returns, and again at exit. */
+	/*
+	 * Join the thread instead of waiting for a flag: OpenSSL cleans up after the thread's
+	 * function has returned, and that must not overlap with its cleanup at exit.
+	 */
 	return !session->has_thread || thread_join(session->thread, deadline);
 }

@@ -24,7 +24,7 @@ struct sink {
 	/* A v3 inform needs the receiver's engine id, which a probe asks for unless -e gave it. */
 	bool discovers;
 	int probe;	       /* its request id, or 0 */
-	struct event *waiting; /* for the probe; another sink may acknowledge several meanwhile */
+	struct event *waiting; /* events to send once the probe is answered */
 	size_t waiting_count;
 };
 
@@ -65,7 +65,7 @@ static netsnmp_pdu *build(const struct event *event)
 	if (pdu &&
 	    snmp_pdu_add_variable(pdu, uptime_name, COUNT_OF(uptime_name), ASN_TIMETICKS, &uptime,
 				  sizeof(uptime)) &&
-	    event_store(event, pdu))
+	    pdu_add_event(event, pdu))
 		return pdu;
 	snmp_free_pdu(pdu);
 	return NULL;

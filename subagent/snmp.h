@@ -27,7 +27,7 @@ struct snmp {
 	struct view *view;
 	atomic_bool stopping;
 	msec_t master_start;	  /* when sysUpTime was zero */
-	void (*send)(void *snmp); /* sends the offered event, if there is one and its way is free */
+	void (*send)(void *snmp); /* sends the offered event, if any, unless it must wait */
 
 	/* As a subagent. */
 	netsnmp_session *master;   /* NULL while snmpd is away */
@@ -48,7 +48,7 @@ static inline bool is_serving(const struct snmp *snmp)
 /* handler.c */
 bool handler_register(struct snmp *snmp);
 /* Adds snmpTrapOID and the event's objects to the PDU. False if memory ran out. */
-bool event_store(const struct event *event, netsnmp_pdu *pdu);
+bool pdu_add_event(const struct event *event, netsnmp_pdu *pdu);
 
 /* agentx.c */
 void agentx_serve(struct snmp *snmp, const char *address);

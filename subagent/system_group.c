@@ -105,8 +105,9 @@ static struct group {
 
 /*
  * net-snmp's helper has turned every request into a GET, and goes on to the next object if we leave
- * one without a value. So we leave those that the poller's view hides: when net-snmp itself takes
- * such a value out of a GETBULK's last repetition, it also moves those of the next variable.
+ * one without a value. So we give no value to an object that the manager's VACM view hides. If
+ * net-snmp had to remove that value from a GETBULK's last repetition, it would shift the values of
+ * the next variable too.
  */
 static int handle(netsnmp_mib_handler *handler, netsnmp_handler_registration *registration,
 		  netsnmp_agent_request_info *info, netsnmp_request_info *requests)

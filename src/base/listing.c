@@ -7,7 +7,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
-/* Far past the limits of those who use a listing, which say what they skip. */
+/* Further names are dropped silently. Callers have far lower limits, and log what they skip. */
 #define NAME_LIMIT 262144
 
 static int compare(const void *a, const void *b)

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-/* The variable is inherited by programs whose stderr goes elsewhere, so compare what it names. */
+/* JOURNAL_STREAM is inherited even if stderr is redirected, so compare its device and inode. */
 static bool stderr_is_journal(void)
 {
 	const char *stream = getenv("JOURNAL_STREAM");

@@ -30,7 +30,7 @@ struct pool {
 
 	pthread_mutex_t lock; /* for all that follows */
 	pthread_cond_t work;
-	struct jobs sleeping, backlog; /* not due yet; both by `due` */
+	struct jobs sleeping, early; /* not due yet, sorted by `due`; see may_run_early */
 	struct jobs ready, done;
 	size_t threads;
 	_Atomic size_t running;
@@ -43,12 +43,12 @@ struct pool {
 
 static void enqueue(struct pool *pool, struct job *job, msec_t due)
 {
-	struct jobs *list = job->has_backlog ? &pool->backlog : &pool->sleeping;
+	struct jobs *list = job->may_run_early ? &pool->early : &pool->sleeping;
 	struct job *before = TAILQ_LAST(list, jobs);
 
 	job->due = due;
-	job->sleeping = !job->has_backlog && due > clock_now();
-	if (!job->sleeping && !job->has_backlog) {
+	job->sleeping = !job->may_run_early && due > clock_now();
+	if (!job->sleeping && !job->may_run_early) {
 		TAILQ_INSERT_TAIL(&pool->ready, job, link);
 		return;
 	}
@@ -77,11 +77,11 @@ static msec_t move_due_jobs(struct pool *pool, struct jobs *list, msec_t now)
 static struct jobs *find_work(struct pool *pool, msec_t now, msec_t *next_due)
 {
 	*next_due = move_due_jobs(pool, &pool->sleeping, now);
-	bool has_backlog = move_due_jobs(pool, &pool->backlog, now);
+	bool has_early_jobs = move_due_jobs(pool, &pool->early, now);
 
 	if (!TAILQ_EMPTY(&pool->ready))
 		return &pool->ready;
-	return has_backlog ? &pool->backlog : NULL;
+	return has_early_jobs ? &pool->early : NULL;
 }
 
 static void run_job(struct pool *pool, struct jobs *list, msec_t now)
@@ -131,7 +131,10 @@ static void *work(void *argument)
 			run_job(pool, list, now);
 			continue;
 		}
-		/* For running jobs too: going idle resets the timer that would tell of a hang. */
+		/*
+		 * Wake the loop also while other threads still run jobs: going idle resets the
+		 * overrun timer, so nothing else would make the loop notice that one hangs.
+		 */
 		if (!TAILQ_EMPTY(&pool->done) || pool->running)
 			wakeup_signal(pool->wakeup_fd);
 		if (pool->idle_until)
@@ -182,7 +185,7 @@ static void grow_if_needed(struct pool *pool)
 	/* Doubling reaches the healthy jobs behind any number of hung ones in a few steps. */
 	if (pool->grow_check_at && needs_more_threads(pool))
 		start_threads(pool, MIN(pool->threads,
-					count_jobs(&pool->ready) + count_jobs(&pool->backlog)));
+					count_jobs(&pool->ready) + count_jobs(&pool->early)));
 	pool->ended = 0;
 	/* Threads on a starved CPU look hung for a while, so a large pool waits longer. */
 	pool->grow_check_at =
@@ -206,7 +209,10 @@ void pool_run(struct pool *pool, struct loop *loop)
 	timer_set(pool->overrun_timer, jobs_wait  ? pool->grow_check_at
 				       : next_due ? next_due + GROW_CHECK_INTERVAL
 						  : 0);
-	/* Threads hand in results when no job waits, which is too late if the last job hangs. */
+	/*
+	 * A thread wakes the loop for finished jobs only when it runs out of work, and it never
+	 * does if its last job hangs. So ask for a turn to collect them.
+	 */
 	if (!jobs_wait && !TAILQ_EMPTY(&pool->done))
 		schedule_at(&loop->schedule, now);
 	pthread_mutex_unlock(&pool->lock);
@@ -230,7 +236,7 @@ struct pool *pool_create(const char *thread_name, const struct loop *loop)
 	pthread_mutex_init(&pool->lock, NULL);
 	condition_init(&pool->work);
 	TAILQ_INIT(&pool->sleeping);
-	TAILQ_INIT(&pool->backlog);
+	TAILQ_INIT(&pool->early);
 	TAILQ_INIT(&pool->ready);
 	TAILQ_INIT(&pool->done);
 	return pool;

@@ -1,6 +1,7 @@
 /*
  * Threads for jobs that can hang. A job belongs to the pool from pool_submit() until the loop gets
- * it back, and until then the loop touches only its `started`, so jobs need no locks of their own.
+ * it back. Until then the loop touches only atomic members, such as `started`, and data that the
+ * job no longer changes, so jobs need no locks of their own.
  *
  * A job that has nothing to report says when it wants to run again, and stays in the pool. That
  * costs one thread's wake-up, and the loop sleeps on. One thread is enough while all is well; when
@@ -17,8 +18,8 @@
 struct job {
 	/* Returns when to run again, or JOB_DONE to go back to the loop. */
 	msec_t (*run)(struct job *job, msec_t now);
-	/* Set by its owner: it may run before it is due, whenever no other job is. */
-	bool has_backlog;
+	/* Set by its owner: the job may run before it is due, whenever no other job is due. */
+	bool may_run_early;
 	_Atomic msec_t started; /* 0 unless it is running */
 
 	/* The pool's own. */

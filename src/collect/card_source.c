@@ -14,7 +14,7 @@ struct card_entry {
 	struct card_reader reader; /* must be first: we cast from its job to the entry */
 	uint32_t index;
 	char name[NAME_SIZE];
-	unsigned revision, aimed_revision; /* of the target; and what the reader knows of it */
+	unsigned revision, reader_revision; /* the card_target's; the last that the reader got */
 	struct watchdog watchdog;
 	bool hangs;
 	bool dropped; /* it is freed when it comes back from the pool */
@@ -39,7 +39,7 @@ static void *create(struct host *host, const struct saved_state *saved, struct l
 	(void)saved;
 	state->cards = cards_create(host);
 	state->pool = pool_create("card", loop);
-	/* The ports' too, so that the loop wakes for both kinds of sample at the same time. */
+	/* The port source has the same epoch, so one wake-up serves both kinds of sample. */
 	state->epoch = loop->schedule.now.monotonic;
 	return state;
 }
@@ -62,11 +62,11 @@ static void submit(struct card_state *state, struct card_entry *entry)
 	struct card_reader *reader = &entry->reader;
 	msec_t due = state->now;
 
-	if (entry->aimed_revision == entry->revision)
+	if (entry->reader_revision == entry->revision)
 		due = card_reader_due(reader, state->epoch, state->settings->sample_interval);
 	else
-		card_reader_aim(reader, state->settings->sysfs, entry->name);
-	entry->aimed_revision = entry->revision;
+		card_reader_set_device(reader, state->settings->sysfs, entry->name);
+	entry->reader_revision = entry->revision;
 	pool_submit(state->pool, &reader->job, due);
 }
 
@@ -133,7 +133,7 @@ static void take_result(struct card_state *state, struct card_entry *entry)
 	state->read_errors += probe->errors;
 	/* What a read got before it hung is stale. A lack of descriptors says nothing of a card. */
 	if (entry->hangs)
-		entry->aimed_revision = 0;
+		entry->reader_revision = 0;
 	else if (!probe->out_of_descriptors)
 		cards_observe(state->cards, entry->index, &entry->reader.reading);
 	entry->hangs = false;

@@ -9,7 +9,7 @@
 #include "fabric/watcher.h"
 #include "health/counters/switch_tracker.h"
 
-/* The timer writes the file every five minutes. */
+/* The systemd timer that runs rdma-fabric writes the file every five minutes. */
 #define OUTDATED_AFTER_S 3600
 
 struct counter_job {

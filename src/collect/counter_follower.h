@@ -1,4 +1,7 @@
-/* Follows the file of the setting fabric-counters, beside an analysis that may take minutes. */
+/*
+ * Reads the file of the setting fabric-counters whenever it changes. It has its own pool, so that
+ * it doesn't wait behind an analysis of the routes, which may take minutes.
+ */
 #pragma once
 
 #include "base/pool.h"
@@ -12,7 +15,7 @@ struct counter_follower {
 	struct watchdog watchdog;
 
 	struct switch_counters *counters; /* held; from the last good file, or NULL */
-	char problem[TEXT_SIZE];	  /* why those are not the file's; else empty */
+	char problem[TEXT_SIZE];	  /* why `counters` is not up to date; else empty */
 };
 
 /* `path` is NULL to follow none. Call it in each turn. Returns whether the result has changed. */

@@ -22,8 +22,8 @@ struct device_entry {
 	struct reader *reader;
 	enum entry_state state;
 	uint32_t index;	  /* the host's; 0 if it has none */
-	bool unconfirmed; /* its device has turned up under another name; is it still here too? */
-	bool hangs;	  /* the running read */
+	bool unconfirmed; /* its device was seen under another name too, so it is read again */
+	bool hangs;	  /* the read under way hangs, and its result will be dropped */
 	bool stuck;	  /* from a hang until it has been read whole again */
 	struct watchdog watchdog;
 
@@ -40,7 +40,7 @@ struct device_list {
 	msec_t epoch; /* of every read_plan */
 	struct device_entry **entries;
 	size_t count;
-	bool unreconciled; /* after a start, a reload, or a name leaving sysfs */
+	bool unreconciled; /* host_reconcile() is due: after a start, a reload or a detach */
 	bool warned_of_limit;
 };
 
@@ -52,8 +52,8 @@ void device_list_purge(struct device_list *list, struct pool *pool);
 /* Hands the entry's new reading to the host, or keeps it until the entry has an index. */
 void device_list_observe(struct device_list *list, struct device_entry *entry, struct moment now);
 /*
- * Gives indexes to the entries that wait for one, once all of them can have theirs. If the list is
- * `complete`, the devices that are left without a name are then gone. Returns what
- * host_reconcile() did, or false.
+ * Gives indexes to all entries that wait for one, together, once no read is pending that could
+ * change who gets which. If the list is `complete`, the host's devices that have no entry are then
+ * marked as gone. Returns host_reconcile()'s result, or false if that was not called.
  */
 bool device_list_attach(struct device_list *list, bool complete, struct moment now);

@@ -16,13 +16,19 @@
 #include "ethtool/round.h"
 #include "health/ethernet/names.h"
 
-/* A slow netdev waits so long that all together hold the lock for a tenth of the time at most. */
+/*
+ * After a call, a netdev is not asked again for the call's duration times this factor times the
+ * number of netdevs. So all calls together hold the lock for about a tenth of the time at most.
+ */
 #define BACKOFF_FACTOR 10
 /* The longest backoff, and the wait of a netdev that has none of the counters that we want. */
 #define LONGEST_WAIT (5 * MINUTES)
 /* rdmaPortDown waits this long for the driver's reason. */
 #define DOWN_REASON_WAIT 50
-/* Behind one call that hangs we try the other netdevs. If a second hangs, the lock is held. */
+/*
+ * If one call hangs, we still ask the other netdevs. If a second hangs too, we assume that the rtnl
+ * lock is stuck, and ask no more until one of them returns.
+ */
 #define MAX_HUNG 2
 
 struct ethtool_state {
@@ -327,7 +333,10 @@ static void run(void *self, struct loop *loop)
 	bool hangs = state->round &&
 		     watchdog_expired(&state->watchdog, state->round->busy_since, schedule);
 
-	/* A port's interfaces can change without a new revision. That is worth no wake-up. */
+	/*
+	 * A port's interfaces can change without a new revision, so the list is also renewed after
+	 * a sample-interval. That is not urgent, so it waits for a turn that happens anyway.
+	 */
 	if (job || hangs || state->listed_revision != host_report_revision(state->host) ||
 	    !state->listed_at || now - state->listed_at >= state->settings->sample_interval) {
 		update_list(state, now);

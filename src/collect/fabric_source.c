@@ -108,7 +108,7 @@ static void report_hang(struct fabric_state *state)
 		take_result(state);
 }
 
-/* It holds nothing of its own. */
+/* The analysis together with the follower's counters. The copy takes no references. */
 static struct fabric_analysis with_counters(const struct fabric_state *state)
 {
 	struct fabric_analysis analysis = state->analysis;

@@ -8,7 +8,7 @@
 #include "gpu/gpu_thread.h"
 #include "health/gpu/gpus.h"
 
-struct gpu_watch {
+struct gpu_source_state {
 	struct gpus *gpus;
 	struct gpu_thread *thread;
 	struct xid_overrides overrides;
@@ -19,7 +19,7 @@ struct gpu_watch {
 
 static void *create(struct host *host, const struct saved_state *saved, struct loop *loop)
 {
-	struct gpu_watch *state = xcalloc(1, sizeof(*state));
+	struct gpu_source_state *state = xcalloc(1, sizeof(*state));
 
 	state->gpus = gpus_create(host, saved);
 	state->thread = gpu_thread_create(loop->wakeup_fd);
@@ -38,7 +38,7 @@ static struct xid_list read_variable(const char *variable)
 	return xid_list_parse(variable, text ? text : "", log_malformed);
 }
 
-static void read_overrides(struct gpu_watch *state)
+static void read_overrides(struct gpu_source_state *state)
 {
 	state->overrides_read = true;
 	state->overrides.disabled = read_variable(DISABLE_VARIABLE);
@@ -49,7 +49,7 @@ static void read_overrides(struct gpu_watch *state)
 
 static void configure(void *self, struct settings *settings, msec_t now)
 {
-	struct gpu_watch *state = self;
+	struct gpu_source_state *state = self;
 
 	if (settings->gpu && !state->overrides_read)
 		read_overrides(state);
@@ -61,7 +61,7 @@ static void configure(void *self, struct settings *settings, msec_t now)
 }
 
 /* One line for each change, however often loading is tried. */
-static void log_status(struct gpu_watch *state, const struct gpu_reading *reading)
+static void log_status(struct gpu_source_state *state, const struct gpu_reading *reading)
 {
 	char status[TEXT_SIZE];
 
@@ -81,7 +81,7 @@ static void log_status(struct gpu_watch *state, const struct gpu_reading *readin
 		log_warning("GPUs are not watched: %s; will keep trying", status);
 }
 
-static void take_results(struct gpu_watch *state, struct moment now)
+static void take_results(struct gpu_source_state *state, struct moment now)
 {
 	struct gpu_results results = gpu_thread_take(state->thread);
 
@@ -97,7 +97,7 @@ static void take_results(struct gpu_watch *state, struct moment now)
 
 static void run(void *self, struct loop *loop)
 {
-	struct gpu_watch *state = self;
+	struct gpu_source_state *state = self;
 
 	gpu_thread_watch(state->thread, loop);
 	take_results(state, loop->schedule.now);
@@ -106,32 +106,32 @@ static void run(void *self, struct loop *loop)
 
 static void report(void *self, struct snapshot *snapshot)
 {
-	gpus_report(((struct gpu_watch *)self)->gpus, snapshot);
+	gpus_report(((struct gpu_source_state *)self)->gpus, snapshot);
 }
 
 static void save(void *self, struct saved_state *saved)
 {
-	gpus_save(((struct gpu_watch *)self)->gpus, saved);
+	gpus_save(((struct gpu_source_state *)self)->gpus, saved);
 }
 
 static bool clear(void *self, const struct alarm *alarm, struct moment now, struct error *error)
 {
-	return gpus_clear(((struct gpu_watch *)self)->gpus, alarm, now, error);
+	return gpus_clear(((struct gpu_source_state *)self)->gpus, alarm, now, error);
 }
 
 static bool forget(void *self, const char *name)
 {
-	return gpus_forget(((struct gpu_watch *)self)->gpus, name);
+	return gpus_forget(((struct gpu_source_state *)self)->gpus, name);
 }
 
 static bool repaired(void *self, const char *name, struct moment now)
 {
-	return gpus_repaired(((struct gpu_watch *)self)->gpus, name, now);
+	return gpus_repaired(((struct gpu_source_state *)self)->gpus, name, now);
 }
 
 static bool release(void *self, msec_t until)
 {
-	struct gpu_watch *state = self;
+	struct gpu_source_state *state = self;
 
 	if (state->on)
 		gpu_thread_release(state->thread, until);
@@ -140,7 +140,7 @@ static bool release(void *self, msec_t until)
 
 static bool stop(void *self, msec_t deadline)
 {
-	struct gpu_watch *state = self;
+	struct gpu_source_state *state = self;
 
 	bool ended = gpu_thread_stop(state->thread, deadline);
 

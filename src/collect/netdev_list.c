@@ -9,7 +9,7 @@
 
 #define MAX_NETDEVS 16 /* of one port */
 
-struct named_netdev {
+struct listed_netdev {
 	struct netdev_id id;
 	uint32_t speed;
 };
@@ -38,38 +38,38 @@ struct polled_port *netdev_list_port(const struct netdev_list *list, uint32_t in
 	return ARRAY_FIND(&index, list->ports, list->count, compare_u32);
 }
 
-static struct named_netdev name_netdev(uint32_t if_index, const char *names, uint32_t speed)
+static struct listed_netdev make_listed_netdev(uint32_t if_index, const char *names, uint32_t speed)
 {
-	struct named_netdev named = { .id.if_index = if_index, .speed = speed };
+	struct listed_netdev listed = { .id.if_index = if_index, .speed = speed };
 
-	TEXT_FORMAT(named.id.name, "%.*s", (int)strcspn(names, ","), names);
-	return named;
+	TEXT_FORMAT(listed.id.name, "%.*s", (int)strcspn(names, ","), names);
+	return listed;
 }
 
 /* The counters are on the members of a bond, and else on the first of the port's interfaces. */
-static size_t name_netdevs(const struct port_view *view, struct named_netdev *named)
+static size_t list_netdevs(const struct port_view *view, struct listed_netdev *listed)
 {
 	size_t count = 0;
 
 	for (; view->bond && count < MIN(view->bond->member_count, MAX_NETDEVS); count++) {
 		const struct bond_member *member = &view->bond->members[count];
 
-		named[count] = name_netdev(member->if_index, member->name, member->speed);
+		listed[count] = make_listed_netdev(member->if_index, member->name, member->speed);
 	}
 	if (!view->bond && view->info->if_index)
-		named[count++] = name_netdev(view->info->if_index, view->info->interfaces,
-					     view->link->speed);
-	ARRAY_SORT(named, count, compare_u32);
+		listed[count++] = make_listed_netdev(view->info->if_index, view->info->interfaces,
+						     view->link->speed);
+	ARRAY_SORT(listed, count, compare_u32);
 	return count;
 }
 
-static bool is_as_named(const struct polled_port *port, const struct named_netdev *named,
-			size_t count)
+static bool list_is_unchanged(const struct polled_port *port, const struct listed_netdev *listed,
+			      size_t count)
 {
-	bool same = count == port->named_count;
+	bool same = count == port->listed_count;
 
 	for (size_t i = 0; i < count && same; i++)
-		same = same_id(&port->named[i], &named[i].id);
+		same = same_id(&port->listed[i], &listed[i].id);
 	return same;
 }
 
@@ -97,21 +97,21 @@ static struct watched_netdev *take_netdev(struct netdev_set old, uint32_t if_ind
 	return xcalloc(1, sizeof(struct polled_netdev));
 }
 
-static void set_netdevs(struct polled_port *port, const struct named_netdev *named, size_t count)
+static void set_netdevs(struct polled_port *port, const struct listed_netdev *listed, size_t count)
 {
 	struct netdev_set old = port->set;
 
 	port->set = (struct netdev_set){ 0 };
-	port->named = xreallocarray(port->named, count + 1, sizeof(*port->named));
-	port->named_count = count;
+	port->listed = xreallocarray(port->listed, count + 1, sizeof(*port->listed));
+	port->listed_count = count;
 	for (size_t i = 0; i < count; i++) {
-		port->named[i] = named[i].id;
-		if (!netdev_is_local(&named[i].id))
+		port->listed[i] = listed[i].id;
+		if (!netdev_is_local(&listed[i].id))
 			continue;
-		struct watched_netdev *netdev = take_netdev(old, named[i].id.if_index);
+		struct watched_netdev *netdev = take_netdev(old, listed[i].id.if_index);
 
 		netdev->row.port_index = port->index;
-		netdev->row.id = named[i].id;
+		netdev->row.id = listed[i].id;
 		*ARRAY_APPEND(port->set.netdevs, port->set.count) = netdev;
 	}
 	free_netdevs(old);
@@ -122,7 +122,7 @@ static void drop_port(struct netdev_list *list, size_t position)
 	struct polled_port *port = &list->ports[position];
 
 	free_netdevs(port->set);
-	free(port->named);
+	free(port->listed);
 	ethernet_rules_free(port->rules);
 	ARRAY_REMOVE(list->ports, list->count, position);
 }
@@ -143,26 +143,26 @@ static struct polled_port *next_port(struct update *update, uint32_t index)
 static void update_port(void *context, const struct port_view *view, struct check *check)
 {
 	struct update *update = context;
-	struct named_netdev named[MAX_NETDEVS];
+	struct listed_netdev listed[MAX_NETDEVS];
 
 	(void)check;
 	/* The physical port has the cable and its counters. */
 	if (view->device.info->virtual_function || role_is_duplicate(view->info->role))
 		return;
 	struct polled_port *port = next_port(update, view->index);
-	size_t count = name_netdevs(view, named);
+	size_t count = list_netdevs(view, listed);
 
 	port->is_present = view->device.status == DEVICE_PRESENT;
 	port->is_ethernet = view->info->layer == LAYER_ETHERNET;
 	port->is_down = port->is_ethernet && view->link->state == STATE_DOWN;
-	if (!is_as_named(port, named, count) || (update->retry && port->set.count < count))
-		set_netdevs(port, named, count);
+	if (!list_is_unchanged(port, listed, count) || (update->retry && port->set.count < count))
+		set_netdevs(port, listed, count);
 	for (size_t i = 0; i < count; i++) {
-		struct polled_netdev *netdev = polled_port_find(port, &named[i].id);
+		struct polled_netdev *netdev = polled_port_find(port, &listed[i].id);
 
 		if (netdev)
 			netdev->link = (struct netdev_link){ link_is_active(view->link),
-							     view->last_change, named[i].speed };
+							     view->last_change, listed[i].speed };
 	}
 }
 

@@ -17,9 +17,9 @@ struct polled_netdev {
 struct polled_port {
 	uint32_t index;
 	bool is_present, is_ethernet;
-	bool is_down, was_down;	 /* the second is for the source to keep */
-	struct netdev_id *named; /* by the tree */
-	size_t named_count;
+	bool is_down, was_down;	  /* ethtool_source.c sets `was_down`, to notice a change */
+	struct netdev_id *listed; /* the port's netdevs according to sysfs */
+	size_t listed_count;
 	struct netdev_set set; /* those of them that this kernel has, by index */
 	struct ethernet_rules *rules;
 };

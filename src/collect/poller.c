@@ -7,7 +7,7 @@
 
 static msec_t plan_next_run(struct poller *poller, msec_t now)
 {
-	poller->job.has_backlog = poller->plan.wanted > READ_LINK;
+	poller->job.may_run_early = poller->plan.wanted > READ_LINK;
 	return read_plan_next(&poller->plan, now);
 }
 

@@ -19,7 +19,7 @@ struct poller {
 
 	/* The loop's. */
 	bool in_pool;
-	enum read_level requested; /* and not yet in the plan */
+	enum read_level requested; /* goes into the plan at the next poller_submit() */
 	msec_t fast_poll_until;	   /* likewise */
 	bool request_pending;	   /* a request has had no result yet */
 	bool slow;		   /* its read has lasted too long for anything to wait for it */

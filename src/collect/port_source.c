@@ -22,7 +22,7 @@ struct ports {
 	int scan_error;	    /* of the last scan that was taken in */
 	bool reconfigured;  /* and the devices haven't been chosen by the new settings yet */
 	char *root;
-	struct absent_device *absent; /* that the scan looks for a reason for */
+	struct absent_device *absent; /* missing devices; the scan finds out why they left */
 	size_t absent_count;
 
 	struct pool *pool;
@@ -209,9 +209,9 @@ static void take_kernel_events(struct ports *ports, struct loop *loop)
 	if (loop_readable(loop, ports->link_events))
 		netlink_read_links(ports->link_events, &events);
 	/* Polling may have found a device before the kernel had finished it, so read all again. */
-	if (events.devices || events.identities || events.overflowed) {
+	if (events.devices || events.netdevs || events.overflowed) {
 		enum read_level level =
-			events.devices || events.identities ? READ_IDENTITY : READ_LINK;
+			events.devices || events.netdevs ? READ_IDENTITY : READ_LINK;
 
 		poller_request(&ports->scan, level);
 		request_of_devices(ports, level);
@@ -275,7 +275,7 @@ static void run(void *self, struct loop *loop)
 	/* A missing name may be a rename, so finish the scan before calling a device gone. */
 	if (device_list_attach(&ports->devices,
 			       !ports->scan.request_pending && !ports->reconfigured, schedule->now))
-		poller_request(&ports->scan, READ_LINK); /* to find out why */
+		poller_request(&ports->scan, READ_LINK); /* to find out why a device is gone */
 	take_kernel_events(ports, loop);
 	submit_reads(ports, schedule->now.monotonic);
 	pool_run(ports->pool, loop);

@@ -39,7 +39,7 @@ static void want_what_is_due(struct read_plan *plan, msec_t now)
 		plan->sample_is_periodic = true;
 		plan->last_sample = now;
 	}
-	/* The kernel's event may also have been that the netdev has a new name. */
+	/* Fast polling ends with an identity read, since its netlink event may be a rename. */
 	if (plan->fast_poll_until && now >= plan->fast_poll_until) {
 		plan->wanted = READ_IDENTITY;
 		plan->fast_poll_until = 0;

@@ -109,7 +109,7 @@ void settings_check(const struct settings *settings, struct review review)
 {
 	struct discovery found;
 
-	if (!settings->reference_count)
+	if (!settings->review_count)
 		return;
 	discovery_init(&found, settings->sysfs);
 	discovery_update(&found);
@@ -144,7 +144,7 @@ static void *check_and_log(void *settings)
 
 void settings_check_in_background(struct settings *settings)
 {
-	if (settings->reference_count &&
+	if (settings->review_count &&
 	    thread_start(NULL, "settings", check_and_log, settings_hold(settings)))
 		settings_release(settings);
 }

@@ -1,6 +1,6 @@
 /*
- * Holds the settings against the names on this host. It lists folders, and asks the netdevs'
- * drivers about a counter that is in none of them.
+ * Checks the device, port and counter names in the settings against those on this host. It lists
+ * the folders in sysfs, and asks the netdevs' drivers about a counter that is in none of them.
  */
 #pragma once
 

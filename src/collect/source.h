@@ -1,7 +1,7 @@
 /*
- * A source of data: the ports, the GPUs, the fabric. It gets its data on other threads, hands it to
- * its rules in src/health, and adds its rows to the snapshot. These functions run on the loop's
- * thread, and none but `stop` may wait.
+ * A source of data: the ports, ethtool, the cards, the fabric or the GPUs. It gets its data on
+ * other threads, hands it to its rules in src/health, and adds its rows to the snapshot. These
+ * functions run on the loop's thread. Only the first `configure` and `stop` may block.
  */
 #pragma once
 

@@ -19,8 +19,8 @@ struct open_file {
 	struct open_file *includer;
 };
 
-/* Makes a relative pattern begin in the folder of that file, whose name is no pattern. */
-static char *beside(const char *file, const char *pattern)
+/* Puts the folder of `file` before a relative pattern, with its glob characters escaped. */
+static char *relative_to_file(const char *file, const char *pattern)
 {
 	char *joined = xcalloc(2 * strlen(file) + strlen(pattern) + 1, 1), *end = joined;
 
@@ -46,7 +46,7 @@ static bool handle_line(void *context, char *line, struct error *error)
 		return files->handle(files->context, key, value, error);
 	if (!value || !*value)
 		return fail(error, "include needs the name of a file, or a pattern such as *.conf");
-	char *pattern = beside(files->current->path, value);
+	char *pattern = relative_to_file(files->current->path, value);
 	bool ok = files_include(files, pattern, error);
 
 	free(pattern);
@@ -62,9 +62,9 @@ bool files_parse(struct settings_files *files, const char *path, char *content, 
 	bool ok = syntax_read_lines(content, size, &file.line, handle_line, files, error);
 
 	files->current = file.includer;
-	if (!ok && !files->error_is_placed)
+	if (!ok && !files->error_has_location)
 		fail_at(error, "%s:%u", path, file.line);
-	files->error_is_placed = !ok;
+	files->error_has_location = !ok;
 	return ok;
 }
 
@@ -101,7 +101,7 @@ static bool include_file(struct settings_files *files, const char *path, struct 
 		return fail(error, "%s: %s", path, strerror(errno));
 	if (S_ISDIR(status.st_mode))
 		return fail(error, "%s is a folder; name its files, as in FOLDER/*.conf", path);
-	/* /dev/null is how one turns off a file that a package has installed. */
+	/* A device is allowed, since a link to /dev/null turns off a package's file. */
 	if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))
 		return fail(error, "%s is not a regular file", path);
 	for (const struct open_file *open = files->current; open; open = open->includer)
@@ -135,11 +135,12 @@ bool files_include(struct settings_files *files, const char *pattern, struct err
 	return ok;
 }
 
-void files_place(const struct settings_files *files, const char *key, char *place, size_t size)
+void files_location(const struct settings_files *files, const char *key, char *location,
+		    size_t size)
 {
 	if (files->current)
-		text_format(place, size, "%s:%u: %s", files->current->path, files->current->line,
+		text_format(location, size, "%s:%u: %s", files->current->path, files->current->line,
 			    key);
 	else
-		text_format(place, size, "--%s", key);
+		text_format(location, size, "--%s", key);
 }

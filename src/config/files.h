@@ -18,9 +18,9 @@ struct settings_files {
 	void *context;
 
 	struct open_file *current; /* the innermost that is being read */
-	size_t bytes, count;	   /* of all so far */
+	size_t bytes, count;	   /* bytes read, and files included, so far */
 	struct file_id included[INCLUDE_LIMIT];
-	bool error_is_placed;
+	bool error_has_location;
 };
 
 bool files_read(struct settings_files *files, const char *path, struct error *error);
@@ -34,4 +34,5 @@ bool files_parse(struct settings_files *files, const char *path, char *content, 
 bool files_include(struct settings_files *files, const char *pattern, struct error *error);
 
 /* "FILE:LINE: KEY" for the line that is being handled; outside any file, "--KEY". */
-void files_place(const struct settings_files *files, const char *key, char *place, size_t size);
+void files_location(const struct settings_files *files, const char *key, char *location,
+		    size_t size);

@@ -15,8 +15,8 @@ static const char *const nouns[] = {
 };
 
 /*
- * Nobody means to repeat the last character of a name, as mlx5_2*, mlx5_? and mlx5_{1,2} do, nor to
- * end with some digits that may be absent, as mlx5_[0-3]* does.
+ * As regular expressions, mlx5_2*, mlx5_? and mlx5_{1,2} repeat a name's last character, and
+ * mlx5_[0-3]* matches with no digit at all. Nobody means that, so these were meant as globs.
  */
 static bool looks_like_a_glob(const char *text)
 {
@@ -29,12 +29,12 @@ static bool looks_like_a_list(const char *text)
 	return text_has_match(text, "^[\\w.^$]+([,; \\t]+[\\w.^$]+)+,?$");
 }
 
-static void suggest_for_glob(const struct reference *reference, char *hint)
+static void suggest_for_glob(const struct review_item *review_item, char *hint)
 {
 	char meant[TEXT_SIZE] = "^";
 	bool in_braces = false;
 
-	for (const char *c = reference->text + (*reference->text == '^'); *c; c++) {
+	for (const char *c = review_item->text + (*review_item->text == '^'); *c; c++) {
 		static const char glob[] = "*?{},";
 		static const char *const regex[] = { ".*", ".", "(", ")", "|" };
 		const char *special = *c != ',' || in_braces ? strchr(glob, *c) : NULL;
@@ -44,9 +44,9 @@ static void suggest_for_glob(const struct reference *reference, char *hint)
 	}
 	if (!strchr("*$/", meant[strlen(meant) - 1]))
 		TEXT_APPEND(meant, "%s",
-			    reference->subject == NAME_OF_PORT && !strchr(meant, '/') ? "/"
-			    : reference->subject == NAME_OF_PORT_OR_DEVICE	      ? "\\b"
-										      : "$");
+			    review_item->subject == NAME_OF_PORT && !strchr(meant, '/') ? "/"
+			    : review_item->subject == NAME_OF_PORT_OR_DEVICE		? "\\b"
+											: "$");
 	if (strstr(meant, ".."))
 		text_append(hint, LINE_SIZE, "; write a range like [0-3]");
 	else
@@ -83,25 +83,25 @@ static void suggest_nearest(const char *text, const struct names *names, char *h
 }
 
 /* For a pattern that matches none of `names`. */
-static void suggest(const struct reference *reference, const struct names *names, char *hint)
+static void suggest(const struct review_item *review_item, const struct names *names, char *hint)
 {
-	const char *text = reference->text;
+	const char *text = review_item->text;
 	bool is_word = word_matches(text, "[a-z]+");
 
 	if (looks_like_a_list(text))
 		suggest_for_list(text, hint);
-	else if (reference->subject == NAME_OF_DEVICE && strchr(text, '/'))
+	else if (review_item->subject == NAME_OF_DEVICE && strchr(text, '/'))
 		text_append(hint, LINE_SIZE,
 			    "; a device's name has no port: did you mean \"%.*s$\"?",
 			    (int)strcspn(text, "/"), text);
-	else if (is_word && text_equal(reference->key, "threshold"))
+	else if (is_word && text_equal(review_item->key, "threshold"))
 		text_append(
 			hint, LINE_SIZE,
 			"; a last word is taken for a pattern, unless it is the severity warning or critical");
-	else if (is_word && text_equal(reference->key, "expect-speed"))
+	else if (is_word && text_equal(review_item->key, "expect-speed"))
 		text_append(hint, LINE_SIZE,
 			    "; a word after the speed is taken for a pattern, so leave it out");
-	else if (reference->subject == NAME_OF_COUNTER)
+	else if (review_item->subject == NAME_OF_COUNTER)
 		suggest_nearest(text, names, hint);
 	else if (names->count)
 		text_append(hint, LINE_SIZE, "; the names here are like %s", names->names[0]);
@@ -125,10 +125,11 @@ static size_t list_matches(const char *source, const struct names *names, char *
 }
 
 /* The switches' names are not known here, so such a pattern may well match one. */
-static bool may_mean_a_switch(const struct settings *settings, const struct reference *reference)
+static bool may_mean_a_switch(const struct settings *settings,
+			      const struct review_item *review_item)
 {
-	return (settings->fabric_topology && text_equal(reference->key, "ignore-ports")) ||
-	       (settings->fabric_counters && text_equal(reference->key, "threshold"));
+	return (settings->fabric_topology && text_equal(review_item->key, "ignore-ports")) ||
+	       (settings->fabric_counters && text_equal(review_item->key, "threshold"));
 }
 
 static bool is_watched_on_switches(const struct settings *settings, const char *counter)
@@ -139,49 +140,50 @@ static bool is_watched_on_switches(const struct settings *settings, const char *
 	return false;
 }
 
-static void review_pattern(const struct settings *settings, const struct reference *reference,
+static void review_pattern(const struct settings *settings, const struct review_item *review_item,
 			   const struct review *review)
 {
-	const char *text = reference->text;
-	const struct names *names = reference->subject == NAME_OF_DEVICE    ? &review->devices
-				    : reference->subject == NAME_OF_COUNTER ? &review->counters
-									    : &review->ports;
+	const char *text = review_item->text;
+	const struct names *names = review_item->subject == NAME_OF_DEVICE    ? &review->devices
+				    : review_item->subject == NAME_OF_COUNTER ? &review->counters
+									      : &review->ports;
 	char line[LINE_SIZE], matched[LINE_SIZE] = "";
 	size_t count = list_matches(text, names, matched);
 
-	if (!count && reference->subject == NAME_OF_PORT_OR_DEVICE)
+	if (!count && review_item->subject == NAME_OF_PORT_OR_DEVICE)
 		count = list_matches(text, &review->devices, matched);
-	TEXT_FORMAT(line, "%s: \"%.200s\" matches%s", reference->place, text,
+	TEXT_FORMAT(line, "%s: \"%.200s\" matches%s", review_item->location, text,
 		    count ? matched : " nothing on this host");
 	if (review->matches)
 		review->matches(review->context, line);
 
-	TEXT_FORMAT(line, "%s: \"%.200s\" ", reference->place, text);
+	TEXT_FORMAT(line, "%s: \"%.200s\" ", review_item->location, text);
 	if (looks_like_a_glob(text)) {
 		TEXT_APPEND(
 			line,
 			"looks like a shell glob, but is a regular expression, which matches %zu %s name%s here",
-			count, nouns[reference->subject], plural(count));
-		suggest_for_glob(reference, line);
+			count, nouns[review_item->subject], plural(count));
+		suggest_for_glob(review_item, line);
 	} else if (text_has_match(text, "\\[[^]]*(\\d-\\d\\d|\\d\\d-\\d)[^]-]*\\]") &&
 		   !text_has_match(text, "\\d-\\d\\d-\\d")) {
 		TEXT_APPEND(
 			line,
 			"looks like a range of numbers, but [] matches one digit; for 0 to 11 write ([0-9]|1[01])");
-	} else if (!count && ((review->devices.count && !may_mean_a_switch(settings, reference)) ||
-			      looks_like_a_list(text))) {
-		TEXT_APPEND(line, "matches no %s on this host", nouns[reference->subject]);
-		suggest(reference, names, line);
+	} else if (!count &&
+		   ((review->devices.count && !may_mean_a_switch(settings, review_item)) ||
+		    looks_like_a_list(text))) {
+		TEXT_APPEND(line, "matches no %s on this host", nouns[review_item->subject]);
+		suggest(review_item, names, line);
 	} else {
 		return;
 	}
 	review->warn(review->context, line);
 }
 
-static void review_counter(const struct settings *settings, const struct reference *reference,
+static void review_counter(const struct settings *settings, const struct review_item *review_item,
 			   const struct review *review)
 {
-	const char *name = reference->text;
+	const char *name = review_item->text;
 	char line[LINE_SIZE];
 	bool listed = false;
 
@@ -193,11 +195,11 @@ static void review_counter(const struct settings *settings, const struct referen
 		TEXT_FORMAT(
 			line,
 			"%s: counter-include or counter-exclude leaves out \"%s\", so this rule watches nothing",
-			reference->place, name);
+			review_item->location, name);
 	} else if (!listed && review->devices.count && !review->has_counter(review, name)) {
 		TEXT_FORMAT(line,
 			    "%s: no port has a counter named \"%s\", so this rule watches nothing",
-			    reference->place, name);
+			    review_item->location, name);
 		suggest_nearest(name, &review->counters, line);
 	} else {
 		return;
@@ -207,16 +209,16 @@ static void review_counter(const struct settings *settings, const struct referen
 
 void settings_review(const struct settings *settings, const struct review *review)
 {
-	FOR_EACH (reference, settings->to_review, settings->reference_count) {
+	FOR_EACH (review_item, settings->to_review, settings->review_count) {
 		char line[LINE_SIZE];
 
-		if (reference->subject == DOUBTFUL_VALUE) {
-			TEXT_FORMAT(line, "%s: %s", reference->place, reference->text);
+		if (review_item->subject == DOUBTFUL_VALUE) {
+			TEXT_FORMAT(line, "%s: %s", review_item->location, review_item->text);
 			review->warn(review->context, line);
-		} else if (reference->subject == WHOLE_COUNTER_NAME) {
-			review_counter(settings, reference, review);
+		} else if (review_item->subject == EXACT_COUNTER_NAME) {
+			review_counter(settings, review_item, review);
 		} else {
-			review_pattern(settings, reference, review);
+			review_pattern(settings, review_item, review);
 		}
 	}
 }

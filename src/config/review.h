@@ -11,10 +11,13 @@ struct names {
 struct review {
 	/* What this host has. With no device, only what is odd on any host is reported. */
 	struct names devices, ports, counters;
-	/* For a threshold's counter that is not among them. */
+	/* Asked about a threshold's counter that is not in `counters`. */
 	bool (*has_counter)(const struct review *review, const char *name);
 
-	/* Each gets a line that begins with the setting's place. `matches` may be NULL. */
+	/*
+	 * `warn` gets each warning; `matches`, which may be NULL, gets the names that each pattern
+	 * matches. A line begins with the setting's location.
+	 */
 	void (*warn)(void *context, const char *line);
 	void (*matches)(void *context, const char *line);
 	void *context;

@@ -72,7 +72,7 @@ static bool take_rate(char **rest, struct rate *rate, struct error *error)
 	return true;
 }
 
-static bool take_ports(char *rest, struct pattern **ports, enum reference_subject subject,
+static bool take_ports(char *rest, struct pattern **ports, enum review_subject subject,
 		       const struct value_context *context)
 {
 	const char *pattern = syntax_unquote(rest);
@@ -80,7 +80,7 @@ static bool take_ports(char *rest, struct pattern **ports, enum reference_subjec
 
 	if (!*pattern)
 		return true;
-	value_refers_to(context, subject, pattern);
+	add_review_item(context, subject, pattern);
 	/* In "10/5 minutes", the unit would pass for a pattern that matches no port. */
 	if (word_matches(pattern, "(msec|sec|second|min|minute|hr|hour|d|day)s?"))
 		return fail(error, "\"%.200s\" is no unit; durations take ms, s, m or h", pattern);
@@ -150,7 +150,7 @@ static bool parse_threshold(void *field, char *text, const struct value_context 
 	if (!take_rate(&text, &rule->limit, context->error))
 		return false;
 	if (rule->limit.window)
-		value_refers_to(context, WHOLE_COUNTER_NAME, counter);
+		add_review_item(context, EXACT_COUNTER_NAME, counter);
 	return take_severity(&text, &rule->severity, context->error) &&
 	       take_ports(text, &rule->ports, NAME_OF_PORT_OR_DEVICE, context);
 }
@@ -205,7 +205,7 @@ static bool parse_speed(const char *text, int64_t *mbps)
 	       word_matches(unit, "[TGM](b|bps|b/s|b/sec|bit|bit/s)?");
 }
 
-/* A capital B is bytes to a reader, but units have always taken any letter case here. */
+/* "400GB" may be meant as bytes, but is read as bits, since a unit may have any letter case. */
 static void warn_of_bytes(const char *typed, uint32_t mbps, const struct value_context *context)
 {
 	const char *unit = skip_blanks(typed + strspn(typed, "0123456789."));
@@ -217,7 +217,7 @@ static void warn_of_bytes(const char *typed, uint32_t mbps, const struct value_c
 		    "\"%.*s\" is read as bits, %s; write %gG for that, or %gG if you mean bytes",
 		    (int)(unit + strcspn(unit, " \t") - typed), typed, format_speed(mbps).text,
 		    mbps / 1000.0, mbps / 125.0);
-	value_refers_to(context, DOUBTFUL_VALUE, warning);
+	add_review_item(context, DOUBTFUL_VALUE, warning);
 }
 
 static bool parse_expected_speed(void *field, char *text, const struct value_context *context)
@@ -237,7 +237,10 @@ static bool parse_expected_speed(void *field, char *text, const struct value_con
 	return take_ports(text, &rule->names, NAME_OF_PORT, context);
 }
 
-/* A version that fits no card would be an alarm on every node, so a likely slip is refused. */
+/*
+ * Refuses what looks like a pattern, a list, a comparison or a device's name: a version that no
+ * card has would raise an alarm on every node.
+ */
 bool is_firmware_version(const char *text)
 {
 	return strlen(text) < NAME_SIZE && text_is_clean(text) && isalnum((unsigned char)*text) &&
@@ -265,7 +268,7 @@ static bool parse_expected_firmware(void *field, char *text, const struct value_
 		return fail(error, "\"%.200s\" is the board's id; write the version alone",
 			    pattern);
 	TEXT_COPY(rule->version, version);
-	value_refers_to(context, NAME_OF_DEVICE, pattern);
+	add_review_item(context, NAME_OF_DEVICE, pattern);
 	return !*pattern || pattern_add_names(&rule->names, pattern, error);
 }
 
@@ -279,7 +282,7 @@ static void clear_expect_rules(void *field)
 	*all = (struct expect_rules){ 0 };
 }
 
-/* The last match wins, but a line for all never beats one that has a pattern for this name. */
+/* The last rule that matches wins, but a rule with a pattern beats any rule without one. */
 static const struct expect_rule *rule_for(const struct expect_rules *all, const char *name)
 {
 	const struct expect_rule *chosen = NULL;

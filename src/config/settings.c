@@ -128,22 +128,22 @@ static const struct key *find_key(const char *typed, struct error *error)
 	return NULL;
 }
 
-/* Those of one key, or with NULL of all. */
-static void drop_references(struct settings *settings, const char *key)
+/* Frees the review items of one key; of all keys if `key` is NULL. */
+static void drop_review_items(struct settings *settings, const char *key)
 {
 	size_t kept = 0;
 
-	for (size_t i = 0; i < settings->reference_count; i++) {
-		struct reference *reference = &settings->to_review[i];
+	for (size_t i = 0; i < settings->review_count; i++) {
+		struct review_item *review_item = &settings->to_review[i];
 
-		if (key && reference->key != key) {
-			settings->to_review[kept++] = *reference;
+		if (key && review_item->key != key) {
+			settings->to_review[kept++] = *review_item;
 			continue;
 		}
-		free(reference->place);
-		free(reference->text);
+		free(review_item->location);
+		free(review_item->text);
 	}
-	settings->reference_count = kept;
+	settings->review_count = kept;
 }
 
 static bool set(void *context, const char *name, char *value, struct error *error)
@@ -156,14 +156,14 @@ static bool set(void *context, const char *name, char *value, struct error *erro
 	if (!value)
 		return fail(error, "%s needs a value", key->name);
 	void *field = (char *)loader->settings + key->field;
-	char place[PATH_MAX];
+	char location[PATH_MAX];
 	struct value_context value_context = { key->min,	 key->max,  loader->origin, error,
-					       loader->settings, key->name, place };
+					       loader->settings, key->name, location };
 
-	files_place(&loader->files, key->name, place, sizeof(place));
+	files_location(&loader->files, key->name, location, sizeof(location));
 	if (key->type->is_list && loader->last_origin[key - keys] != loader->origin) {
 		key->type->clear(field);
-		drop_references(loader->settings, key->name);
+		drop_review_items(loader->settings, key->name);
 	}
 	loader->last_origin[key - keys] = loader->origin;
 	return key->type->parse(field, value, &value_context) ||
@@ -251,7 +251,7 @@ void settings_release(struct settings *settings)
 	for (const struct key *key = keys; key < keys + COUNT_OF(keys); key++)
 		if (key->type->clear)
 			key->type->clear((char *)settings + key->field);
-	drop_references(settings, NULL);
+	drop_review_items(settings, NULL);
 	free(settings->to_review);
 	free(settings);
 }

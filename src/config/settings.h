@@ -61,22 +61,22 @@ struct expected_gpus {
 	char (*addresses)[PCI_ADDRESS_SIZE]; /* of each, to name one that is missing; or NULL */
 };
 
-enum reference_subject {
+enum review_subject {
 	/* The text is a pattern for such names. */
 	NAME_OF_DEVICE,
 	NAME_OF_PORT,
 	NAME_OF_PORT_OR_DEVICE,
 	NAME_OF_COUNTER,
 
-	WHOLE_COUNTER_NAME,
+	EXACT_COUNTER_NAME,
 	DOUBTFUL_VALUE, /* the text is the warning */
 };
 
-/* Something in a setting that settings_review() holds against the host. */
-struct reference {
+/* A pattern or name for settings_review() to look up on this host, or a warning to pass on. */
+struct review_item {
 	const char *key;
-	char *place; /* "FILE:LINE: KEY" or "--KEY" */
-	enum reference_subject subject;
+	char *location; /* "FILE:LINE: KEY" or "--KEY" */
+	enum review_subject subject;
 	char *text;
 };
 
@@ -87,8 +87,8 @@ enum xid_policy {
 
 struct settings {
 	atomic_uint holders;
-	struct reference *to_review;
-	size_t reference_count;
+	struct review_item *to_review;
+	size_t review_count;
 
 	char *sysfs, *agentx, *state_dir;
 	char *listen, *snmp_config; /* both or neither */
@@ -110,7 +110,7 @@ struct settings {
 	struct numbers gpu_ignore_xids;
 	enum xid_policy gpu_xid_policy;
 	struct expected_gpus expect_gpus;
-	/* The others need the first; it needs the second unless the routing is adaptive. */
+	/* The others are used only with a topology, which needs routes unless `fabric_adaptive`. */
 	char *fabric_topology, *fabric_routes, *fabric_counters, *fabric_name_map;
 	bool fabric_adaptive;
 };
@@ -164,12 +164,15 @@ struct settings *settings_parse(const struct settings_source *source, char *cont
 struct settings *settings_hold(struct settings *settings);
 void settings_release(struct settings *settings);
 
-static inline bool settings_enable(const struct settings *settings, enum alarm_kind kind)
+static inline bool alarm_is_enabled(const struct settings *settings, enum alarm_kind kind)
 {
 	return !(settings->disabled_kinds & 1U << kind);
 }
 
-/* Whether this rule is in force for the port or device of that name. */
+/*
+ * Whether this rule is in force for the port or device of that name. A later rule for the same
+ * counter and name replaces it if that has a later origin, is "off", or is a duplicate.
+ */
 bool threshold_applies(const struct thresholds *all, const struct threshold *rule,
 		       const char *name);
 /* In Mb/s; 0 if no expect-speed matches. */

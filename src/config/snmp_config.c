@@ -30,7 +30,7 @@ static bool check_receiver(char **word, struct error *error)
 	return true;
 }
 
-/* net-snmp puts it between single quotes and reads it again, which would shorten it. */
+/* net-snmp parses a community again inside single quotes, where these characters would be lost. */
 static bool check_community(struct snmp_line *line, struct error *error)
 {
 	return !strpbrk(line->words[1], "'\\") ||
@@ -45,7 +45,7 @@ static bool check_sink(struct snmp_line *line, struct error *error)
 	return check_receiver(&line->words[1], error);
 }
 
-/* The others can set any directive, write files, or log secrets. */
+/* The options allowed in trapsess. Others can set any directive, write files, or log secrets. */
 static const struct trapsess_option {
 	char letter;
 	const char *pattern, *expected;
@@ -82,7 +82,7 @@ static bool check_option(const struct snmp_line *line, size_t *at, struct error 
 		    *at + 1);
 }
 
-/* After a mistake in these options, net-snmp goes on, and sends to this host instead. */
+/* After a bad or missing option net-snmp goes on, and sends to localhost, not to the receiver. */
 static bool check_trapsess(struct snmp_line *line, struct error *error)
 {
 	size_t at = 1;

@@ -34,7 +34,10 @@ const struct snmp_line *snmp_config_find(const struct snmp_config *config,
 					 enum snmp_purpose purpose);
 /* The first inform sink, or else the first trap sink; or NULL. */
 const struct snmp_line *snmp_config_sink(const struct snmp_config *config);
-/* There is one queue, so a trap sink beside inform sinks waits for them. Such a line; or NULL. */
+/*
+ * The first trap sink, if there is also an inform sink; or NULL. All sinks share one queue, so that
+ * trap sink gets nothing while no inform is acknowledged.
+ */
 const struct snmp_line *snmp_config_dependent_sink(const struct snmp_config *config);
 #define DEPENDENT_SINK_WARNING \
 	"%s:%u: this trap sink gets nothing while no inform sink answers; send informs to all receivers, or to none"

@@ -29,7 +29,7 @@ static bool check_user(const struct snmp_config *config, const struct snmp_line 
 	return true;
 }
 
-/* net-snmp takes such a line, and then lets nobody in by it. */
+/* net-snmp accepts a grant whose user or view is not defined, and then denies every request. */
 static bool check_grant(const struct snmp_config *config, const struct snmp_line *line,
 			struct error *error)
 {
@@ -48,7 +48,10 @@ static bool sends_v3_traps(const struct snmp_line *line)
 	return line->purpose == SNMP_TRAP_SINK && word_matches(snmp_line_option(line, 'v'), "3");
 }
 
-/* What a line gives a user of our own engine, by trapsess's letter for it; or NULL. */
+/*
+ * The user's name, a protocol or a passphrase, as a createUser line or a v3 trap sink gives it; or
+ * NULL. `letter` is trapsess's option for that value.
+ */
 static const char *credential(const struct snmp_line *line, char letter)
 {
 	static const char create_user_order[] = "uaAxX";
@@ -71,7 +74,10 @@ static bool agrees(const struct snmp_line *sink, const struct snmp_line *other, 
 	return !ours || (theirs && !(is_protocol ? strcasecmp : strcmp)(ours, theirs));
 }
 
-/* net-snmp keeps one set of keys for a user, and the receiver would drop traps with the other's. */
+/*
+ * net-snmp keeps one set of keys for each user. If two lines give a user different keys, traps may
+ * be sent with the wrong ones, and the receiver drops them.
+ */
 static bool check_trap_user(const struct snmp_config *config, const struct snmp_line *sink,
 			    struct error *error)
 {

@@ -23,7 +23,9 @@ struct snmp_line {
 	char **words; /* unquoted; the first is the directive */
 	size_t count;
 	bool has_comment;
-	/* Only in the snmp-config, where the directive is also spelt as in the manual. */
+	/*
+	 * Set only in lines of the snmp-config. There words[0] also has the manual's letter case.
+	 */
 	enum snmp_purpose purpose;
 	const char *usage;
 };

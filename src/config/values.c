@@ -15,15 +15,15 @@
 #define LIST_SEPARATORS ", \t"
 #define UDP_ADDRESS "([_0-9a-z][-_.0-9a-z]*|\\[[-_.:%0-9a-z]+])(:[0-9]+)?"
 
-void value_refers_to(const struct value_context *context, enum reference_subject subject,
+void add_review_item(const struct value_context *context, enum review_subject subject,
 		     const char *text)
 {
 	struct settings *settings = context->settings;
 
 	if (context->origin != FROM_DEFAULTS && *text)
-		*ARRAY_APPEND(settings->to_review, settings->reference_count) =
-			(struct reference){ context->key, xstrdup(context->place), subject,
-					    xstrdup(text) };
+		*ARRAY_APPEND(settings->to_review, settings->review_count) =
+			(struct review_item){ context->key, xstrdup(context->location), subject,
+					      xstrdup(text) };
 }
 
 static void clear_text(void *field)
@@ -155,19 +155,19 @@ static void clear_pattern(void *field)
 /* An empty pattern would match everything; here it lets a flag undo the file's patterns. */
 static bool parse_counter_pattern(void *field, char *text, const struct value_context *context)
 {
-	value_refers_to(context, NAME_OF_COUNTER, text);
+	add_review_item(context, NAME_OF_COUNTER, text);
 	return !*text || pattern_add(field, text, context->error);
 }
 
 static bool parse_device_pattern(void *field, char *text, const struct value_context *context)
 {
-	value_refers_to(context, NAME_OF_DEVICE, text);
+	add_review_item(context, NAME_OF_DEVICE, text);
 	return !*text || pattern_add_names(field, text, context->error);
 }
 
 static bool parse_port_pattern(void *field, char *text, const struct value_context *context)
 {
-	value_refers_to(context, NAME_OF_PORT, text);
+	add_review_item(context, NAME_OF_PORT, text);
 	return !*text || pattern_add_names(field, text, context->error);
 }
 

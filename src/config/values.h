@@ -4,15 +4,15 @@
 #include "config/settings.h"
 
 struct value_context {
-	int64_t min, max; /* for a duration or a count */
+	int64_t min, max; /* of a duration; `max` also limits a count, or the number of rules */
 	enum origin origin;
 	struct error *error;
 	struct settings *settings;
-	const char *key, *place;
+	const char *key, *location;
 };
 
-/* Has settings_review() look at that text later. */
-void value_refers_to(const struct value_context *context, enum reference_subject subject,
+/* Keeps the text for settings_review(), unless it is empty or a default. */
+void add_review_item(const struct value_context *context, enum review_subject subject,
 		     const char *text);
 
 /*
@@ -22,8 +22,9 @@ void value_refers_to(const struct value_context *context, enum reference_subject
 bool parse_alarm_kinds(const char *list, uint32_t *kinds, struct error *error);
 
 /*
- * With its transport, so that net-snmp tries no other; for the caller to free. NULL if it is not
- * UDP: over a stream, a peer that stops reading would block the SNMP thread.
+ * Returns the address with "udp:" or "udp6:" before it, so that net-snmp tries no other transport;
+ * the caller frees it. NULL if it is not UDP: over a stream, a peer that stops reading would block
+ * the SNMP thread.
  */
 char *udp_address(const char *typed);
 bool is_firmware_version(const char *text);
@@ -33,7 +34,7 @@ struct value_type {
 	bool (*parse)(void *field, char *text, const struct value_context *context);
 	/* Frees the field and leaves it empty; NULL if it holds no memory. */
 	void (*clear)(void *field);
-	/* A list's lines in the file add up, and its first flag clears them. */
+	/* Repeated lines add to the value. The first flag for the key discards the file's lines. */
 	bool is_list;
 };
 

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "view/snapshot_json.h"
 
-/* So that the doctor can tell what keeps us from snmpd's socket. */
+/* With our uid and groups, `rdma-snmpctl doctor` can tell why we may not open snmpd's socket. */
 static void describe_account(json_object *daemon)
 {
 	json_object *list = put_list(daemon, "gids");
@@ -64,8 +64,8 @@ static bool run_alarms(struct control_call *call)
 }
 
 /* The host's health without the alarms of the `ignored` kinds. Counts the alarms that remain. */
-static struct health check_fitness(const struct snapshot *snapshot, uint32_t ignored,
-				   size_t *alarm_count)
+static struct health health_without_kinds(const struct snapshot *snapshot, uint32_t ignored,
+					  size_t *alarm_count)
 {
 	struct health health = { HEALTH_OK, "" };
 
@@ -78,7 +78,7 @@ static struct health check_fitness(const struct snapshot *snapshot, uint32_t ign
 		health_worsen(&health, finding->severity, finding->text);
 		++*alarm_count;
 	}
-	/* What can't be seen must count even where an ignored alarm is the worse of the two. */
+	/* Unknown health must count too, and in snapshot->health an ignored alarm would hide it. */
 	if (snapshot->unknown.level)
 		health_worsen(&health, HEALTH_UNKNOWN, snapshot->unknown.reason);
 	if (!(ignored & 1U << ALARM_GPU) && snapshot->gpu.unknown.level)
@@ -92,8 +92,9 @@ static struct health check_fitness(const struct snapshot *snapshot, uint32_t ign
 }
 
 /*
- * It waits for no refresh, since it runs before every job; and it runs on the loop, so that an
- * answer shows that the rules are being applied. The argument has a bit for each ignored kind.
+ * It waits for no refresh, since a batch scheduler such as Slurm runs it before every job. It runs
+ * on the loop, so that an answer shows that the rules are being applied. The argument has a bit for
+ * each ignored kind.
  */
 static bool run_check(struct control_call *call)
 {
@@ -103,7 +104,7 @@ static bool run_check(struct control_call *call)
 	if (!parse_decimal(call->argument, &ignored))
 		return fail(&call->error, "\"%s\" is no set of kinds", call->argument);
 	struct snapshot *snapshot = collector_report(call->target->collector);
-	struct health health = check_fitness(snapshot, (uint32_t)ignored, &alarm_count);
+	struct health health = health_without_kinds(snapshot, (uint32_t)ignored, &alarm_count);
 
 	put_text(call->reply, "health", health_name(health.level));
 	put_text(call->reply, "reason", health.reason);
@@ -186,7 +187,7 @@ static bool run_clear(struct control_call *call)
 }
 
 /* A device stands for its ports too. */
-static bool is_about(const struct alarm *alarm, const char *name)
+static bool is_of_entity_or_its_ports(const struct alarm *alarm, const char *name)
 {
 	const struct finding *finding = &alarm->finding;
 
@@ -208,7 +209,7 @@ static void describe_outcome(struct control_call *call, const struct alarm *befo
 		bool remains = next < left && after[next].id == before[i].id;
 
 		next += remains;
-		if (is_about(&before[i], call->argument))
+		if (is_of_entity_or_its_ports(&before[i], call->argument))
 			snapshot_json_alarm(&before[i], add_row(remains ? remaining : ended));
 	}
 	free(after);

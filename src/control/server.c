@@ -103,7 +103,7 @@ static bool run_on_loop(struct client *client)
 	return client->succeeded;
 }
 
-/* The file's mode says the same, until somebody changes it. */
+/* The socket's mode 0600 already keeps other users out, but somebody may change that mode. */
 static bool is_trusted(int fd)
 {
 	struct ucred peer;

@@ -169,7 +169,7 @@ int ethtool_read_counters(const struct netdev_id *netdev, struct netdev_reading 
 
 	if (memory == MAP_FAILED)
 		return errno;
-	/* Or the first byte that is written could cost a huge page. */
+	/* Without this, the first byte that is written could cost a huge page. */
 	madvise(memory, BUFFERS_SIZE, MADV_NOHUGEPAGE);
 
 	const struct buffers buffers = { (void *)memory, (void *)(memory + VALUES_SIZE),

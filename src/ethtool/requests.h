@@ -24,7 +24,7 @@ uint64_t netdev_file_number(const char *sysfs, const char *name, const char *fil
  * counters, or an errno value.
  */
 int ethtool_read_counters(const struct netdev_id *netdev, struct netdev_reading *reading);
-/* After that: the same for the two counters of FEC. */
+/* The same for the two FEC counters. Call it after ethtool_read_counters(). */
 void ethtool_read_fec(const struct netdev_id *netdev, struct netdev_reading *reading);
 
 /* False also if the driver doesn't say. */

@@ -16,19 +16,22 @@ struct link_part {
 struct adaptive *adaptive_new(const struct fabric *fabric);
 void adaptive_free(struct adaptive *adaptive);
 
-/* The node at which the paths end. Set it only while nothing waits for adaptive_split(). */
+/* Sets the node at which the paths end. Call adaptive_split() first if flows have been added. */
 void adaptive_set_destination(struct adaptive *adaptive, uint32_t node);
 
 /* What becomes of a flow from the switch `from`, given the `end` of its static route. */
 struct path_end adaptive_end(const struct adaptive *adaptive, uint32_t from, struct path_end end);
 
-/* Whether a flow with such an end loads links. The split needs no table, so no_data does too. */
+/*
+ * Whether a flow with such an end puts load on links. A no_data flow does, since the split follows
+ * the cables and needs no forwarding table.
+ */
 static inline bool adaptive_carries(struct path_end end)
 {
 	return !outcome_is_loss(end.outcome);
 }
 
-/* Only for flows that it carries. */
+/* Adds flows from the switch `from`. adaptive_carries() must be true of their end. */
 void adaptive_add(struct adaptive *adaptive, uint32_t from, uint32_t flows);
 /* Where the flows go that were added since the last call. The result lasts until the next. */
 const struct link_part *adaptive_split(struct adaptive *adaptive, size_t *count);

@@ -108,7 +108,7 @@ static void trace_to(struct route_tree *tree, uint16_t lid)
 	}
 }
 
-/* A host that is cabled to another has no switch to stand for it. */
+/* For a source that is cabled to no switch: it is in no tree, so each of its pairs is traced. */
 static void trace_from(struct route_tree *tree, uint16_t source, struct hosts hosts)
 {
 	uint32_t link;
@@ -130,8 +130,8 @@ static uint32_t last_node(const struct fabric *fabric, uint16_t lid)
 }
 
 /*
- * In the order of LIDs, the entries for one destination are in the cache from the last. Adaptive
- * routing gains more by splitting the flows to all hosts of a switch at once.
+ * By LID, so that a destination's table entries are in the CPU cache from the previous one. Under
+ * adaptive routing by switch first, so that the flows to all its hosts are split at once.
  */
 static int compare_destinations(const void *left, const void *right, void *context)
 {

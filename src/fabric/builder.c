@@ -19,7 +19,10 @@ bool builder_add_node(struct builder *builder, struct node_input node, const cha
 
 	if (node.port_count < 1 || node.port_count > MAX_NODE_PORTS)
 		return fail(error, "a node must have 1 to %d ports", MAX_NODE_PORTS);
-	/* opensm-subnet.lst repeats a node for each of its cables, in any order. */
+	/*
+	 * opensm-subnet.lst repeats a node for each of its cables, in any order, so this count can
+	 * be as high as that of the ports. store_node() checks MAX_NODES itself.
+	 */
 	if (builder->node_count == MAX_FABRIC_PORTS)
 		return fail(error, "more than %d nodes", MAX_NODES);
 	if (builder->node_count) {
@@ -51,7 +54,7 @@ bool builder_add_port(struct builder *builder, struct port_input port)
 	if (port.lid > MAX_LID || port.lmc > MAX_LMC || port.lid + (1U << port.lmc) - 1 > MAX_LID)
 		return fail(error, "LID %" PRIu64 " with LMC %" PRIu64 " is no unicast address",
 			    port.lid, port.lmc);
-	/* With each of a switch's cables, opensm-subnet.lst also repeats its port 0. */
+	/* Twice the limit, since opensm-subnet.lst repeats a switch's port 0 with each cable. */
 	if (builder->port_count == 2 * (size_t)MAX_FABRIC_PORTS)
 		return fail(error, "more than %d ports", MAX_FABRIC_PORTS);
 	port.line = builder->line;

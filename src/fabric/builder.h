@@ -40,7 +40,7 @@ bool builder_add_node(struct builder *builder, struct node_input node, const cha
 bool builder_add_port(struct builder *builder, struct port_input port);
 
 /*
- * Frees what was added. NULL if there is an error already, and unless every cable is known from
- * both ends and every LID has one owner.
+ * Makes the fabric, and frees what was added. Returns NULL if `error` is set already, if a cable is
+ * known from one end only, or if a LID has two owners.
  */
 struct fabric *builder_finish(struct builder *builder);

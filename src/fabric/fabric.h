@@ -98,7 +98,7 @@ struct fabric {
 	bool adaptive;	      /* switches split flows as adaptive.h says; the caller sets it */
 	bool lacks_routes;    /* none were read, which only adaptive routing allows */
 	uint64_t save_id; /* ties the two files of one save together; 0 for another tool's dump */
-	uint32_t tables_not_in_dump; /* as when the dump was cut between two tables */
+	uint32_t tables_not_in_dump; /* switches without a table, as in a truncated dump */
 
 	char **notes; /* what the reader of a report must know about the input */
 	size_t note_count;
@@ -132,7 +132,7 @@ bool fabric_may_hide_lid(const struct fabric *fabric, uint16_t lid);
  * and so on, and returns how many nodes have a level then.
  */
 uint32_t fabric_spread_levels(const struct fabric *fabric, uint32_t *levels, bool switches_only);
-/* The levels of the switches, starting from those with a host. To be freed. */
+/* By node: 1 for a switch with a host, 2 for the next switches and so on; else 0. To be freed. */
 uint32_t *fabric_levels(const struct fabric *fabric);
 
 static inline uint32_t fabric_lid_owner(const struct fabric *fabric, uint16_t lid)
@@ -151,7 +151,7 @@ static inline struct node_port fabric_port_id(const struct fabric *fabric, uint3
 }
 
 /* Whether the port is a switch's, and has a cable. */
-static inline bool fabric_leaves_switch(const struct fabric *fabric, uint32_t port)
+static inline bool fabric_starts_at_switch(const struct fabric *fabric, uint32_t port)
 {
 	return fabric_node_of(fabric, port)->kind == NODE_SWITCH &&
 	       fabric->ports[port].peer != NOWHERE;
@@ -166,7 +166,7 @@ static inline bool fabric_leads_to_switch(const struct fabric *fabric, uint32_t 
 
 static inline bool fabric_is_switch_link(const struct fabric *fabric, uint32_t port)
 {
-	return fabric_leaves_switch(fabric, port) && fabric_leads_to_switch(fabric, port);
+	return fabric_starts_at_switch(fabric, port) && fabric_leads_to_switch(fabric, port);
 }
 
 /* Returned by value, so that `link_label(...).text` can be a printf argument. */

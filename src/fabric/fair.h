@@ -17,6 +17,6 @@ struct fair {
 struct fair *fair_new(const struct fabric *fabric);
 void fair_free(struct fair *fair);
 
-/* Takes an indexed stage. */
+/* Finds the rates of a stage's flows, and adds them to the totals. The stage must be indexed. */
 void fair_add(struct fair *fair, const struct stage *stage);
 double fair_mean_share(const struct fair *fair);

@@ -45,7 +45,7 @@ static void list_links(struct fabric_figures *figures, const struct fabric *fabr
 		const struct fabric_port *port = &fabric->ports[link];
 		int32_t mbps = (int32_t)rate_nominal_mbps(port->rate);
 
-		if (!fabric_leaves_switch(fabric, link))
+		if (!fabric_starts_at_switch(fabric, link))
 			continue;
 		figures->links[figures->link_count++] = (struct link_row){
 			.node = &figures->nodes[port->node],
@@ -67,7 +67,10 @@ static struct cable_rate cable_rate_of(struct link_rate rate)
 	return result;
 }
 
-/* Each by the first of its links that leaves a switch, and in the same order as the slow ones. */
+/*
+ * Lists each cable once, by the first of its two links that leaves a switch. find_slow_cables() has
+ * the same order, so one pass merges the two lists.
+ */
 static void list_cables(struct fabric_figures *figures, const struct fabric *fabric)
 {
 	struct link_list slow = find_slow_cables(fabric);
@@ -80,7 +83,7 @@ static void list_cables(struct fabric_figures *figures, const struct fabric *fab
 
 		if (next_slow < slow.count && slow.links[next_slow].link == link)
 			usual = cable_rate_of(slow.links[next_slow++].usual);
-		if (!fabric_leaves_switch(fabric, link) ||
+		if (!fabric_starts_at_switch(fabric, link) ||
 		    !figures->nodes[port->node].has_active_link ||
 		    (fabric_leads_to_switch(fabric, link) && port->peer < link))
 			continue;

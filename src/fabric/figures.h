@@ -6,8 +6,9 @@
 #include "model/fabric.h"
 
 /*
- * The caller holds them, and sets their two times. Without the shift pattern, which takes nearly
- * all the time, the worst flows are holes and the histograms are empty.
+ * The caller gets one reference to the figures, and sets `analysed` and `written`. Without the
+ * shift pattern, which takes nearly all the time, the worst flows are holes and the histograms
+ * are empty.
  */
 struct fabric_figures *figures_compute(const struct fabric *fabric, bool with_shift,
 				       struct progress *progress);

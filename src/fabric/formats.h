@@ -43,7 +43,7 @@ bool tables_check_header_lid(struct tables *tables, uint64_t lid);
 bool tables_set(struct tables *tables, uint64_t lid, uint64_t port);
 /* Whether the switch routes the LID that the topology gives it to its own port 0. */
 bool tables_check_self_route(struct tables *tables, const struct table *table);
-/* Does that for the open table, if there is one, and ends it. */
+/* Ends the open table, if there is one, and checks it with tables_check_self_route(). */
 bool tables_close(struct tables *tables);
 /* After the last table: unknown switches get a note, and a file of only such is refused. */
 void tables_check_unknown(struct tables *tables);

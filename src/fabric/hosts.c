@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "fabric/path.h"
 
-/* Names as many as fit. */
+/* Appends a name to the list in `text`, or ", ..." once that is full. */
 static void list_missing(char *text, size_t size, const char *name, size_t earlier)
 {
 	if (strlen(text) + strlen(name) + sizeof(", , ...") < size)
@@ -55,7 +55,7 @@ bool hosts_select(const struct names *names, const char *list, struct hosts *hos
 struct leaf {
 	uint32_t node;
 	uint16_t first_host;
-	/* The sort keys. A switch is given by its rank in the walk. */
+	/* The sort keys. `pod`, `core` and `rank` each name a switch by its number in `ranks`. */
 	uint32_t pod;
 	uint32_t core_repeats; /* how many earlier leaves of the pod have the same core */
 	uint32_t core;	       /* 0 in a tree of two levels */
@@ -64,7 +64,7 @@ struct leaf {
 
 struct walk {
 	const struct fabric *fabric;
-	uint32_t *ranks; /* by node, from 1; 0 until it is reached */
+	uint32_t *ranks; /* by node: the order in which the walk reached it, from 1; or 0 */
 	uint32_t *queue, queued;
 	struct leaf *leaves;
 	size_t leaf_count;
@@ -104,7 +104,10 @@ static void walk_from(struct walk *walk, uint32_t start)
 	const struct fabric *fabric = walk->fabric;
 	uint32_t next = walk->queued;
 
-	/* A pod is known by the switch through which it was reached: for the start, the next. */
+	/*
+	 * A leaf's pod is the rank of the switch through which the walk reached it. The start has
+	 * no such switch, so it takes its first neighbour, which will have the next rank.
+	 */
 	enqueue_switch(walk, start, walk->queued + 2);
 	while (next < walk->queued) {
 		const struct fabric_node *node = &fabric->nodes[walk->queue[next++]];

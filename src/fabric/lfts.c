@@ -25,7 +25,10 @@ enum {
 	FIRST_HIGH_PORT = 128
 };
 
-/* A warning of dump_fts. Those go to another stream, and may come before or after the rows. */
+/*
+ * A block that dump_fts warns it could not read. Its warnings go to stderr, so in the file they may
+ * come before or after the block's rows.
+ */
 struct unread_block {
 	uint32_t node; /* or NOWHERE */
 	uint32_t block;
@@ -41,12 +44,12 @@ struct lfts_parser {
 	bool from_dump_fts, has_high_row;
 
 	bool *owner_checked; /* by LID */
-	struct table *ended; /* by node */
+	struct table *ended; /* by node: its table, once that has been read */
 	struct unread_block *unread;
 	size_t unread_count;
 	uint64_t highest_top_lid, omitted_lid;
-	uint32_t hiding_tables, cut_tables;
-	uint32_t failures; /* ibroute's reports of them, whose tables have not ended yet */
+	uint32_t tables_omitting_hosts, cut_tables;
+	uint32_t failures; /* "SubnGet() failed" lines not yet matched to a truncated table */
 };
 
 /* Every table repeats who has each LID, so checking the first mention is enough. */
@@ -83,7 +86,7 @@ static bool read_row(struct lfts_parser *parser, const char *line)
 	return check_owner(parser, lid, comment) && tables_set(parser->tables, lid, port);
 }
 
-static bool may_hide_rows(const struct lfts_parser *parser, const struct fabric_node *node)
+static bool may_omit_high_ports(const struct lfts_parser *parser, const struct fabric_node *node)
 {
 	if (!parser->from_dump_fts || parser->has_high_row)
 		return false;
@@ -93,12 +96,13 @@ static bool may_hide_rows(const struct lfts_parser *parser, const struct fabric_
 	return false;
 }
 
-/* For the LIDs below `end` that have no row. */
-static void mark_dead_ends(struct lfts_parser *parser, const struct fabric_node *node, uint64_t end)
+/* Sets the LIDs below `end` that have no row to ENTRY_NONE, unless the tool may have omitted it. */
+static void mark_missing_routes(struct lfts_parser *parser, const struct fabric_node *node,
+				uint64_t end)
 {
 	const struct fabric *fabric = parser->fabric;
 	uint64_t top = parser->tables->current.top_lid;
-	bool may_hide = may_hide_rows(parser, node), hides_a_host = false;
+	bool may_omit = may_omit_high_ports(parser, node), omits_a_host = false;
 
 	for (uint64_t lid = parser->first_lid; lid < end && lid < fabric->lid_limit; lid++) {
 		if (node->table[lid] != ENTRY_NO_DATA)
@@ -106,15 +110,15 @@ static void mark_dead_ends(struct lfts_parser *parser, const struct fabric_node 
 		/* dump_fts never fetches a block that holds only the top LID. */
 		if (parser->from_dump_fts && lid == top && lid % BLOCK == 0)
 			parser->omitted_lid = lid;
-		else if (!may_hide)
+		else if (!may_omit)
 			node->table[lid] = ENTRY_NONE;
 		else if (fabric->lid_owners[lid] != NOWHERE)
-			hides_a_host |= fabric_is_host(fabric, fabric->lid_owners[lid]);
+			omits_a_host |= fabric_is_host(fabric, fabric->lid_owners[lid]);
 	}
-	parser->hiding_tables += hides_a_host;
+	parser->tables_omitting_hosts += omits_a_host;
 }
 
-/* Without its count, a table says nothing of the LIDs after its last row. */
+/* `has_count`: its "lids dumped" line is there. If not, LIDs after the last row stay no_data. */
 static void end_table(struct lfts_parser *parser, bool has_count)
 {
 	struct table *table = &parser->tables->current;
@@ -123,7 +127,7 @@ static void end_table(struct lfts_parser *parser, bool has_count)
 	parser->highest_top_lid = MAX(parser->highest_top_lid, table->top_lid);
 	if (!table->node)
 		return;
-	mark_dead_ends(parser, table->node, has_count ? table->top_lid + 1 : table->next_lid);
+	mark_missing_routes(parser, table->node, has_count ? table->top_lid + 1 : table->next_lid);
 	parser->cut_tables += !has_count && table->next_lid <= table->top_lid;
 	parser->ended[table->node - parser->fabric->nodes] = *table;
 }
@@ -252,11 +256,11 @@ static void note_gaps(const struct lfts_parser *parser)
 			fabric,
 			"dump_fts leaves out a top LID that is a multiple of 64, so paths to %s are no_data",
 			lid_label(fabric, (uint16_t)parser->omitted_lid).text);
-	if (parser->hiding_tables)
+	if (parser->tables_omitting_hosts)
 		fabric_note(
 			fabric,
 			"switches whose missing routes are no_data, because this dump has no rows for ports from 128 up (--live, dump_fts -a and opensm-lfts.dump have them): %u",
-			parser->hiding_tables);
+			parser->tables_omitting_hosts);
 	if (parser->cut_tables)
 		fabric_note(
 			fabric,

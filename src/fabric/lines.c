@@ -94,7 +94,7 @@ static bool refill(struct lines *lines)
 		lines->line_end = '\r';
 	lines->end += (size_t)got;
 	lines->buffer[lines->end] = '\0';
-	lines->may_warn =
+	lines->may_have_warning =
 		strstr(lines->buffer, LIBRARY_WARNING) || strstr(lines->buffer, TABLE_WARNING);
 	lines->bytes_read += (size_t)got;
 	progress_report(lines->progress, "reading", lines->bytes_read, lines->size);
@@ -152,7 +152,10 @@ static bool closes_a_name(const char *text)
 
 	while (length && strchr(" \t\r", text[length - 1]))
 		length--;
-	/* ibnetdiscover and the lists of cables; then OpenSM's rows, dump_fts' rows, headers. */
+	/*
+	 * What ends a name: " in ibnetdiscover's output, } in a .lst file, ' in OpenSM's rows, ')
+	 * in dump_fts' rows, and ): in a table's header.
+	 */
 	return strpbrk(text, "\"}") || text[length - 1] == '\'' ||
 	       text_starts(text + length - 2, "')") || text_starts(text + length - 2, "):");
 }
@@ -180,9 +183,9 @@ char *lines_next(struct lines *lines)
 	bool is_trimmed;
 	char *line = lines->failed ? NULL : next_raw(lines, &is_trimmed);
 
-	if (!line || (is_trimmed && !lines->may_warn && !*lines->fragment))
+	if (!line || (is_trimmed && !lines->may_have_warning && !*lines->fragment))
 		return line;
-	char *warning = lines->may_warn ? find_warning(line) : NULL;
+	char *warning = lines->may_have_warning ? find_warning(line) : NULL;
 	size_t held = strlen(lines->fragment);
 	size_t length = warning ? (size_t)(warning - line) : strlen(line);
 

@@ -24,7 +24,7 @@ struct lines {
 	uint64_t bytes_read, size;
 	char *buffer;
 	size_t start, end;
-	bool may_warn;		 /* something in the buffer looks like a warning */
+	bool may_have_warning;	 /* something in the buffer looks like a warning */
 	char fragment[MAX_LINE]; /* the start of a line that a warning interrupted */
 	char rejoined[MAX_LINE]; /* that line, once it is whole */
 };
@@ -55,5 +55,7 @@ bool lines_reject(struct lines *lines, const char *what);
  */
 const char *match(const char *text, const char *pattern, ...);
 
-/* Like strstr(), from the end: for text that follows a node's name, which may hold its likeness. */
+/*
+ * The last occurrence of `wanted`: for text after a node's name, which may contain the same text.
+ */
 const char *find_last(const char *text, const char *wanted);

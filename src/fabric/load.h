@@ -6,29 +6,32 @@
 #include "fabric/traffic.h"
 #include "model/fabric.h"
 
-/* The delivered flows of one stage, indexed both by flow and by link. */
+/*
+ * The delivered flows of one stage, which is a set of pairs that send at the same time. A stage is
+ * "indexed" if it also lists each flow's links and each link's flows.
+ */
 struct stage {
 	const struct fabric *fabric;
 	size_t number;	 /* from 1 */
 	uint32_t *loads; /* by link */
-	uint32_t *busy;	 /* the links with a load; empty if they were not listed */
+	uint32_t *busy;	 /* the links with a load; left empty where scanning all links is faster */
 	uint32_t busy_count;
 
 	/* Only under adaptive routing. */
 	struct adaptive *adaptive;
-	uint32_t destination; /* the node to which the flows go that wait in `adaptive` */
+	uint32_t destination; /* of the flows that `adaptive` holds and has not yet split */
 	/*
 	 * By link: the sum of the parts of flows. `loads` then counts the flows that have a part on
 	 * the link, and only in an indexed stage.
 	 */
 	double *split_loads;
 
-	/* The rest is filled only for a `fair` or a `visit` in the load_options. */
+	/* Only in an indexed stage: load_options has a `fair` or a `visit`. */
 	struct pair *flows;
 	uint32_t flow_count;
 	size_t *path_starts; /* by flow, and one more; into `hops` */
 	uint32_t *hops;
-	double *hop_parts;	  /* beside `hops`: how much of the flow goes there; NULL for all */
+	double *hop_parts;	  /* by hop: the flow's fraction on it; NULL under static routing */
 	size_t *link_flow_starts; /* by busy link; into `link_flows` */
 	uint32_t *link_flows;
 	size_t flow_capacity, hop_capacity;
@@ -64,7 +67,7 @@ struct fault {
 struct faults {
 	struct fault *groups;
 	size_t count;
-	bool cut;
+	bool cut; /* some were dropped */
 };
 
 void faults_add(struct faults *faults, struct path_end end, uint64_t pairs);
@@ -80,7 +83,7 @@ struct load {
 	struct histogram link_histogram;  /* flows -> (link, stage) samples */
 	struct histogram stage_histogram; /* a stage's worst link -> stages */
 	struct faults faults;
-	/* Only under adaptive routing; the flows above are then these, rounded up. */
+	/* Only under adaptive routing. `routes` and `peaks` are then these, rounded up. */
 	double *split_routes, *split_peaks;
 };
 

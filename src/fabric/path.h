@@ -46,9 +46,9 @@ struct path {
 size_t path_capacity(const struct fabric *fabric);
 enum outcome path_trace(const struct fabric *fabric, struct pair pair, struct path *path);
 
-/* What a packet meets at the far end of a link, in one place, for path_trace_batch(). */
+/* What path_trace_batch() needs of a link's far end, packed so that a hop takes one look-up. */
 struct far_end {
-	const uint8_t *table; /* without data if the far end is no switch */
+	const uint8_t *table; /* the fabric's blank_table if the far end is no switch */
 	uint32_t first_port, port;
 };
 

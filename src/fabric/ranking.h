@@ -32,8 +32,9 @@ struct link_list rank_unbalanced(const struct fabric *fabric, const struct load 
 struct link_list rank_limiting(const struct fabric *fabric, const struct fair *fair);
 
 /*
- * Each cable that is slower or narrower than most of its siblings, by the first of its links that
- * leaves a switch, and in their order. Here the cables from one switch to adapters are siblings
- * too, if the adapters' names are alike up to the first digit.
+ * Each cable that is slower or narrower than most of its siblings. A cable is given by the first of
+ * its two links that leaves a switch, and the list ascends by link. Here the cables from one switch
+ * to adapters are siblings too, if the adapters' descriptions are equal up to the first digit and
+ * after the first word.
  */
 struct link_list find_slow_cables(const struct fabric *fabric);

@@ -17,7 +17,7 @@
 
 enum {
 	SAVE_VERSION = 1, /* docs/fabric.md defines the format */
-	LIDS_A_LINE = 64
+	LIDS_PER_LINE = 64
 };
 
 static const char node_letters[] = {
@@ -90,7 +90,7 @@ static void write_table(FILE *out, const uint8_t *table, uint32_t length)
 	while (length && table[length - 1] == ENTRY_NO_DATA)
 		length--;
 	for (uint32_t lid = 0; lid < length;) {
-		char ports[2 * LIDS_A_LINE + 1] = "";
+		char ports[2 * LIDS_PER_LINE + 1] = "";
 
 		fprintf(out, "0x%04x: ", lid);
 		for (size_t used = 0; used + 1 < sizeof(ports) && lid < length; lid++) {

@@ -8,11 +8,11 @@
 #include "fabric/load.h"
 
 enum {
-	/* A stage with a pair for this many ports is large: listing busy links doesn't pay. */
-	PORTS_A_PAIR = 32,
+	/* With a pair per this many ports or more, scanning all links beats listing busy ones. */
+	PORTS_PER_PAIR = 32,
 };
 
-/* The caller has counted its links. */
+/* Stores the flow and its hops. The caller has added them to `loads`, with count_links(). */
 static void stage_add_flow(struct stage *stage, struct pair pair, const struct path *path)
 {
 	size_t start = stage->path_starts[stage->flow_count];
@@ -70,8 +70,8 @@ struct tracer {
 	struct load *load;
 	struct stage stage;
 	struct far_end *far_ends;
-	uint32_t *long_path;
-	double *parts; /* beside `long_path`, under adaptive routing */
+	uint32_t *path_links;
+	double *parts; /* beside `path_links`, under adaptive routing */
 	bool keeps_flows;
 };
 
@@ -79,7 +79,7 @@ struct tracer {
 static void add_pair(struct tracer *tracer, struct pair pair, const struct path_batch *batch,
 		     size_t column)
 {
-	struct path path = { .links = tracer->long_path };
+	struct path path = { .links = tracer->path_links };
 
 	for (; path.hops < batch->hops && batch->links[path.hops][column] != NO_LINK; path.hops++)
 		path.links[path.hops] = batch->links[path.hops][column];
@@ -113,7 +113,7 @@ static void add_batch(struct tracer *tracer, const struct pair *pairs, size_t co
 
 static void trace_stage(struct tracer *tracer, const struct pair *pairs, size_t count)
 {
-	bool is_large = count >= tracer->fabric->port_count / PORTS_A_PAIR;
+	bool is_large = count >= tracer->fabric->port_count / PORTS_PER_PAIR;
 	struct path_batch batch;
 
 	for (size_t done = 0; done < count; done += PATH_BATCH) {
@@ -182,7 +182,7 @@ static bool split_stage(struct tracer *tracer, const struct pair *pairs, size_t 
 		uint32_t source = fabric_lid_owner(tracer->fabric, pair->source);
 		uint32_t target = fabric_lid_owner(tracer->fabric, pair->destination);
 		size_t start = stage->path_starts[stage->flow_count];
-		struct path path = { .links = tracer->long_path };
+		struct path path = { .links = tracer->path_links };
 
 		path_trace(tracer->fabric, *pair, &path);
 		if (source != NOWHERE && target != NOWHERE && source != target)
@@ -232,7 +232,7 @@ bool load_traffic(const struct fabric *fabric, struct traffic *pattern,
 	struct tracer tracer = { .fabric = fabric,
 				 .load = load,
 				 .far_ends = path_far_ends(fabric),
-				 .long_path = xcalloc(most_hops, sizeof(uint32_t)),
+				 .path_links = xcalloc(most_hops, sizeof(uint32_t)),
 				 .keeps_flows = options->fair || options->visit,
 				 .parts = xcalloc(most_hops, sizeof(double)) };
 
@@ -243,6 +243,6 @@ bool load_traffic(const struct fabric *fabric, struct traffic *pattern,
 	load_end(load, &tracer.stage);
 	free(tracer.far_ends);
 	free(tracer.parts);
-	free(tracer.long_path);
+	free(tracer.path_links);
 	return fine;
 }

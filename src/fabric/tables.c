@@ -69,7 +69,10 @@ bool tables_set(struct tables *tables, uint64_t lid, uint64_t port)
 
 bool tables_check_self_route(struct tables *tables, const struct table *table)
 {
-	/* Another LID at port 0 is a routing fault, but if its own isn't there the files differ. */
+	/*
+	 * A switch that sends another LID to port 0 has a routing fault. But if it also doesn't
+	 * send its own LID there, the routes are not of this topology.
+	 */
 	if (table->own_lid && table->self_lid && table->node->table[table->own_lid] != 0)
 		return wrong_own_lid(tables, table, table->self_lid, table->self_line);
 	return true;

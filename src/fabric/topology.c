@@ -1,5 +1,5 @@
 /*
- * The topology formats. Neither quotes a node's name, in which anything may stand, so a name is
+ * The topology formats. Neither escapes a node's name, which may hold any text, so a name is
  * whatever lies between the fixed text on its two sides.
  */
 #include <stdlib.h>
@@ -123,7 +123,7 @@ static const char *read_end_start(const char *text, struct list_end *end)
 	return end->name;
 }
 
-/* leaf004} LID:000B PN:04 }, where what follows tells the name's end from a likeness inside it */
+/* leaf004} LID:000B PN:04 }. A name may contain such text too, so `follows` must come next. */
 static const char *read_end(const char *text, struct list_end *end, const char *follows)
 {
 	for (text = read_end_start(text, end); text && (text = strchr(text, '}')); text++) {
@@ -188,7 +188,10 @@ static bool is_connected(const struct fabric *fabric)
 	return reached == fabric->node_count;
 }
 
-/* Where no line needs another, these are the only signs of a cut between two lines. */
+/*
+ * If one line stands for both ends of a cable, a file that is truncated between two lines still
+ * builds. These are then the only signs of that.
+ */
 static void check_whole_list(const struct topology_parser *parser, const struct fabric *fabric)
 {
 	if (parser->cable_lines != fabric->cable_count &&
@@ -228,8 +231,9 @@ struct fabric *ibnetdiscover_read(struct lines *lines, const char *line)
 }
 
 /*
- * OpenSM lists each direction of a cable, and ibdiagnet each cable. The start of OpenSM's file
- * could pass for the whole of the other, but only OpenSM writes a first VenID of six digits.
+ * OpenSM has a line for each direction of a cable, and ibdiagnet one for each cable. So a truncated
+ * file of OpenSM could pass for a whole one of ibdiagnet, but only OpenSM's first VenID has six
+ * digits.
  */
 struct fabric *subnet_list_read(struct lines *lines, const char *line)
 {

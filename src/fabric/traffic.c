@@ -245,7 +245,7 @@ static bool add_host(struct order_parser *parser, uint16_t lid)
 	return true;
 }
 
-static bool names_lid(const struct names *names, const char *name, uint64_t lid)
+static bool name_has_lid(const struct names *names, const char *name, uint64_t lid)
 {
 	size_t count;
 	const struct name *found = names_find(names, name, &count);
@@ -264,7 +264,7 @@ static bool reject_columns(struct order_parser *parser, const char *first, const
 		first, second);
 }
 
-/* A number beside a name may as well be a rank, so the two must agree. */
+/* A number beside a name could be an MPI rank, so it must be that host's LID. */
 static bool add_named_lid(struct order_parser *parser, const char *first, const char *second,
 			  bool from_opensm)
 {
@@ -272,11 +272,11 @@ static bool add_named_lid(struct order_parser *parser, const char *first, const 
 	size_t count;
 
 	if (!parse_number(first, &lid))
-		return parse_number(second, &lid) && names_lid(parser->names, first, lid)
+		return parse_number(second, &lid) && name_has_lid(parser->names, first, lid)
 			       ? add_host(parser, (uint16_t)lid)
 			       : reject_columns(parser, first, second);
 	/* OpenSM writes no ranks, but its names may be older than the topology's. */
-	if (lid == OPENSM_GAP || names_lid(parser->names, second, lid) ||
+	if (lid == OPENSM_GAP || name_has_lid(parser->names, second, lid) ||
 	    (from_opensm && !names_find(parser->names, second, &count)))
 		return add_host(parser, (uint16_t)lid);
 	return reject_columns(parser, first, second);

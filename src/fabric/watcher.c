@@ -116,7 +116,10 @@ static struct fabric *read_files(struct fabric_watcher *watcher, struct error *e
 	return NULL;
 }
 
-/* A dump that stops between two tables parses, but is refused unless it shows a fault. */
+/*
+ * A dump that is truncated between two tables still parses. It is refused if it lacks more tables
+ * than the one being served, unless it shows a fault.
+ */
 static bool is_whole(const struct fabric_watcher *watcher, const struct fabric *fabric,
 		     const struct fabric_figures *figures, struct error *error)
 {
@@ -176,7 +179,9 @@ static bool analyse_shift(struct fabric_watcher *watcher)
 	struct fabric_figures *figures = figures_compute(watcher->fabric, true, &watcher->progress);
 	struct stat after[FILE_COUNT];
 
-	/* If the other file has changed too by now, the two that were read were no pair. */
+	/*
+	 * If the other file has changed too by now, the fault came from one old and one new file.
+	 */
 	stat_files(watcher, after);
 
 	bool valid = !watcher->unconfirmed || count_changed(after, watcher->served) < FILE_COUNT;
@@ -222,7 +227,7 @@ static msec_t run(struct job *job, msec_t now)
 	bool has_result = watcher->fabric ? analyse_shift(watcher) : check_files(watcher, now);
 
 	watcher->checked = clock_now();
-	/* Between two steps too, so that the loop's watchdog sees the second begin. */
+	/* The job also returns to the loop before the shift, so that the watchdog sees it begin. */
 	return has_result || watcher->fabric ? JOB_DONE : fabric_watcher_due(watcher);
 }
 

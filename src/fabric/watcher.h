@@ -18,13 +18,13 @@ enum {
 	FILE_COUNT
 };
 
-/* Not every cause of a failure is in the files: the descriptors may have run out. */
+/* A failed read is retried even if the files are unchanged: descriptors may have run out. */
 #define FILE_RETRY_AFTER (1 * MINUTES)
 
 /* All zero for a NULL path. An error is a negative size, so that another error is a change. */
 struct stat file_status(const char *path);
 bool file_has_changed(const struct stat *a, const struct stat *b);
-/* Opening anything else, such as a FIFO, may never end. A missing file is for open() to report. */
+/* Opening a FIFO or a device may block for ever. A missing file passes: open() reports that. */
 bool file_is_regular(const char *path, const struct stat *status, struct error *error);
 /* Either may be NULL. */
 bool same_path(const char *a, const char *b);
@@ -47,9 +47,9 @@ struct fabric_watcher {
 	/* The files at the last check, at the last analysis, and as the figures describe them. */
 	struct stat seen[FILE_COUNT], analysed[FILE_COUNT], served[FILE_COUNT];
 	struct stat seen_name_map;
-	uint32_t served_tables_missing;
-	struct fabric *fabric; /* NULL unless its shift pattern is still to be analysed */
-	bool unconfirmed;      /* it has a fault, and only one of the two files is new */
+	uint32_t served_tables_missing; /* `tables_not_in_dump` of the fabric behind the figures */
+	struct fabric *fabric;		/* NULL unless its shift pattern is still to be analysed */
+	bool unconfirmed; /* `fabric` has a fault, but only one of the two files is new */
 };
 
 struct fabric_watcher *fabric_watcher_new(const struct settings *settings);

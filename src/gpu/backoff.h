@@ -1,4 +1,4 @@
-/* When to try again what has failed. All zero is what has never failed. */
+/* When to retry a call that has failed. A backoff of all zeros means no failure yet. */
 #pragma once
 
 #include <stdbool.h>

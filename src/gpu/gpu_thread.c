@@ -33,7 +33,7 @@ enum activity {
 struct gpu_thread {
 	char *sysfs; /* set before the thread starts; a reload can't change it */
 	int wakeup_fd;
-	int slow_call_timer; /* the thread puts it off before each call */
+	int slow_call_timer; /* fires SLOW_CALL after the thread began a call */
 
 	pthread_mutex_t lock; /* for all that follows */
 	pthread_cond_t changed;
@@ -106,7 +106,7 @@ static void post(struct worker *worker, struct gpu_reading reading, const struct
 	reading.status = worker->status;
 	TEXT_COPY(reading.reason, worker->reason);
 	reading.bus = worker->bus;
-	/* Also after a failure, or GPUs whose wait has never worked would have no alarms. */
+	/* List the GPUs after a failure too: the rules can only alarm on GPUs that they know. */
 	session_describe(&worker->session, &reading);
 	pthread_mutex_lock(&thread->lock);
 	while (results->event_count >= EVENT_LIMIT && thread->library)
@@ -119,7 +119,10 @@ static void post(struct worker *worker, struct gpu_reading reading, const struct
 	pthread_mutex_unlock(&thread->lock);
 }
 
-/* Not at all for 0. False if NVML must be released. A reload makes all that is planned due. */
+/*
+ * Doesn't sleep if `until` is 0. A reload ends the sleep, and makes the rescan and all retries
+ * due at once. False if NVML must be released.
+ */
 static bool sleep_until(struct worker *worker, msec_t until)
 {
 	struct gpu_thread *thread = worker->shared;
@@ -179,7 +182,10 @@ static void post_failure(struct worker *worker, enum gpu_status status, const st
 	backoff_fail(&worker->backoff, clock_now());
 }
 
-/* If this is the first since a start, a failure or a hang, a rescan follows and tells the loop. */
+/*
+ * A wait for events has worked. After a start, a failure or a hang, this makes a rescan due, whose
+ * reading tells the loop that the GPUs are watched.
+ */
 static void note_working_wait(struct worker *worker)
 {
 	pthread_mutex_lock(&worker->shared->lock);
@@ -407,7 +413,7 @@ void gpu_thread_watch(struct gpu_thread *thread, struct loop *loop)
 	bool slow = thread->busy_since &&
 		    loop->schedule.now.monotonic >= thread->busy_since + SLOW_CALL;
 
-	/* The timer has done its work then, and the watchdog asks for the further turns. */
+	/* Once a call is slow, the watchdog schedules the loop's turns, so stop the timer. */
 	if (slow)
 		timer_set(thread->slow_call_timer, 0);
 	if (slow && thread->library && !thread->reported_stuck &&

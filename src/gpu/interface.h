@@ -1,6 +1,6 @@
 /*
  * The part of NVML's binary interface that we use, so that building needs nothing from NVIDIA.
- * tests/gpu/header_check.h holds all of it against nvml.h.
+ * tests/gpu/header_check.h checks all of it against nvml.h.
  */
 #pragma once
 

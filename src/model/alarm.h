@@ -42,11 +42,11 @@ struct alarm_key {
 	enum alarm_scope scope;
 	uint32_t subject; /* the index of the port, device or GPU */
 	enum alarm_kind kind;
-	char counter[NAME_SIZE]; /* or the sensor or pattern that it is about; may be empty */
+	char counter[NAME_SIZE]; /* the counter, sensor or pattern that it is about; may be empty */
 	char variant[48];	 /* tells apart the rules of one kind */
 };
 
-/* What a rule has to say. */
+/* A rule's description of a fault or of its end, as alarms and events carry it. */
 struct finding {
 	struct alarm_key key;
 	enum health_level severity;
@@ -65,7 +65,7 @@ struct alarm {
 
 	/* Only alarms_copy() sets these, for rdmaAlarmTable. */
 	enum health_level unsilenced_severity; /* of its entity's worst unsilenced alarm, or ok */
-	uint32_t leads_kind; /* its kind if it is the most urgent alarm of that kind, else 0 */
+	uint32_t kind_if_most_urgent; /* 0 unless it is the most urgent alarm of its kind */
 };
 
 struct event {

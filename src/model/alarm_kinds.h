@@ -57,7 +57,10 @@ struct notification_object {
 
 struct notification {
 	uint32_t module, number;
-	/* After the common ones. A string takes key.counter; numbers take the facts, in order. */
+	/*
+	 * The objects that follow those that every notification has. A string object gets the
+	 * finding's key.counter, and the numeric ones get its facts, in order.
+	 */
 	struct notification_object objects[FACT_COUNT + 1];
 };
 

@@ -15,7 +15,7 @@ struct known_cable {
 	struct cable_id id;
 	struct cable_rate best;
 	bool between_switches;
-	bool accepted_slow; /* it may be slower than its siblings */
+	bool accepted_slow; /* an operator has accepted that it is slower than its siblings */
 };
 
 /* Both arrays ascend, and each switch that a cable names is among the switches. */

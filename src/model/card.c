@@ -28,7 +28,7 @@ void card_reading_free(struct card_reading *reading)
 	free(reading);
 }
 
-int card_part_compare(const void *left, const void *right)
+int card_name_compare(const void *left, const void *right)
 {
 	const struct counter_file a = { .name = *(const char *const *)left };
 	const struct counter_file b = { .name = *(const char *const *)right };

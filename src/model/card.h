@@ -24,7 +24,7 @@ struct sensor {
 
 /* For a card behind a PCIe switch: the fatal errors that may be its own, or its switch's. */
 struct switch_errors {
-	char root_port[PCI_ADDRESS_SIZE]; /* that counts them; empty if none does */
+	char root_port[PCI_ADDRESS_SIZE]; /* the port that counts them; empty if none does */
 	struct optional_u64 fatal;
 };
 
@@ -88,6 +88,6 @@ struct card_reading *card_reading_copy(const struct card_reading *reading);
 void card_reading_free(struct card_reading *reading);
 
 /* For qsort() on reporters and on sensors, which both begin with their name. */
-int card_part_compare(const void *left, const void *right);
+int card_name_compare(const void *left, const void *right);
 /* Whether the reporter speaks of the firmware, and not of a queue, say. */
 bool reporter_is_firmware(const struct reporter *reporter);

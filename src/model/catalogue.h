@@ -15,7 +15,7 @@ struct catalogue_row {
 	const char *file; /* in counters/, or in hw_counters/ for the transport table */
 	enum counter_table table;
 	uint32_t column;
-	/* Where the file sticks or wraps. The first four rows are wider on most cards. */
+	/* The width at which it saturates or wraps. Most cards have 64 for the first four rows. */
 	unsigned bits;
 	const char *advice; /* what to do when it rises; NULL for the general advice */
 };

@@ -68,7 +68,10 @@ enum phys_state {
 
 struct device_info {
 	char name[NAME_SIZE];
-	/* What the index is kept by: "pci ...", "guid ...", or empty if there is only the name. */
+	/*
+	 * Identifies the device across renames and restarts, so that it keeps its index:
+	 * "pci ...", "guid ...", or empty if there is only the name.
+	 */
 	char key[ENTITY_SIZE];
 	int32_t node_type;
 	char node_guid[24];

@@ -10,7 +10,7 @@
 #define FEC_CORRECTED_BITS "ethtool_fec_corrected_bits"
 #define FEC_UNCORRECTABLE_BLOCKS "ethtool_fec_uncorrectable_blocks"
 
-/* What a pause frame stops: the numbers of rdmaPauseClass. Those below PRIORITIES are PFC's. */
+/* The traffic that a pause frame stops, as rdmaPauseClass. 0 to 7 are the PFC priorities. */
 enum pause_class {
 	PRIORITIES = 8,
 	CLASS_GLOBAL = PRIORITIES,

@@ -44,7 +44,7 @@ int cable_id_compare(const void *left, const void *right)
 	return order ? order : node_port_compare(&a->far, &b->far);
 }
 
-const struct node_row *fabric_find_row(const struct fabric_figures *figures, uint64_t guid)
+const struct node_row *fabric_find_node_row(const struct fabric_figures *figures, uint64_t guid)
 {
 	return ARRAY_FIND(&guid, figures->nodes, figures->node_count, guid_compare);
 }

@@ -35,7 +35,7 @@ struct node_row {
 	char *name;
 };
 
-/* `near` is a switch's port; between switches, the lower one. */
+/* `near` is a switch's port. Between two switches, it is the end that sorts first. */
 struct cable_id {
 	struct node_port near, far;
 };
@@ -49,12 +49,12 @@ struct cable_rate {
 	char name[12]; /* "4xEDR" */
 };
 
-/* A cable with a switch at one end at least, which has some active link. */
+/* A cable with a switch at its near end. Only switches that have an active link get rows. */
 struct cable_row {
 	struct cable_id id;
 	const struct node_row *peer; /* at the far end */
 	struct cable_rate rate;	     /* unknown for a host without a LID, which may be starting */
-	struct cable_rate usual;     /* its siblings', if it is below that; else unknown */
+	struct cable_rate usual;     /* its siblings' rate if it is slower; else unknown */
 };
 
 enum cable_fault {
@@ -65,7 +65,7 @@ enum cable_fault {
 	CABLE_MANY,
 };
 
-/* Of a cable's alarm. The last isn't sent; it is a fact so that it survives a restart. */
+/* Indexes into the `facts` of a cable's alarm. The last is saved for a restart, but not sent. */
 enum {
 	FACT_CABLE_FAULT,
 	FACT_CABLE_VALUE,
@@ -98,14 +98,15 @@ struct fault_row {
 /* It never changes, and may be large, so the snapshots share it. Arrays are in index order. */
 struct fabric_figures {
 	atomic_uint references;
-	msec_t analysed, written; /* the second may lie before the boot */
+	msec_t analysed;
+	msec_t written; /* the older dump file's mtime; may lie before the boot */
 	uint32_t switches, hosts, cables;
 	int32_t worst_flows; /* negative until the shift pattern is done */
 	uint64_t delivered, undeliverable, no_data;
 	uint64_t lost[LOSS_END];
 	uint32_t without_lid;		   /* cabled adapter ports */
 	char first_without_lid[TEXT_SIZE]; /* its cable, in words */
-	uint64_t cabling_hash; /* of what the alarms of cables and LIDs mostly depend on */
+	uint64_t cabling_hash; /* if it changes, cable or LID alarms may: publish at once */
 
 	struct node_row *nodes;
 	struct link_row *links;
@@ -125,7 +126,7 @@ struct fabric_figures *fabric_figures_hold(struct fabric_figures *figures);
 void fabric_figures_release(struct fabric_figures *figures);
 
 /* Each gives NULL if there is none. */
-const struct node_row *fabric_find_row(const struct fabric_figures *figures, uint64_t guid);
+const struct node_row *fabric_find_node_row(const struct fabric_figures *figures, uint64_t guid);
 const struct link_row *fabric_find_link(const struct fabric_figures *figures,
 					struct node_port port);
 const struct cable_row *fabric_find_cable(const struct fabric_figures *figures, struct cable_id id);
@@ -143,15 +144,18 @@ struct fabric_analysis {
 	struct health unknown; /* what can't be judged, whatever the alarms; else all zero */
 	uint64_t count;	       /* of the analyses that have ended */
 	struct fabric_figures *figures; /* held; the last good ones, or NULL */
-	/* Since when a fault has come from one new file, which the other may yet follow; or 0. */
+	/*
+	 * Since when the routes have had faults after only one of the two dump files changed; or 0.
+	 * The other file may still be on its way, so the alarm waits.
+	 */
 	msec_t unconfirmed_since;
 
 	bool has_counters;		  /* the settings name their file */
 	struct switch_counters *counters; /* held; the last good ones, or NULL */
-	char counters_reason[TEXT_SIZE];  /* why they are not the file's; else empty */
+	char counters_reason[TEXT_SIZE];  /* why `counters` is not up to date; else empty */
 };
 
-/* For all that it holds. */
+/* These take and drop a reference to its figures and to its counters. */
 void fabric_analysis_hold(const struct fabric_analysis *analysis);
 void fabric_analysis_release(const struct fabric_analysis *analysis);
 

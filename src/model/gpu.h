@@ -68,9 +68,9 @@ struct gpu_identity {
 	char pci_address[PCI_ADDRESS_SIZE];
 };
 
-/* What one look at a GPU has found. A hole has the value 0. */
+/* One reading of a GPU's state. A number that is not `known` has the value 0. */
 struct gpu_state {
-	msec_t read_at;	   /* 0 before the first look */
+	msec_t read_at;	   /* 0 before the first reading */
 	char problem[128]; /* of a call that failed, though the GPU supports it */
 	struct optional_u64 correctable_rows, uncorrectable_rows; /* remapped for such errors */
 	struct optional_u64 remap_pending, remap_failed, retirement_pending; /* 0 or 1 */
@@ -88,7 +88,7 @@ struct gpu_observation {
 	char problem[128];
 	uint32_t kinds; /* a GPU_KIND_BIT for each kind of event that it is registered for */
 	struct gpu_state state;
-	bool mig_enabled; /* when the GPU last told */
+	bool mig_enabled; /* as of the last query that succeeded */
 	size_t instance_count;
 	struct instance_observation {
 		struct gpu_part part;
@@ -118,7 +118,7 @@ struct gpu_reading {
 	char reason[TEXT_SIZE];
 	bool only_slow;	    /* stuck in a call that a busy driver may take long over */
 	bool no_hardware;   /* NVML doesn't work, and the PCI bus has no GPU for it either */
-	struct gpu_bus bus; /* not while it is stuck */
+	struct gpu_bus bus; /* not filled in while the status is GPU_STUCK */
 	struct gpu_observation *gpus;
 	size_t gpu_count;
 	struct pci_location *locations; /* of GPUs and RDMA devices */
@@ -145,18 +145,18 @@ struct saved_gpu {
 	struct last_xid last_xid;
 };
 
-/* What a GPU's state is held against. */
+/* The saved values that a GPU's state is compared with. */
 struct gpu_baseline {
 	uint32_t gpu_index;
 	uint32_t nvlinks;	/* the most that it has had active */
-	uint32_t contained_ecc; /* of its uncorrected errors; a reboot ends this */
+	uint32_t contained_ecc; /* how many uncorrected errors were contained; 0 after a reboot */
 };
 
 /* A fault that lasts until a reboot or an operator ends it. */
 struct gpu_latch {
 	uint32_t gpu_index;
 	struct gpu_part part;
-	bool confined; /* the part was listed, so the fault is not the whole GPU's */
+	bool confined; /* to `part`, a known MIG instance; else the whole GPU has the fault */
 	enum gpu_event_kind cause;
 	uint32_t xid;	    /* 0 for another cause */
 	uint32_t later_xid; /* the latest other critical one, or 0 */
@@ -179,7 +179,7 @@ struct gpu {
 	struct gpu_state state;
 	struct optional_u64 expected_nvlinks, contained_ecc;
 	struct optional_u64 pcie_width, pcie_max_width; /* of its own link */
-	struct optional_u64 pcie_errors[AER_CLASSES];	/* at both ends of that */
+	struct optional_u64 pcie_errors[AER_CLASSES];	/* at both ends of that link */
 };
 
 struct gpu_instance {
@@ -196,7 +196,7 @@ struct gpu_presence {
 	struct optional_u64 found, expected;
 	uint32_t unlisted_count;  /* on the PCI bus, but not in NVML's list */
 	char unlisted[TEXT_SIZE]; /* their addresses */
-	bool some_are_listed;	  /* among those are GPUs whose address NVML doesn't tell */
+	bool some_are_listed;	  /* `unlisted` also has GPUs that NVML lists without an address */
 };
 
 /* A snapshot's part. Each array is in the order of its table's index. */

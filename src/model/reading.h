@@ -33,7 +33,7 @@ struct counter_file {
 	const char *name; /* interned */
 	uint8_t folder;	  /* enum counter_folder */
 	uint8_t kind;	  /* enum counter_kind */
-	uint8_t bits;	  /* of one that sticks */
+	uint8_t bits;	  /* the width, for COUNTER_SATURATES */
 	uint64_t value;
 	msec_t read_at; /* 0 if the file gave no number */
 };
@@ -50,8 +50,8 @@ struct column_input {
 struct counter_reading {
 	struct counter_file *files; /* in the order of counter_file_compare() */
 	size_t file_count;
-	struct column_input *sources; /* a row's best source comes first */
-	size_t source_count;
+	struct column_input *inputs; /* a row's best input comes first */
+	size_t input_count;
 };
 
 struct port_reading {

@@ -22,7 +22,7 @@ struct saved_card {
 	uint32_t index;
 	char guid[sizeof(unknown_device.node_guid)];
 	enum device_role role;
-	bool doubted; /* it was not yet known whether the state is this machine's */
+	bool origin_unknown; /* it was not yet known whether the state is this machine's */
 };
 
 struct saved_port {
@@ -31,8 +31,11 @@ struct saved_port {
 	uint32_t best_speed;
 };
 
-/* Names an event or an alarm, to say of it what its own record has no field for. */
-struct saved_mark {
+/*
+ * An event's sequence number or an alarm's id. A list of these stands for a flag that the event's
+ * or alarm's own record lacks, since a new field would need a new version of the file.
+ */
+struct saved_id {
 	uint32_t number;
 };
 
@@ -53,7 +56,7 @@ struct saved_count {
 	enum alarm_scope scope;
 	uint32_t subject;
 	char counter[NAME_SIZE];
-	msec_t window; /* of the rules that hold a rise; 0 for link losses */
+	msec_t window; /* of the threshold rules that a rise counts for; 0 for link losses */
 	msec_t from, to;
 	uint64_t amount;
 };
@@ -79,8 +82,8 @@ struct saved_state {
 	size_t alarm_count;
 	struct event *log, *queue;
 	size_t log_count, queue_count;
-	struct saved_mark *unwatched; /* the sequence numbers of clears with CLEAR_NOT_WATCHED */
-	struct saved_mark *outdated;  /* the ids of such alarms */
+	struct saved_id *unwatched; /* the sequence numbers of clears with CLEAR_NOT_WATCHED */
+	struct saved_id *outdated;  /* the ids of the alarms that have `outdated` set */
 	size_t unwatched_count, outdated_count;
 	struct saved_run *runs;
 	struct saved_count *baselines, *rises;

@@ -15,7 +15,7 @@ struct silence {
 	char reason[TEXT_SIZE];
 	struct moment end;
 	msec_t duration;
-	bool by_wall_clock; /* it is from an earlier boot, so end.monotonic is only a limit */
+	bool by_wall_clock; /* from an earlier boot: whichever clock reaches `end` first ends it */
 };
 
 /* Its kinds, as "link,flap"; empty for all. */

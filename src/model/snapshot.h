@@ -33,7 +33,7 @@ struct port {
 	struct optional_u64 in_utilization, out_utilization; /* 0.01 % */
 	msec_t discontinuity;
 	bool has_standard_counters;
-	char saturated[TEXT_SIZE];
+	char saturated[TEXT_SIZE]; /* the names of the counters that are at their maximum */
 };
 
 /* A file of a port's or a device's hw_counters. */

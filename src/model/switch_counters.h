@@ -27,11 +27,11 @@ enum switch_counter {
 	SWITCH_VL15_DROPS,
 	SWITCH_COUNTERS,
 
-	/* Those before it have a rate, and no threshold applies to them. */
+	/* The counters before this one have a rate, and no threshold applies to them. */
 	SWITCH_FIRST_ERROR = SWITCH_SYMBOL_ERRORS,
 };
 
-#define OCTETS_A_WORD 4
+#define OCTETS_PER_WORD 4
 
 /* As a host's port calls it in sysfs, and so as a threshold names it. */
 const char *switch_counter_name(enum switch_counter counter);

@@ -62,7 +62,7 @@ void card_reader_free(struct card_reader *reader)
 	free(reader->address);
 }
 
-void card_reader_aim(struct card_reader *reader, const char *sysfs, const char *device)
+void card_reader_set_device(struct card_reader *reader, const char *sysfs, const char *device)
 {
 	free(reader->link);
 	reader->link = xasprintf("%s/" CLASS_FOLDER "/%s/device", sysfs, device);

@@ -23,7 +23,7 @@ struct card_reader {
 void card_reader_init(struct card_reader *reader, bool is_live, const char *address);
 void card_reader_free(struct card_reader *reader);
 /* Has the next run find the card anew, through the device of that name. */
-void card_reader_aim(struct card_reader *reader, const char *sysfs, const char *device);
+void card_reader_set_device(struct card_reader *reader, const char *sysfs, const char *device);
 
 /* When the job should next run. Samples are at the multiples of `interval` after `epoch`. */
 msec_t card_reader_due(const struct card_reader *reader, msec_t epoch, msec_t interval);

@@ -46,7 +46,7 @@ static void add_reporter(struct card_reading *reading, const char *name, struct 
 	if (!found.name || reading->reporter_count == MAX_REPORTERS)
 		return;
 	*ARRAY_APPEND(reading->reporters, reading->reporter_count) = found;
-	qsort(reading->reporters, reading->reporter_count, sizeof(found), card_part_compare);
+	qsort(reading->reporters, reading->reporter_count, sizeof(found), card_name_compare);
 }
 
 static void forget_reporters(struct card_reading *reading)

@@ -14,11 +14,11 @@
 /* Past these a number is a driver's way to say that it has none. */
 #define COLDEST (-60 * MILLIDEGREES)
 #define HOTTEST (200 * MILLIDEGREES)
-/* This close to a limit it is read again, since the module may have been exchanged. */
+/* A sensor this close to a limit has its limits read again: the transceiver may be a new one. */
 #define NEAR_LIMIT (15 * MILLIDEGREES)
 
 struct sensor_files {
-	const char *name; /* first, for card_part_compare() */
+	const char *name; /* first, for card_name_compare() */
 	char *folder;
 	char start[NAME_SIZE]; /* of each file's name, as "temp1" of "temp1_input" */
 };
@@ -106,7 +106,7 @@ static void find_sensors(struct hwmon *hwmon, struct probe *probe, const char *f
 		}
 		listing_clear(&names);
 	}
-	ARRAY_SORT(hwmon->files, hwmon->count, card_part_compare);
+	ARRAY_SORT(hwmon->files, hwmon->count, card_name_compare);
 	free(reading->sensors);
 	reading->sensors = xcalloc(hwmon->count, sizeof(*reading->sensors));
 	reading->sensor_count = hwmon->count;

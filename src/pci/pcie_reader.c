@@ -73,8 +73,8 @@ static bool is_emulated(struct probe *probe, const char *port)
 {
 	int32_t vendor = ABSENT, product = ABSENT;
 
-	probe_read(probe, port, "vendor", NULL, parse_small, &vendor);
-	probe_read(probe, port, "device", NULL, parse_small, &product);
+	probe_read(probe, port, "vendor", NULL, parse_int32_or_absent, &vendor);
+	probe_read(probe, port, "device", NULL, parse_int32_or_absent, &product);
 	for (size_t i = 0; i < COUNT_OF(emulated_ports); i++)
 		if (vendor == emulated_ports[i].vendor &&
 		    (product == emulated_ports[i].product ||
@@ -195,8 +195,9 @@ void pcie_read(struct pcie_reader *reader, struct probe *probe, msec_t now)
 							 parse_aer_total, &totals->counts[kind]);
 	}
 	/*
-	 * The kernel can't ask a card about its fatal error, so it leaves the card's total as it
-	 * is. A root port counts the messages that it gets from below, and its own errors too.
+	 * After a fatal error the kernel can't query the card, so the card's own total doesn't
+	 * rise. So use the root port's total, which counts the error messages that it gets from
+	 * below as well as its own errors.
 	 */
 	if (reading->errors[END_BRIDGE].known[AER_FATAL] && reader->bridge_is_root)
 		reading->errors[END_BRIDGE].known[AER_FATAL] =
@@ -205,7 +206,7 @@ void pcie_read(struct pcie_reader *reader, struct probe *probe, msec_t now)
 }
 
 /* The fatal errors of the functions at and below `top`, but for those that lie above `bridge`. */
-static uint64_t count_traced(struct probe *probe, const char *top, const char *bridge)
+static uint64_t count_attributed(struct probe *probe, const char *top, const char *bridge)
 {
 	struct listing folders = { 0 }, names = { 0 };
 	uint64_t sum = 0;
@@ -250,10 +251,10 @@ struct switch_errors pcie_read_switch_errors(struct pcie_reader *reader, struct 
 	if (!probe_read(probe, root.path, ROOT_FATAL_FILE, NULL, parse_counter, &total))
 		return errors;
 	if (total != reader->root_fatal)
-		reader->traced_fatal =
-			count_traced(probe, root.path, above(reader->folder, 1).path);
+		reader->attributed_fatal =
+			count_attributed(probe, root.path, above(reader->folder, 1).path);
 	reader->root_fatal = total;
-	errors.fatal = (struct optional_u64){ total - MIN(reader->traced_fatal, total), true };
+	errors.fatal = (struct optional_u64){ total - MIN(reader->attributed_fatal, total), true };
 	return errors;
 }
 

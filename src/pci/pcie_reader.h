@@ -8,9 +8,9 @@
 struct pcie_reader {
 	char *folder; /* the function's, without links; NULL until it is found */
 	bool has_aer[LINK_ENDS], bridge_is_root;
-	size_t steps_to_root;  /* 0 unless a switch lies between, and the root port counts errors */
-	uint64_t root_fatal;   /* that port's total, as last read */
-	uint64_t traced_fatal; /* those of them that other functions have counted as their own */
+	size_t steps_to_root; /* 0 unless a switch lies between, and the root port counts errors */
+	uint64_t root_fatal;  /* that port's total, as last read */
+	uint64_t attributed_fatal; /* those of them that other functions count as their own */
 	struct pcie_reading reading;
 };
 

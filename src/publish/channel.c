@@ -9,7 +9,7 @@
 #define WALK_GAP 20
 /* A walk that has waited goes on this many times as long before it waits again. */
 #define WALK_RUN_RATIO 7
-/* A shorter wait isn't worth answering anyone from an expired snapshot. */
+/* After a refresh that was quicker than this, a walk gets no such extra time. */
 #define NOTICEABLE_WAIT 20
 
 struct channel {

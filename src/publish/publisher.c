@@ -19,7 +19,8 @@
 #define LONGEST_WAIT_FOR_MARKER 250
 /*
  * Saving a thousand queued events after each one that snmpd accepts would slow their delivery to a
- * crawl. While more than this many wait, kill -9 may repeat those of the last gap.
+ * crawl. So while more than LONG_QUEUE wait, deliveries are saved only each LONG_QUEUE_SAVE_GAP,
+ * and after kill -9 the events that were delivered since the last save are sent again.
  */
 #define LONG_QUEUE 64
 #define LONG_QUEUE_SAVE_GAP 250
@@ -80,7 +81,10 @@ static void refresh_if_wanted(struct publisher *publisher, struct schedule *sche
 	}
 }
 
-/* A change of health shows at once, whatever the lifespan. An expired snapshot needs none. */
+/*
+ * A change of health is published at once, whatever the lifespan. An expired snapshot need not be
+ * replaced, since the next request causes a refresh.
+ */
 static bool is_outdated(const struct publisher *publisher, msec_t now)
 {
 	return publisher->published_revision != host_report_revision(publisher->host) &&

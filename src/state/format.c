@@ -55,7 +55,7 @@ static const struct field card_fields[] = {
 	NUMBER(saved_card, index, 1, MAX_DEVICE_INDEX),
 	TEXT(saved_card, guid),
 	NUMBER(saved_card, role, DEVICE_CARD, DEVICE_ACCELERATOR),
-	FLAG(saved_card, doubted),
+	FLAG(saved_card, origin_unknown),
 };
 
 static const struct field port_fields[] = {
@@ -110,8 +110,8 @@ static const struct field event_fields[] = {
 	FINDING(event),
 };
 
-static const struct field mark_fields[] = {
-	NUMBER(saved_mark, number, 1, UINT32_MAX),
+static const struct field id_fields[] = {
+	NUMBER(saved_id, number, 1, UINT32_MAX),
 };
 
 static const struct field run_fields[] = {
@@ -161,8 +161,8 @@ static const struct record_type {
 	{ "alarm",  LIST(alarm_fields, alarms, alarm_count),     SIZE_MAX,    true },
 	{ "log",    LIST(event_fields, log, log_count),          LOG_SIZE,    true },
 	{ "queue",  LIST(event_fields, queue, queue_count),      QUEUE_LIMIT, false },
-	{ "unwatched", LIST(mark_fields, unwatched, unwatched_count), QUEUE_LIMIT + LOG_SIZE, true },
-	{ "outdated",  LIST(mark_fields, outdated, outdated_count),   SIZE_MAX, true },
+	{ "unwatched", LIST(id_fields, unwatched, unwatched_count), QUEUE_LIMIT + LOG_SIZE, true },
+	{ "outdated",  LIST(id_fields, outdated, outdated_count),   SIZE_MAX, true },
 	{ "run",       LIST(run_fields, runs, run_count),             1,        false },
 	{ "silence",   LIST(silence_fields, silences, silence_count), MAX_SILENCES, true },
 	{ "baseline",  LIST(count_fields, baselines, baseline_count), SIZE_MAX, false },

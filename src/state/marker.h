@@ -1,7 +1,7 @@
 /*
- * The link "last-event" beside the state file, whose target is the last sequence number that was
- * given out. It tells the next start whether the state file has fallen behind. A short link needs
- * no block of the disk and is not synced, so it is written where the state file can't be.
+ * The symlink "last-event" beside the state file, whose target is the last sequence number that was
+ * given out. It tells the next start whether the state file has fallen behind. A short symlink
+ * needs no disk block and is not synced, so it can be written even on a full or slow disk.
  */
 #pragma once
 
@@ -15,5 +15,5 @@ struct marker {
 
 /* False if there is none. */
 bool marker_read(const char *folder, struct marker *marker);
-/* On a failure it removes the old one, which takes no space either. */
+/* On a failure it removes the old marker, which would be wrong; that works on a full disk too. */
 bool marker_write(const char *folder, struct marker marker);

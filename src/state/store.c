@@ -20,10 +20,10 @@
 #define RETRY_AFTER (5 * SECONDS)
 /* An instance that was just told to stop may need this long to let go of the lock. */
 #define LOCK_TIMEOUT 500
-/* More events than a host makes in the seconds that a loss of power takes from the disk. */
+/* A power cut loses the last seconds of writes. No host makes this many events in that time. */
 #define SEQUENCE_GAP 100000
-/* If nothing tells the last sequence number, the clock does: so many a second since 2026. */
-#define SEQUENCES_A_SECOND 8
+/* If the last sequence number is lost, we start from this many for each second since 2026. */
+#define SEQUENCES_PER_SECOND 8
 #define SEQUENCE_EPOCH 1767225600
 
 struct store {
@@ -134,7 +134,7 @@ static void forget_monotonic_times(struct saved_state *saved)
 /* Goes past every sequence number, and so every alarm id, that may have been sent. */
 static void skip_numbers(struct saved_state *saved, uint32_t marked, bool by_clock)
 {
-	int64_t from_clock = MAX(clock_wall_seconds() - SEQUENCE_EPOCH, 0) * SEQUENCES_A_SECOND;
+	int64_t from_clock = MAX(clock_wall_seconds() - SEQUENCE_EPOCH, 0) * SEQUENCES_PER_SECOND;
 	uint64_t last = (uint64_t)MAX(saved->last_sequence, marked) + SEQUENCE_GAP;
 
 	if (by_clock)
@@ -147,7 +147,7 @@ static void check_last_run(struct store *store, struct saved_state *saved, bool 
 {
 	struct marker last = { 0 };
 	bool has_marker = marker_read(store->folder, &last);
-	/* If it can't be written now, it may have been so in the last run too. */
+	/* A marker that can't be written now may be stale: the last run may have failed too. */
 	bool writable = marker_write(
 		store->folder,
 		(struct marker){ has_marker ? last.sequence : saved->last_sequence, false });
@@ -155,7 +155,7 @@ static void check_last_run(struct store *store, struct saved_state *saved, bool 
 	bool is_first = usable && !has_marker && !*saved->boot_id;
 	bool number_lost = !usable || !writable || (saved->run_count && !has_marker);
 
-	/* A loss of power takes the marker's last changes too. */
+	/* After a power cut the marker may be out of date too, since it is never synced. */
 	if (number_lost || last.sequence > saved->last_sequence ||
 	    (interrupted && saved->rebooted)) {
 		saved->events = is_first ? EVENTS_NEVER_SAVED : EVENTS_MISSING;
@@ -187,7 +187,7 @@ struct store *store_open(const char *folder, int wakeup_fd, struct saved_state *
 	saved->rebooted = !text_equal(saved->boot_id, store->boot_id);
 	if (saved->rebooted)
 		forget_monotonic_times(saved);
-	/* No revision is this one, so the start of this run is written. */
+	/* UINT64_MAX equals no real revision, so the first turn saves that this run has begun. */
 	store->progress = (struct store_progress){ UINT64_MAX, saved->last_sequence, false };
 	check_last_run(store, saved, usable);
 	return store;

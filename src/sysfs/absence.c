@@ -9,8 +9,9 @@
 #include "base/text.h"
 
 /*
- * mlx5 removes this auxiliary device when the card fails, so it is evidence of a healthy one.
- * bnxt_en, for one, keeps its own through a firmware fault. In switchdev mode it ends in "-rep".
+ * mlx5 removes this auxiliary device when the card fails, so its presence shows a healthy card.
+ * Other drivers' auxiliary devices show nothing: bnxt_en keeps its own through a firmware fault.
+ * This is only a prefix, since in switchdev mode the name has "-rep" after it.
  */
 #define AUXILIARY_PREFIX "mlx5_core.rdma"
 

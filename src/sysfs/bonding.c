@@ -61,8 +61,12 @@ static struct bond *bond_at_or_below(struct probe *probe, struct netdev_text net
 	return bond;
 }
 
-/* A card that bonds in hardware has one RDMA device for all of its functions. */
-static bool is_elsewhere(struct probe *probe, const struct device_info *device, const char *member)
+/*
+ * Whether the member is on another card, or has an RDMA device of its own. Another function of this
+ * card with no RDMA device counts as ours: a card that bonds in hardware has one for all functions.
+ */
+static bool is_on_another_device(struct probe *probe, const struct device_info *device,
+				 const char *member)
 {
 	struct netdev_text function = netdev_link(probe, member, "device");
 	struct listing devices = { 0 };
@@ -79,7 +83,7 @@ static bool is_elsewhere(struct probe *probe, const struct device_info *device, 
 	       strncmp(function.text, device->pci_address, strcspn(function.text, ".")) != 0;
 }
 
-static size_t count_cables(const struct device_reading *device)
+static size_t count_physical_ports(const struct device_reading *device)
 {
 	size_t count = 0;
 
@@ -95,7 +99,7 @@ struct netdev_text bonding_find(struct probe *probe, const struct device_reading
 	bool is_card = *device->info.pci_address;
 
 	if (port->layer != LAYER_ETHERNET || port->role != ROLE_PHYSICAL || !*netdev.text ||
-	    count_cables(device) > 1)
+	    count_physical_ports(device) > 1)
 		return name;
 	struct bond *bond = bond_at_or_below(probe, netdev);
 
@@ -107,7 +111,7 @@ struct netdev_text bonding_find(struct probe *probe, const struct device_reading
 	if (bond)
 		TEXT_COPY(name.text, bond->name);
 	for (size_t i = 0; bond && is_card && i < bond->member_count; i++)
-		if (is_elsewhere(probe, &device->info, bond->members[i].name))
+		if (is_on_another_device(probe, &device->info, bond->members[i].name))
 			*name.text = '\0';
 	free(bond);
 	return name;

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 /*
- * Held files stay above this number. That leaves room for sockets, the state file and reads in
- * progress, and keeps the descriptors that net-snmp gives to select() small.
+ * Held files get descriptor numbers from this one up. That leaves the lower ones for sockets, the
+ * state file and reads in progress, and keeps those that net-snmp gives to select() small.
  */
 #define RESERVED 256
 

@@ -35,7 +35,7 @@ void counters_free(struct counters *counters, struct probe *probe)
 	release_files(counters, probe);
 	free(counters->held);
 	free(reading->files);
-	free(reading->sources);
+	free(reading->inputs);
 	counters->held = NULL;
 	memset(reading, 0, sizeof(*reading));
 }
@@ -70,7 +70,7 @@ static void map_row(struct counter_reading *reading, size_t row, enum counter_fo
 
 	/* Half of a sum would be a wrong number. */
 	if (mapping.file != NO_FILE && (!addend || mapping.addend != NO_FILE))
-		*ARRAY_APPEND(reading->sources, reading->source_count) = mapping;
+		*ARRAY_APPEND(reading->inputs, reading->input_count) = mapping;
 }
 
 /* Old vendor stacks have port_rcv_data_64 and port_unicast_rcv_packets, in counters_ext/. */
@@ -92,7 +92,7 @@ void counters_map_rows(struct counter_reading *reading, const struct driver *dri
 {
 	uint16_t data_factor = driver->omni_path ? OCTETS_IN_FLIT : OCTETS_IN_WORD;
 
-	reading->source_count = 0;
+	reading->input_count = 0;
 	for (size_t row = 0; row < catalogue_size; row++) {
 		enum counter_table table = catalogue[row].table;
 
@@ -255,7 +255,10 @@ void counters_read(struct counters *counters, struct probe *probe, const struct 
 
 	for (; next < reading->file_count && reading->files[next].folder != FOLDER_DRIVER; next++)
 		read_file(counters, probe, next);
-	/* Only this file makes mlx5 fill the kernel's cache, which saves a command a file. */
+	/*
+	 * On mlx5 only a read of this file fills the kernel's cache of hw_counters. Reading it
+	 * first saves a firmware command for each of the other files.
+	 */
 	if (counters->cache_filler != NO_FILE)
 		read_file(counters, probe, counters->cache_filler);
 	for (; next < reading->file_count; next++)

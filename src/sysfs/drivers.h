@@ -24,9 +24,9 @@ struct driver {
 	bool omni_path;	      /* data counts 8-octet flits, and link_layer says InfiniBand */
 	bool never_saturates; /* its counters/ wrap */
 	bool catalogue_32;    /* the catalogue's 32-bit hw_counters wrap */
-	bool own_rate; /* `rate` is the card's word, not the netdev's speed rounded and capped */
-	bool always_active;   /* `state` says so with or without a link */
-	bool counts_errors;   /* on Ethernet too */
+	bool own_rate;	      /* `rate` comes from the card, not from the netdev's rounded speed */
+	bool always_active;   /* `state` says ACTIVE even without a link */
+	bool counts_errors;   /* it has counters of link errors on Ethernet too */
 	uint32_t idle_speed;  /* the Mb/s that `rate` makes up for an Ethernet link that is down */
 	const char *narrow;   /* a glob of other hw_counters that wrap at 32 bits */
 	const char *unfilled; /* a glob of files in counters/ that hold 0 whatever the traffic */

@@ -33,7 +33,7 @@ static const struct attribute {
 	TEXT("fw_ver", false, firmware),
 	TEXT("vendor", true, vendor_id),
 	TEXT("device", true, product_id),
-	NUMBER("numa_node", true, numa_node, parse_small),
+	NUMBER("numa_node", true, numa_node, parse_int32_or_absent),
 	NUMBER("current_link_speed", true, pcie_speed, parse_pcie_speed),
 	NUMBER("max_link_speed", true, pcie_max_speed, parse_pcie_speed),
 	NUMBER("current_link_width", true, pcie_width, parse_pcie_width),
@@ -178,7 +178,7 @@ static void read_port(const struct identity *identity, struct probe *probe,
 	TEXT_FORMAT(folder, "ports/%u/gids", port->number);
 	probe_text(probe, folder, "0", info->gid, sizeof(info->gid));
 	TEXT_FORMAT(folder, "ports/%u/hw_counters", port->number);
-	probe_read(probe, folder, "lifespan", NULL, parse_small, &info->counter_lifespan);
+	probe_read(probe, folder, "lifespan", NULL, parse_int32_or_absent, &info->counter_lifespan);
 	netdevs_add_named(probe, identity->name, port);
 }
 

@@ -146,11 +146,11 @@ static uint32_t port_number_of(struct probe *probe, const char *netdev)
 	return 1 + (position ? position : number_in(probe, OF_FUNCTION, netdev, "dev_id"));
 }
 
-void netdevs_add_of_function(struct probe *probe, const struct listing *netdevs, bool by_position,
-			     struct port_reading *port)
+void netdevs_add_of_function(struct probe *probe, const struct listing *netdevs,
+			     bool match_dev_port, struct port_reading *port)
 {
 	for (size_t i = 0; i < netdevs->count; i++)
-		if (!by_position || port_number_of(probe, netdevs->names[i]) == port->number)
+		if (!match_dev_port || port_number_of(probe, netdevs->names[i]) == port->number)
 			add_interface(probe, netdevs->names[i], &port->info);
 }
 

@@ -19,7 +19,7 @@ struct netdev_text netdev_link(struct probe *probe, const char *netdev, const ch
 
 /* The port's own netdev, which is the first of its interfaces; empty if it has none. */
 struct netdev_text netdev_of_port(const struct port_info *info);
-/* The same, but passing over a bond or VLAN if the port has a card's netdev too. */
+/* The first interface that is a card's, and so no bond or VLAN; else netdev_of_port(). */
 struct netdev_text netdev_with_cable(struct probe *probe, const struct port_info *info);
 
 /* Whether that phys_port_name is a representor's, such as "pf0vf1" or "c1pf0sf8". */
@@ -33,9 +33,9 @@ bool netdevs_of_function(struct probe *probe, struct listing *netdevs);
 
 /* Adds the netdev that the port itself names, if any. `device` is its name in class/infiniband. */
 void netdevs_add_named(struct probe *probe, const char *device, struct port_reading *port);
-/* Adds those of its function that are its own. With `by_position`, that is only one port's. */
-void netdevs_add_of_function(struct probe *probe, const struct listing *netdevs, bool by_position,
-			     struct port_reading *port);
+/* Adds the PCI function's `netdevs` to the port; with `match_dev_port`, only this port's. */
+void netdevs_add_of_function(struct probe *probe, const struct listing *netdevs,
+			     bool match_dev_port, struct port_reading *port);
 
 /* Whether the function's netdev says that its link does not run at this speed. */
 bool netdevs_contradict_speed(struct probe *probe, uint32_t speed);

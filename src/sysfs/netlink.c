@@ -62,8 +62,8 @@ static void take_uevent(const char *message, size_t size, struct kernel_events *
 	for (const char *field = message; field < message + size; field += strlen(field) + 1) {
 		events->devices |= text_equal(field, "SUBSYSTEM=infiniband");
 		/* A container host makes virtual netdevs all day, and they are no card's. */
-		events->identities |= text_equal(field, "SUBSYSTEM=net") &&
-				      !strstr(message, "@/devices/virtual/");
+		events->netdevs |= text_equal(field, "SUBSYSTEM=net") &&
+				   !strstr(message, "@/devices/virtual/");
 	}
 }
 
@@ -147,7 +147,7 @@ static void ask(int socket, uint32_t port, struct query *query)
 bool netlink_port_interface(const char *device, uint32_t port, char *interface)
 {
 	struct query query = { .device = device, .interface = interface };
-	/* The kernel answers within send(), so there is never anything to wait for. */
+	/* The kernel queues its answer during send(), so a non-blocking socket will do. */
 	int fd = subscribe(NETLINK_RDMA, 0);
 
 	*interface = '\0';

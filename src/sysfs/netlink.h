@@ -1,4 +1,4 @@
-/* What the kernel tells over netlink. It only prompts an earlier read of sysfs. */
+/* The kernel's netlink events, which only prompt an earlier read of sysfs, and one RDMA query. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,7 +9,7 @@
 
 struct kernel_events {
 	bool devices;				     /* an RDMA device came, went or was renamed */
-	bool identities;			     /* so did a card's netdev */
+	bool netdevs;				     /* the same for a card's netdev */
 	bool overflowed;			     /* anything may have happened */
 	uint32_t interfaces[MAX_CHANGED_INTERFACES]; /* the ifindexes of netdevs that changed */
 	size_t interface_count;
@@ -23,5 +23,8 @@ int netlink_open_links(void);
 void netlink_read_uevents(int socket, struct kernel_events *events);
 void netlink_read_links(int socket, struct kernel_events *events);
 
-/* siw names its netdev nowhere else. `interface` has NAME_SIZE bytes. Can block like a read. */
+/*
+ * Asks RDMA netlink for the port's netdev, which siw doesn't show in sysfs. `interface` has
+ * NAME_SIZE bytes. It can block, like a read of sysfs.
+ */
 bool netlink_port_interface(const char *device, uint32_t port, char *interface);

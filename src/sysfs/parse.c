@@ -19,7 +19,7 @@ bool parse_counter(const char *text, void *out)
 	return true;
 }
 
-bool parse_small(const char *text, void *out)
+bool parse_int32_or_absent(const char *text, void *out)
 {
 	if (!text_equal(text, "-1"))
 		return parse_int32(text, out);

@@ -32,11 +32,12 @@ struct probe {
 	_Atomic bool in_netdev;	      /* the present call reads a netdev's file */
 
 	/* Since probe_begin(). */
-	unsigned answered; /* reads that gave text */
-	unsigned refused;  /* reads that failed, said N/A, or were skipped during a backoff */
-	unsigned errors;   /* for rdmaReadErrors */
-	int last_error;
+	unsigned answered;	 /* reads that gave text */
+	unsigned refused;	 /* reads that failed, said N/A, or were skipped during a backoff */
+	unsigned errors;	 /* for rdmaReadErrors */
 	bool out_of_descriptors; /* which says nothing about the device */
+
+	int last_error; /* of the latest failed read; probe_begin() keeps it */
 
 	struct failure *failures;
 	size_t failure_count;
@@ -66,7 +67,7 @@ char *probe_link(struct probe *probe, const char *name);
 int probe_list(struct probe *probe, const char *folder, struct listing *listing);
 /* Updates the stamp, and tells whether the folder may have changed since the last time. */
 bool probe_changed(struct probe *probe, const char *folder, struct stamp *stamp);
-/* Whether the file is held and has not been replaced, or else would fail its next read. */
+/* Whether the file is held, and a read of it can't give the content of a file since replaced. */
 bool probe_is_current(struct probe *probe, const struct held_file *held);
 
 /* Tries every failing file again at its next read. */

@@ -32,8 +32,8 @@ static const struct {
 	[FILE_STATE] = { "state", parse_port_state, 0 },
 	[FILE_PHYS_STATE] = { "phys_state", parse_phys_state, 0 },
 	[FILE_RATE] = { "rate", parse_port_rate, 0 },
-	[FILE_LID] = { "lid", parse_small, offsetof(struct link, lid) },
-	[FILE_SM_LID] = { "sm_lid", parse_small, offsetof(struct link, sm_lid) },
+	[FILE_LID] = { "lid", parse_int32_or_absent, offsetof(struct link, lid) },
+	[FILE_SM_LID] = { "sm_lid", parse_int32_or_absent, offsetof(struct link, sm_lid) },
 };
 
 struct port_reader {
@@ -200,7 +200,10 @@ static bool speed_is_made_up(struct reader *reader, struct port_reader *port,
 	read_state(reader, port, READ_LINK, &again);
 	if (again.state != link->state)
 		return true;
-	/* A bond whose members we can't see is active, also without the one whose rate it gives. */
+	/*
+	 * A port on a bond that we can't see stays active when a member goes down. If `rate` is
+	 * that member's, it then shows the driver's idle speed, so compare with the netdev.
+	 */
 	return !port->reading.bond && port->reading.info.layer == LAYER_ETHERNET &&
 	       link->speed == reader->identity.driver->idle_speed &&
 	       netdevs_contradict_speed(&reader->probe, link->speed);

@@ -27,7 +27,7 @@ static bool counters_reason(const void *row, struct varbind *out)
 static bool total(const struct port_counters *port, enum switch_counter counter,
 		  struct varbind *out)
 {
-	out->number = port->totals[counter] * (counter <= SWITCH_OUT_WORDS ? OCTETS_A_WORD : 1);
+	out->number = port->totals[counter] * (counter <= SWITCH_OUT_WORDS ? OCTETS_PER_WORD : 1);
 	return port->known & 1U << counter;
 }
 
@@ -40,7 +40,7 @@ static bool rate(const struct port_counters *port, enum switch_counter counter, 
 	return true;
 }
 
-#define KILOBIT_IN_WORDS (1000.0 / 8 / OCTETS_A_WORD)
+#define KILOBIT_IN_WORDS (1000.0 / 8 / OCTETS_PER_WORD)
 
 /* clang-format off */
 #define TOTAL(counter) \

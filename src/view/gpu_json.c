@@ -78,7 +78,10 @@ static void describe_gpu(const struct gpu_report *report, const struct gpu *gpu,
 			describe_instance(&report->instances[i], add_row(instances));
 }
 
-/* A GPU's reason names only its worst alarm. One for not being watched would repeat that reason. */
+/*
+ * Lists the GPUs' alarms, since a GPU's reason names only its worst. The alarm for an unwatched
+ * GPU (severity unknown) is left out, since it would repeat that reason.
+ */
 static void describe_faults(const struct snapshot *snapshot, json_object *list)
 {
 	for (size_t i = 0; i < snapshot->alarm_count; i++) {
@@ -98,7 +101,7 @@ void gpu_json(const struct snapshot *snapshot, json_object *out)
 {
 	const struct gpu_report *report = &snapshot->gpu;
 
-	/* A snapshot that is not the daemon's has no status. */
+	/* The status is 0 when rdma-snmpctl made the snapshot itself, since it reads no GPUs. */
 	put_text(out, "gpu_status", report->status ? gpu_status_name(report->status) : "");
 	put_text(out, "gpu_status_reason", report->reason);
 	put_optional(out, "gpus_found", report->presence.found);

@@ -52,7 +52,7 @@ static bool is_error(const struct catalogue_row *row)
 					 : text_equal(row->file, "rx_icrc_encapsulated");
 }
 
-/* The files of the first two count in other units, which differ by driver. */
+/* The key is the file's name, except for octets: their files count in a unit of the driver's. */
 static const char *counter_key(size_t row)
 {
 	static const char *const octets[] = { [IN_OCTETS] = "in_octets", "out_octets" };

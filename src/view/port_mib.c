@@ -154,7 +154,7 @@ static const struct column alarm_columns[] = {
 	FIELD(7, SMI_OCTETS,    alarm, raised),
 	FIELD(8, SMI_INTEGER,   alarm, silenced),
 	FIELD(9, SMI_INTEGER,   alarm, unsilenced_severity),
-	FIELD(10, SMI_GAUGE,    alarm, leads_kind),
+	FIELD(10, SMI_GAUGE,    alarm, kind_if_most_urgent),
 };
 
 static const struct column silence_columns[] = {

@@ -81,7 +81,7 @@ static inline void oid_append_text(struct oid *oid, const char *text)
 		oid_append(oid, (unsigned char)*c);
 }
 
-/* The index of a group of scalars, and that of a row which begins with its uint32_t index. */
+/* For `append_index`: the 0 of a scalar, and the uint32_t with which a row begins. */
 void index_zero(const void *row, struct oid *oid);
 void index_first_field(const void *row, struct oid *oid);
 

@@ -20,7 +20,7 @@ static void check_counter(const char *text)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static attribute_parser *const small_parsers[] = { parse_small, parse_node_type,
+	static attribute_parser *const small_parsers[] = { parse_int32_or_absent, parse_node_type,
 							   parse_pcie_speed, parse_pcie_width };
 	char *copy = terminated_copy(data, size);
 	const char *text = text_trim(copy);

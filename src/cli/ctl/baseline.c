@@ -17,7 +17,10 @@ struct quoted_pattern {
 	char text[4 * ENTITY_SIZE + 4];
 };
 
-/* Matches only this name, and holds nothing that a settings file or its review would act on. */
+/*
+ * A quoted pattern that matches only this name. Special characters become \xNN, so that the parser
+ * takes none for a quote, and settings_review() none for a glob.
+ */
 static struct quoted_pattern pattern_for(const char *name)
 {
 	struct quoted_pattern out = { "\"^" };

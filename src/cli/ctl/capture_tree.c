@@ -48,7 +48,7 @@ static void add_line(struct sysfs_copy *copy, const char *path, const char *text
 	free(line);
 }
 
-/* With those that it is stacked on. */
+/* Copies a netdev and the netdevs below it, such as a bond's members or a VLAN's parent. */
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by NETDEV_DEPTH_LIMIT */
 static void copy_netdev(struct sysfs_copy *copy, const char *base, const char *path, unsigned depth)
 {
@@ -87,7 +87,10 @@ static void copy_netdev_named(struct sysfs_copy *copy, const char *name)
 		copy_netdev(copy, "", path_join("class/net", name).text, 0);
 }
 
-/* Only netlink names the netdev of siw and of an e-switch's ports, so store it as RoCE does. */
+/*
+ * Only netlink names the netdev of a siw or e-switch port, and a capture has no netlink. So this
+ * writes the name to gid_attrs/ndevs/0, where a RoCE port has it.
+ */
 static void add_own_netdev(struct sysfs_copy *copy, json_object *port, json_object *device,
 			   const char *netdev)
 {
@@ -109,7 +112,7 @@ static void add_own_netdev(struct sysfs_copy *copy, json_object *port, json_obje
 	add_line(copy, entry.text, netdev);
 }
 
-/* Those that a status report names for the port, and its bond's. */
+/* Copies the netdevs that a status report names for the port, with its bond and the members. */
 static void copy_port_netdevs(struct sysfs_copy *copy, json_object *port, json_object *device)
 {
 	json_object *bond = member_of(port, "bond"), *member;
@@ -214,7 +217,7 @@ static void copy_sensors(struct sysfs_copy *copy, const char *function)
 	json_object_put(listing);
 }
 
-/* They come over netlink, so the capture has to store them as files. */
+/* Devlink's health reporters come over netlink, so the capture has to store them as files. */
 static void add_reporters(struct sysfs_copy *copy, const char *function, json_object *device)
 {
 	char path[PATH_MAX], line[TEXT_SIZE];

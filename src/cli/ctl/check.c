@@ -9,7 +9,7 @@
 #include "control/protocol.h"
 #include "view/json_put.h"
 
-/* So that a daemon which gives no answer within the timeout is named as the cause. */
+/* In ms. The timer fires after the request's own timeout, whose message names the daemon. */
 #define TIMER_SLACK 500
 
 /* By exit status. */

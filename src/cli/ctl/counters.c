@@ -44,7 +44,10 @@ enum symptom symptom_of(const char *counter)
 	return row && row->table == TABLE_ERROR ? SYMPTOM_ERROR : SYMPTOM_NONE;
 }
 
-/* A netdev's shares and error ratios are real numbers, and no counters. */
+/*
+ * Takes whole numbers only, since a netdev's percentages and error ratios are no counters. A
+ * counter above INT64_MAX has json-c's type double; see json_new_u64().
+ */
 static void add_counters(json_object *out, const char *prefix, json_object *object)
 {
 	struct json_object_iter member;

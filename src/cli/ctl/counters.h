@@ -15,7 +15,10 @@ enum symptom {
 	SYMPTOM_COUNT,
 };
 
-/* All in one object, for the caller to put. A netdev's are named like "ens1 in_discards". */
+/*
+ * All counters of a port in one object, which the caller releases with json_object_put(). A
+ * netdev's are named like "ens1 in_discards".
+ */
 json_object *counters_of_port(json_object *port);
 
 enum symptom symptom_of(const char *counter);

@@ -32,7 +32,7 @@ static void start(void)
 					     &sampler.loop);
 }
 
-/* Sleeps as the daemon's loop does, but not past the deadline, and then runs one turn. */
+/* Sleeps as the daemon's loop does, but not past the deadline (0 for none), and runs one turn. */
 static void run_turn(msec_t deadline)
 {
 	schedule_at(&sampler.loop.schedule, deadline);
@@ -88,7 +88,7 @@ static void answer(void *context, const char *request, json_object *reply)
 
 	struct snapshot *snapshot = collector_report(sampler.collector);
 
-	/* A port that has died looks like one that was never cabled. */
+	/* Without the daemon's saved state, a port that has died looks like one never cabled. */
 	health_worsen(&snapshot->health, HEALTH_UNKNOWN,
 		      "without rdma-snmpd, not every fault can be seen");
 	json_object_object_add(reply, "daemon", NULL);
@@ -99,7 +99,7 @@ static void answer(void *context, const char *request, json_object *reply)
 static void keep_sampling(void *context, int fd)
 {
 	(void)context;
-	/* Adds it to the next poll(). The result is about an earlier one. */
+	/* This call only adds `fd` to the next poll(); its result is from the previous poll(). */
 	loop_readable(&sampler.loop, fd);
 	do
 		run_turn(0);

@@ -1,11 +1,11 @@
-/* A status report without the daemon: its own readers and rules, run in a worker. */
+/* A status report without the daemon: a child process runs the daemon's sources and rules. */
 #pragma once
 
 #include <json.h>
 
 #include "cli/ctl/commands.h"
 
-/* For the caller to put; NULL on an error. Between calls the worker goes on sampling. */
+/* The caller releases the report; NULL on an error. Between calls the worker goes on sampling. */
 json_object *direct_status(const struct options *options, struct error *error);
 json_object *direct_status_or_quit(const struct options *options);
 void direct_stop(void);

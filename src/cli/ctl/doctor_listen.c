@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "cli/ctl/doctor.h"
 
-/* The running daemon's word counts, since it may have got the setting from a flag. */
+/* Prefers the running daemon's value to the file's, since a flag may have overridden that. */
 static const char *setting(const struct doctor *doctor, const char *key, const char *configured)
 {
 	const char *running = text_of(doctor->daemon, key);

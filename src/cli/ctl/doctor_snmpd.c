@@ -60,7 +60,10 @@ static bool is_later(struct timespec a, struct timespec b)
 	return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
 }
 
-/* The socket's time is snmpd's start. A reload since then leaves no trace, so this is a note. */
+/*
+ * The AgentX socket's mtime tells when snmpd started. A later reload can't be seen, so a newer file
+ * gets only a note.
+ */
 static void check_restart_needed(struct doctor *doctor)
 {
 	const char *address = text_of(doctor->daemon, "agentx");

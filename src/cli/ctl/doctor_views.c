@@ -34,7 +34,7 @@ struct subtree {
 static const struct grant_syntax {
 	const char *name;
 	size_t scope; /* where it has "OID" or "-V VIEW" */
-	size_t types; /* where it lists "read", if it has such a list */
+	size_t types; /* where it has its access types, such as "read,write"; 0 for nowhere */
 	bool is_view; /* the scope is a view's name alone */
 } syntaxes[] = {
 	{ .name = "rocommunity", .scope = 3 },

@@ -157,7 +157,7 @@ static bool load_settings(const struct settings_source *source, struct error *er
 	return true;
 }
 
-/* Found without parsing, so that it is known also beside a mistake. */
+/* Works without parsing, since check must exit with CHECK_UNKNOWN on a bad command line too. */
 static bool is_check(int argc, char **argv)
 {
 	for (int i = 1; i < argc; i++)
@@ -171,7 +171,7 @@ static int run(int argc, char **argv)
 {
 	struct error error;
 
-	/* These two work also beside a mistake. */
+	/* --help and --version work even if the rest of the command line is wrong. */
 	for (int i = 1; i < argc; i++) {
 		if (text_equal(argv[i], "--help") || text_equal(argv[i], "-h")) {
 			print_help();

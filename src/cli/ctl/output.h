@@ -23,7 +23,10 @@ enum colour colour_of_health(const char *health);
 
 /* Rounded down to a unit that shows how old it is at a glance: "90s", "17m", "50h". */
 struct number_text format_age(uint64_t seconds);
-/* Three digits and a prefix: "98.2 G". `prefixes` begins with that of `value`; a space is none. */
+/*
+ * Three digits, `space` and a prefix: "98.2 G". `prefixes` ascends from the unit of `value`: "kMGT"
+ * for thousands, " kMGT" for a plain count.
+ */
 struct number_text format_scaled(uint64_t value, const char *prefixes, const char *space);
 
 /* 80, or a narrower terminal's columns. */
@@ -68,7 +71,7 @@ void output_begin_frame(void);
 void output_end_frame(void);
 
 void output_json(json_object *object, bool on_one_line);
-/* Prints it as JSON or with `print`, as the options say, and puts it. */
+/* Prints the report as JSON or with `print`, as the options say, and releases it. */
 void output_report(const struct options *options, json_object *report,
 		   void (*print)(json_object *));
 

@@ -18,7 +18,7 @@ struct no_reply {
 	struct error error;
 };
 
-/* The reply, for the caller to put; or NULL, and why. `argument` may be NULL. */
+/* The reply, which the caller releases; or NULL, with `why` set. `argument` may be NULL. */
 json_object *ask_daemon(const struct options *options, const char *command, const char *argument,
 			struct no_reply *why);
 json_object *ask_or_quit(const struct options *options, const char *command, const char *argument);

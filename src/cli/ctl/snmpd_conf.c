@@ -126,7 +126,10 @@ static void read_file(struct snmpd_conf *conf, const char *path)
 			snmp_line_split(&line, text);
 		if (!line.count)
 			continue;
-		/* snmpd takes a comment after a view's OID for a bad mask, and drops the line. */
+		/*
+		 * snmpd takes a comment after a view's OID for a bad mask, and drops the line. With
+		 * "#" as its mask, the doctor ignores the line too.
+		 */
 		if (directive_is(&line, "view") && line.count == 4 && line.has_comment)
 			snmp_line_add(&line, "#");
 		*ARRAY_APPEND(conf->lines, conf->count) = line;

@@ -1,4 +1,4 @@
-/* The parts of the status command. Each JSON object that they return is the caller's to put. */
+/* The parts of the status command. The caller releases each JSON object that they return. */
 #pragma once
 
 #include <json.h>
@@ -18,7 +18,7 @@ void status_print_entity(json_object *entity);
 /* How the counters of two reports relate. */
 enum continuity {
 	SAME_DAEMON,  /* one run of the daemon has counted through resets and wraps */
-	NO_DAEMON,    /* both have the devices' own values */
+	NO_DAEMON,    /* the first was made without a daemon, so it has the devices' own values */
 	OTHER_DAEMON, /* the first has a daemon's totals, which may be above the devices' values */
 	REBOOTED,
 };

@@ -12,7 +12,7 @@
 #define VALUE_COLUMN 36
 #define STEP 2
 
-static void share(json_object *out, const char *key, json_object *value)
+static void add_member(json_object *out, const char *key, json_object *value)
 {
 	json_object_object_add(out, key, json_object_get(value));
 }
@@ -33,7 +33,7 @@ static void pick_gpu(json_object *status, const char *name, json_object *out, js
 	FOR_EACH_ROW (gpu, status, "gpus")
 		if (is_gpu_named(gpu, name))
 			break;
-	share(out, "gpu", gpu);
+	add_member(out, "gpu", gpu);
 	if (gpu)
 		put_flag(names, text_of(gpu, "uuid"), true);
 	FOR_EACH_ROW (instance, gpu, "instances")
@@ -56,7 +56,7 @@ static void pick_device(json_object *status, const char *name, json_object *out,
 		json_object_array_add(ports, json_object_get(port));
 		put_flag(names, text_of(port, "name"), true);
 	}
-	share(out, "device", device);
+	add_member(out, "device", device);
 	if (device)
 		put_flag(names, text_of(device, "name"), true);
 }
@@ -76,7 +76,7 @@ json_object *status_of_entity(json_object *status, const char *name)
 {
 	json_object *out = control_reply(), *names = json_object_new_object(), *row;
 
-	share(out, "note", member_of(status, "note"));
+	add_member(out, "note", member_of(status, "note"));
 	pick_device(status, name, out, names);
 	pick_gpu(status, name, out, names);
 	if (!json_object_object_length(names))

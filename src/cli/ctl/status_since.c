@@ -160,7 +160,10 @@ static void add_new_alarms(json_object *before, json_object *now, json_object *o
 static json_object *compare(const struct options *options, json_object *before, json_object *now)
 {
 	enum continuity continuity = continuity_of(before, now);
-	/* A daemon's totals include the resets and wraps that it saw before the file was made. */
+	/*
+	 * A daemon's totals carry on through resets and wraps, so they compare only with totals of
+	 * the same run. Any other file from this boot is compared with the values in sysfs.
+	 */
 	bool needs_sysfs =
 		member_of(now, "daemon") && (continuity == NO_DAEMON || continuity == OTHER_DAEMON);
 	json_object *counted = needs_sysfs ? direct_status_or_quit(options) : json_object_get(now);

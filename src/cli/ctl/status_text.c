@@ -205,7 +205,10 @@ static void print_heading(json_object *status)
 			    queued, plural(queued));
 }
 
-/* `printed` has a key for each text so far, of which the first is the heading's. */
+/*
+ * Adds the text to the set `printed`. The first text is the heading's; an empty line is printed
+ * before the second.
+ */
 static void note_printed(json_object *printed, const char *text)
 {
 	if (json_object_object_length(printed) == 1)

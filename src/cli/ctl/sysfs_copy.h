@@ -26,14 +26,16 @@ void copy_init(struct sysfs_copy *copy, const struct options *options, int folde
 struct path path_join(const char *folder, const char *name);
 
 /*
- * Copies the folders and links on the way from `base`, which has no link in it, to `path`.
- * Returns where that leads, which is empty if that is no folder.
+ * Resolves `path` from the folder `base`, which must have no link in it, and copies each folder and
+ * link on the way. Returns the resolved path, or an empty one if it is not a folder.
  */
 struct path copy_follow(struct sysfs_copy *copy, const char *base, const char *path);
 
-/* Copies a file or a link, or makes a folder; only then does it return true. */
+/* Copies a file or a link, or makes an empty folder. Returns whether the entry is a folder. */
 bool copy_entry(struct sysfs_copy *copy, const char *folder, const char *name);
-/* An object with the list "names", for the caller to put. NULL for an empty path. */
+/*
+ * An object with the list "names", which the caller releases. NULL for an empty path or an error.
+ */
 json_object *copy_list(struct sysfs_copy *copy, const char *folder);
 
 /* Adds a file that sysfs doesn't have. It doesn't replace one that the copy has already. */

@@ -14,11 +14,14 @@
 /* So that the worker has taken the sample that a report's traffic and pause come from. */
 #define SAMPLE_SLACK 50
 
-/* A figure is the higher of a port's two `sources`, or else the sum of a symptom's rates. */
+/*
+ * A column of top. Its value is the higher of the two members of a port's JSON that `sources`
+ * names; without those, the summed rate of all counters that have `symptom`.
+ */
 static const struct figure {
 	const char *title, *key;
 	const char *sources[2];
-	double unusual; /* from this value on; 0 for never */
+	double unusual; /* a value this high is marked; 0 for never */
 	enum {
 		KBPS,
 		PERCENT,

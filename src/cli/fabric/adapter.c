@@ -60,9 +60,12 @@ static void add_device(struct candidates *all, const char *name)
 	umad_release_ca(&device);
 }
 
-/* The two devices of a multi-plane adapter share a port GUID. Any other port is its own pair. */
-static const struct candidate *of_pair(const struct candidates *all, const struct candidate *port,
-				       bool can_manage)
+/*
+ * A multi-plane adapter has two devices with one port GUID, of which one can send subnet
+ * management. Returns the one whose `can_manage` is as asked, or `port` if there is none.
+ */
+static const struct candidate *paired_port(const struct candidates *all,
+					   const struct candidate *port, bool can_manage)
 {
 	for (size_t i = 0; port->can_manage != can_manage && i < all->count; i++) {
 		const struct candidate *other = &all->ports[i];
@@ -75,7 +78,7 @@ static const struct candidate *of_pair(const struct candidates *all, const struc
 
 static int merit(const struct candidates *all, const struct candidate *port)
 {
-	return 4 * (port->link_up && of_pair(all, port, true)->can_manage) + 2 * port->active +
+	return 4 * (port->link_up && paired_port(all, port, true)->can_manage) + 2 * port->active +
 	       port->link_up;
 }
 
@@ -108,9 +111,9 @@ bool adapter_choose(const char *name, unsigned number, struct adapter *adapter, 
 	bool found = best != NULL;
 
 	if (found) {
-		const struct candidate *data = of_pair(&all, best, false);
+		const struct candidate *data = paired_port(&all, best, false);
 
-		*adapter = (struct adapter){ of_pair(&all, best, true)->port, data->port,
+		*adapter = (struct adapter){ paired_port(&all, best, true)->port, data->port,
 					     data->manager_lid, data->manager_sl };
 	}
 	free(all.ports);

@@ -13,8 +13,11 @@ enum {
 struct reading {
 	struct fabric *fabric;
 	struct load load;
-	/* A host that is starting has no LID yet, and a lost request looks like a lost cable. */
-	uint64_t doubts;
+	/*
+	 * Pairs without data, plus adapters without a LID. A lost request or a host that is
+	 * starting may be the cause, so a rise of this count makes live_read() read again.
+	 */
+	uint64_t unknowns;
 };
 
 static void trace_reading(struct reading *reading, struct progress *progress)
@@ -22,7 +25,7 @@ static void trace_reading(struct reading *reading, struct progress *progress)
 	struct hosts hosts = hosts_in_order(reading->fabric, ORDER_LID);
 
 	load_all_pairs(reading->fabric, hosts, progress, &reading->load);
-	reading->doubts =
+	reading->unknowns =
 		reading->load.outcomes[OUTCOME_NO_DATA] + fabric_count_without_lid(reading->fabric);
 	free(hosts.lids);
 }
@@ -68,7 +71,7 @@ struct fabric *live_read(const struct adapter *adapter, struct progress *progres
 			trace_reading(&now, progress);
 		unconfirmed = mask_unconfirmed_faults(&now, &before);
 
-		bool settled = !unconfirmed && now.doubts <= before.doubts;
+		bool settled = !unconfirmed && now.unknowns <= before.unknowns;
 
 		fabric_free(before.fabric);
 		load_free(&before.load);

@@ -1,4 +1,4 @@
-/* Reads a fabric itself, with Get requests only. */
+/* --live: reads a fabric from its switches, not from dumps. It sends Get requests only. */
 #pragma once
 
 #include "base/error.h"

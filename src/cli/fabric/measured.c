@@ -23,7 +23,7 @@ static bool sweep_once(struct measured *measured, const struct adapter *adapter,
 	struct sweep sweep;
 	bool fine = sweep_fabric(adapter, fabric, progress, &sweep, error);
 
-	/* Once is enough, and the request may take seconds to time out. */
+	/* The subnet manager is asked only once, since the request may take seconds to time out. */
 	sweep.manager = before ? before->manager : scan_manager(adapter);
 	measured->counters = switch_counters_advance(before, &sweep);
 	switch_counters_release(before);
@@ -35,20 +35,20 @@ static bool sweep_once(struct measured *measured, const struct adapter *adapter,
 
 static void note_holes(const struct switch_counters *counters, struct fabric *fabric)
 {
-	uint64_t silent = 0;
+	uint64_t silent_guid = 0;
 	uint32_t full = 0;
 
 	for (size_t i = 0; i < counters->port_count; i++) {
 		const struct port_sample *last = &counters->ports[i].last;
 
 		full += last->saturated != 0;
-		if (!silent && last->read_at < counters->began)
-			silent = last->id.guid;
+		if (!silent_guid && last->read_at < counters->began)
+			silent_guid = last->id.guid;
 	}
-	if (silent)
+	if (silent_guid)
 		fabric_note(fabric, "switches that did not give all their counters: %u, such as %s",
 			    counters->silent_switches,
-			    fabric->nodes[fabric_find_node(fabric, silent)].name);
+			    fabric->nodes[fabric_find_node(fabric, silent_guid)].name);
 	if (full)
 		fabric_note(
 			fabric,
@@ -99,7 +99,7 @@ double measured_mbps(const struct report *report, uint32_t link)
 	/* No host is asked, but its switch counts what it sends. */
 	if (words < 0 && receiver)
 		words = receiver->rates[SWITCH_IN_WORDS];
-	return words < 0 ? -1 : words * OCTETS_A_WORD * 8 / 1e6;
+	return words < 0 ? -1 : words * OCTETS_PER_WORD * 8 / 1e6;
 }
 
 double measured_utilization(const struct report *report, uint32_t link)
@@ -150,7 +150,7 @@ struct fabric_label measured_errors_label(const struct report *report, uint32_t 
 	return label;
 }
 
-/* Any rise goes before any old total, which counts for less than 1. */
+/* The totals add less than 1, so any port whose errors rose ranks above all that had no rise. */
 static double error_score(const struct report *report, uint32_t link)
 {
 	const struct port_counters *port = measured_port(report, link);

@@ -7,8 +7,8 @@
 struct measured {
 	struct switch_counters *counters;
 	msec_t interval; /* between the two sweeps; 0 if there was one */
-	bool *shown;	 /* by link */
-	/* Errors are on the link that leaves the port which has counted them. */
+	bool *shown;	 /* by link: whether the report covers it; see measured_rank() */
+	/* A port's errors are listed under the link that starts at that port. */
 	struct link_list errors, load, waits;
 	size_t rising; /* the ports among `errors` on which a sign of a bad cable rose */
 };
@@ -20,7 +20,7 @@ struct measured {
 bool measured_read(struct measured *measured, const struct adapter *adapter, struct fabric *fabric,
 		   msec_t interval, const char *folder, struct progress *progress,
 		   struct error *error);
-/* Ranks all links; or unless `hosts` is NULL, their cables and those that the traffic uses. */
+/* Ranks the cables of `hosts` and those that the traffic uses; all cables if `hosts` is NULL. */
 void measured_rank(struct measured *measured, const struct report *report,
 		   const struct hosts *hosts);
 void measured_free(struct measured *measured);

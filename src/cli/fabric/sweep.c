@@ -17,7 +17,7 @@ enum {
 	SWITCHES_AT_ONCE = 64, /* with one request each, since a switch's processor is slow */
 	TIMEOUT_MS = 500,
 	RETRIES = 2,
-	/* The kernel returns a request that has timed out, so this wait ends only if it doesn't. */
+	/* Only a safeguard: the kernel hands back each request that times out, long before this. */
 	RECEIVE_TIMEOUT_MS = 10 * TIMEOUT_MS * (1 + RETRIES),
 	PERFORMANCE_CLASS_VERSION = 1,
 	GENERAL_SERVICES_QP = 1,
@@ -27,7 +27,7 @@ enum {
 enum {
 	HAS_WIDE_TRAFFIC = 1 << 9 | 1 << 10,
 	HAS_WAIT = 1 << 12,
-	HAS_WIDE_ERRORS = 1 << 1, /* in CapabilityMask2; the wait is among them */
+	HAS_WIDE_ERRORS = 1 << 1, /* in CapabilityMask2; covers PortXmitWait too */
 };
 
 /* Each counter in PortCounters, with its width there, and in PortCountersExtended. */
@@ -110,7 +110,7 @@ static bool send_request(struct sweeper *sweeper, struct visit *visit, unsigned 
 	return sent;
 }
 
-/* Ends the visit, if it isn't over, and begins that of the next switch. */
+/* Begins to read the next switch. If this one is unfinished, its half-read port is cleared. */
 static void visit_next_switch(struct sweeper *sweeper, struct visit *visit)
 {
 	const struct fabric *fabric = sweeper->fabric;
@@ -249,7 +249,7 @@ bool sweep_fabric(const struct adapter *adapter, const struct fabric *fabric,
 						       PERFORMANCE_CLASS_VERSION, 0, NULL);
 	sweeper.packet = xcalloc(1, umad_size() + IB_MAD_SIZE);
 	for (uint32_t port = 0; port < fabric->port_count; port++)
-		if (fabric_leaves_switch(fabric, port))
+		if (fabric_starts_at_switch(fabric, port))
 			ARRAY_APPEND(sweep->ports, sweep->port_count)->id =
 				fabric_port_id(fabric, port);
 

@@ -33,7 +33,10 @@ static struct number_text format_flows(double flows)
 	return text;
 }
 
-/* A host's own cable has a route to every other host and a flow in each stage: that is no news. */
+/*
+ * A host's own cable always has a route to every other host, and a flow in each stage. So for all
+ * pairs only switch links are ranked, and otherwise a link with one flow is not named.
+ */
 static void print_busiest_link(const struct report *report)
 {
 	const struct listed_link *busiest = report->loaded.links;

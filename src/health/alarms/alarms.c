@@ -274,7 +274,7 @@ static void mark_most_urgent(struct alarm *alarms, size_t count)
 	}
 	for (uint32_t kind = 0; kind < ALARM_KIND_END; kind++)
 		if (most_urgent[kind])
-			most_urgent[kind]->leads_kind = kind;
+			most_urgent[kind]->kind_if_most_urgent = kind;
 }
 
 struct alarm *alarms_copy(const struct alarms *alarms, size_t *count)
@@ -299,7 +299,11 @@ void alarms_init(struct alarms *alarms, const struct saved_state *saved)
 	for (size_t i = 0; i < saved->alarm_count; i++) {
 		struct alarm alarm = saved->alarms[i];
 
-		/* One that is over still gets its clear, for a receiver that ignores the reset. */
+		/*
+		 * If events are missing, every raise is sent again after rdmaAlarmsReset.
+		 * `notified` stays set, so that an alarm which has ended still gets its clear:
+		 * a receiver may ignore the reset.
+		 */
 		alarm.outdated =
 			saved->events != EVENTS_COMPLETE ||
 			ARRAY_FIND(&alarm.id, saved->outdated, saved->outdated_count, compare_u32);
@@ -320,12 +324,12 @@ void alarms_save(const struct alarms *alarms, struct saved_state *saved)
 			ARRAY_APPEND(saved->outdated, saved->outdated_count)->number = alarm->id;
 }
 
-void alarms_disown(struct alarms *alarms, bool send_clears, struct moment now)
+void alarms_drop_foreign(struct alarms *alarms, bool send_clears, struct moment now)
 {
 	while (alarms->count)
 		end_because(alarms, alarms->active[0], "all of the host's cards are new", now);
 	silences_free(&alarms->silences);
-	notify_afresh(alarms, send_clears, now);
+	notify_discard_events(alarms, send_clears, now);
 }
 
 void alarms_free(struct alarms *alarms)

@@ -19,11 +19,12 @@ struct alarms {
 	struct throttle throttle;
 	struct silences silences;
 	struct active_alarm **active; /* by key */
-	size_t count, notified_count;
+	size_t count;
+	size_t notified_count; /* of those whose raise was queued */
 	uint32_t last_id;
 	uint64_t throttled;	       /* raises that notify-limit has held back in this run */
 	uint32_t unreported_throttled; /* since the last rdmaNotificationsSuppressed */
-	msec_t summary_at;
+	msec_t summary_at; /* the earliest time for the next rdmaNotificationsSuppressed */
 	enum event_record earlier_events; /* unless complete, rdmaAlarmsReset is still to be sent */
 	msec_t first_check;
 };
@@ -35,7 +36,7 @@ void alarms_save(const struct alarms *alarms, struct saved_state *saved);
  * Drops the alarms, events and silences of another machine's state file. With
  * `send_clears`, each raise that was sent gets its clear.
  */
-void alarms_disown(struct alarms *alarms, bool send_clears, struct moment now);
+void alarms_drop_foreign(struct alarms *alarms, bool send_clears, struct moment now);
 
 /*
  * Raises the alarm. If it is active, brings it up to date, and only a new severity is sent: as
@@ -57,7 +58,10 @@ void alarms_end(struct alarms *alarms, const struct finding *finding, enum clear
 void alarms_clear(struct alarms *alarms, const struct finding *finding, struct moment now);
 /* Ends the alarm, if it is active, as no longer monitored. */
 void alarms_drop(struct alarms *alarms, const struct alarm_key *key, struct moment now);
-/* Also gives the alarms that stay the entity's present name. */
+/*
+ * Ends the entity's alarms that no rule has raised or kept since the last sweep. Those that
+ * stay get `entity` as their entity's name, since a device can be renamed.
+ */
 void alarms_sweep(struct alarms *alarms, enum alarm_scope scope, uint32_t subject,
 		  const char *entity, struct moment now);
 
@@ -71,7 +75,7 @@ uint32_t alarms_send_test(struct alarms *alarms, struct moment now);
 /* Worsens `health` by each alarm of that entity. */
 void alarms_worsen(const struct alarms *alarms, enum alarm_scope scope, uint32_t subject,
 		   struct health *health);
-/* By id. The caller frees them. */
+/* A copy of the active alarms, in the order of their ids. The caller frees it. */
 struct alarm *alarms_copy(const struct alarms *alarms, size_t *count);
 
 /* A finding with a formatted text, and no facts yet. */

@@ -61,7 +61,7 @@ void check_not_ok(struct check *check, enum health_level level, const char *reas
 		check->verdict = (struct verdict){ level, reason };
 }
 
-bool check_held_down(struct check *check, msec_t since, const char *waiting_reason)
+bool check_hold_down_passed(struct check *check, msec_t since, const char *waiting_reason)
 {
 	if (schedule_reached(check->schedule, since + check->settings->hold_down))
 		return true;

@@ -7,7 +7,7 @@
 /* An entity's health apart from its alarms. */
 struct verdict {
 	enum health_level level;
-	const char *reason;
+	const char *reason; /* a constant: check_finish() compares the pointers */
 };
 
 #define NOT_CHECKED_YET ((struct verdict){ HEALTH_UNKNOWN, "not checked yet" })
@@ -23,7 +23,7 @@ struct check {
 	const char *entity;
 	const char *label; /* how a sentence names it: "mlx5_2/1 (ib2)" */
 	msec_t hold_down_from;
-	bool sampled; /* its list of counters is fresh */
+	bool sampled; /* its counters were read, so one that isn't listed doesn't exist */
 	struct verdict verdict;
 };
 
@@ -48,16 +48,19 @@ void check_end_repaired(struct check *check, const struct alarm_key *key);
 
 /* Says why the entity is not ok, unless an earlier rule of this check has. */
 void check_not_ok(struct check *check, enum health_level level, const char *reason);
-/* Whether hold-down has passed since then. If not, the entity's health is unknown. */
-bool check_held_down(struct check *check, msec_t since, const char *waiting_reason);
+/*
+ * Whether the setting hold-down has passed since `since`. If not, the entity's health becomes
+ * unknown, with `waiting_reason`.
+ */
+bool check_hold_down_passed(struct check *check, msec_t since, const char *waiting_reason);
 
 /* Whether a fault may alarm yet: at once if the thing was fine before, else after hold-down. */
 static inline bool check_may_alarm(struct check *check, bool was_fine, const char *waiting_reason)
 {
-	return was_fine || check_held_down(check, check->hold_down_from, waiting_reason);
+	return was_fine || check_hold_down_passed(check, check->hold_down_from, waiting_reason);
 }
 
-/* For a finding's facts. */
+/* Caps a number at 32 bits, for a finding's facts. */
 static inline uint32_t gauge_of(uint64_t number)
 {
 	return number < UINT32_MAX ? (uint32_t)number : UINT32_MAX;

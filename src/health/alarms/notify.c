@@ -9,7 +9,7 @@
 #define SUMMARY_DELAY (1 * SECONDS)
 /* A flapping port that stays down this long is down for good, which is worth a trap. */
 #define MUTED_FOR (30 * SECONDS)
-/* After a start, a rule gets this long to find that a saved alarm is over before it is sent. */
+/* The unsent raise of a saved alarm waits this long after a start, since a rule may clear it. */
 #define CONFIRM_WITHIN (5 * SECONDS)
 
 static const struct alarm_key no_alarm = { .scope = SCOPE_HOST, .kind = ALARM_NONE };
@@ -104,8 +104,8 @@ static void send_summary(struct alarms *alarms, struct moment now)
 	alarms->summary_at = now.monotonic + alarms->throttle.limit.window;
 }
 
-static bool is_held_back(const struct alarms *alarms, const struct active_alarm *active,
-			 struct schedule *schedule)
+static bool held_back_raise_is_due(const struct alarms *alarms, const struct active_alarm *active,
+				   struct schedule *schedule)
 {
 	if (active->alarm.silenced || (active->alarm.notified && !active->alarm.outdated))
 		return false;
@@ -123,7 +123,7 @@ static void queue_held_back(struct alarms *alarms, bool only_critical, struct sc
 		struct active_alarm *active = alarms->active[i];
 		const struct finding *finding = &active->alarm.finding;
 
-		if (!queue_has_room(alarms) || !is_held_back(alarms, active, schedule) ||
+		if (!queue_has_room(alarms) || !held_back_raise_is_due(alarms, active, schedule) ||
 		    (only_critical && finding->severity != HEALTH_CRITICAL))
 			continue;
 		if (throttle_allows(throttle, &finding->key, schedule->now.monotonic))
@@ -161,7 +161,7 @@ uint32_t alarms_send_test(struct alarms *alarms, struct moment now)
 	return room ? sequence : 0;
 }
 
-void notify_afresh(struct alarms *alarms, bool send_clears, struct moment now)
+void notify_discard_events(struct alarms *alarms, bool send_clears, struct moment now)
 {
 	bool receiver_has_alarms = false;
 	uint32_t *unsent = NULL; /* the alarms whose raises are still in the queue */
@@ -176,7 +176,7 @@ void notify_afresh(struct alarms *alarms, bool send_clears, struct moment now)
 	ARRAY_SORT(unsent, unsent_count, compare_u32);
 	alarms->unreported_throttled = 0;
 	outbox_discard(&alarms->outbox);
-	/* It may be this machine after all, with new cards. */
+	/* The state may be this machine's after all, so the receiver must drop its alarms. */
 	if (receiver_has_alarms)
 		send_reset(alarms, now);
 	FOR_EACH (event, queue, count)

@@ -6,7 +6,7 @@
 struct active_alarm {
 	struct alarm alarm;
 	bool covered;  /* a rule has raised or kept it since the last sweep */
-	bool muted;    /* its raise waits for MUTED_FOR */
+	bool muted;    /* its raise is sent only if it lasts MUTED_FOR */
 	bool restored; /* from the state file, and no rule has raised it since */
 };
 
@@ -16,4 +16,4 @@ void notify_raise(struct alarms *alarms, struct active_alarm *active, struct mom
 void notify_clear(struct alarms *alarms, const struct active_alarm *active,
 		  const struct finding *finding, enum clear_reason reason, struct moment now);
 /* Drops all events. With `send_clears`, the clears of raises that were sent are queued again. */
-void notify_afresh(struct alarms *alarms, bool send_clears, struct moment now);
+void notify_discard_events(struct alarms *alarms, bool send_clears, struct moment now);

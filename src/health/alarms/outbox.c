@@ -35,7 +35,7 @@ static void remove_from_queue(struct outbox *outbox)
 	free(first);
 }
 
-/* The state file of release 0.1.0 has no marks, and only the text tells why an alarm ended. */
+/* Release 0.1.0 saved no `unwatched` list, so in its files only the text gives a clear's reason. */
 static struct event restore(struct event event, const struct saved_state *saved)
 {
 	bool unwatched = ARRAY_FIND(&event.sequence, saved->unwatched, saved->unwatched_count,
@@ -57,7 +57,10 @@ void outbox_init(struct outbox *outbox, const struct saved_state *saved)
 	outbox->dropped = saved->events_dropped;
 	for (size_t i = 0; i < saved->log_count; i++)
 		add_to_log(outbox, restore(saved->log[i], saved));
-	/* Later events may have overtaken these, and the reset stands for them all. */
+	/*
+	 * If events are missing, the saved queue may be older than what the receiver has got.
+	 * It is dropped then, and rdmaAlarmsReset is sent instead.
+	 */
 	for (size_t i = 0; i < saved->queue_count && saved->events == EVENTS_COMPLETE; i++)
 		add_to_queue(outbox, restore(saved->queue[i], saved));
 }
@@ -75,7 +78,7 @@ void outbox_discard(struct outbox *outbox)
 	outbox->revision++;
 }
 
-/* An event that is both in the queue and in the log gets one mark. */
+/* Lists the clears with CLEAR_NOT_WATCHED: each once, even if it is in both queue and log. */
 static void mark_unwatched(const struct event *events, size_t count, struct saved_state *saved)
 {
 	size_t sorted = saved->unwatched_count;

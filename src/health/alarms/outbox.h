@@ -8,7 +8,7 @@
 struct outbox {
 	uint32_t last_sequence;
 	uint64_t suppressed, dropped;
-	/* Counts every change to the outbox or its alarms, so that a holder sees when to save. */
+	/* Counts every change to the outbox or the alarms; the publisher saves when it grows. */
 	uint64_t revision;
 
 	struct event log[LOG_SIZE]; /* oldest first */

@@ -6,9 +6,12 @@
 
 #include "base/alloc.h"
 
-/* Enough for a port's link, speed and every default threshold at once. */
-#define LEAST_FOR_ENTITY 10
-#define ENTITY_SHARE 6
+/*
+ * One entity may raise a sixth of the host's limit, but at least 10: enough for a port's link,
+ * speed and every default threshold at once.
+ */
+#define MIN_ENTITY_LIMIT 10
+#define ENTITY_LIMIT_DIVISOR 6
 
 struct recent_send {
 	msec_t at;
@@ -40,7 +43,7 @@ bool throttle_allows(struct throttle *throttle, const struct alarm_key *key, mse
 		return false;
 	FOR_EACH (send, throttle->sends, throttle->count)
 		raises += send->raise && send->scope == key->scope && send->subject == key->subject;
-	return raises < MAX(LEAST_FOR_ENTITY, throttle->limit.count / ENTITY_SHARE);
+	return raises < MAX(MIN_ENTITY_LIMIT, throttle->limit.count / ENTITY_LIMIT_DIVISOR);
 }
 
 msec_t throttle_next_room(const struct throttle *throttle)

@@ -15,6 +15,6 @@ bool throttle_allows(struct throttle *throttle, const struct alarm_key *key, mse
 /* After a refusal: when the oldest notification leaves the window; 0 if there is none. */
 msec_t throttle_next_room(const struct throttle *throttle);
 
-/* A clear is never held back, but uses up the host's room like any other. */
+/* Records a sent notification. A clear is never held back, but counts towards the host's limit. */
 void throttle_count(struct throttle *throttle, const struct event *event);
 void throttle_free(struct throttle *throttle);

@@ -20,7 +20,7 @@ static struct card_device *find_device(const struct cards *cards, uint32_t index
 	return found ? *found : NULL;
 }
 
-static void configure_errors(const struct cards *cards, struct card *card)
+static void configure_error_sums(const struct cards *cards, struct card *card)
 {
 	if (card->first)
 		FOR_EACH (sums, card->errors, card->error_count)
@@ -28,20 +28,23 @@ static void configure_errors(const struct cards *cards, struct card *card)
 					     card->first->index, card->first->name);
 }
 
-static void add_errors(const struct cards *cards, struct card *card)
+static void create_error_sums(const struct cards *cards, struct card *card)
 {
 	const struct error_sums empty[] = {
 		[ERRORS_OF_LINK] = pcie_error_sums(ALARM_PCIE),
-		[ERRORS_OF_SWITCH] = { ALARM_PCIE, &switch_counter, .count = 1 },
+		[ERRORS_OF_SWITCH] = { ALARM_PCIE, &pcie_switch_counter, .count = 1 },
 		[ERRORS_OF_FIRMWARE] = { ALARM_FIRMWARE, &firmware_counter, .count = 1 },
 	};
 
 	card->error_count = COUNT_OF(empty);
 	card->errors = xcopy(empty, card->error_count, sizeof(*empty));
-	configure_errors(cards, card);
+	configure_error_sums(cards, card);
 }
 
-/* A management device is on the function of another device, which is read in its place. */
+/*
+ * Whether a monitored device has the same PCI function, and so is read in its place. The device
+ * for a card's planes is such a case.
+ */
 static bool is_covered(const struct card *card, const struct card_device *device)
 {
 	for (size_t i = 0; i < card->device_count && !device->monitored; i++)
@@ -64,7 +67,7 @@ static void assign_roles(struct cards *cards, struct card *card)
 			device->state = NOT_READ_YET;
 		host_recheck(cards->host, device->index);
 	}
-	configure_errors(cards, card);
+	configure_error_sums(cards, card);
 	cards->targets_changed = true;
 }
 
@@ -195,7 +198,7 @@ void cards_visit_targets(const struct cards *cards,
 static uint32_t data_rate(const struct port_view *port)
 {
 	const struct link *link = port->link;
-	/* InfiniBand up to QDR names its rate before a coding of 8 bits in 10. */
+	/* InfiniBand up to QDR gives its signalling rate, of which 8b/10b leaves 80% for data. */
 	bool is_coded = port->info->layer == LAYER_INFINIBAND && link->width > 0 &&
 			link->speed / (uint32_t)link->width <= 10000;
 	uint32_t fastest_member = 0;
@@ -257,7 +260,7 @@ void cards_configure(struct cards *cards, const struct settings *settings)
 	cards->settings = settings;
 	for (size_t i = 0; i < cards->device_count; i++) {
 		cards->devices[i]->revision = ++cards->last_revision;
-		configure_errors(cards, cards->devices[i]->card);
+		configure_error_sums(cards, cards->devices[i]->card);
 	}
 }
 
@@ -295,10 +298,10 @@ void cards_observe(struct cards *cards, uint32_t index, const struct card_readin
 	if (!has_values)
 		return;
 	if (!card->errors)
-		add_errors(cards, card);
+		create_error_sums(cards, card);
 	card_track_totals(device, reading);
 	pcie_observe(&card->errors[ERRORS_OF_LINK], &reading->pcie);
-	switch_observe(cards, card, reading);
+	pcie_switch_observe(cards, card, reading);
 	firmware_observe(&card->errors[ERRORS_OF_FIRMWARE], device->address, reading);
 }
 
@@ -315,5 +318,6 @@ bool is_card_counter(const char *name)
 	for (enum aer_class kind = 0; kind < AER_CLASSES; kind++)
 		if (text_equal(name, pcie_counters[kind].name))
 			return true;
-	return text_equal(name, switch_counter.name) || text_equal(name, firmware_counter.name);
+	return text_equal(name, pcie_switch_counter.name) ||
+	       text_equal(name, firmware_counter.name);
 }

@@ -13,7 +13,7 @@ struct cards;
 struct card_target {
 	uint32_t index;
 	const char *name, *address;
-	unsigned revision; /* differs when it should be found anew, as after a driver's reload */
+	unsigned revision; /* changes when its sysfs files must be looked up again */
 };
 
 /* Adds its rules to the host's checks. cards_configure() follows. */

@@ -31,8 +31,8 @@ void error_sums_add(struct error_sums *sums, const char *part, size_t counter, u
 /* Ends a round of error_sums_add(), and hands the sums to the rules. */
 void error_sums_sample(struct error_sums *sums);
 void error_sums_check(struct check *check, const struct error_sums *sums);
-/* The next totals are a baseline. */
+/* Forgets each part's last total, so that its next one adds nothing to the sum. */
 void error_sums_forget_totals(struct error_sums *sums);
-/* After a repair: that, and it ends the alarms. */
+/* After a repair: forgets the totals, empties the windows and ends the alarms. */
 void error_sums_restart(struct check *check, struct error_sums *sums);
 void error_sums_free(struct error_sums *sums);

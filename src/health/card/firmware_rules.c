@@ -21,51 +21,51 @@ void firmware_observe(struct error_sums *sums, const char *address,
 }
 
 /* What the firmware reporters of all the card's functions say. */
-struct survey {
+struct summary {
 	bool found, has_holes;
 	const char *failed, *address; /* the first that is in error, or NULL */
 };
 
-static struct survey survey_reporters(const struct card *card)
+static struct summary summarize_reporters(const struct card *card)
 {
-	struct survey survey = { 0 };
+	struct summary summary = { 0 };
 
 	for (size_t i = 0; i < card->device_count; i++) {
 		const struct card_device *device = card->devices[i];
 		const struct card_reading *values = values_of(device);
 
-		survey.has_holes |= device->was_found && !device->reporters_known;
+		summary.has_holes |= device->was_found && !device->reporters_known;
 		FOR_EACH (reporter, values->reporters, values->reporter_count) {
 			if (!reporter_is_firmware(reporter))
 				continue;
-			survey.found = true;
-			if (reporter->in_error && !survey.failed) {
-				survey.failed = reporter->name;
-				survey.address = device->address;
+			summary.found = true;
+			if (reporter->in_error && !summary.failed) {
+				summary.failed = reporter->name;
+				summary.address = device->address;
 			}
 		}
 	}
-	return survey;
+	return summary;
 }
 
 /* Returns whether the alarm is active. */
-static bool check_state(struct check *check, const struct survey *survey)
+static bool check_state(struct check *check, const struct summary *summary)
 {
 	const struct alarm_key key = { check->scope, check->subject, ALARM_FIRMWARE, "",
 				       "reporter" };
 	struct finding finding;
 
-	if (survey->failed) {
+	if (summary->failed) {
 		finding = finding_of(
 			&key, HEALTH_CRITICAL, check->entity,
 			"%s: the firmware's reporter %s is in error; see devlink health show pci/%s and the kernel log, then reset the card",
-			check->label, survey->failed, survey->address);
+			check->label, summary->failed, summary->address);
 		alarms_raise(check->alarms, &finding, check->now);
 		return true;
 	}
-	if (survey->has_holes)
+	if (summary->has_holes)
 		return alarms_keep(check->alarms, &key);
-	if (survey->found && alarms_keep(check->alarms, &key)) {
+	if (summary->found && alarms_keep(check->alarms, &key)) {
 		finding = check_finding(check, &key, HEALTH_OK);
 		TEXT_APPEND(finding.text, "the firmware is healthy again");
 		alarms_clear(check->alarms, &finding, check->now);
@@ -75,14 +75,17 @@ static bool check_state(struct check *check, const struct survey *survey)
 
 void firmware_check_reporters(struct check *check, const struct card *card)
 {
-	const struct survey survey = survey_reporters(card);
+	const struct summary summary = summarize_reporters(card);
 	const struct alarm_key owner = check_key(check, ALARM_FIRMWARE);
-	bool in_error = check_state(check, &survey);
+	bool in_error = check_state(check, &summary);
 
-	if (survey.has_holes && card->errors && card->errors[ERRORS_OF_FIRMWARE].part_count)
+	if (summary.has_holes && card->errors && card->errors[ERRORS_OF_FIRMWARE].part_count)
 		check_not_ok(check, HEALTH_UNKNOWN, "its firmware's health can no longer be read");
-	/* The count has risen with the error, but that is a warning only once it has recovered. */
-	if (in_error || survey.has_holes)
+	/*
+	 * A reporter in error has raised its error count too. The count's warning says that the
+	 * firmware has recovered, so it waits until no reporter is in error.
+	 */
+	if (in_error || summary.has_holes)
 		alarms_keep_all(check->alarms, &owner);
 	else if (card->errors)
 		error_sums_check(check, &card->errors[ERRORS_OF_FIRMWARE]);

@@ -18,17 +18,18 @@ struct card_device {
 	char address[PCI_ADDRESS_SIZE]; /* empty if it is not on PCI */
 	char system_guid[24];
 	bool monitored;
-	bool is_target;
+	bool is_target; /* the card is read through this device */
 	unsigned revision;
 	struct card *card;
 
 	uint32_t rate;	     /* Mb/s of its fastest port, when one was last up */
-	uint32_t rate_found; /* the same, as a check goes through its ports */
+	uint32_t rate_found; /* the fastest so far in the current check; becomes `rate` */
 
 	enum reading_state state;
-	bool was_found, reporters_known; /* in the last reading */
-	struct card_reading *reading;	 /* the last; NULL if it had no values */
-	struct tracker totals;		 /* so that what is served never falls */
+	bool was_found;		      /* the last reading found its PCI function */
+	bool reporters_known;	      /* and could list its health reporters */
+	struct card_reading *reading; /* the last; NULL if it had no values */
+	struct tracker totals;	      /* so that what is served never falls */
 };
 
 enum card_errors {
@@ -41,7 +42,7 @@ enum card_errors {
 struct card {
 	struct card_device **devices; /* by index */
 	size_t device_count;
-	const struct card_device *first; /* that is monitored; NULL if none is */
+	const struct card_device *first; /* the first monitored device; NULL if none is */
 	struct error_sums *errors;	 /* by enum card_errors; none until a device has values */
 	size_t error_count;
 };
@@ -65,9 +66,9 @@ static inline const struct card_reading *values_of(const struct card_device *dev
 }
 
 /* rules.c */
-extern const struct source_counter switch_counter;
-void switch_observe(const struct cards *cards, struct card *card,
-		    const struct card_reading *reading);
+extern const struct source_counter pcie_switch_counter;
+void pcie_switch_observe(const struct cards *cards, struct card *card,
+			 const struct card_reading *reading);
 /* `check` is that of the card's first device. */
 void card_check(struct check *check, const struct cards *cards, const struct card *card);
 

@@ -56,6 +56,7 @@ static void check_link(struct check *check, const struct alarm_key *key,
 
 	if (!capacity || (!faulty && !alarm))
 		return;
+	/* facts[1] above `best` is a port's rate, which can't be checked until a port is up. */
 	if (!faulty && demand.rate_unknown && alarm->finding.facts[1] > best)
 		return;
 	if (!alarm && (alarms_exist_anywhere(check->alarms, key) ||
@@ -92,7 +93,7 @@ void pcie_check_links(struct check *check, enum alarm_kind kind, const struct pc
 
 	if (!reading->read_at)
 		alarms_keep_all(check->alarms, &key);
-	/* No slot makes a card faster than it is built. */
+	/* Demand no more than the card's own link can do, since a better slot wouldn't help. */
 	demand.rate = MIN(demand.rate, pcie_capacity(reading->own_best));
 	for (size_t i = 0; i < reading->link_count; i++) {
 		TEXT_COPY(key.counter, reading->links[i].address);

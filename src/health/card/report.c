@@ -106,9 +106,9 @@ void cards_report_unread(const struct cards *cards, struct health *unknown)
 {
 	char reason[TEXT_SIZE];
 
-	if (!settings_enable(cards->settings, ALARM_PCIE) &&
-	    !settings_enable(cards->settings, ALARM_FIRMWARE) &&
-	    !settings_enable(cards->settings, ALARM_HEAT))
+	if (!alarm_is_enabled(cards->settings, ALARM_PCIE) &&
+	    !alarm_is_enabled(cards->settings, ALARM_FIRMWARE) &&
+	    !alarm_is_enabled(cards->settings, ALARM_HEAT))
 		return;
 	for (size_t i = 0; i < cards->device_count; i++) {
 		const struct card_device *device = cards->devices[i];

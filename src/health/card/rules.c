@@ -5,7 +5,7 @@
 #include "health/card/internal.h"
 
 /* Fatal PCIe errors behind a switch, whose source the kernel's totals don't name. */
-const struct source_counter switch_counter = {
+const struct source_counter pcie_switch_counter = {
 	"pcie_switch_fatal_errors",
 	"this card, its PCIe switch or another device behind that has failed; drain the node, and look for AER in the kernel log"
 };
@@ -22,8 +22,8 @@ static const struct card *first_card_below(const struct cards *cards, const char
 	return NULL;
 }
 
-void switch_observe(const struct cards *cards, struct card *card,
-		    const struct card_reading *reading)
+void pcie_switch_observe(const struct cards *cards, struct card *card,
+			 const struct card_reading *reading)
 {
 	const struct switch_errors *errors = &reading->switch_errors;
 	struct error_sums *sums = &card->errors[ERRORS_OF_SWITCH];
@@ -84,7 +84,7 @@ static bool may_judge(struct check *check, const struct card *card, enum alarm_k
 	const struct alarm_key key = check_key(check, kind);
 	bool pending = false, found = false;
 
-	if (!settings_enable(check->settings, kind))
+	if (!alarm_is_enabled(check->settings, kind))
 		return false;
 	for (size_t i = 0; i < card->device_count; i++) {
 		const struct card_device *device = card->devices[i];
@@ -110,6 +110,6 @@ void card_check(struct check *check, const struct cards *cards, const struct car
 		firmware_check_reporters(check, card);
 	if (may_judge(check, card, ALARM_HEAT))
 		heat_check(check, card);
-	if (settings_enable(check->settings, ALARM_FIRMWARE))
+	if (alarm_is_enabled(check->settings, ALARM_FIRMWARE))
 		firmware_check_version(check, card);
 }

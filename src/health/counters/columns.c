@@ -51,7 +51,7 @@ static void fill(struct columns *columns, const struct column_input *source,
 		.source_folder = file->file.folder,
 		.known = true,
 	};
-	/* Only columns count: any other file that falls may be a gauge that we don't know of. */
+	/* Only a column's reset is a discontinuity: another file that falls may be a gauge. */
 	if (broken)
 		columns->discontinuity = now;
 	if (source->row >= TRAFFIC_ROWS)
@@ -71,7 +71,7 @@ void columns_sample(struct columns *columns, const struct counter_reading *readi
 	tracker_sample(&columns->tracker, reading, positions);
 	for (size_t row = 0; row < catalogue_size; row++)
 		columns->rows[row].known = false;
-	FOR_EACH (source, reading->sources, reading->source_count) {
+	FOR_EACH (source, reading->inputs, reading->input_count) {
 		const struct tracked *files = columns->tracker.files;
 
 		if (!columns->rows[source->row].known)
@@ -98,7 +98,7 @@ const struct tracked *columns_find(const struct columns *columns, const char *na
 {
 	const struct tracked *file = tracker_find(&columns->tracker, name);
 
-	/* Under another name, traffic may have another unit or be only half of a sum. */
+	/* No fallback for traffic: another file may have another unit, or be half of a sum. */
 	if (file || !row || row - catalogue < TRAFFIC_ROWS)
 		return file;
 	return tracker_find(&columns->tracker, columns->rows[row - catalogue].source);

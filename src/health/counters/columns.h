@@ -6,12 +6,13 @@
 
 struct counter_column {
 	uint64_t value;
-	uint64_t source_value; /* what `value` last advanced from */
+	uint64_t source_value; /* the source's scaled total at the last sample */
 	const char *source;    /* the file's interned name; NULL before the first value */
 	uint8_t source_folder;
 	bool known;
 };
 
+/* A traffic rate, and the counter's value and time from which the next is measured. */
 struct meter {
 	uint64_t value;
 	msec_t at; /* 0 if there is nothing to measure from */

@@ -16,7 +16,7 @@ static struct counter_file file_of(const struct port_sample *sample, enum switch
 				      .read_at = sample->read_at };
 }
 
-/* Returns whether it was reset since the sweep before. */
+/* Returns whether the counter was reset since the previous sweep. */
 static bool advance_counter(struct switch_counters *all, struct port_counters *port,
 			    const struct port_sample *sample, enum switch_counter counter)
 {

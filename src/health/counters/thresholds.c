@@ -53,7 +53,10 @@ void thresholds_configure(struct threshold_states *states, const struct settings
 
 	*states = (struct threshold_states){ 0 };
 	FOR_EACH (rule, all->rules, all->count) {
-		/* A default is for a port's counter in the catalogue, or for a source's own. */
+		/*
+		 * A default rule applies here only to a port's counter in the catalogue. The
+		 * other defaults are for thresholds_configure_source().
+		 */
 		if (rule->origin == FROM_DEFAULTS &&
 		    (scope == SCOPE_DEVICE || !catalogue_find(rule->counter)))
 			continue;
@@ -112,7 +115,7 @@ void thresholds_observe(struct threshold_states *states, const struct tracker *t
 			continue;
 		window_add(&state->rises, state->limit.window, counter->rise_from,
 			   counter->file.read_at, counter->rise);
-		/* After a reset, the saved value is no baseline any more. */
+		/* A reset makes the saved baseline wrong, so add enough to force a save. */
 		state->unsaved += counter->was_reset ? state->limit.count + 1 : counter->rise;
 		if (tracked_is_saturated(counter))
 			state->usable_since = 0;
@@ -126,7 +129,7 @@ bool threshold_is_exceeded(const struct threshold_input *input)
 	return window_sum(input->rises, input->limit.window, input->at) > input->limit.count;
 }
 
-bool threshold_is_over(const struct threshold_input *input)
+bool threshold_has_recovered(const struct threshold_input *input)
 {
 	const struct rate *limit = &input->limit;
 
@@ -138,7 +141,10 @@ void threshold_describe(const struct threshold_input *input, const char *counter
 			const char *advice, struct finding *finding)
 {
 	const struct rate *limit = &input->limit;
-	/* A span that began before the window counted for its share. The text has all of it. */
+	/*
+	 * The rule counts only part of a rise that began before the window. The text gives the
+	 * whole rise, so it also gives the whole time that the rise took.
+	 */
 	msec_t measured = window_measured(input->rises, limit->window, input->at);
 
 	TEXT_APPEND(finding->text, "%s rose by %" PRIu64 " in %s, limit %" PRIu64 " in %s; %s",
@@ -163,7 +169,7 @@ static void check_threshold(struct check *check, const struct threshold_state *s
 	const struct threshold_input input = { *limit, &state->rises, at,
 					       state->usable_since ? at - state->usable_since : 0 };
 
-	if (!(alarmed ? threshold_is_over : threshold_is_exceeded)(&input))
+	if (!(alarmed ? threshold_has_recovered : threshold_is_exceeded)(&input))
 		return;
 	struct finding finding = check_finding(check, &state->key, state->severity);
 

@@ -18,7 +18,7 @@ struct threshold_input {
 
 /* Between half the limit and the limit neither is true, so that an alarm doesn't chatter. */
 bool threshold_is_exceeded(const struct threshold_input *input);
-bool threshold_is_over(const struct threshold_input *input);
+bool threshold_has_recovered(const struct threshold_input *input);
 /* Adds the rise and the limit to the text. `advice` is NULL for an alarm that is over. */
 void threshold_describe(const struct threshold_input *input, const char *counter,
 			const char *advice, struct finding *finding);
@@ -32,7 +32,7 @@ struct threshold_state {
 	const struct catalogue_row *row;
 	const char *advice;
 	struct window rises;
-	uint64_t unsaved;    /* of the rises, since they last asked for the state to be saved */
+	uint64_t unsaved;    /* the sum of the rises since this rule last caused a save */
 	msec_t usable_since; /* 0 while the counter can't show a rise */
 };
 

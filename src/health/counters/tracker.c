@@ -5,7 +5,7 @@
 #include "base/alloc.h"
 
 #define WRAP ((uint64_t)1 << 32)
-/* Between two samples: more than half an hour of octets at 1.6 Tb/s. */
+/* No counter rises more between two samples: this is over half an hour of octets at 1.6 Tb/s. */
 #define LARGEST_RISE ((uint64_t)1 << 49)
 
 bool tracked_is_saturated(const struct tracked *tracked)
@@ -23,7 +23,10 @@ static bool has_fallen(const struct tracked *old, const struct counter_file *fil
 	       file->value < old->file.value && file->value - old->file.value > LARGEST_RISE;
 }
 
-/* By the size of the fall, not the old value: per-QP sets can lift a 32-bit file past 2^32. */
+/*
+ * The size of the fall decides, and not the old value: the kernel adds per-QP counters to a
+ * 32-bit counter's file, so its value can be above 2^32.
+ */
 static bool could_be_wrap(const struct tracked *old, const struct counter_file *file)
 {
 	uint64_t fall = old->file.value - file->value;
@@ -31,7 +34,10 @@ static bool could_be_wrap(const struct tracked *old, const struct counter_file *
 	return file->kind == COUNTER_WRAPS && fall > WRAP / 2 && fall <= WRAP;
 }
 
-/* A small step back may be a glitch: counted from zero, it would double the total. */
+/*
+ * Only a large fall is taken for a restart from zero. A small one may be a glitch, and adding
+ * the whole new value would then double the total.
+ */
 static bool is_far_below(const struct tracked *old, const struct counter_file *file)
 {
 	return file->value <= old->file.value / 2;

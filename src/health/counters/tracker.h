@@ -6,12 +6,12 @@
 struct tracked {
 	struct counter_file file; /* its last good reading */
 	uint64_t total;
-	/* What the last sample surely added since `rise_from`: none at a baseline. */
+	/* The certain part of the increase since the time `rise_from`; 0 at a first value. */
 	uint64_t rise;
 	msec_t rise_from;
 	bool listed;	 /* it was among the last sample's files */
 	bool fresh;	 /* and gave a number */
-	bool was_reset;	 /* and had started again from zero */
+	bool was_reset;	 /* and had fallen, other than by a wrap */
 	bool was_usable; /* it has been below its maximum */
 };
 

@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 
-/* Spans closer than this share of the window are merged, which bounds their number. */
+/* Spans within 1/RESOLUTION of the window's length are merged, which bounds their number. */
 #define RESOLUTION 64
 
 static uint64_t add_capped(uint64_t a, uint64_t b)

@@ -7,7 +7,7 @@
 #include "base/alloc.h"
 #include "health/ethernet/names.h"
 
-#define WHOLE_SHARE 10000
+#define HUNDRED_PERCENT 10000
 
 struct figure {
 	struct optional_u64 total;
@@ -53,8 +53,8 @@ static struct optional_u64 share_of(const struct figures *figures, struct option
 {
 	double share = (double)paused_us.value / ((double)(figures->to - figures->from) * 1000);
 
-	/* The card's clock is not ours, so a port that is always paused can seem to be more so. */
-	return (struct optional_u64){ (uint64_t)(MIN(share, 1) * WHOLE_SHARE + 0.5),
+	/* The card's clock differs from ours, so the share can come out above 100%. */
+	return (struct optional_u64){ (uint64_t)(MIN(share, 1) * HUNDRED_PERCENT + 0.5),
 				      paused_us.known };
 }
 
@@ -81,7 +81,10 @@ static void set_pauses(struct watched_netdev *netdev, const struct figures *figu
 	}
 }
 
-/* Without a count of the bits, the speed gives them: an idle link sends bits too. */
+/*
+ * The bit error rate. If the driver doesn't count bits, they follow from the speed, since an idle
+ * link sends bits too.
+ */
 static struct optional_double rate_of(const struct figures *figures, struct optional_u64 errors,
 				      uint32_t speed)
 {

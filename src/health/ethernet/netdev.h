@@ -40,16 +40,18 @@ struct watched_netdev {
 	struct tracker tracker;
 	bool is_fresh;	      /* its last reading succeeded */
 	bool is_unreadable;   /* it failed or hangs; the source sets this */
-	bool is_new;	      /* the rules have yet to take it in */
+	bool is_new;	      /* the rules have not seen its last reading yet */
 	bool rises_are_valid; /* the tracker's rises are not those of a reset or a link coming up */
 	bool has_symptom[SYMPTOM_COUNT]; /* its driver counts that */
 	struct observation observed[SYMPTOM_COUNT];
 
 	/* Of the last reading. */
 	msec_t read_at;
-	bool was_up, was_reset, was_steady;
+	bool was_up, was_reset;
+	bool was_steady; /* the link stayed up since the reading before, with no reset */
 	uint64_t carrier_changes;
 	uint8_t lossless; /* a bit for each priority */
+	/* Errors and discards, which move to `observed` if the next interval is steady too. */
 	struct observation unconfirmed[SYMPTOM_COUNT];
 };
 

@@ -99,7 +99,10 @@ static void add_rule(struct ethernet_rules *all, const struct port_view *port, e
 	};
 }
 
-/* The defaults aren't among the settings' own, since every port would then carry them. */
+/*
+ * Adds the user's thresholds on the symptom, or else its default. These defaults are not in the
+ * settings, so that ports without a netdev don't hold rules for them.
+ */
 static void add_rules(struct ethernet_rules *all, const struct port_view *port,
 		      enum symptom symptom, const struct thresholds *thresholds)
 {
@@ -127,7 +130,7 @@ static void configure(struct ethernet_rules *all, const struct port_view *port,
 	all->rules = NULL;
 	all->count = 0;
 	for (enum symptom symptom = 0; symptom < SYMPTOM_COUNT; symptom++)
-		if (settings_enable(settings, symptoms[symptom].kind))
+		if (alarm_is_enabled(settings, symptoms[symptom].kind))
 			add_rules(all, port, symptom, &settings->thresholds);
 	FOR_EACH (rule, all->rules, all->count) {
 		FOR_EACH (known, old, old_count) {
@@ -205,7 +208,7 @@ static struct threshold_input input_of(const struct rule *rule, const struct his
 }
 
 static struct finding describe(const struct check *check, const struct rule *rule,
-			       const struct history *history, double value, bool is_over)
+			       const struct history *history, double value, bool recovered)
 {
 	const struct symptom_row *row = &symptoms[rule->symptom];
 	const struct number_text window = format_duration(rule->limit.window);
@@ -214,7 +217,7 @@ static struct finding describe(const struct check *check, const struct rule *rul
 	char place[NAME_SIZE];
 
 	TEXT_COPY(place, history->netdev.name);
-	if (history->class_number < CLASS_COUNT && !is_over)
+	if (history->class_number < CLASS_COUNT && !recovered)
 		TEXT_APPEND(place, ", %s,", pause_class_name(history->class_number));
 	if (rule->symptom <= SYMPTOM_PAUSED_OUT)
 		TEXT_APPEND(finding.text, "%s on %s for %.0f%% of %s, limit %.0f%%", row->what,
@@ -226,7 +229,7 @@ static struct finding describe(const struct check *check, const struct rule *rul
 	else
 		TEXT_APPEND(finding.text, "%.0f %s%s on %s in %s, limit %.0f", value, row->what,
 			    value == 1 ? "" : "s", place, window.text, limit);
-	TEXT_APPEND(finding.text, "; %s", is_over ? "back to normal" : row->advice);
+	TEXT_APPEND(finding.text, "; %s", recovered ? "back to normal" : row->advice);
 	finding.facts[0] = (uint32_t)MIN(value + 0.5, UINT32_MAX);
 	finding.facts[1] = gauge_of(rule->limit.count);
 	finding.facts[2] = gauge_of((uint64_t)rule->limit.window);
@@ -236,7 +239,8 @@ static struct finding describe(const struct check *check, const struct rule *rul
 /* The worst netdev decides. */
 static void check_rule(struct check *check, struct rule *rule, struct netdev_set set)
 {
-	bool alarmed = alarms_keep(check->alarms, &rule->key), is_exceeded = false, is_over = true;
+	bool alarmed = alarms_keep(check->alarms, &rule->key), is_exceeded = false,
+	     recovered = true;
 	struct history worst = { 0 };
 	double value = 0;
 
@@ -245,8 +249,8 @@ static void check_rule(struct check *check, struct rule *rule, struct netdev_set
 
 		if (!netdev->observed[rule->symptom].is_valid) {
 			/* A member that is down can't keep its bond's alarm up. */
-			is_over &= netdev->is_fresh &&
-				   !(netdev->was_up && netdev->has_symptom[rule->symptom]);
+			recovered &= netdev->is_fresh &&
+				     !(netdev->was_up && netdev->has_symptom[rule->symptom]);
 			continue;
 		}
 		const struct history *history = history_of(rule, netdev);
@@ -254,13 +258,13 @@ static void check_rule(struct check *check, struct rule *rule, struct netdev_set
 		double own = measure(rule, history, alarmed);
 
 		is_exceeded |= threshold_is_exceeded(&input);
-		is_over &= threshold_is_over(&input);
+		recovered &= threshold_has_recovered(&input);
 		if (own >= value) {
 			worst = *history;
 			value = own;
 		}
 	}
-	if (!worst.until || !(alarmed ? is_over : is_exceeded))
+	if (!worst.until || !(alarmed ? recovered : is_exceeded))
 		return;
 	struct finding finding = describe(check, rule, &worst, value, alarmed);
 
@@ -308,7 +312,10 @@ static void check_readable(struct check *check, const struct rule *rule, struct 
 void ethernet_check(struct ethernet_rules **rules, struct netdev_set set,
 		    const struct port_view *port, struct check *check)
 {
-	/* Its netdevs may be unknown, and an alarm from before a restart must wait for them. */
+	/*
+	 * While the device can't be read, its netdevs may be unknown. The rules run anyway, to
+	 * keep any alarm from before a restart; they need not if the host has no alarm at all.
+	 */
 	bool waits = port->device.status != DEVICE_PRESENT && check->alarms->count;
 
 	if (!set.count && !waits)
@@ -329,7 +336,7 @@ void ethernet_check(struct ethernet_rules **rules, struct netdev_set set,
 	}
 	FOR_EACH (state, all->thresholds.rules, all->thresholds.count) {
 		/* Where sysfs has a counter of that name too, the rule is about that one. */
-		if (settings_enable(check->settings, ALARM_THRESHOLD) &&
+		if (alarm_is_enabled(check->settings, ALARM_THRESHOLD) &&
 		    !columns_find(port->columns, state->counter, state->row))
 			check_threshold(check, state, set);
 	}

@@ -240,7 +240,7 @@ static void check_switch(struct cables_check *check, size_t index)
 	if (state->leader != index || (!state->missing && !round_active(&check->round, id)))
 		return;
 	const struct alarm_key key = round_key(ALARM_SWITCH, id);
-	bool is_found = fabric_find_row(check->analysis->figures, known->guid);
+	bool is_found = fabric_find_node_row(check->analysis->figures, known->guid);
 	struct finding finding =
 		finding_of(&key, HEALTH_CRITICAL, known->name, "%s: the switch is %s", known->name,
 			   !state->missing ? "back"
@@ -266,7 +266,7 @@ void cables_check(const struct cable_rules *rules, struct check *outer,
 		  const struct fabric_analysis *analysis)
 {
 	const struct cabling *cabling = &rules->cabling;
-	bool on = analysis->status != FABRIC_OFF && settings_enable(outer->settings, ALARM_FABRIC);
+	bool on = analysis->status != FABRIC_OFF && alarm_is_enabled(outer->settings, ALARM_FABRIC);
 
 	/* The alarms from before a restart wait for the first figures. */
 	if (on && !analysis->figures)
@@ -274,10 +274,10 @@ void cables_check(const struct cable_rules *rules, struct check *outer,
 	struct cables_check check = { rules, analysis, outer->settings, round_begin(outer),
 				      on ? missing_switches(cabling, analysis->figures) : NULL };
 
-	if (on && settings_enable(check.settings, ALARM_SWITCH))
+	if (on && alarm_is_enabled(check.settings, ALARM_SWITCH))
 		for (size_t i = 0; i < cabling->switch_count; i++)
 			check_switch(&check, i);
-	if (on && settings_enable(check.settings, ALARM_CABLE))
+	if (on && alarm_is_enabled(check.settings, ALARM_CABLE))
 		for (size_t i = 0; i < cabling->cable_count; i++)
 			check_cable(&check, &cabling->cables[i]);
 	round_finish(&check.round);

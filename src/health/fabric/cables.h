@@ -8,7 +8,7 @@
 struct cable_rules {
 	struct cabling cabling;
 	struct recent_errors recent;
-	bool unsaved; /* the cabling has changed; its holder resets this */
+	bool unsaved; /* the cabling has changed; the code that saves it resets this */
 };
 
 /* Looks at every cable. Without figures, it only ends the alarms that are turned off. */

@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
-/* A host that reboots loses its link this often more: at its shutdown and in its firmware. */
+/* Extra losses allowed on a host's cable: a reboot has one at shutdown, and one in firmware. */
 #define REBOOT_LOSSES 2
 /* A link that was lost twice within this time is unsteady, and not just a switch that rebooted. */
 #define STEADY_FOR (1 * HOURS)
@@ -225,7 +225,7 @@ static enum recovery recovery_within(const struct port_errors *port, enum switch
 		return RECOVERY_PENDING;
 	const struct threshold_input input = input_of(port, counter, limit);
 
-	return threshold_is_over(&input) ? RECOVERY_DONE : RECOVERY_PENDING;
+	return threshold_has_recovered(&input) ? RECOVERY_DONE : RECOVERY_PENDING;
 }
 
 enum recovery port_errors_recovery(const struct port_errors *port, enum switch_counter counter)

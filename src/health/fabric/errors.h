@@ -36,7 +36,7 @@ struct breach {
 	struct threshold_input input;
 };
 
-/* The worst. */
+/* The most severe rule that the port breaks. */
 struct breach port_errors_breach(const struct port_errors *port);
 
 /* From the least to the most reason to keep an alarm. */

@@ -11,13 +11,13 @@
 #define NO_PORT 0
 #define ALL_PORTS UINT32_MAX
 
-struct forgetting {
+struct forget_request {
 	struct cable_rules *rules;
 	struct alarms *alarms;
 	struct moment now;
 	const struct fabric_figures *figures;
 	struct missing_switch *switches;
-	uint32_t *ports; /* by switch: the one that is named */
+	uint32_t *ports; /* for each switch: the port named, NO_PORT or ALL_PORTS */
 };
 
 static uint32_t named_port(const char *name, const struct known_switch *known)
@@ -33,14 +33,14 @@ static uint32_t named_port(const char *name, const struct known_switch *known)
 	return rest && text_equal(rest, "]") && number <= UINT8_MAX ? (uint32_t)number : NO_PORT;
 }
 
-static bool is_named(const struct forgetting *all, struct node_port end)
+static bool is_named(const struct forget_request *all, struct node_port end)
 {
 	uint32_t port = all->ports[switch_index(&all->rules->cabling, end.guid)];
 
 	return port == ALL_PORTS || port == end.number;
 }
 
-static void end_alarm(const struct forgetting *all, enum alarm_kind kind, struct cable_id id)
+static void end_alarm(const struct forget_request *all, enum alarm_kind kind, struct cable_id id)
 {
 	const struct alarm_key key = round_key(kind, id);
 	const struct alarm *active = alarms_keep(all->alarms, &key);
@@ -55,7 +55,7 @@ static void end_alarm(const struct forgetting *all, enum alarm_kind kind, struct
 }
 
 /* Returns whether any was named. */
-static bool forget_cables(const struct forgetting *all)
+static bool forget_cables(const struct forget_request *all)
 {
 	struct cabling *cabling = &all->rules->cabling;
 	bool found = false;
@@ -83,7 +83,7 @@ static bool forget_cables(const struct forgetting *all)
 	return found;
 }
 
-static bool forget_switches(const struct forgetting *all)
+static bool forget_switches(const struct forget_request *all)
 {
 	struct cabling *cabling = &all->rules->cabling;
 	bool found = false;
@@ -105,12 +105,12 @@ bool cables_forget(struct cable_rules *rules, struct alarms *alarms,
 		   const struct fabric_figures *figures, const char *name, struct moment now)
 {
 	size_t count = rules->cabling.switch_count;
-	struct forgetting all = { rules,
-				  alarms,
-				  now,
-				  figures,
-				  missing_switches(&rules->cabling, figures),
-				  xcalloc(count, sizeof(*all.ports)) };
+	struct forget_request all = { rules,
+				      alarms,
+				      now,
+				      figures,
+				      missing_switches(&rules->cabling, figures),
+				      xcalloc(count, sizeof(*all.ports)) };
 
 	for (size_t i = 0; i < count; i++)
 		all.ports[i] = named_port(name, &rules->cabling.switches[i]);

@@ -16,7 +16,10 @@ static size_t find_leader(struct missing_switch *all, size_t index)
 	return index;
 }
 
-/* Those behind a dead switch vanish with it, so the one that bordered on the rest leads. */
+/*
+ * Merges two groups. Switches behind a dead one vanish with it, so the likeliest cause, and the
+ * leader, is the switch with the most cables to switches that are still there.
+ */
 static void join(struct missing_switch *all, size_t a, size_t b)
 {
 	a = find_leader(all, a);
@@ -41,7 +44,8 @@ struct missing_switch *missing_switches(const struct cabling *cabling,
 	 * then, or each of its cables would be gone.
 	 */
 	for (size_t i = 0; i < cabling->switch_count; i++) {
-		const struct node_row *row = fabric_find_row(figures, cabling->switches[i].guid);
+		const struct node_row *row =
+			fabric_find_node_row(figures, cabling->switches[i].guid);
 
 		any |= all[i].missing = !row || !row->has_active_link;
 		all[i].leader = i;

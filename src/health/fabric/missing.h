@@ -14,7 +14,7 @@ struct missing_switch {
 	bool still_routed;
 };
 
-/* Beside `cabling->switches`. To be freed. */
+/* One for each of `cabling->switches`, in that order. The caller frees them. */
 struct missing_switch *missing_switches(const struct cabling *cabling,
 					const struct fabric_figures *figures);
 

@@ -13,8 +13,8 @@ struct round_alarm {
 	bool covered;
 };
 
-/* Of the alarm that stands for those past the limit. */
-static const struct cable_id the_rest = { 0 };
+/* The id of the one alarm that counts the faults beyond MAX_CABLING_ALARMS. */
+static const struct cable_id overflow_id = { 0 };
 
 struct alarm_key round_key(enum alarm_kind kind, struct cable_id id)
 {
@@ -79,7 +79,7 @@ void round_raise(struct round *round, struct cable_id id, const struct finding *
 	round_keep(round, id);
 	if (find(round, id))
 		alarms_raise(round->check->alarms, finding, round->check->now);
-	else if (round->by_severity[finding->severity]++ < MAX_CABLING_ALARMS)
+	else if (round->unraised[finding->severity]++ < MAX_CABLING_ALARMS)
 		*ARRAY_APPEND(round->waiting, round->waiting_count) = *finding;
 }
 
@@ -89,14 +89,14 @@ void round_clear(struct round *round, struct cable_id id, const struct finding *
 	alarms_clear(round->check->alarms, finding, round->check->now);
 }
 
-/* Returns how many alarms stay, apart from that of the rest. */
+/* Returns how many alarms stay, not counting the overflow alarm. */
 static size_t end_uncovered(struct round *round)
 {
 	struct check *check = round->check;
 	size_t staying = 0;
 
 	FOR_EACH (active, round->active, round->active_count) {
-		if (!cable_id_compare(active, &the_rest))
+		if (!cable_id_compare(active, &overflow_id))
 			continue;
 		if (active->covered)
 			staying += alarms_keep(check->alarms, &active->alarm.finding.key) != NULL;
@@ -106,12 +106,12 @@ static size_t end_uncovered(struct round *round)
 	return staying;
 }
 
-static void report_the_rest(struct round *round)
+static void check_overflow_alarm(struct round *round)
 {
 	struct check *check = round->check;
-	const struct alarm_key key = round_key(ALARM_CABLE, the_rest);
-	size_t critical = round->by_severity[HEALTH_CRITICAL];
-	size_t count = critical + round->by_severity[HEALTH_WARNING];
+	const struct alarm_key key = round_key(ALARM_CABLE, overflow_id);
+	size_t critical = round->unraised[HEALTH_CRITICAL];
+	size_t count = critical + round->unraised[HEALTH_WARNING];
 	struct finding finding =
 		finding_of(&key, critical ? HEALTH_CRITICAL : HEALTH_WARNING, check->entity,
 			   "%s: faulty cables and switches beyond the %d that have an alarm: %zu",
@@ -131,11 +131,11 @@ void round_finish(struct round *round)
 			if (round->waiting[i].severity != level)
 				continue;
 			alarms_raise(round->check->alarms, &round->waiting[i], round->check->now);
-			round->by_severity[level]--;
+			round->unraised[level]--;
 			active++;
 		}
 	}
-	report_the_rest(round);
+	check_overflow_alarm(round);
 	free(round->active);
 	free(round->waiting);
 }

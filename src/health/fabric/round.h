@@ -7,7 +7,7 @@
 #include "health/alarms/check.h"
 #include "model/fabric.h"
 
-/* Their alarms share a subject, and so one entity's part of notify-limit. */
+/* All cable and switch alarms have this subject, so notify-limit counts them as one entity's. */
 #define CABLING_SUBJECT 1
 #define MAX_CABLING_ALARMS 100
 
@@ -16,7 +16,8 @@ struct round {
 	struct round_alarm *active; /* at the start, by id */
 	size_t active_count;
 	struct finding *waiting; /* new ones: MAX_CABLING_ALARMS of each severity at most */
-	size_t waiting_count, by_severity[HEALTH_CRITICAL + 1];
+	size_t waiting_count;
+	size_t unraised[HEALTH_CRITICAL + 1]; /* by severity: new faults without an alarm */
 };
 
 /* A switch's id has only `near.guid`. */

@@ -10,7 +10,7 @@
 
 #define ENTITY "fabric"
 
-/* Only the first is sent. The other is a fact too so that it survives a restart. */
+/* The facts of the routes' alarm. FACT_NO_DATA is not sent; as a fact it survives a restart. */
 enum {
 	FACT_UNDELIVERABLE,
 	FACT_NO_DATA
@@ -66,7 +66,7 @@ static void check_routes(struct check *check, const struct fabric_analysis *anal
 		if (active && finding.facts[FACT_NO_DATA] <= active->finding.facts[FACT_NO_DATA])
 			alarms_clear(check->alarms, &finding, check->now);
 	} else if (active || !analysis->unconfirmed_since ||
-		   check_held_down(check, analysis->unconfirmed_since, "")) {
+		   check_hold_down_passed(check, analysis->unconfirmed_since, "")) {
 		alarms_raise(check->alarms, &finding, check->now);
 	} else {
 		health_worsen(health, HEALTH_UNKNOWN, finding.text);
@@ -79,7 +79,7 @@ static msec_t lid_due(const struct lid_waits *waits, const struct fabric_figures
 	const struct lid_wait *known =
 		ARRAY_FIND(&port, waits->ports, waits->count, node_port_compare);
 
-	/* In the first figures, it may have waited for any time. */
+	/* A port in the first analysis may have lacked a LID for long, so it is due at once. */
 	if (!waits->ports)
 		return figures->analysed;
 	return known ? known->due : MIN(figures->written, figures->analysed) + LID_GRACE;
@@ -219,15 +219,15 @@ struct health fabric_check(struct fabric_rules *rules, const struct fabric_analy
 
 	take_new_data(rules, analysis, settings);
 	/* The kind "fabric" turns off the fabric's other kinds too. */
-	if (analysis->status != FABRIC_OFF && settings_enable(settings, ALARM_FABRIC)) {
+	if (analysis->status != FABRIC_OFF && alarm_is_enabled(settings, ALARM_FABRIC)) {
 		health.level = analysis->status == FABRIC_CURRENT ? HEALTH_OK : HEALTH_UNKNOWN;
 		if (health.level != HEALTH_OK)
 			TEXT_FORMAT(health.reason, ENTITY ": %s", analysis->reason);
 		check_routes(&check, analysis, &health);
 		check_counters(analysis, &health);
-		if (settings_enable(settings, ALARM_LID))
+		if (alarm_is_enabled(settings, ALARM_LID))
 			check_lids(&check, &rules->lids, analysis->figures);
-		if (settings_enable(settings, ALARM_MANAGER) && analysis->has_counters)
+		if (alarm_is_enabled(settings, ALARM_MANAGER) && analysis->has_counters)
 			check_manager(&check, rules, &health);
 	}
 	rules->unknown = health.level == HEALTH_UNKNOWN ? health : (struct health){ 0 };

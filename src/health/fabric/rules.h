@@ -12,7 +12,7 @@ struct lid_waits {
 
 /* What the sweeps so far say of the master subnet manager. */
 struct manager_history {
-	struct manager_sample last; /* that answered */
+	struct manager_sample last; /* from the last sweep in which a master answered */
 	unsigned misses;	    /* the sweeps in a row in which none did */
 	msec_t changed;		    /* the `elapsed` of the sweep that first saw `last` */
 	bool working;		    /* the latest sweep found it changed */
@@ -24,7 +24,7 @@ struct fabric_rules {
 	struct lid_waits lids;
 	struct manager_history manager;
 	struct health unknown; /* what the last check could not judge; else all zero */
-	/* What the last check saw; held. */
+	/* What the last check saw. This struct holds a reference to each. */
 	struct fabric_figures *figures;
 	struct switch_counters *counters;
 	bool cables_checked; /* reset it when the settings change */

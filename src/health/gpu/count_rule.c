@@ -130,7 +130,7 @@ void gpus_check_count(struct gpus *gpus, struct schedule *schedule)
 	msec_t since = gpus->missing_since;
 
 	gpus->missing_since = 0;
-	if (!gpus_exemption(gpus) && settings_enable(gpus->settings, ALARM_GPU_COUNT))
+	if (!gpus_exemption(gpus) && alarm_is_enabled(gpus->settings, ALARM_GPU_COUNT))
 		apply_rule(gpus, since, schedule);
 	alarms_sweep(host_alarms(gpus->host), SCOPE_GPU, ALL_GPUS, "host", schedule->now);
 }

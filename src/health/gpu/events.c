@@ -46,7 +46,7 @@ bool gpu_has_failed(const struct gpus *gpus, const struct watched_gpu *gpu)
 static bool add_to_latch(struct gpu_latch *known, const struct gpu_latch *fault)
 {
 	bool spreads = known->confined && !fault->confined;
-	/* One that asks for a reboot stays too, since the advice depends on it. */
+	/* A later Xid that asks for a reboot is never replaced, since the advice depends on it. */
 	bool other_xid = fault->xid && fault->xid != known->xid && fault->xid != known->later_xid &&
 			 xid_action(known->later_xid) != XID_REBOOT;
 

@@ -11,9 +11,12 @@
 
 struct gpus;
 
-/* A reboot leaves only identities and NVLink counts. gpus_configure() must follow. */
+/*
+ * After a reboot, only the GPUs' identities and NVLink counts are restored from `saved`.
+ * gpus_configure() must follow.
+ */
 struct gpus *gpus_create(struct host *host, const struct saved_state *saved);
-/* Both must outlive their use: until the next call, or the end. */
+/* `settings` and `overrides` must stay valid until the next call, or gpus_destroy(). */
 void gpus_configure(struct gpus *gpus, const struct settings *settings,
 		    const struct xid_overrides *overrides, msec_t now);
 void gpus_destroy(struct gpus *gpus);
@@ -33,7 +36,7 @@ bool gpus_clear(struct gpus *gpus, const struct alarm *alarm, struct moment now,
 
 /* Expects only the NVLinks that are active now. False if no GPU has that UUID or "gpu/INDEX". */
 bool gpus_forget(struct gpus *gpus, const char *name);
-/* Ends its alarms on past PCIe errors. False likewise. */
+/* Ends the GPU's alarms on past PCIe errors. False if no GPU has that name. */
 bool gpus_repaired(struct gpus *gpus, const char *name, struct moment now);
 
 /* Adds to a snapshot that already has its devices and ports. */

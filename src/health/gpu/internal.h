@@ -8,10 +8,10 @@
 /* The subject of the alarm that is about no single GPU. */
 #define ALL_GPUS 0
 
-/* For how many looks (readings of a GPU's state) in a row something has been true, or false. */
+/* For how many samples (readings of a GPU's state) in a row something has been true, or false. */
 struct streak {
 	bool value;
-	unsigned looks;
+	unsigned samples;
 };
 
 struct watched_gpu {
@@ -32,18 +32,18 @@ struct watched_gpu {
 	bool mig_enabled;
 	bool has_state;
 
-	struct gpu_state state; /* from the last look */
+	struct gpu_state state; /* from the last sample */
 	struct streak slowed, uncontained, unreadable;
-	bool next_errors_contained;    /* an Xid has said so since the last look */
+	bool next_errors_contained;    /* Xid 94 has come since the last sample */
 	msec_t nvlinks_down_since;     /* 0 unless fewer are active than it has had */
-	msec_t current_since;	       /* of its state; 0 while that is not current */
-	struct error_sums pcie_errors; /* all zero before the first look */
+	msec_t current_since;	       /* 0 unless gpu_state_is_current() */
+	struct error_sums pcie_errors; /* all zero before the first sample */
 	const char *undecided;	       /* why it is not ok though it has no alarm yet, or NULL */
 
 	struct health base_health; /* without latched faults: ok, unknown or notMonitored */
 	bool was_watched;	   /* since `gpu on` */
 	bool restored;		   /* it is from the state file */
-	bool may_have_old_alarms;  /* whose latches a reboot has ended */
+	bool may_have_old_alarms;  /* alarms of faults from before a reboot */
 	msec_t unwatched_since;	   /* 0 unless its base health is unknown */
 };
 
@@ -95,7 +95,7 @@ bool gpu_has_failed(const struct gpus *gpus, const struct watched_gpu *gpu);
 
 /* rules.c */
 
-/* Why no GPU alarms; NULL if they do. */
+/* Why all GPU alarms are turned off; NULL if they are not. */
 const char *gpus_exemption(const struct gpus *gpus);
 /* Its text so far is the GPU's label. */
 struct finding gpu_finding(const struct watched_gpu *gpu, enum alarm_kind kind, const char *variant,
@@ -109,7 +109,7 @@ void gpu_take_state(struct gpus *gpus, struct watched_gpu *gpu, const struct gpu
 /* After a reload. */
 void gpu_configure_state(const struct gpus *gpus, struct watched_gpu *gpu);
 void gpu_note_contained_error(struct gpus *gpus, struct watched_gpu *gpu);
-/* Whether the last look still stands for the GPU. */
+/* Whether the last sample still stands for the GPU. */
 bool gpu_state_is_current(const struct gpus *gpus, const struct watched_gpu *gpu);
 bool gpu_state_is_unreadable(const struct gpus *gpus, const struct watched_gpu *gpu);
 /* Returns why the GPU is not ok though it has no alarm yet, or NULL. */

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "health/gpu/internal.h"
 
-/* The key of a GPU that has never told its UUID, before its position in NVML's list. */
+/* A GPU whose UUID has never been read goes by this prefix and its position in NVML's list. */
 #define UNIDENTIFIED "unidentified-"
 
 static bool is_unidentified(const struct watched_gpu *gpu)
@@ -188,7 +188,7 @@ static bool has_lost_its_address(const struct gpus *gpus, const struct watched_g
  */
 static void retire_replaced(struct gpus *gpus)
 {
-	int replacements = 0;
+	int replacements = 0; /* the new GPUs, less those that were unidentified until now */
 
 	FOR_EACH (gpu, gpus->all, gpus->count) {
 		replacements += gpu->new_with_address;

@@ -22,7 +22,7 @@ const char *gpus_exemption(const struct gpus *gpus)
 		return "the setting gpu is off";
 	if (xid_checks_are_off(gpus->overrides))
 		return "turned off by " DISABLE_VARIABLE;
-	return settings_enable(gpus->settings, ALARM_GPU) ? NULL : "turned off by health-disable";
+	return alarm_is_enabled(gpus->settings, ALARM_GPU) ? NULL : "turned off by health-disable";
 }
 
 struct finding gpu_finding(const struct watched_gpu *gpu, enum alarm_kind kind, const char *variant,
@@ -184,7 +184,10 @@ static bool unwatched_alarm_is_due(const struct gpus *gpus, const struct watched
 	       schedule_reached(schedule, gpu->unwatched_since + gpus->settings->hold_down);
 }
 
-/* A fault's alarm without a latch is from before a reboot. It ends once the GPU is judged. */
+/*
+ * A fault's alarm without a latch is from before a reboot. It ends once `decided`: the GPU's
+ * health is known again, or the alarm for an unwatched GPU is due.
+ */
 static void check_old_faults(struct gpus *gpus, const struct watched_gpu *gpu, bool decided,
 			     struct moment now)
 {

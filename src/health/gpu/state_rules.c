@@ -7,19 +7,19 @@
 #include "health/card/pcie_rules.h"
 #include "health/gpu/internal.h"
 
-/* One look may catch a change of clocks, or an ECC error whose Xid is still on its way. */
-#define LOOKS_TO_CONFIRM 2
+/* One sample may catch a change of clocks, or an ECC error whose Xid is still on its way. */
+#define SAMPLES_TO_CONFIRM 2
 
-static void count_look(struct streak *streak, bool value)
+static void extend_streak(struct streak *streak, bool value)
 {
-	unsigned earlier = streak->value == value ? streak->looks : 0;
+	unsigned earlier = streak->value == value ? streak->samples : 0;
 
-	*streak = (struct streak){ value, MIN(earlier + 1, LOOKS_TO_CONFIRM) };
+	*streak = (struct streak){ value, MIN(earlier + 1, SAMPLES_TO_CONFIRM) };
 }
 
 static bool confirms(struct streak streak, bool value)
 {
-	return streak.value == value && streak.looks == LOOKS_TO_CONFIRM;
+	return streak.value == value && streak.samples == SAMPLES_TO_CONFIRM;
 }
 
 static void set_baseline(struct gpus *gpus, uint32_t *saved, uint64_t value)
@@ -35,10 +35,10 @@ static bool has_uncontained_errors(const struct watched_gpu *gpu)
 	return MIN(gpu->state.uncorrected_ecc.value, UINT32_MAX) > gpu->baseline.contained_ecc;
 }
 
-/* The Xid and the rise of the count reach us in either order, so the next look is covered too. */
+/* The Xid and the rise of the count reach us in either order, so the next sample is covered too. */
 void gpu_note_contained_error(struct gpus *gpus, struct watched_gpu *gpu)
 {
-	/* It says nothing of errors that were there before it. */
+	/* The Xid doesn't explain errors that were confirmed as uncontained before it came. */
 	if (confirms(gpu->uncontained, true))
 		return;
 	gpu->next_errors_contained = true;
@@ -53,7 +53,7 @@ static void take_ecc_count(struct gpus *gpus, struct watched_gpu *gpu, uint64_t 
 	else if (count < gpu->baseline.contained_ecc) /* NVML has begun a new count */
 		set_baseline(gpus, &gpu->baseline.contained_ecc, 0);
 	gpu->next_errors_contained = false;
-	count_look(&gpu->uncontained, has_uncontained_errors(gpu));
+	extend_streak(&gpu->uncontained, has_uncontained_errors(gpu));
 }
 
 void gpu_configure_state(const struct gpus *gpus, struct watched_gpu *gpu)
@@ -63,7 +63,7 @@ void gpu_configure_state(const struct gpus *gpus, struct watched_gpu *gpu)
 				     gpu->known.identity.uuid);
 }
 
-/* Errors from a time without looks don't count: a reset may have caused them. */
+/* Errors from a time without samples don't count: a reset may have caused them. */
 static void take_pcie_errors(const struct gpus *gpus, struct watched_gpu *gpu)
 {
 	if (!gpu->current_since) {
@@ -83,16 +83,19 @@ void gpu_take_state(struct gpus *gpus, struct watched_gpu *gpu, const struct gpu
 		return;
 	gpu->state = *state;
 	take_pcie_errors(gpus, gpu);
-	count_look(&gpu->unreadable, *state->problem);
+	extend_streak(&gpu->unreadable, *state->problem);
 	if (state->uncorrected_ecc.known)
 		take_ecc_count(gpus, gpu, state->uncorrected_ecc.value);
-	/* What the first look finds may be days old, so the GPU must not be ok until the second. */
+	/*
+	 * What the first sample finds may be days old, so it counts as confirmed at once.
+	 * Otherwise a faulty GPU would be ok until the second.
+	 */
 	if (is_first)
-		gpu->unreadable.looks = gpu->uncontained.looks = LOOKS_TO_CONFIRM;
+		gpu->unreadable.samples = gpu->uncontained.samples = SAMPLES_TO_CONFIRM;
 	if (state->slowdown.known)
-		count_look(&gpu->slowed, state->slowdown.value != SLOWDOWN_NONE);
+		extend_streak(&gpu->slowed, state->slowdown.value != SLOWDOWN_NONE);
 	else
-		gpu->slowed.looks = 0;
+		gpu->slowed.samples = 0;
 	if (state->active_nvlinks.value > gpu->baseline.nvlinks)
 		set_baseline(gpus, &gpu->baseline.nvlinks, state->active_nvlinks.value);
 }
@@ -105,7 +108,7 @@ bool gpu_state_is_current(const struct gpus *gpus, const struct watched_gpu *gpu
 
 bool gpu_state_is_unreadable(const struct gpus *gpus, const struct watched_gpu *gpu)
 {
-	return confirms(gpu->unreadable, true) && settings_enable(gpus->settings, ALARM_GPU_STATE);
+	return confirms(gpu->unreadable, true) && alarm_is_enabled(gpus->settings, ALARM_GPU_STATE);
 }
 
 enum judgement {
@@ -115,7 +118,7 @@ enum judgement {
 	BAD,
 };
 
-/* A rule that says BAD has added what is wrong to the finding's text. */
+/* What a judge_ function gets. One that returns BAD has added the fault to `finding`'s text. */
 struct state_check {
 	const struct gpus *gpus;
 	struct watched_gpu *gpu;
@@ -200,8 +203,8 @@ static enum judgement judge_nvlinks(struct state_check *check)
 	if (active.value >= gpu->baseline.nvlinks)
 		return GOOD;
 	gpu->nvlinks_down_since = since ? since : check->entity->now.monotonic;
-	if (!check_held_down(check->entity, gpu->nvlinks_down_since,
-			     "not all of its NVLinks are active"))
+	if (!check_hold_down_passed(check->entity, gpu->nvlinks_down_since,
+				    "not all of its NVLinks are active"))
 		return UNDECIDED;
 	TEXT_APPEND(check->finding.text,
 		    ": %" PRIu64 " NVLink%s active, and it has had %u; see nvidia-smi nvlink -s, "
@@ -287,11 +290,11 @@ static struct check begin(struct gpus *gpus, const struct finding *owner, struct
 const char *gpu_check_state(struct gpus *gpus, struct watched_gpu *gpu, struct schedule *schedule)
 {
 	bool is_enabled = gpu->known.expected && !gpus_exemption(gpus) &&
-			  settings_enable(gpus->settings, ALARM_GPU_STATE) &&
+			  alarm_is_enabled(gpus->settings, ALARM_GPU_STATE) &&
 			  !gpu_is_passed_through(gpus, gpu);
 
 	if (!is_enabled || !gpu_state_is_current(gpus, gpu))
-		gpu->current_since = gpu->nvlinks_down_since = gpu->slowed.looks = 0;
+		gpu->current_since = gpu->nvlinks_down_since = gpu->slowed.samples = 0;
 	else if (!gpu->current_since)
 		gpu->current_since = schedule->now.monotonic;
 	if (!is_enabled)

@@ -45,7 +45,7 @@ bool host_reconcile(struct host *host, struct moment now)
 	FOR_EACH (device, host->devices, host->device_count) {
 		if (device->attached || !device->has_rows)
 			continue;
-		/* Nobody misses these: they leave without an alarm, and keep their index. */
+		/* These aren't expected back: they leave with no alarm, and keep their index. */
 		if (device_is_dependent(device) || !device->identified ||
 		    was_transient(host, device, now.monotonic) ||
 		    !filter_passes(&host->settings->devices, device->info.name)) {

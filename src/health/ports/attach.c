@@ -22,20 +22,20 @@ static bool same_key(const struct watched_device *device, const struct attachmen
 }
 
 /* The device for a card's planes has that card's slot and GUID. */
-static bool same_part(const struct watched_device *device, const struct device_info *info)
+static bool same_planes_role(const struct watched_device *device, const struct device_info *info)
 {
 	return (device->info.role == DEVICE_PLANES) == (info->role == DEVICE_PLANES);
 }
 
 static bool same_slot(const struct watched_device *device, const struct attachment *attachment)
 {
-	return same_key(device, attachment) && same_part(device, attachment->info);
+	return same_key(device, attachment) && same_planes_role(device, attachment->info);
 }
 
 static bool same_card(const struct watched_device *device, const struct attachment *attachment)
 {
 	return *device->guid && text_equal(device->guid, card_guid_of(attachment->info)) &&
-	       same_part(device, attachment->info);
+	       same_planes_role(device, attachment->info);
 }
 
 /* Some cards give all of their functions one GUID. */
@@ -59,7 +59,10 @@ static bool same_key_and_name(const struct watched_device *device,
 	return same_key(device, attachment) && text_equal(device->info.name, attachment->name);
 }
 
-/* While a function is being removed, the links that tell what it is go first. */
+/*
+ * An attached device stays a virtual function or an accelerator whatever `info` says: when a PCI
+ * function is removed, the symlinks that show this vanish before the device does.
+ */
 void attach_identity(struct host *host, struct watched_device *device,
 		     const struct device_info *info)
 {
@@ -107,7 +110,7 @@ void host_attach(struct host *host, struct attachment *attachments, size_t count
 		same_card_and_slot, same_card, same_key_and_name, same_slot, same_name,
 	};
 
-	/* All take the surest test first, so that a weaker one can't steal an index. */
+	/* Run each test on all names before the next, so that the surest match wins an index. */
 	for (size_t test = 0; test < COUNT_OF(tests); test++)
 		FOR_EACH (at, attachments, count)
 			for (size_t i = 0; i < host->device_count && !at->index; i++)

@@ -63,15 +63,16 @@ static struct finding describe_bond(const struct check *check, const struct alar
 }
 
 /* LACP takes seconds to agree on a member whose link has come up, so that always waits. */
-static bool is_due(struct check *check, const struct watched_port *port)
+static bool bond_alarm_is_due(struct check *check, const struct watched_port *port)
 {
 	/* Without any member the link is lost, and that has its own alarm. */
 	if (!port->bond_degraded_since ||
 	    count_in_state(port->bond, MEMBER_DOWN) == port->bond->member_count)
 		return false;
 	return (port->bond_was_whole && count_in_state(port->bond, MEMBER_DOWN)) ||
-	       check_held_down(check, port->bond_degraded_since,
-			       "a member of its bond is not working yet; waiting for hold-down");
+	       check_hold_down_passed(
+		       check, port->bond_degraded_since,
+		       "a member of its bond is not working yet; waiting for hold-down");
 }
 
 void bond_check(struct check *check, const struct watched_port *port)
@@ -84,7 +85,7 @@ void bond_check(struct check *check, const struct watched_port *port)
 	bool alarmed = alarms_keep(check->alarms, &key);
 
 	if (!port->bond || (!degraded && count_in_state(port->bond, MEMBER_UNKNOWN)) ||
-	    (!alarmed && !is_due(check, port)))
+	    (!alarmed && !bond_alarm_is_due(check, port)))
 		return;
 	struct finding finding = describe_bond(check, &key, port->bond);
 

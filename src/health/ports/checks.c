@@ -63,10 +63,10 @@ static bool is_needed_by_default(const struct settings *settings, const char *co
 	return false;
 }
 
-/* Whether it has rules on the default rules' counters, and can read none of those. */
-static bool is_blind_to_errors(const struct settings *settings, const struct watched_port *port)
+/* Whether the port has thresholds on counters of the default rules, but can read none of them. */
+static bool lacks_error_counters(const struct settings *settings, const struct watched_port *port)
 {
-	bool blind = false;
+	bool has_rules = false;
 
 	FOR_EACH (rule, port->thresholds.rules, port->thresholds.count) {
 		if (!rule->row || !is_needed_by_default(settings, rule->counter))
@@ -76,9 +76,9 @@ static bool is_blind_to_errors(const struct settings *settings, const struct wat
 
 		if (counter && counter->fresh)
 			return false;
-		blind = true;
+		has_rules = true;
 	}
-	return blind;
+	return has_rules;
 }
 
 static void apply_port_rules(struct check *check, const struct host *host,
@@ -99,19 +99,20 @@ static void apply_port_rules(struct check *check, const struct host *host,
 			     "never seen active, and not in expect-up");
 		return;
 	}
-	if (!link_is_active(&port->link) && !settings_enable(check->settings, ALARM_LINK))
+	if (!link_is_active(&port->link) && !alarm_is_enabled(check->settings, ALARM_LINK))
 		check_not_ok(check, HEALTH_NOT_MONITORED, disabled_reason);
 	link_check(check, port);
-	if (settings_enable(check->settings, ALARM_BOND))
+	if (alarm_is_enabled(check->settings, ALARM_BOND))
 		bond_check(check, port);
 	added_rules_check(host, device, port, check);
-	if (!settings_enable(check->settings, ALARM_THRESHOLD))
+	if (!alarm_is_enabled(check->settings, ALARM_THRESHOLD))
 		return;
 	thresholds_check(check, &port->thresholds, &port->columns.tracker, &port->columns);
 	for (size_t i = 0; i < port->thresholds.count; i++)
 		saturation_check(check, port, port->thresholds.rules[i].counter);
 	/* Still ok: a cloud guest's port may never have them, and must not be drained for that. */
-	if (check->sampled && port->info.counts_errors && is_blind_to_errors(check->settings, port))
+	if (check->sampled && port->info.counts_errors &&
+	    lacks_error_counters(check->settings, port))
 		check_not_ok(
 			check, HEALTH_OK,
 			"none of the counters that the default thresholds need can be read, so link errors would go unseen; see counter-include, counter-exclude and rdma-snmpctl doctor");
@@ -156,18 +157,18 @@ static void check_device(struct host *host, struct watched_device *device,
 	if (exemption) {
 		check_not_ok(&check, HEALTH_NOT_MONITORED, exemption);
 	} else {
-		if (settings_enable(host->settings, ALARM_DEVICE))
+		if (alarm_is_enabled(host->settings, ALARM_DEVICE))
 			device_rule_check(&check, host, device);
 		else
 			check_not_ok(&check, HEALTH_NOT_MONITORED, disabled_reason);
-		if (settings_enable(host->settings, ALARM_THRESHOLD))
+		if (alarm_is_enabled(host->settings, ALARM_THRESHOLD))
 			thresholds_check(&check, &device->thresholds, &device->tracker, NULL);
 		added_rules_check(host, device, NULL, &check);
 	}
 	host->report_revision += check_finish(&check, &device->verdict);
 	device->unchecked = false;
 	if (!device->has_rows && device->info.virtual_function)
-		inventory_shrink(host, device);
+		inventory_free_readings(host, device);
 }
 
 void host_check(struct host *host, struct schedule *schedule)
@@ -188,9 +189,9 @@ void host_check(struct host *host, struct schedule *schedule)
 	}
 	if (host->undiscoverable)
 		check_not_ok(&check, HEALTH_UNKNOWN, "the list of RDMA devices can't be read");
-	if (host->settings->expect_up && settings_enable(host->settings, ALARM_EXPECTED))
+	if (host->settings->expect_up && alarm_is_enabled(host->settings, ALARM_EXPECTED))
 		expectations_check(&check, host);
-	if (host->settings->expect_ports && settings_enable(host->settings, ALARM_PORTS)) {
+	if (host->settings->expect_ports && alarm_is_enabled(host->settings, ALARM_PORTS)) {
 		ports_rule_check(&check, host);
 	} else {
 		host->ports_short_since = 0;
@@ -209,7 +210,7 @@ static void repair_port(struct host *host, const struct watched_device *device,
 	port->errors_are_counted = false;
 	link_restart_flap(&check, port);
 	thresholds_restart(&check, &port->thresholds);
-	added_rules_restart(host, device, port, &check);
+	added_rules_repaired(host, device, port, &check);
 }
 
 static void repair_device(struct host *host, struct watched_device *device,
@@ -219,7 +220,7 @@ static void repair_device(struct host *host, struct watched_device *device,
 
 	device->just_repaired = true;
 	thresholds_restart(&check, &device->thresholds);
-	added_rules_restart(host, device, NULL, &check);
+	added_rules_repaired(host, device, NULL, &check);
 }
 
 bool host_repaired(struct host *host, const char *name, struct moment now)

@@ -22,7 +22,7 @@ static bool matches_a_card(const struct host *host, struct pattern *pattern)
  * A pattern such as "." or "^mlx5_[0-7]/" is meant for the cards, and catches their virtual
  * functions by chance. So only one that matches no card's port holds for a virtual function.
  */
-static bool is_meant_for(struct host *host, const struct watched_port *port)
+static bool match_virtual_port(struct host *host, const struct watched_port *port)
 {
 	struct expectation *expectation = host->expectations;
 	bool meant = false;
@@ -38,7 +38,7 @@ static bool is_meant_for(struct host *host, const struct watched_port *port)
 static void match_virtual_function(struct host *host, struct watched_device *device)
 {
 	FOR_EACH (port, device->ports, device->port_count) {
-		bool expected = is_meant_for(host, port);
+		bool expected = match_virtual_port(host, port);
 
 		device->unchecked |= expected != port->expected_up;
 		port->expected_up = expected;
@@ -69,7 +69,7 @@ void expectations_match(struct host *host, msec_t now)
 	host->matched_revision = host->saved_revision;
 }
 
-/* A device that has never been read whole may have the very port. */
+/* A device whose ports have never been read may have the port that a pattern asks for. */
 static bool all_ports_are_known(const struct host *host)
 {
 	FOR_EACH (device, host->devices, host->device_count)
@@ -91,8 +91,9 @@ static void check_pattern(struct check *check, const struct host *host, const ch
 	if (alarmed == (unmatched_since != 0))
 		return;
 	if (!alarmed &&
-	    (!check_held_down(check, unmatched_since,
-			      "an expect-up pattern matches no port yet; waiting for hold-down") ||
+	    (!check_hold_down_passed(
+		     check, unmatched_since,
+		     "an expect-up pattern matches no port yet; waiting for hold-down") ||
 	     !all_ports_are_known(host)))
 		return;
 	struct finding finding = finding_of(

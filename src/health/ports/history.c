@@ -10,8 +10,8 @@
 #include "base/text.h"
 #include "health/ports/internal.h"
 
-/* A rule asks for a save after counting this share of its limit, so a quiet port never does. */
-#define UNSAVED_SHARE 4
+/* A rule causes a save after counting a quarter of its limit, so a quiet port causes none. */
+#define UNSAVED_LIMIT_DIVISOR 4
 
 /* A device or one of its ports. */
 struct counter_owner {
@@ -84,18 +84,19 @@ static void save_baseline(struct counter_owner owner, const char *name, msec_t l
 			(struct span){ 0, counter->file.read_at, counter->file.value + ahead });
 }
 
-static bool counts_like(const struct threshold_state *rule, const char *name, msec_t window)
+static bool has_counter_and_window(const struct threshold_state *rule, const char *name,
+				   msec_t window)
 {
 	return rule->counter == name && rule->limit.window == window;
 }
 
-static void save_part(struct counter_owner owner, struct saved_state *saved)
+static void save_owner(struct counter_owner owner, struct saved_state *saved)
 {
 	FOR_EACH (rule, owner.thresholds->rules, owner.thresholds->count) {
 		const struct threshold_state *first = owner.thresholds->rules;
 
 		/* Rules that differ only in their limits have counted the same. */
-		while (!counts_like(first, rule->counter, rule->limit.window))
+		while (!has_counter_and_window(first, rule->counter, rule->limit.window))
 			first++;
 		if (first != rule)
 			continue;
@@ -115,7 +116,7 @@ void history_save(struct watched_device *device, struct saved_state *saved)
 	for (size_t i = 0; i < device->baseline_count; i++)
 		*ARRAY_APPEND(saved->baselines, saved->baseline_count) = device->baselines[i];
 	for (size_t i = 0; device->has_rows && i <= device->port_count; i++)
-		save_part(owner_at(device, i), saved);
+		save_owner(owner_at(device, i), saved);
 }
 
 static void add_rise(const struct host *host, struct counter_owner owner,
@@ -124,7 +125,7 @@ static void add_rise(const struct host *host, struct counter_owner owner,
 	const char *name = intern(rise->counter);
 
 	FOR_EACH (rule, owner.thresholds->rules, owner.thresholds->count)
-		if (counts_like(rule, name, rise->window))
+		if (has_counter_and_window(rule, name, rise->window))
 			window_add(&rule->rises, rise->window, rise->from, rise->to, rise->amount);
 	if (!rise->window && owner.port)
 		link_count_losses(host, &owner.port->losses, rise->amount, rise->from, rise->to);
@@ -142,7 +143,10 @@ void history_restore(struct host *host, const struct saved_state *saved, msec_t 
 	for (size_t i = 0; i < saved->baseline_count; i++) {
 		struct saved_count baseline = saved->baselines[i];
 
-		/* A rise would have been saved, so the value held until the last sample. */
+		/*
+		 * The agent saves after any large rise, so the counter still had about this
+		 * value at the last sample before the crash.
+		 */
 		if (saved->crashed)
 			baseline.to = MAX(baseline.to, now - host->settings->sample_interval);
 		if (baseline.to <= now && find_owner(host, &baseline, &owner))
@@ -151,8 +155,11 @@ void history_restore(struct host *host, const struct saved_state *saved, msec_t 
 	}
 }
 
-/* A counter that has fallen may be a reloaded driver's, with the errors of its link's training. */
-static void catch_up(const struct host *host, const struct saved_count *baseline)
+/*
+ * Adds what a counter rose while the agent was not running. One that has fallen adds nothing: the
+ * driver may have been reloaded, and the new value be the errors of link training.
+ */
+static void add_rise_since_baseline(const struct host *host, const struct saved_count *baseline)
 {
 	struct saved_count rise = *baseline;
 	struct counter_owner owner;
@@ -183,7 +190,7 @@ static bool needs_saving(struct counter_owner owner)
 
 	*has_baselines = counts;
 	FOR_EACH (rule, owner.thresholds->rules, owner.thresholds->count) {
-		if (rule->unsaved > rule->limit.count / UNSAVED_SHARE) {
+		if (rule->unsaved > rule->limit.count / UNSAVED_LIMIT_DIVISOR) {
 			rule->unsaved = 0;
 			needed = true;
 		}
@@ -196,7 +203,7 @@ static bool needs_saving(struct counter_owner owner)
 void history_observe(struct host *host, struct watched_device *device)
 {
 	for (size_t i = 0; i < device->baseline_count; i++)
-		catch_up(host, &device->baselines[i]);
+		add_rise_since_baseline(host, &device->baselines[i]);
 	free(device->baselines);
 	device->baselines = NULL;
 	device->baseline_count = 0;

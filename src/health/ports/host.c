@@ -80,7 +80,7 @@ void host_configure(struct host *host, const struct settings *settings)
 		inventory_apply_settings(host, device);
 }
 
-static void save_device(const struct watched_device *device, bool doubted,
+static void save_device(const struct watched_device *device, bool origin_unknown,
 			struct saved_state *saved)
 {
 	struct saved_device *known = ARRAY_APPEND(saved->devices, saved->device_count);
@@ -94,9 +94,12 @@ static void save_device(const struct watched_device *device, bool doubted,
 		struct saved_card *card = ARRAY_APPEND(saved->cards, saved->card_count);
 
 		card->index = device->index;
-		card->doubted = doubted;
-		/* Or the next start would take a new card for proof that the state is ours. */
-		if (!doubted || !device->guid_is_new)
+		card->origin_unknown = origin_unknown;
+		/*
+		 * While the state may be another machine's, a new card's GUID is not saved: the
+		 * next start would find that card, and take it for proof that the state is ours.
+		 */
+		if (!origin_unknown || !device->guid_is_new)
 			TEXT_COPY(card->guid, device->guid);
 		card->role = device->info.role;
 	}

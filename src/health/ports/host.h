@@ -24,14 +24,20 @@ struct attachment {
 	uint32_t index;			/* the result; 0 past MAX_DEVICES */
 };
 
-/* Takes all that appeared together, so that none gets by its name an index that is another's. */
+/*
+ * Gives each device its index. Pass all that appeared together: otherwise one could get, by its
+ * name alone, the index that belongs to another by GUID or PCI address.
+ */
 void host_attach(struct host *host, struct attachment *attachments, size_t count,
 		 struct moment now);
 /* Whether this is still the device that got that index. If not, detach it and attach it anew. */
 bool host_recognizes(const struct host *host, uint32_t index, const struct device_info *info);
 /* Its name has left sysfs. It may have been renamed, so it isn't gone before host_reconcile(). */
 void host_detach(struct host *host, uint32_t index);
-/* Every device in sysfs has been attached, so the others are gone. True if any is missed. */
+/*
+ * Call it when every device in sysfs has been attached: the others are then gone. True if any of
+ * those is still expected, and so keeps its rows.
+ */
 bool host_reconcile(struct host *host, struct moment now);
 
 struct absent_device {
@@ -40,7 +46,10 @@ struct absent_device {
 	enum absence absence;
 };
 
-/* Those that are missed and may have a good reason; their alarms wait for it. The caller frees. */
+/*
+ * The expected devices that have left sysfs, perhaps for a harmless reason. Their alarms wait
+ * for host_observe_absence() to give the reason. The caller frees the list.
+ */
 struct absent_device *host_absent_devices(const struct host *host, size_t *count);
 void host_observe_absence(struct host *host, const struct absent_device *absent, struct moment now);
 /* Whether the list of devices can be read. */
@@ -62,7 +71,10 @@ void host_check(struct host *host, struct schedule *schedule);
  * False if there is none.
  */
 bool host_forget(struct host *host, const char *name, struct moment now);
-/* Ends its alarms that only wait out a window, and counts afresh. False if there is none. */
+/*
+ * For rdma-snmpctl repaired: ends the flap and threshold alarms of the device or port of that
+ * name, and empties their windows. False if nothing has that name.
+ */
 bool host_repaired(struct host *host, const char *name, struct moment now);
 /* Whether the saved state has turned out to be another machine's, and has been dropped. */
 bool host_state_was_foreign(const struct host *host);
@@ -73,7 +85,7 @@ struct alarms *host_alarms(struct host *host);
 uint64_t host_report_revision(const struct host *host);
 uint64_t host_saved_revision(const struct host *host);
 
-/* For the parts that add to a snapshot or to the saved state: theirs has changed. */
+/* A source calls this when its rows have changed; with `saved_too`, also what it saves. */
 void host_changed(struct host *host, bool saved_too);
 
 struct snapshot *host_report(const struct host *host);

@@ -13,7 +13,7 @@
 static const struct watched_port *find_unreadable_port(const struct check *check,
 						       const struct watched_device *device)
 {
-	if (device->status != DEVICE_PRESENT || !settings_enable(check->settings, ALARM_LINK))
+	if (device->status != DEVICE_PRESENT || !alarm_is_enabled(check->settings, ALARM_LINK))
 		return NULL;
 	FOR_EACH (port, device->ports, device->port_count)
 		if (port->link.state == STATE_UNKNOWN && port->seen_active && !port->missing &&
@@ -97,7 +97,7 @@ void device_rule_check(struct check *check, const struct host *host, struct watc
 	}
 	/* Such a read needs the rtnl lock, which a change to any netdev may hold for seconds. */
 	if (!alarmed && waits_for_netdev(device) &&
-	    !check_held_down(check, device->status_since, "a read of its netdev waits"))
+	    !check_hold_down_passed(check, device->status_since, "a read of its netdev waits"))
 		return;
 	if (!alarmed && (fine || !check_may_alarm(check, device->was_fine,
 						  "not working yet; waiting for hold-down")))
@@ -114,7 +114,7 @@ void ports_rule_check(struct check *check, struct host *host)
 	uint32_t expected = check->settings->expect_ports, active = 0, unseen = 0;
 
 	FOR_EACH (device, host->devices, host->device_count) {
-		/* Virtual functions and planes would stand in for a missing card. */
+		/* Virtual functions and planes don't count, or they would hide a missing card. */
 		if (!device->has_rows || device_is_dependent(device))
 			continue;
 		bool may_return = device->attached || absence_is_undecided(check, device);
@@ -138,8 +138,9 @@ void ports_rule_check(struct check *check, struct host *host)
 		return;
 	}
 	/* A lost link has its own alarm, at once. This one must not echo each blip and flap. */
-	if (!alarmed && (fine || !check_held_down(check, host->ports_short_since,
-						  "too few active ports; waiting for hold-down")))
+	if (!alarmed &&
+	    (fine || !check_hold_down_passed(check, host->ports_short_since,
+					     "too few active ports; waiting for hold-down")))
 		return;
 	struct finding finding = finding_of(
 		&key, HEALTH_CRITICAL, check->entity, "%u of %u expected ports are active%s",

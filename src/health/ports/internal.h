@@ -11,7 +11,10 @@ struct losses {
 	struct window window;
 	msec_t last;	    /* the last loss, or when we began to look */
 	uint64_t uncounted; /* seen by us, and not yet counted by the port */
-	/* link_downed counted a loss that `state` hasn't shown. One seen before this time is it. */
+	/*
+	 * Set when link_downed has counted a loss that `state` hasn't shown yet. A loss that
+	 * `state` shows before this time is the same one, and is not counted again.
+	 */
 	msec_t counted_ahead_until;
 	bool counter_works;
 };
@@ -36,7 +39,10 @@ struct watched_port {
 	uint32_t expected_speed;
 	struct threshold_states thresholds;
 
-	/* What has been fine since this time may alarm at once; the rest waits for hold-down. */
+	/*
+	 * When the port appeared or its device restarted. A link or a speed that has been fine
+	 * since then alarms at once when it fails; otherwise its alarm waits for hold-down.
+	 */
 	msec_t hold_down_from;
 	bool link_was_fine, speed_was_fine;
 	bool was_active; /* at the last reading that gave a state */
@@ -62,7 +68,7 @@ struct watched_device {
 	bool attached;				     /* a name in sysfs is this device's */
 	bool has_rows;		/* in the MIB's tables; otherwise only its index is kept */
 	bool was_eswitch;	/* at its last reading */
-	bool speeds_were_rates; /* its ports' best speeds were saved by release 0.1.0 */
+	bool speeds_were_rates; /* release 0.1.0 saved its ports' best speeds, from `rate` */
 
 	enum device_status status;
 	enum absence absence;
@@ -89,15 +95,16 @@ struct watched_device {
 /* Whose the saved state is. */
 enum state_origin {
 	ORIGIN_OWN,
-	ORIGIN_DOUBTED,	       /* after a reboot, until a card shows */
-	ORIGIN_ONLY_NEW_CARDS, /* so far */
+	ORIGIN_UNCONFIRMED,    /* after a reboot, until a card is attached */
+	ORIGIN_ONLY_NEW_CARDS, /* none of the cards attached so far is a saved one */
 	ORIGIN_FOREIGN,
 };
 
 /* What one expect-up pattern matches. */
 struct expectation {
-	bool matches, names_a_card; /* any port; a port that is no virtual function's */
-	msec_t unmatched_since;	    /* 0 while it matches */
+	bool matches;		/* it matches some port */
+	bool names_a_card;	/* it matches a port that is no virtual function's */
+	msec_t unmatched_since; /* 0 while it matches */
 };
 
 struct host {
@@ -116,7 +123,7 @@ struct host {
 	msec_t ports_short_since; /* fewer than expect-ports have been active; else 0 */
 	struct expectation *expectations;
 	size_t expectation_count;
-	uint64_t matched_revision; /* the saved_revision as of which that holds */
+	uint64_t matched_revision; /* the saved_revision at the last matching */
 	struct verdict verdict;
 	uint64_t report_revision, saved_revision;
 };
@@ -125,15 +132,18 @@ struct host {
 struct watched_device *inventory_device(const struct host *host, uint32_t index);
 /* `index` is above all others. The device is gone until it is observed. */
 struct watched_device *inventory_add_device(struct host *host, uint32_t index, msec_t now);
-/* Whether one more device fits. At the limit, the oldest that has only its index left makes way. */
+/* Whether one more device fits. At the limit, this removes the oldest device without rows. */
 bool inventory_make_room(struct host *host);
 /* Adds the port if it is new. */
 struct watched_port *inventory_port(struct host *host, struct watched_device *device,
 				    uint32_t number, msec_t now);
 void inventory_drop_port(struct host *host, struct watched_device *device, size_t position,
 			 struct moment now);
-/* Of a virtual function that has left: thousands may come and go. Its index stays. */
-void inventory_shrink(struct host *host, struct watched_device *device);
+/*
+ * Frees the ports and counters of a virtual function that has left, since thousands may come and
+ * go. It keeps its index.
+ */
+void inventory_free_readings(struct host *host, struct watched_device *device);
 void inventory_label_port(struct watched_port *port);
 void inventory_apply_settings(struct host *host, struct watched_device *device);
 void inventory_free(struct host *host);
@@ -141,8 +151,8 @@ void inventory_free(struct host *host);
 /* view.c. `port` is NULL for the device itself. */
 void added_rules_check(const struct host *host, const struct watched_device *device,
 		       const struct watched_port *port, struct check *check);
-void added_rules_restart(const struct host *host, const struct watched_device *device,
-			 const struct watched_port *port, struct check *check);
+void added_rules_repaired(const struct host *host, const struct watched_device *device,
+			  const struct watched_port *port, struct check *check);
 
 /* attach.c */
 void attach_identity(struct host *host, struct watched_device *device,

@@ -110,7 +110,7 @@ static void free_readings(struct watched_device *device)
 	device->port_count = 0;
 }
 
-void inventory_shrink(struct host *host, struct watched_device *device)
+void inventory_free_readings(struct host *host, struct watched_device *device)
 {
 	host->saved_revision += device->port_count > 0;
 	free_readings(device);

@@ -1,4 +1,4 @@
-/* The rules on a port's link: link, flap, speed, and saturation of what they count on. */
+/* The rules on a port's link (link, flap and speed), and the one on saturated counters. */
 #include <inttypes.h>
 #include <sys/param.h>
 
@@ -40,7 +40,7 @@ void link_observe(struct host *host, struct watched_port *port, const struct lin
 		port->waiting_since = 0;
 	else if (!port->waiting_since)
 		port->waiting_since = now;
-	/* Keep no history of a representor: without its function it looks like a lost link. */
+	/* A representor goes down with its virtual function, so never note it as seen active. */
 	if (role_is_duplicate(port->info.role) && !port->expected_up) {
 		host->saved_revision += port->seen_active;
 		port->seen_active = false;
@@ -72,7 +72,10 @@ void link_observe_counter(struct host *host, struct watched_port *port)
 		losses->counted_ahead_until =
 			downed->file.read_at + host->settings->link_interval * 3 / 2;
 	link_count_losses(host, losses, unseen, downed->rise_from, downed->file.read_at);
-	/* Not every loss is counted by the port; an old one must not hide a new one. */
+	/*
+	 * link_downed misses some losses. Stop waiting for those, or its next rise would be
+	 * taken for one of them and not be counted.
+	 */
 	if (downed->file.read_at - losses->last > host->settings->flap.window && port->was_active)
 		losses->uncounted = 0;
 }
@@ -82,7 +85,7 @@ void saturation_check(struct check *check, const struct watched_port *port, cons
 	const struct tracked *counter = tracker_find(&port->columns.tracker, name);
 	struct alarm_key key = check_key(check, ALARM_SATURATION);
 
-	if (!name || !settings_enable(check->settings, ALARM_SATURATION) ||
+	if (!name || !alarm_is_enabled(check->settings, ALARM_SATURATION) ||
 	    (!counter && check->sampled))
 		return;
 	/* Not TEXT_COPY: the name is clean and fits, and this runs for each rule at each check. */
@@ -212,7 +215,7 @@ static struct finding describe_link(const struct check *check, const struct watc
 	return finding;
 }
 
-static bool link_is_due(struct check *check, const struct watched_port *port)
+static bool link_alarm_is_due(struct check *check, const struct watched_port *port)
 {
 	/* The driver gets a moment to say why the link is down. */
 	if (port->down_reason.awaited_until &&
@@ -220,15 +223,17 @@ static bool link_is_due(struct check *check, const struct watched_port *port)
 		check_not_ok(check, HEALTH_UNKNOWN, "asking the driver why the link is down");
 		return false;
 	}
-	/* Its link falls just before the hypervisor takes it away. */
+	/* An accelerator's link goes down just before the hypervisor takes the device away. */
 	if (port->info.role == ROLE_ACCELERATOR && !port->expected_up)
-		return check_held_down(check, MAX(port->last_change, port->hold_down_from),
-				       "not active, perhaps for servicing; waiting for hold-down");
+		return check_hold_down_passed(
+			check, MAX(port->last_change, port->hold_down_from),
+			"not active, perhaps for servicing; waiting for hold-down");
 	if (!link_is_waiting(&port->link))
 		return check_may_alarm(check, port->link_was_fine,
 				       "not active yet; waiting for hold-down");
-	return check_held_down(check, port->waiting_since,
-			       "the physical link is up; waiting for the port to become active");
+	return check_hold_down_passed(
+		check, port->waiting_since,
+		"the physical link is up; waiting for the port to become active");
 }
 
 static void check_link(struct check *check, struct watched_port *port, bool flapping)
@@ -238,7 +243,7 @@ static void check_link(struct check *check, struct watched_port *port, bool flap
 	bool active = link_is_active(&port->link);
 
 	if ((port->link.state == STATE_UNKNOWN && !port->missing) ||
-	    (!alarmed && (active || !link_is_due(check, port))))
+	    (!alarmed && (active || !link_alarm_is_due(check, port))))
 		return;
 	struct finding finding = describe_link(check, port);
 
@@ -257,12 +262,12 @@ void link_check_unused(struct check *check, const struct watched_port *port)
 	bool cabled = layer_has_subnet_manager(port->info.layer) && port->waiting_since &&
 		      port->link.phys_state == PHYS_LINK_UP;
 
-	if (!settings_enable(check->settings, ALARM_LINK) ||
+	if (!alarm_is_enabled(check->settings, ALARM_LINK) ||
 	    (!cabled && port->link.state != STATE_UNKNOWN))
 		return;
 	bool alarmed = alarms_keep(check->alarms, &key);
 
-	if (!cabled || (!alarmed && !link_is_due(check, port)))
+	if (!cabled || (!alarmed && !link_alarm_is_due(check, port)))
 		return;
 	struct finding finding = describe_link(check, port);
 
@@ -309,11 +314,11 @@ static void check_speed(struct check *check, struct watched_port *port)
 void link_check(struct check *check, struct watched_port *port)
 {
 	const struct settings *settings = check->settings;
-	bool flapping = settings_enable(settings, ALARM_FLAP) && settings->flap.window &&
+	bool flapping = alarm_is_enabled(settings, ALARM_FLAP) && settings->flap.window &&
 			check_flap(check, port);
 
-	if (settings_enable(settings, ALARM_LINK))
+	if (alarm_is_enabled(settings, ALARM_LINK))
 		check_link(check, port, flapping);
-	if (settings_enable(settings, ALARM_SPEED))
+	if (alarm_is_enabled(settings, ALARM_SPEED))
 		check_speed(check, port);
 }

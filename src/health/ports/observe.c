@@ -122,7 +122,7 @@ void host_observe(struct host *host, uint32_t index, const struct device_reading
 		struct watched_port *port =
 			inventory_port(host, device, read->number, now.monotonic);
 
-		/* `rate` rounds up, so the true speed would look like a loss. */
+		/* The saved speed came from `rate`, which rounds up, so it is too high. */
 		if (device->speeds_were_rates && read->info.speed_from_netdev)
 			port->best_speed = 0;
 		observe_port(host, port, read, reading->level, interval, now.monotonic);

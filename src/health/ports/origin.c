@@ -10,13 +10,13 @@ void origin_restore(struct host *host, const struct saved_state *saved, msec_t n
 {
 	FOR_EACH (device, host->devices, host->device_count)
 		if (saved->rebooted && device->has_rows && *device->guid)
-			host->origin = ORIGIN_DOUBTED;
+			host->origin = ORIGIN_UNCONFIRMED;
 	/* Setting a new machine up often restarts the agent within its first seconds. */
 	for (size_t i = 0; i < saved->card_count; i++)
-		if (saved->cards[i].doubted)
-			host->origin = ORIGIN_DOUBTED;
+		if (saved->cards[i].origin_unknown)
+			host->origin = ORIGIN_UNCONFIRMED;
 	host->started = now;
-	host->alarms.outbox.held = host->origin == ORIGIN_DOUBTED;
+	host->alarms.outbox.held = host->origin == ORIGIN_UNCONFIRMED;
 }
 
 static void release_events(struct host *host)
@@ -27,13 +27,13 @@ static void release_events(struct host *host)
 
 void origin_note_card(struct host *host, bool was_known)
 {
-	if (host->origin == ORIGIN_DOUBTED || host->origin == ORIGIN_ONLY_NEW_CARDS)
+	if (host->origin == ORIGIN_UNCONFIRMED || host->origin == ORIGIN_ONLY_NEW_CARDS)
 		host->origin = was_known ? ORIGIN_OWN : ORIGIN_ONLY_NEW_CARDS;
 	if (host->origin == ORIGIN_OWN)
 		release_events(host);
 }
 
-static void disown(struct host *host, struct moment now)
+static void drop_foreign_state(struct host *host, struct moment now)
 {
 	bool same_slots = true;
 
@@ -44,7 +44,7 @@ static void disown(struct host *host, struct moment now)
 		forget_device(host, device, now);
 	}
 	/* A new card in every slot may be this machine's repair, so its alarms get their clears. */
-	alarms_disown(&host->alarms, same_slots, now);
+	alarms_drop_foreign(&host->alarms, same_slots, now);
 	host->origin = ORIGIN_FOREIGN;
 	host->saved_revision++;
 }
@@ -58,7 +58,7 @@ void origin_check(struct host *host, struct schedule *schedule)
 		return;
 	/* Without any card there is no evidence, and they may all have died. */
 	if (host->origin == ORIGIN_ONLY_NEW_CARDS)
-		disown(host, schedule->now);
+		drop_foreign_state(host, schedule->now);
 	release_events(host);
 }
 

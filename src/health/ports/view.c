@@ -40,8 +40,8 @@ void added_rules_check(const struct host *host, const struct watched_device *dev
 		visit(rules, device, port, check);
 }
 
-void added_rules_restart(const struct host *host, const struct watched_device *device,
-			 const struct watched_port *port, struct check *check)
+void added_rules_repaired(const struct host *host, const struct watched_device *device,
+			  const struct watched_port *port, struct check *check)
 {
 	const struct port_view view = view_of(device, port);
 

@@ -10,7 +10,7 @@ struct device_view {
 	uint32_t index;
 	enum device_status status;
 	const struct device_info *info;
-	bool monitored; /* its check visits the added rules */
+	bool monitored; /* so the rules of host_add_rules() run on it */
 };
 
 struct port_view {
@@ -31,7 +31,8 @@ struct host_visitor {
 	void *context;
 	/*
 	 * An operator has repaired the port or, if that is NULL, the device: empty the windows,
-	 * take the next sample as a baseline, and end with check_end_repaired() what only waits.
+	 * take the next sample as a baseline, and call check_end_repaired() for each alarm
+	 * that would otherwise last until its window has passed.
 	 */
 	void (*repaired)(void *context, const struct device_view *device,
 			 const struct port_view *port, struct check *check);
