@@ -81,6 +81,7 @@ struct port_counters {
 struct error_rise {
 	struct node_port id;
 	enum switch_counter counter;
+	bool was_reset;	   /* so `amount` is all that it shows now */
 	bool usable_again; /* it was at its maximum, where it could show no rise */
 	uint64_t amount;
 	msec_t duration;

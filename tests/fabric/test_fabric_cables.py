@@ -178,15 +178,48 @@ def test_errors_after_a_reset_count_as_on_a_host(host, fabric):
     assert fabric.row("leaf002", 6, "InErrors") == [5400]
 
 
-def test_clearing_a_saturated_counter_ends_no_alarm_before_a_whole_window(host, fabric):
+@pytest.mark.parametrize("port, before, after", [
+    (6, dict(symbol_error=60000), dict(symbol_error=59999)),
+    (6, dict(local_link_integrity_errors=f"{2**64 - 1}+"), dict(local_link_integrity_errors=0)),
+    (6, dict(port_rcv_packets=900, port_xmit_packets=900, link_downed=7, symbol_error=60000),
+     dict(port_rcv_packets=9, port_xmit_packets=9, link_downed=3, symbol_error=9000)),
+    (1, dict(link_downed=2, symbol_error=60000), dict(symbol_error=9000)),
+], ids=["a step back", "a clear at 64 bits", "a switch's reboot", "a clear and a host's reboot"])
+def test_falls_that_show_no_new_fault_page_nobody(host, fabric, port, before, after):
+    fabric.counters.set("leaf002", port, **before)
+    fabric.start()
+    fabric.counters.set("leaf002", port, **after)
+    fabric.sweep()
+    host.settle()
+    fabric.expect("ok")
+    assert not [name for name in host.trapd.names() if "Fabric" in name]
+
+
+def test_a_new_window_ends_no_alarm_before_it_was_seen_whole(host, fabric):
+    fabric.start()
+    fabric.sweep(7200)
+    fabric.counters.set("leaf002", 6, port_rcv_errors=5000)
+    fabric.sweep()
+    host.trapd.wait(FAULT, CABLE)
+    host.agent.reload(threshold="port_rcv_errors 10/20m")
+    fabric.sweep(900)
+    host.settle()
+    assert host.trapd.names(CABLE) == [FAULT]
+    fabric.sweep()
+    assert host.trapd.wait(RECOVERED, CABLE)["rdmaEventClearReason"] == "over"
+
+
+@pytest.mark.parametrize("sweeps", [[(0, 300)], [("-", 300), (0, 300)], [(0, -600)]],
+                         ids=["at once", "after a hole", "as the clock steps back"])
+def test_clearing_a_saturated_counter_ends_no_alarm_before_a_whole_window(host, fabric, sweeps):
     fabric.start()
     fabric.counters.set("leaf002", 6, port_rcv_errors="65535+")
     fabric.sweep()
     host.trapd.wait(FAULT, CABLE)
     fabric.sweep(7200)
-    fabric.counters.set("leaf002", 6, port_rcv_errors=0)
-    for _ in range(2):
-        fabric.sweep()
+    for value, after_s in *sweeps, (0, 300):
+        fabric.counters.set("leaf002", 6, port_rcv_errors=value)
+        fabric.sweep(after_s)
         host.settle()
         assert host.trapd.names(CABLE) == [FAULT]
     fabric.sweep(3600)

@@ -8,44 +8,70 @@
 /* A port without a link keeps its counters this long, so that its link losses add up. */
 #define KEPT_WITHOUT_LINK (24 * HOURS)
 
-#define PACKET_COUNTERS (1U << SWITCH_IN_PACKETS | 1U << SWITCH_OUT_PACKETS)
-
 static struct counter_file file_of(const struct port_sample *sample, enum switch_counter counter)
 {
-	return (struct counter_file){ .value = sample->values[counter],
+	uint64_t value = sample->values[counter];
+	/* A sweep gives no widths, but a counter at its maximum has just that many bits set. */
+	bool is_saturated = sample->saturated & 1U << counter && value;
+
+	return (struct counter_file){ .kind = is_saturated ? COUNTER_SATURATES : COUNTER_PLAIN,
+				      .bits = (uint8_t)__builtin_popcountll(value),
+				      .value = value,
 				      .read_at = sample->read_at };
 }
 
-/* Returns whether the counter was reset since the previous sweep. */
-static bool advance_counter(struct switch_counters *all, struct port_counters *port,
-			    const struct port_sample *sample, enum switch_counter counter)
+/* `port->last` is still the sample before. */
+static void note_rise(struct switch_counters *all, struct port_counters *port,
+		      const struct port_sample *sample, enum switch_counter counter,
+		      const struct tracked *tracked)
 {
-	struct tracked tracked = { .file = file_of(&port->last, counter),
-				   .total = port->totals[counter] };
-	const struct counter_file file = file_of(sample, counter);
-	msec_t duration = sample->read_at - port->last.read_at;
 	uint32_t bit = 1U << counter;
+	msec_t duration = sample->read_at - port->last.read_at;
+	bool is_measured = port->last.present & bit && duration > 0;
 	bool was_saturated = port->last.saturated & bit, is_saturated = sample->saturated & bit;
 
-	/* Other tools share the counters and clear them, so any fall is a reset. */
-	tracked_advance(&tracked, &file, (struct fall_evidence){ .port_was_reset = true });
-	port->totals[counter] = tracked.total;
-	port->last.values[counter] = file.value;
-	if (!(port->last.present & bit) || duration <= 0)
-		return false;
 	if (counter < SWITCH_FIRST_ERROR) {
-		if (!tracked.was_reset && !was_saturated && !is_saturated)
-			port->rates[counter] = (double)tracked.rise * SECONDS / (double)duration;
-		return tracked.was_reset;
+		if (is_measured && !tracked->was_reset && !was_saturated && !is_saturated)
+			port->rates[counter] = (double)tracked->rise * SECONDS / (double)duration;
+		return;
 	}
 	/* The errors of a link that goes down or comes up are no fault of the cable. */
-	bool counts = !port->had_no_link || counter == SWITCH_LINK_DOWNS;
-	const struct error_rise rise = { sample->id, counter, was_saturated && !is_saturated,
-					 counts ? tracked.rise : 0, duration };
+	bool counts = is_measured && (!port->had_no_link || counter == SWITCH_LINK_DOWNS);
+	const struct error_rise rise = { .id = sample->id,
+					 .counter = counter,
+					 .was_reset = tracked->was_reset,
+					 .usable_again = was_saturated && !is_saturated,
+					 .amount = counts ? tracked->rise : 0,
+					 .duration = duration };
 
 	if (rise.amount || rise.usable_again)
 		*ARRAY_APPEND(all->rises, all->rise_count) = rise;
-	return tracked.was_reset;
+}
+
+static void advance_counters(struct switch_counters *all, struct port_counters *port,
+			     const struct port_sample *sample)
+{
+	struct tracked tracked[SWITCH_COUNTERS];
+	struct counter_file files[SWITCH_COUNTERS];
+	struct fall_evidence evidence = { 0 };
+
+	for (enum switch_counter i = 0; i < SWITCH_COUNTERS; i++) {
+		tracked[i] = (struct tracked){ .file = file_of(&port->last, i),
+					       .total = port->totals[i] };
+		files[i] = file_of(sample, i);
+		if (sample->present & 1U << i)
+			fall_evidence_add(&evidence, &tracked[i], &files[i]);
+	}
+	for (enum switch_counter i = 0; i < SWITCH_COUNTERS; i++) {
+		if (!(sample->present & 1U << i))
+			continue;
+		tracked_advance(&tracked[i], &files[i], evidence);
+		note_rise(all, port, sample, i, &tracked[i]);
+		port->totals[i] = tracked[i].total;
+		port->last.values[i] = sample->values[i];
+	}
+	port->restarted =
+		tracked[SWITCH_IN_PACKETS].was_reset && tracked[SWITCH_OUT_PACKETS].was_reset;
 }
 
 /* `old` is NULL for a new port, and `sample` for one that has no link now. */
@@ -64,15 +90,11 @@ static void add_port(struct switch_counters *all, const struct port_counters *ol
 		port->rates[i] = -1;
 	if (!sample || !sample->read_at)
 		return;
-	uint32_t reset = 0;
-
-	for (enum switch_counter counter = 0; counter < SWITCH_COUNTERS; counter++)
-		if (sample->present & 1U << counter && advance_counter(all, port, sample, counter))
-			reset |= 1U << counter;
-	port->restarted = (reset & PACKET_COUNTERS) == PACKET_COUNTERS;
+	advance_counters(all, port, sample);
 	port->last.read_at = sample->read_at;
 	port->last.present = sample->present;
-	port->last.saturated = sample->saturated;
+	/* A counter that this sample lacks keeps its last value, and so this too. */
+	port->last.saturated = sample->saturated | (port->last.saturated & ~sample->present);
 	port->known = sample->present & ~sample->saturated;
 	port->had_no_link = false;
 	all->saturated_ports += sample->saturated >> SWITCH_FIRST_ERROR != 0;

@@ -20,7 +20,8 @@ bool tracked_is_saturated(const struct tracked *tracked)
 static bool has_fallen(const struct tracked *old, const struct counter_file *file)
 {
 	return old->file.read_at && file->read_at && file->kind != COUNTER_GAUGE &&
-	       file->value < old->file.value && file->value - old->file.value > LARGEST_RISE;
+	       file->value < old->file.value &&
+	       (file->value - old->file.value > LARGEST_RISE || tracked_is_saturated(old));
 }
 
 /*
@@ -41,6 +42,16 @@ static bool could_be_wrap(const struct tracked *old, const struct counter_file *
 static bool is_far_below(const struct tracked *old, const struct counter_file *file)
 {
 	return file->value <= old->file.value / 2;
+}
+
+/* A folder's counters start again together, so one sure reset explains every other fall. */
+void fall_evidence_add(struct fall_evidence *evidence, const struct tracked *old,
+		       const struct counter_file *file)
+{
+	if (has_fallen(old, file) && file->folder == FOLDER_DRIVER)
+		evidence->driver_restarted |= !could_be_wrap(old, file);
+	else if (has_fallen(old, file))
+		evidence->port_was_reset |= is_far_below(old, file);
 }
 
 void tracked_advance(struct tracked *tracked, const struct counter_file *file,
@@ -91,16 +102,11 @@ void tracker_sample(struct tracker *tracker, const struct counter_reading *readi
 {
 	struct fall_evidence evidence = { .driver_restarted = tracker->interrupted };
 
-	/* A folder's counters start again together, so one sure reset explains every other fall. */
 	for (size_t i = 0, next = 0; i < reading->file_count; i++) {
 		const struct counter_file *file = &reading->files[i];
 		size_t position = locate(tracker, next, file);
-		const struct tracked *old = &tracker->files[position];
 
-		if (has_fallen(old, file) && file->folder == FOLDER_DRIVER)
-			evidence.driver_restarted |= !could_be_wrap(old, file);
-		else if (has_fallen(old, file))
-			evidence.port_was_reset |= is_far_below(old, file);
+		fall_evidence_add(&evidence, &tracker->files[position], file);
 		next = position + 1;
 	}
 	tracker_suspend(tracker, false);

@@ -32,13 +32,18 @@ void tracker_free(struct tracker *tracker);
 /* The listed counter with this interned name, in whichever folder gives a number; or NULL. */
 const struct tracked *tracker_find(const struct tracker *tracker, const char *name);
 
-/* What is known of why a counter has fallen. tracker_sample() learns it from the other files. */
+/* What a sample's other counters say of one that has fallen. */
 struct fall_evidence {
 	bool driver_restarted; /* so a fall is no wrap */
 	bool port_was_reset;   /* as by perfquery -R, so a fall in counters/ is no glitch */
 };
 
-/* One counter's step, for a source with too many counters to keep a tracker for each port. */
+/*
+ * The two passes of tracker_sample() over a port's counters, for a source with too many ports to
+ * keep a tracker for each.
+ */
+void fall_evidence_add(struct fall_evidence *evidence, const struct tracked *old,
+		       const struct counter_file *file);
 void tracked_advance(struct tracked *tracked, const struct counter_file *file,
 		     struct fall_evidence evidence);
 bool tracked_is_saturated(const struct tracked *tracked);

@@ -16,8 +16,7 @@ struct recent_rises {
 	enum switch_counter counter;
 	msec_t length;
 	struct window window;
-	msec_t usable_since; /* when the counter last left its maximum; 0 if it was never seen there
-			      */
+	msec_t usable_since; /* when the counter last left its maximum, or 0 */
 };
 
 static int compare_rises(const void *left, const void *right)
@@ -43,33 +42,47 @@ bool recent_errors_has(const struct recent_errors *recent, struct node_port port
 	return ARRAY_FIND(&port, recent->rises, recent->count, node_port_compare);
 }
 
-/* The lengths of the windows that some rule needs of one counter, each once. */
-struct lengths {
-	msec_t *values;
-	size_t count;
+/* A length of window that some rule needs of a counter, on any port. */
+struct window_length {
+	enum switch_counter counter;
+	msec_t length;
+	msec_t since; /* rises before this time were not recorded for it */
 };
 
-static void add_length(struct lengths *lengths, msec_t length)
+static const struct window_length *find_length(const struct window_length *lengths, size_t count,
+					       enum switch_counter counter, msec_t length)
 {
-	for (size_t i = 0; i < lengths->count; i++)
-		if (lengths->values[i] == length)
-			return;
-	if (length)
-		*ARRAY_APPEND(lengths->values, lengths->count) = length;
+	FOR_EACH (known, lengths, count)
+		if (known->counter == counter && known->length == length)
+			return known;
+	return NULL;
 }
 
-static struct lengths lengths_of(const struct settings *settings, enum switch_counter counter)
+static void add_length(struct recent_errors *recent, const struct recent_errors *old,
+		       enum switch_counter counter, msec_t length)
 {
-	struct lengths lengths = { 0 };
+	const struct window_length *known =
+		find_length(old->lengths, old->length_count, counter, length);
 
-	for (size_t i = 0; i < settings->thresholds.count; i++)
-		if (text_equal(settings->thresholds.rules[i].counter, switch_counter_name(counter)))
-			add_length(&lengths, settings->thresholds.rules[i].limit.window);
-	if (counter == SWITCH_LINK_DOWNS) {
-		add_length(&lengths, settings->flap.window);
-		add_length(&lengths, STEADY_FOR);
-	}
-	return lengths;
+	if (length && !find_length(recent->lengths, recent->length_count, counter, length))
+		*ARRAY_APPEND(recent->lengths, recent->length_count) =
+			(struct window_length){ counter, length,
+						known ? known->since : old->swept };
+}
+
+static void update_lengths(struct recent_errors *recent, const struct settings *settings)
+{
+	const struct recent_errors old = *recent;
+
+	recent->lengths = NULL;
+	recent->length_count = 0;
+	add_length(recent, &old, SWITCH_LINK_DOWNS, settings->flap.window);
+	add_length(recent, &old, SWITCH_LINK_DOWNS, STEADY_FOR);
+	FOR_EACH (rule, settings->thresholds.rules, settings->thresholds.count)
+		for (enum switch_counter i = SWITCH_FIRST_ERROR; i < SWITCH_COUNTERS; i++)
+			if (text_equal(rule->counter, switch_counter_name(i)))
+				add_length(recent, &old, i, rule->limit.window);
+	free(old.lengths);
 }
 
 static bool has_restarted(const struct switch_counters *counters, struct node_port id)
@@ -88,7 +101,10 @@ static bool came_with_a_reboot(const struct recent_errors *recent,
 	const struct link_row *link =
 		analysis->figures ? fabric_find_link(analysis->figures, rise->id) : NULL;
 	bool to_switch = link && link->peer->is_switch;
-	bool was_lost = switch_counters_rise(counters, rise->id, SWITCH_LINK_DOWNS);
+	const struct port_counters *port = switch_counters_find(counters, rise->id);
+	/* After a reset, a count of losses that looks unchanged may be all new. */
+	bool was_lost = switch_counters_rise(counters, rise->id, SWITCH_LINK_DOWNS) ||
+			(rise->was_reset && port->last.values[SWITCH_LINK_DOWNS]);
 	bool peer_restarted =
 		to_switch &&
 		has_restarted(counters,
@@ -97,9 +113,9 @@ static bool came_with_a_reboot(const struct recent_errors *recent,
 		find_rises(recent, rise->id, SWITCH_LINK_DOWNS, STEADY_FOR);
 
 	if (rise->counter == SWITCH_LINK_DOWNS)
-		return false;
+		return rise->was_reset && port->restarted;
 	/* A switch that rebooted has forgotten the loss, so only the other end has counted it. */
-	if (has_restarted(counters, rise->id))
+	if (port->restarted)
 		return true;
 	return was_lost && (!to_switch || peer_restarted || !losses || !losses->window.count);
 }
@@ -122,6 +138,8 @@ void recent_errors_add(struct recent_errors *recent, const struct fabric_analysi
 	const struct switch_counters *counters = analysis->counters;
 	msec_t now = counters->elapsed;
 
+	update_lengths(recent, settings);
+	recent->swept = now;
 	drop_expired(recent, now);
 	/* New windows go behind the sorted ones, where no search sees them before the end. */
 	size_t count = recent->count;
@@ -129,25 +147,23 @@ void recent_errors_add(struct recent_errors *recent, const struct fabric_analysi
 	FOR_EACH (rise, counters->rises, counters->rise_count) {
 		uint64_t amount = came_with_a_reboot(recent, analysis, rise) ? 0 : rise->amount;
 
-		if (!amount && !rise->usable_again)
-			continue;
-		struct lengths lengths = lengths_of(settings, rise->counter);
-
-		FOR_EACH (length, lengths.values, lengths.count) {
+		FOR_EACH (wanted, recent->lengths, recent->length_count) {
+			if (wanted->counter != rise->counter || (!amount && !rise->usable_again))
+				continue;
 			struct recent_rises *rises =
-				find_rises(recent, rise->id, rise->counter, *length);
+				find_rises(recent, rise->id, rise->counter, wanted->length);
 
 			if (!rises) {
 				rises = ARRAY_APPEND(recent->rises, count);
 				*rises = (struct recent_rises){ .port = rise->id,
 								.counter = rise->counter,
-								.length = *length };
+								.length = wanted->length };
 			}
-			window_add(&rises->window, *length, now - rise->duration, now, amount);
+			window_add(&rises->window, rises->length, now - rise->duration, now,
+				   amount);
 			if (rise->usable_again)
 				rises->usable_since = now;
 		}
-		free(lengths.values);
 	}
 	if (count > recent->count)
 		ARRAY_SORT(recent->rises, count, compare_rises);
@@ -170,6 +186,7 @@ void recent_errors_clear(struct recent_errors *recent)
 	for (size_t i = 0; i < recent->count; i++)
 		window_clear(&recent->rises[i].window);
 	free(recent->rises);
+	free(recent->lengths);
 	*recent = (struct recent_errors){ 0 };
 }
 
@@ -181,11 +198,13 @@ static struct threshold_input input_of(const struct port_errors *port, enum swit
 	const struct recent_rises *found =
 		find_rises(port->recent, port->id, counter, limit.window);
 	const struct recent_rises *rises = found ? found : &none;
-	bool is_usable = last && last->known & 1U << counter;
-	msec_t now = port->counters->elapsed;
+	const struct window_length *recorded = find_length(
+		port->recent->lengths, port->recent->length_count, counter, limit.window);
+	struct threshold_input input = { limit, &rises->window, port->counters->elapsed, 0 };
 
-	return (struct threshold_input){ limit, &rises->window, now,
-					 is_usable ? now - rises->usable_since : 0 };
+	if (recorded && last && last->known & 1U << counter)
+		input.usable_for = input.at - MAX(recorded->since, rises->usable_since);
+	return input;
 }
 
 static bool applies(const struct port_errors *port, const struct threshold *rule,

@@ -10,6 +10,9 @@
 struct recent_errors {
 	struct recent_rises *rises; /* by port, counter and the window's length */
 	size_t count;
+	struct window_length *lengths; /* that the rules needed at the last sweep */
+	size_t length_count;
+	msec_t swept; /* the time of that sweep, as `elapsed` */
 };
 
 /* Adds the rises of the analysis' latest sweep. */
