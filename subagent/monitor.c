@@ -53,7 +53,7 @@ static void log_event(const struct event *event)
 
 static void keep_until_restart(const char *key, char **new, const char *old)
 {
-	if (*new &&old ? text_equal(*new, old) : *new == old)
+	if (text_equal_or_both_null(*new, old))
 		return;
 	log_warning("%s takes a restart to change; it stays %s", key, old ? old : "unset");
 	free(*new);

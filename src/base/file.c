@@ -60,6 +60,48 @@ struct short_text file_short_text(const char *path_format, ...)
 	return out;
 }
 
+struct stat file_status(const char *path)
+{
+	struct stat status = { 0 };
+
+	return path && stat(path, &status) ? (struct stat){ .st_size = -errno } : status;
+}
+
+static bool same_time(struct timespec a, struct timespec b)
+{
+	return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+}
+
+bool file_has_changed(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev != b->st_dev || a->st_ino != b->st_ino || a->st_size != b->st_size ||
+	       !same_time(a->st_mtim, b->st_mtim) || !same_time(a->st_ctim, b->st_ctim);
+}
+
+bool file_is_regular(const char *path, const struct stat *status, struct error *error)
+{
+	return !status->st_mode || S_ISREG(status->st_mode) ||
+	       fail(error, "%s: not a regular file", path);
+}
+
+char *file_set_aside(const char *path)
+{
+	char *aside = xasprintf("%s.damaged", path);
+
+	/* An earlier one may be the only copy of something. */
+	for (unsigned number = 2; number < 100 && !access(aside, F_OK); number++) {
+		free(aside);
+		aside = xasprintf("%s.damaged-%u", path, number);
+	}
+	if (!rename(path, aside))
+		return aside;
+	int error = errno;
+
+	free(aside);
+	errno = error;
+	return NULL;
+}
+
 bool is_same_file(const char *a, const char *b)
 {
 	struct stat first, second;

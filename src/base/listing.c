@@ -1,6 +1,5 @@
 #include "base/listing.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 
@@ -15,26 +14,56 @@ static int compare(const void *a, const void *b)
 	return strverscmp(*(char *const *)a, *(char *const *)b);
 }
 
-int listing_read(struct listing *listing, const char *path)
+/* NULL at the end, with errno 0, or on an error. */
+static const char *next_name(DIR *folder)
 {
-	DIR *folder = opendir(path);
+	const struct dirent *entry;
+
+	do {
+		errno = 0;
+		entry = readdir(folder);
+	} while (entry && (text_equal(entry->d_name, ".") || text_equal(entry->d_name, "..")));
+	return entry ? entry->d_name : NULL;
+}
+
+int listing_read_open(struct listing *listing, DIR *folder)
+{
 	struct listing found = { 0 };
 
-	if (!folder)
-		return errno;
-	for (const struct dirent *entry; (errno = 0, entry = readdir(folder));)
-		if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, "..") &&
-		    found.count < NAME_LIMIT)
-			*ARRAY_APPEND(found.names, found.count) = xstrdup(entry->d_name);
+	for (const char *name; (name = next_name(folder));)
+		if (found.count < NAME_LIMIT)
+			*ARRAY_APPEND(found.names, found.count) = xstrdup(name);
 	int error = errno;
 
-	closedir(folder);
 	listing_clear(error ? &found : listing);
 	if (error)
 		return error;
 	ARRAY_SORT(found.names, found.count, compare);
 	*listing = found;
 	return 0;
+}
+
+int listing_read(struct listing *listing, const char *path)
+{
+	DIR *folder = opendir(path);
+
+	if (!folder)
+		return errno;
+	int error = listing_read_open(listing, folder);
+
+	closedir(folder);
+	return error;
+}
+
+bool listing_is_current(const struct listing *listing, DIR *folder)
+{
+	size_t count = 0;
+
+	rewinddir(folder);
+	for (const char *name; (name = next_name(folder)); count++)
+		if (!listing_has(listing, name))
+			return false;
+	return !errno && count == listing->count;
 }
 
 bool listing_has(const struct listing *listing, const char *name)

@@ -28,6 +28,14 @@ struct job {
 	bool sleeping, recalled;
 };
 
+/* For the watchdog: since when the job has run without progress; 0 if it isn't running. */
+static inline msec_t job_busy_since(const struct job *job, msec_t last_progress)
+{
+	msec_t started = job->started;
+
+	return started && started < last_progress ? last_progress : started;
+}
+
 struct pool;
 
 /* It lasts as long as the process, since a thread may never return. */

@@ -36,6 +36,11 @@ static inline bool text_equal(const char *a, const char *b)
 	return strcmp(a, b) == 0;
 }
 
+static inline bool text_equal_or_both_null(const char *a, const char *b)
+{
+	return a && b ? text_equal(a, b) : a == b;
+}
+
 static inline bool text_starts(const char *text, const char *prefix)
 {
 	return strncmp(text, prefix, strlen(prefix)) == 0;

@@ -1,10 +1,10 @@
 #include "collect/cabling_store.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "fabric/cabling_file.h"
 
@@ -25,12 +25,10 @@ void cabling_store_open(struct cabling_store *store, const char *state_dir, stru
 	store->path = xasprintf("%s/cables", state_dir);
 	if (access(store->path, F_OK) || cabling_read(store->path, cabling, &error))
 		return;
-	char *kept = xasprintf("%s.damaged", store->path);
+	char *kept = file_set_aside(store->path);
 
-	log_warning("fabric: %s; the cables are learnt anew%s%s", error.text,
-		    rename(store->path, kept) ? ", and it can't be kept as "
-					      : ", and it is kept as ",
-		    kept);
+	log_warning("fabric: %s; the cables are learnt anew, and it %s%s", error.text,
+		    kept ? "is kept as " : "can't be kept", kept ? kept : "");
 	free(kept);
 }
 
@@ -80,13 +78,21 @@ void cabling_store_run(struct cabling_store *store, const struct cabling *cablin
 		pool_run(store->pool, loop);
 }
 
-void cabling_store_close(struct cabling_store *store, const struct cabling *cabling, bool unsaved,
-			 msec_t deadline)
+/* Returns whether it has failed. */
+static bool await_write(struct cabling_store *store, msec_t deadline)
 {
-	struct error error;
+	bool failed = false;
 
 	for (; store->job && clock_now() < deadline; usleep(POLL_US))
-		unsaved |= collect_failure(store);
-	if (unsaved && !store->job && !cabling_save(cabling, store->path, &error))
-		log_warning("fabric: %s", error.text);
+		failed = collect_failure(store);
+	return failed;
+}
+
+void cabling_store_close(struct cabling_store *store, const struct cabling *cabling, bool unsaved,
+			 struct loop *loop, msec_t deadline)
+{
+	unsaved |= await_write(store, deadline);
+	store->retry_at = 0;
+	cabling_store_run(store, cabling, &unsaved, loop);
+	await_write(store, deadline);
 }

@@ -21,6 +21,6 @@ void cabling_store_open(struct cabling_store *store, const char *state_dir,
 /* In each turn. Starts a write if `*unsaved`, which it resets, and sets again after a failure. */
 void cabling_store_run(struct cabling_store *store, const struct cabling *cabling, bool *unsaved,
 		       struct loop *loop);
-/* Waits for the write that is under way, and writes what has changed since. */
+/* Until the deadline, waits for the write under way, and writes what has changed since. */
 void cabling_store_close(struct cabling_store *store, const struct cabling *cabling, bool unsaved,
-			 msec_t deadline);
+			 struct loop *loop, msec_t deadline);

@@ -159,8 +159,10 @@ static void run(void *self, struct loop *loop)
 		struct card_entry *entry = state->entries[i];
 
 		if (entry->hangs ||
-		    !watchdog_expired(&entry->watchdog, card_reader_busy_since(&entry->reader),
-				      &loop->schedule))
+		    !watchdog_expired(
+			    &entry->watchdog,
+			    job_busy_since(&entry->reader.job, entry->reader.probe.last_progress),
+			    &loop->schedule))
 			continue;
 		log_warning("%s: a read of its card hangs; PCIe, firmware and heat are holes",
 			    entry->name);

@@ -101,7 +101,7 @@ bool collector_forget(struct collector *collector, const char *name, struct mome
 
 	for (size_t i = 0; i < collector->count; i++)
 		if (collector->sources[i]->forget)
-			found |= collector->sources[i]->forget(collector->states[i], name);
+			found |= collector->sources[i]->forget(collector->states[i], name, now);
 	return found;
 }
 

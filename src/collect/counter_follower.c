@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "fabric/sweep_file.h"
@@ -132,7 +133,7 @@ bool counter_follower_run(struct counter_follower *follower, const char *path, m
 			  struct loop *loop)
 {
 	msec_t now = loop->schedule.now.monotonic;
-	bool changed = !same_path(follower->job ? follower->job->path : NULL, path);
+	bool changed = !text_equal_or_both_null(follower->job ? follower->job->path : NULL, path);
 
 	if (changed)
 		follow(follower, path, interval, loop);

@@ -14,6 +14,7 @@
 
 struct fabric_state {
 	struct host *host;
+	struct loop *loop;
 	const struct settings *settings;
 	struct pool *pool;
 	struct fabric_watcher *watcher; /* in the pool; NULL unless the settings name a fabric */
@@ -31,6 +32,7 @@ static void *create(struct host *host, const struct saved_state *saved, struct l
 
 	(void)saved;
 	state->host = host;
+	state->loop = loop;
 	state->pool = pool_create("fabric", loop);
 	return state;
 }
@@ -132,8 +134,10 @@ static void run(void *self, struct loop *loop)
 	}
 	if (state->watcher) {
 		pool_run(state->pool, loop);
-		if (watchdog_expired(&state->watchdog, fabric_watcher_busy_since(state->watcher),
-				     &loop->schedule))
+		if (watchdog_expired(
+			    &state->watchdog,
+			    job_busy_since(&state->watcher->job, state->watcher->progressed),
+			    &loop->schedule))
 			report_hang(state);
 	}
 	if (counter_follower_run(&state->follower, state->settings->fabric_counters,
@@ -163,11 +167,11 @@ static void report(void *self, struct snapshot *snapshot)
 	health_worsen(&snapshot->health, state->health.level, state->health.reason);
 }
 
-static bool forget(void *self, const char *name)
+static bool forget(void *self, const char *name, struct moment now)
 {
 	struct fabric_state *state = self;
 
-	return fabric_forget(&state->rules, host_alarms(state->host), name, moment_now());
+	return fabric_forget(&state->rules, host_alarms(state->host), name, now);
 }
 
 static bool stop(void *self, msec_t deadline)
@@ -175,7 +179,7 @@ static bool stop(void *self, msec_t deadline)
 	struct fabric_state *state = self;
 
 	cabling_store_close(&state->store, &state->rules.cables.cabling,
-			    state->rules.cables.unsaved, deadline);
+			    state->rules.cables.unsaved, state->loop, deadline);
 	return true;
 }
 

@@ -119,8 +119,9 @@ static bool clear(void *self, const struct alarm *alarm, struct moment now, stru
 	return gpus_clear(((struct gpu_source_state *)self)->gpus, alarm, now, error);
 }
 
-static bool forget(void *self, const char *name)
+static bool forget(void *self, const char *name, struct moment now)
 {
+	(void)now;
 	return gpus_forget(((struct gpu_source_state *)self)->gpus, name);
 }
 

@@ -1,7 +1,6 @@
 /* The RDMA devices and their ports, from sysfs. */
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/log.h"
@@ -18,6 +17,8 @@
 struct ports {
 	struct poller scan; /* of the names in class/infiniband; must be first, for a cast */
 	struct discovery discovery;
+	struct watchdog scan_watchdog;
+	bool scan_hangs;
 	bool names_changed; /* in the last scan */
 	int scan_error;	    /* of the last scan that was taken in */
 	bool reconfigured;  /* and the devices haven't been chosen by the new settings yet */
@@ -39,6 +40,8 @@ static bool scan(struct poller *poller, enum read_level level)
 	(void)level;
 	bool changed = ports->names_changed = discovery_update(&ports->discovery);
 
+	if (ports->devices.budget.limit <= 0)
+		discovery_close(&ports->discovery);
 	for (size_t i = 0; i < ports->absent_count; i++) {
 		struct absent_device *absent = &ports->absent[i];
 		enum absence before = absent->absence;
@@ -103,6 +106,8 @@ static void take_scan(struct ports *ports, struct moment now)
 
 	for (size_t i = 0; i < ports->absent_count; i++)
 		host_observe_absence(ports->devices.host, &ports->absent[i], now);
+	ports->scan_hangs = false;
+	host_set_discoverable(ports->devices.host, listed);
 	if (!ports->names_changed && !ports->reconfigured)
 		return;
 	if (found->error == ENOENT && ports->scan_error != ENOENT)
@@ -112,7 +117,6 @@ static void take_scan(struct ports *ports, struct moment now)
 		log_warning("cannot list %s: %s; the devices known so far stay", found->folder,
 			    strerror(found->error));
 	ports->scan_error = found->error;
-	host_set_discoverable(ports->devices.host, listed);
 	if (!listed)
 		return;
 	device_list_update(&ports->devices, &found->names, now.monotonic);
@@ -247,10 +251,23 @@ static void submit_reads(struct ports *ports, msec_t now)
 	}
 }
 
+static void watch_scan(struct ports *ports, struct schedule *schedule)
+{
+	poller_check_slow(&ports->scan, schedule);
+	if (ports->scan_hangs ||
+	    !watchdog_expired(&ports->scan_watchdog, ports->scan.job.started, schedule))
+		return;
+	log_warning("listing %s hangs; the devices known so far stay", ports->discovery.folder);
+	ports->scan_hangs = true;
+	host_set_discoverable(ports->devices.host, false);
+	/* Even if the names are unchanged, the scan must come back to end this. */
+	poller_request(&ports->scan, READ_LINK);
+	schedule_at(schedule, schedule->now.monotonic);
+}
+
 static void watch_read(struct ports *ports, struct device_entry *entry, struct schedule *schedule)
 {
-	msec_t started = entry->poller.job.started;
-	msec_t busy_since = started ? MAX(started, reader_last_progress(entry->reader)) : 0;
+	msec_t busy_since = job_busy_since(&entry->poller.job, reader_last_progress(entry->reader));
 	bool was_slow = entry->poller.slow, was_stuck = entry->stuck;
 
 	poller_check_slow(&entry->poller, schedule);
@@ -280,7 +297,7 @@ static void run(void *self, struct loop *loop)
 	submit_reads(ports, schedule->now.monotonic);
 	pool_run(ports->pool, loop);
 
-	poller_check_slow(&ports->scan, schedule);
+	watch_scan(ports, schedule);
 	for (size_t i = 0; i < ports->devices.count; i++)
 		watch_read(ports, ports->devices.entries[i], schedule);
 }

@@ -31,7 +31,7 @@ struct source {
 		      struct error *error);
 	enum alarm_scope scope;
 	/* Drops what was learned of that entity. False if it has none of that name. */
-	bool (*forget)(void *self, const char *name);
+	bool (*forget)(void *self, const char *name, struct moment now);
 	/* Ends that entity's alarms on past errors. False likewise. */
 	bool (*repaired)(void *self, const char *name, struct moment now);
 	/* Lets go of its devices until then, so that they can be reset. False if it is off. */

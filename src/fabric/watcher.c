@@ -1,44 +1,15 @@
 #include "fabric/watcher.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "fabric/dump.h"
 #include "fabric/figures.h"
 #include "fabric/name_map.h"
-
-struct stat file_status(const char *path)
-{
-	struct stat status = { 0 };
-
-	return path && stat(path, &status) ? (struct stat){ .st_size = -errno } : status;
-}
-
-static bool same_time(struct timespec a, struct timespec b)
-{
-	return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
-}
-
-bool file_has_changed(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev != b->st_dev || a->st_ino != b->st_ino || a->st_size != b->st_size ||
-	       !same_time(a->st_mtim, b->st_mtim) || !same_time(a->st_ctim, b->st_ctim);
-}
-
-bool file_is_regular(const char *path, const struct stat *status, struct error *error)
-{
-	return !status->st_mode || S_ISREG(status->st_mode) ||
-	       fail(error, "%s: not a regular file", path);
-}
-
-bool same_path(const char *a, const char *b)
-{
-	return a && b ? text_equal(a, b) : a == b;
-}
 
 static void stat_files(const struct fabric_watcher *watcher, struct stat *files)
 {
@@ -241,18 +212,11 @@ static void note_progress(struct progress *progress, const char *task, uint64_t 
 	watcher->progressed = clock_now();
 }
 
-msec_t fabric_watcher_busy_since(const struct fabric_watcher *watcher)
-{
-	msec_t started = watcher->job.started, progressed = watcher->progressed;
-
-	return started ? MAX(started, progressed) : 0;
-}
-
 bool fabric_watcher_fits(const struct fabric_watcher *watcher, const struct settings *settings)
 {
-	return same_path(watcher->paths[FILE_TOPOLOGY], settings->fabric_topology) &&
-	       same_path(watcher->paths[FILE_ROUTES], settings->fabric_routes) &&
-	       same_path(watcher->name_map, settings->fabric_name_map) &&
+	return text_equal_or_both_null(watcher->paths[FILE_TOPOLOGY], settings->fabric_topology) &&
+	       text_equal_or_both_null(watcher->paths[FILE_ROUTES], settings->fabric_routes) &&
+	       text_equal_or_both_null(watcher->name_map, settings->fabric_name_map) &&
 	       watcher->adaptive == settings->fabric_adaptive;
 }
 

@@ -21,14 +21,6 @@ enum {
 /* A failed read is retried even if the files are unchanged: descriptors may have run out. */
 #define FILE_RETRY_AFTER (1 * MINUTES)
 
-/* All zero for a NULL path. An error is a negative size, so that another error is a change. */
-struct stat file_status(const char *path);
-bool file_has_changed(const struct stat *a, const struct stat *b);
-/* Opening a FIFO or a device may block for ever. A missing file passes: open() reports that. */
-bool file_is_regular(const char *path, const struct stat *status, struct error *error);
-/* Either may be NULL. */
-bool same_path(const char *a, const char *b);
-
 struct fabric_watcher {
 	struct job job; /* first, so that the job's address is the watcher's */
 
@@ -40,9 +32,10 @@ struct fabric_watcher {
 	msec_t interval;
 	struct fabric_analysis result; /* without its health */
 
+	_Atomic msec_t progressed; /* when the analysis last reported progress; for any thread */
+
 	/* The watcher's own. */
 	struct progress progress;
-	_Atomic msec_t progressed;
 	msec_t checked, retry_at;
 	/* The files at the last check, at the last analysis, and as the figures describe them. */
 	struct stat seen[FILE_COUNT], analysed[FILE_COUNT], served[FILE_COUNT];
@@ -59,5 +52,3 @@ void fabric_watcher_free(struct fabric_watcher *watcher);
 
 /* When the job should run next. */
 msec_t fabric_watcher_due(const struct fabric_watcher *watcher);
-/* Since when the running job has made no progress; 0 if it isn't running. For any thread. */
-msec_t fabric_watcher_busy_since(const struct fabric_watcher *watcher);

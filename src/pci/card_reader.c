@@ -82,10 +82,3 @@ msec_t card_reader_due(const struct card_reader *reader, msec_t epoch, msec_t in
 
 	return after + interval - (after - epoch) % interval;
 }
-
-msec_t card_reader_busy_since(const struct card_reader *reader)
-{
-	msec_t started = reader->job.started;
-
-	return started ? MAX(started, reader->probe.last_progress) : 0;
-}

@@ -27,5 +27,3 @@ void card_reader_set_device(struct card_reader *reader, const char *sysfs, const
 
 /* When the job should next run. Samples are at the multiples of `interval` after `epoch`. */
 msec_t card_reader_due(const struct card_reader *reader, msec_t epoch, msec_t interval);
-/* For the watchdog, so it may be called while the job runs. */
-msec_t card_reader_busy_since(const struct card_reader *reader);

@@ -66,14 +66,9 @@ static bool lock_folder(const char *folder, int *lock, struct error *error)
 
 static void set_aside(const struct store *store, const char *reason)
 {
-	char *aside = xasprintf("%s.damaged", store->path);
+	char *aside = file_set_aside(store->path);
 
-	/* An earlier one may be the only copy of something. */
-	for (unsigned number = 2; number < 100 && !access(aside, F_OK); number++) {
-		free(aside);
-		aside = xasprintf("%s.damaged-%u", store->path, number);
-	}
-	if (rename(store->path, aside))
+	if (!aside)
 		log_warning("%s is damaged (%s) and can't be set aside (%s); starting afresh",
 			    store->path, reason, strerror(errno));
 	else

@@ -480,4 +480,8 @@ def test_a_damaged_file_of_cables_is_kept_and_learnt_anew(host, fabric):
     fabric.start(measured=False)
     fabric.expect("ok")
     wait_equal(lambda: saved.exists() and saved.read_text(), whole)
+    host.agent.stop()
+    saved.write_text(whole[:100])
+    fabric.start(measured=False)
     assert saved.with_suffix(".damaged").read_text() == whole[:200]
+    assert saved.with_suffix(".damaged-2").read_text() == whole[:100]

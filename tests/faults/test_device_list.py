@@ -1,8 +1,8 @@
-"""Changes of class/infiniband that no event tells of, with no sample to come."""
+"""Changes and faults of class/infiniband, with no sample to come."""
 
 import errno
 
-from harness import wait_for
+from harness import wait_equal, wait_for
 from harness.idle import wait_asleep
 
 
@@ -31,3 +31,13 @@ def test_a_listing_that_failed_is_tried_again(host, view):
     view.heal()
     wait_indexed(host, "irdma0")
     assert host.trapd.names() == []
+
+
+def test_a_listing_that_hangs_makes_health_unknown_until_it_returns(host, view):
+    host.start("mlx4", sample_interval="1h")
+    view.hang("/class/infiniband", operation="list")
+    host.agent.wait_log("class/infiniband hangs")
+    wait_equal(lambda: host.get("rdmaHealth"), "unknown")
+    view.heal()
+    wait_equal(lambda: host.get("rdmaHealth"), "ok")
+    assert host.agent.log.count("hangs") == 1 and host.trapd.names() == []

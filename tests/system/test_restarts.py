@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from fabric.fattree import FatTree
 from harness import checked, wait_equal, wait_for
 
 PORT, OTHER = "mlx4_0/1", "mlx4_0/2"
@@ -235,3 +236,16 @@ def test_counters_of_an_earlier_boot_are_no_baseline(host):
     host.tree.add(PORT, "counters/symbol_error", 200)
     host.start().settle()
     assert host.trapd.names() == []
+
+
+def test_a_stop_does_not_wait_for_ever_to_save_the_cables(host, disk):
+    topology = host.folder / "topology"
+    topology.write_text("".join(FatTree(leaves=2, hosts=1, uplinks=1).topology_lines()))
+    obstacle = host.agent.state_dir / "cables.new"
+    obstacle.mkdir(parents=True)
+    host.start("mlx4", fabric_topology=topology, fabric_routing="adaptive")
+    host.agent.wait_log("cables")  # the write has failed, so the stop tries again
+    obstacle.rmdir()
+    disk.stall()
+    host.agent.stop()
+    assert obstacle.is_file()
