@@ -9,10 +9,16 @@ _rdma_snmp_argument() {
 	}'
 }
 
+# The daemon lists the kinds of alarm when it refuses one.
+_rdma_snmp_kinds() {
+	rdma-snmpd --check-config --config=/dev/null --health-disable='?' 2>&1 |
+		sed -n 's/,//g; s/.*they are //p'
+}
+
 # The words that may follow option $1, whose --help shows $2 after it. Fails for a file's name.
 _rdma_snmp_values() {
 	case $1:$2 in
-	--health-disable:* | *:KINDS) echo all none link flap speed threshold saturation device ports gpu fabric pcie firmware heat bond expected pause ber gpuState gpuCount cable switch lid manager ;;
+	--health-disable:* | *:KINDS) echo none "$(_rdma_snmp_kinds)" ;;
 	--gpu-xid-policy:*) echo catalogue device-plugin ;;
 	--pattern:*) echo shift ;;
 	--order:*) echo topology name lid ;;
