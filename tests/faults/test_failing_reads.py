@@ -3,6 +3,7 @@
 import errno
 import shutil
 import time
+from pathlib import Path
 
 import pytest
 
@@ -198,6 +199,14 @@ def test_a_dead_firmware_on_an_old_kernel_is_one_fault(host, view):
     tries = len(view.reads(counter))
     wait_for(lambda: len(view.reads(counter)) >= tries + 2, "two more tries")
     assert host.events() == [("rdmaDeviceFault", "qib0", "sent")]
+
+
+def test_a_device_that_only_says_n_a_has_no_error_called_success(host):
+    host.start("qib")
+    with host.agent.paused():
+        for file in filter(Path.is_file, host.tree.path("qib0/1").rglob("*")):
+            file.write_text("N/A\n")
+    assert "(No data available)" in host.trapd.wait("rdmaDeviceFault", "qib0")["rdmaEventText"]
 
 
 def test_a_state_that_cannot_be_read_is_neither_ok_nor_down(host, view):

@@ -211,6 +211,20 @@ def test_aer_errors_count_only_while_the_gpu_is_watched(host):
     host.trapd.wait("rdmaGpuRestored", gpu)
 
 
+def test_aer_totals_never_fall(host):
+    nvml = Nvml(host)
+    gpu = nvml.uuids[0]
+    slot = put_in_slot(host.tree, "0000:1b:00.0")
+    card.set_errors(slot, corrected=9000)
+    card.set_errors(slot.parent, corrected=500)
+    nvml.start("mlx4").expect(gpu, PcieCorrectedErrors=9500)
+    card.set_errors(slot, corrected=2)  # the function was removed and found again
+    nvml.expect(gpu, PcieCorrectedErrors=9502)
+    (slot.parent / card.AER_FILES["corrected"][0]).unlink()
+    card.set_errors(slot, corrected=3)
+    nvml.expect(gpu, PcieCorrectedErrors=9503)
+
+
 @pytest.mark.parametrize("result", [UNKNOWN, pytest.param("hang", marks=pytest.mark.slow)])
 def test_pcie_alarms_outlast_a_call_that_fails_or_hangs(host, result):
     nvml = Nvml(host)

@@ -117,7 +117,11 @@ def test_anonymize_leaves_no_identifier_and_keeps_what_matches(host, ctl):
     tree.write("hfi1_0", "serial", "0x00671f6b")
     tree.write("rxe0", "parent", "enx248a07abcdef")
     tree.write("rxe0/1", "gids/1", "0000:0000:0000:0000:0000:ffff:c633:6407")
-    tree.rename("rxe0", "rocex248a070300abcdef")
+    tree.write("rxe0/1", "gid_attrs/ndevs/0", b"")
+    folder = tree.path("rxe0").resolve()
+    folder = folder.rename(folder.with_name("rocex248a070300abcdef"))
+    tree.path("rxe0").unlink()
+    tree.path(folder.name).symlink_to(os.path.relpath(folder, tree.devices.resolve()))
     (tree.root / "class/net/enx248a07abcdef").mkdir()
     (tree.root / "class/net/enx248a07abcdef/ifindex").write_text("77\n")
     secrets = identifiers(tree) | {"cn1042", "b8599f", "248a07", "12345678b", "c6336407", "671f6b"}
@@ -136,6 +140,8 @@ def test_anonymize_leaves_no_identifier_and_keeps_what_matches(host, ctl):
     host.expect_port("mlx4_0/1", InOctets=123456789012345678 * 4)
     renamed = next(port for name, port in ctl.ports().items() if name.startswith("rocex02aa"))
     assert "enx02aa" in renamed["interfaces"]
+    [netdev] = devices.glob("rocex02aa*/ports/1/gid_attrs/ndevs/0")
+    assert netdev.read_text().startswith("enx02aa")
 
 
 def test_anonymize_finds_addresses_in_uuids_and_traffic_class_rules(host, ctl):

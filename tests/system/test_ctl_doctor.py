@@ -304,6 +304,15 @@ def test_the_limit_is_not_blamed_for_what_the_flap_rule_held_back(host, site):
     assert site.verdicts() == {} and "notify-limit" not in site.findings
 
 
+@pytest.mark.parametrize("address, is_loopback", [
+    ("udp:localhost:161,udp6:[::1]:161,127.0.0.1", True), ("udp:localhost-mgmt:161", False)])
+def test_only_loopback_addresses_get_the_note(site, address, is_loopback):
+    site.start(*OPEN)
+    site.configure(*OPEN, f"agentaddress {address}")  # snmpd never reads this one
+    site.expect()
+    assert ("listening" in site.findings) == is_loopback
+
+
 def test_notes_on_loopback_and_on_a_change_that_snmpd_has_not_read(host, site):
     site.start(*OPEN)
     site.expect_working()

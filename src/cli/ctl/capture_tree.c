@@ -108,7 +108,7 @@ static void add_own_netdev(struct sysfs_copy *copy, json_object *port, json_obje
 
 	/* An entry that can't be read has been copied as an empty file. */
 	if (*table.text)
-		unlinkat(copy->folder, entry.text, 0);
+		copy_remove_file(copy, entry.text);
 	add_line(copy, entry.text, netdev);
 }
 

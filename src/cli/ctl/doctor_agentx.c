@@ -13,7 +13,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/ctl/doctor.h"
-#include "config/files.h"
 
 #define DEFAULT_SOCKET "/var/agentx/master"
 #define DEFAULT_PORT "705"

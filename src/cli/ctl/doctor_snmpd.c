@@ -28,14 +28,17 @@ static void read_snmpd_conf(struct doctor *doctor)
 			conf->why.text);
 }
 
+/* [TRANSPORT:]HOST[:PORT] */
+#define LOOPBACK \
+	"(\\w+:)?(127\\.[\\d.]+|\\[::1]|(ip6-)?localhost[46]?(\\.localdomain[46]?)?)(:\\w+)?"
+
 bool is_loopback_only(const char *addresses)
 {
 	char *copy = xstrdup(addresses), *rest = copy;
 	bool only = true;
 
 	for (const char *one; (one = strsep(&rest, ","));)
-		only &= text_starts(one, "127.") || strstr(one, ":127.") || strstr(one, "[::1]") ||
-			strstr(one, "localhost");
+		only &= word_matches(one, LOOPBACK);
 	free(copy);
 	return only;
 }

@@ -8,7 +8,6 @@
 #include "base/file.h"
 #include "base/listing.h"
 #include "base/text.h"
-#include "config/files.h"
 
 #define FILE_LIMIT ((size_t)16 << 20)
 /* The last two are where Debian's and RHEL's snmpd keep what was set over SNMP. */

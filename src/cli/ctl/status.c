@@ -10,7 +10,6 @@
 #include "cli/ctl/direct.h"
 #include "cli/ctl/output.h"
 #include "cli/ctl/reply.h"
-#include "config/files.h"
 #include "view/json_put.h"
 
 /* "/sys/" is "/sys". A relative path of the daemon's can't be resolved from this process. */

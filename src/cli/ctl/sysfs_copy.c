@@ -275,6 +275,11 @@ json_object *copy_list(struct sysfs_copy *copy, const char *folder)
 	return *folder ? ask(copy, READ_NAMES, folder) : NULL;
 }
 
+void copy_remove_file(struct sysfs_copy *copy, const char *path)
+{
+	unlinkat(copy->folder, archived_path(copy, path).text, 0);
+}
+
 void copy_add_file(struct sysfs_copy *copy, const char *path, const char *text)
 {
 	char folder[PATH_MAX];
@@ -283,7 +288,8 @@ void copy_add_file(struct sysfs_copy *copy, const char *path, const char *text)
 	for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
 		TEXT_FORMAT(folder, "%.*s", (int)(slash - path), path);
 		write_folder(copy, folder);
-		if (!fstatat(copy->folder, folder, &status, AT_SYMLINK_NOFOLLOW) &&
+		if (!fstatat(copy->folder, archived_path(copy, folder).text, &status,
+			     AT_SYMLINK_NOFOLLOW) &&
 		    !S_ISDIR(status.st_mode))
 			return;
 	}

@@ -38,6 +38,7 @@ bool copy_entry(struct sysfs_copy *copy, const char *folder, const char *name);
  */
 json_object *copy_list(struct sysfs_copy *copy, const char *folder);
 
+void copy_remove_file(struct sysfs_copy *copy, const char *path);
 /* Adds a file that sysfs doesn't have. It doesn't replace one that the copy has already. */
 void copy_add_file(struct sysfs_copy *copy, const char *path, const char *text);
 

@@ -38,7 +38,8 @@ struct watched_gpu {
 	msec_t nvlinks_down_since;     /* 0 unless fewer are active than it has had */
 	msec_t current_since;	       /* 0 unless gpu_state_is_current() */
 	struct error_sums pcie_errors; /* all zero before the first sample */
-	const char *undecided;	       /* why it is not ok though it has no alarm yet, or NULL */
+	struct tracked pcie_totals[LINK_ENDS][AER_CLASSES]; /* so that what is served never falls */
+	const char *undecided; /* why it is not ok though it has no alarm yet, or NULL */
 
 	struct health base_health; /* without latched faults: ok, unknown or notMonitored */
 	bool was_watched;	   /* since `gpu on` */

@@ -83,7 +83,7 @@ static void report_health(const struct gpus *gpus, const struct watched_gpu *gpu
 	report_instances(gpus, gpu, &whole, report);
 }
 
-static void report_pcie(struct gpu *row)
+static void report_pcie(const struct watched_gpu *gpu, struct gpu *row)
 {
 	const struct pcie_reading *pcie = &row->state.pcie;
 	int32_t width = pcie->links->now.width, best = pcie->links->best.width;
@@ -92,10 +92,10 @@ static void report_pcie(struct gpu *row)
 		row->pcie_width = (struct optional_u64){ (uint64_t)width, width > 0 };
 		row->pcie_max_width = (struct optional_u64){ (uint64_t)best, best > 0 };
 	}
-	FOR_EACH (end, pcie->errors, LINK_ENDS) {
+	for (enum link_end end = 0; end < LINK_ENDS; end++) {
 		for (enum aer_class kind = 0; kind < AER_CLASSES; kind++) {
-			row->pcie_errors[kind].value += end->known[kind] ? end->counts[kind] : 0;
-			row->pcie_errors[kind].known |= end->known[kind];
+			row->pcie_errors[kind].value += gpu->pcie_totals[end][kind].total;
+			row->pcie_errors[kind].known |= pcie->errors[end].known[kind];
 		}
 	}
 }
@@ -116,7 +116,7 @@ static void report_gpu(const struct gpus *gpus, const struct watched_gpu *gpu,
 		(struct optional_u64){ baseline->nvlinks, row->state.active_nvlinks.known };
 	row->contained_ecc =
 		(struct optional_u64){ baseline->contained_ecc, row->state.uncorrected_ecc.known };
-	report_pcie(row);
+	report_pcie(gpu, row);
 	report_health(gpus, gpu, row, snapshot);
 	gpu_find_nearest(gpus, snapshot, row);
 }

@@ -74,6 +74,22 @@ static void take_pcie_errors(const struct gpus *gpus, struct watched_gpu *gpu)
 	pcie_observe(&gpu->pcie_errors, &gpu->state.pcie);
 }
 
+static void track_pcie_totals(struct watched_gpu *gpu)
+{
+	for (enum link_end end = 0; end < LINK_ENDS; end++) {
+		const struct aer_totals *totals = &gpu->state.pcie.errors[end];
+
+		for (enum aer_class kind = 0; kind < AER_CLASSES; kind++) {
+			const struct counter_file file = { .value = totals->counts[kind],
+							   .read_at = gpu->state.read_at };
+
+			if (totals->known[kind])
+				tracked_advance(&gpu->pcie_totals[end][kind], &file,
+						(struct fall_evidence){ 0 });
+		}
+	}
+}
+
 void gpu_take_state(struct gpus *gpus, struct watched_gpu *gpu, const struct gpu_state *state)
 {
 	bool is_first = !gpu->state.read_at;
@@ -83,6 +99,7 @@ void gpu_take_state(struct gpus *gpus, struct watched_gpu *gpu, const struct gpu
 		return;
 	gpu->state = *state;
 	take_pcie_errors(gpus, gpu);
+	track_pcie_totals(gpu);
 	extend_streak(&gpu->unreadable, *state->problem);
 	if (state->uncorrected_ecc.known)
 		take_ecc_count(gpus, gpu, state->uncorrected_ecc.value);
