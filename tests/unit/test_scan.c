@@ -13,9 +13,10 @@ enum {
 
 /* A switch with the LID 1, and a host on it with the LID 2. */
 static ibnd_node_t nodes[2];
-static ibnd_port_t ports[2], *port_lists[2][2];
+static ibnd_port_t ports[2], switch_itself, *port_lists[2][2];
 static ibnd_fabric_t discovered = { .nodes = nodes };
 static uint64_t answering_guid;
+static uint8_t port_info[IB_SMP_DATA_SIZE]; /* of every port, apart from its state */
 
 ibnd_fabric_t *ibnd_discover_fabric(char *ca_name, int ca_port, ib_portid_t *from,
 				    struct ibnd_config *config)
@@ -25,6 +26,7 @@ ibnd_fabric_t *ibnd_discover_fabric(char *ca_name, int ca_port, ib_portid_t *fro
 		ports[i] = (ibnd_port_t){
 			.portnum = 1, .base_lid = 2, .node = &nodes[i], .remoteport = &ports[!i]
 		};
+		memcpy(ports[i].info, port_info, sizeof(port_info));
 		mad_set_field(ports[i].info, 0, IB_PORT_STATE_F, ACTIVE);
 		port_lists[i][1] = &ports[i];
 		nodes[i] = (ibnd_node_t){ .next = i ? NULL : &nodes[1],
@@ -34,6 +36,9 @@ ibnd_fabric_t *ibnd_discover_fabric(char *ca_name, int ca_port, ib_portid_t *fro
 					  .ports = port_lists[i],
 					  .smalid = 1 };
 	}
+	switch_itself = (ibnd_port_t){ .base_lid = 1, .node = nodes };
+	memcpy(switch_itself.info, port_info, sizeof(port_info));
+	port_lists[0][0] = &switch_itself;
 	return &discovered;
 }
 
@@ -88,7 +93,35 @@ START_TEST(the_table_of_another_switch_than_the_discovered_one_is_no_data)
 }
 END_TEST
 
+static uint32_t data_rate_of_the_cable(void)
+{
+	struct error error;
+	struct fabric *fabric = scan_fabric(&(struct adapter){ 0 }, NULL, &error);
+
+	ck_assert_msg(fabric, "%s", error.text);
+
+	uint32_t first_port = fabric->nodes[fabric_find_node(fabric, GUID)].first_port;
+	uint32_t mbps = rate_data_mbps(fabric->ports[first_port + 1].rate);
+
+	fabric_free(fabric);
+	return mbps;
+}
+
+START_TEST(xdr_has_a_field_of_its_own)
+{
+	answering_guid = GUID;
+	mad_set_field(port_info, 0, IB_PORT_CAPMASK_F, 1 << 14);
+	mad_set_field(port_info, 0, IB_PORT_LINK_WIDTH_ACTIVE_F, 2);
+	mad_set_field(port_info, 0, IB_PORT_LINK_SPEED_EXT_ACTIVE_F, 8);
+	port_info[56] = 0x09; /* XDR is supported and enabled, but not active */
+	ck_assert_uint_eq(data_rate_of_the_cable(), 400000);
+	port_info[56] = 0x29;
+	ck_assert_uint_eq(data_rate_of_the_cable(), 800000);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+	tcase_add_test(tests, xdr_has_a_field_of_its_own);
 	tcase_add_test(tests, the_table_of_another_switch_than_the_discovered_one_is_no_data);
 }

@@ -33,17 +33,27 @@ static uint8_t by_bit(unsigned bits, const uint8_t *values, size_t count)
 	return 0;
 }
 
+/* LinkSpeedExtActive2, by its position, since older libibmad lacks it. Before XDR it was reserved.
+ */
+static bool runs_at_xdr(const ibnd_port_t *port)
+{
+	return (port->info[56] >> 5 & 3) == 1;
+}
+
 static struct link_rate rate_of(ibnd_port_t *port)
 {
 	static const uint8_t widths[] = { 1, 4, 8, 12, 2 };
 	static const uint8_t lanes[] = { LANE_SDR, LANE_DDR, LANE_QDR };
 	static const uint8_t extended_lanes[] = { LANE_FDR, LANE_EDR, LANE_HDR, LANE_NDR };
 	ibnd_port_t *capable = is_switch(port->node) ? port->node->ports[0] : port;
+	bool has_extended = capable && port_field(capable, IB_PORT_CAPMASK_F) & HAS_EXTENDED_SPEEDS;
 	unsigned extended = port_field(port, IB_PORT_LINK_SPEED_EXT_ACTIVE_F);
 	struct link_rate rate = { .width = by_bit(port_field(port, IB_PORT_LINK_WIDTH_ACTIVE_F),
 						  widths, COUNT_OF(widths)) };
 
-	if (extended && capable && port_field(capable, IB_PORT_CAPMASK_F) & HAS_EXTENDED_SPEEDS)
+	if (has_extended && runs_at_xdr(port))
+		rate.lane = LANE_XDR;
+	else if (has_extended && extended)
 		rate.lane = by_bit(extended, extended_lanes, COUNT_OF(extended_lanes));
 	else if (mad_get_field(port->ext_info, 0, IB_MLNX_EXT_PORT_LINK_SPEED_ACTIVE_F) & 1)
 		rate.lane = LANE_FDR10;
