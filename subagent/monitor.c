@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -188,7 +189,9 @@ static int stop(struct monitor *monitor)
 	publisher_await_acceptance(monitor->publisher, now + STOP_STEP);
 	bool libraries_are_idle = session_stop(monitor->session, now + 2 * STOP_STEP);
 
-	libraries_are_idle &= collector_stop(monitor->collector, now + 2 * STOP_STEP);
+	/* The sources get some time even if a hung snmpd has used up theirs. */
+	libraries_are_idle &= collector_stop(monitor->collector,
+					     MAX(now + 2 * STOP_STEP, clock_now() + STOP_STEP / 2));
 	publisher_flush(monitor->publisher, now + 3 * STOP_STEP);
 	/* exit() does not release the lock while one of our threads hangs in the kernel. */
 	store_unlock(monitor->store);

@@ -95,4 +95,7 @@ void cabling_store_close(struct cabling_store *store, const struct cabling *cabl
 	store->retry_at = 0;
 	cabling_store_run(store, cabling, &unsaved, loop);
 	await_write(store, deadline);
+	if (store->job)
+		log_warning("fabric: %s may lack its last change, since the disk is slow",
+			    store->path);
 }

@@ -74,6 +74,7 @@ struct port_counters {
 	double rates[SWITCH_FIRST_ERROR]; /* a second; negative if unknown */
 	uint32_t known;			  /* a bit for each counter that is no hole now */
 	bool had_no_link;		  /* in a sweep after `last` */
+	bool errors_cleared;		  /* an error counter fell in the last sweep */
 	bool restarted; /* its traffic counters fell in the last sweep, as at a switch's reboot */
 };
 

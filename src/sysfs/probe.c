@@ -228,7 +228,8 @@ bool probe_read(struct probe *probe, const char *folder, const char *name, struc
 	/* Older kernels say this for any query that failed. It is no error, but as slow as one. */
 	if (!parsed && text_starts(text, "N/A")) {
 		probe->refused++;
-		probe->last_error = probe->last_error ? probe->last_error : ENODATA;
+		if (!probe->errors)
+			probe->last_error = ENODATA;
 		back_off(probe, folder, name, began);
 		return false;
 	}

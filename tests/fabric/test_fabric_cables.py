@@ -184,7 +184,9 @@ def test_errors_after_a_reset_count_as_on_a_host(host, fabric):
     (6, dict(port_rcv_packets=900, port_xmit_packets=900, link_downed=7, symbol_error=60000),
      dict(port_rcv_packets=9, port_xmit_packets=9, link_downed=3, symbol_error=9000)),
     (1, dict(link_downed=2, symbol_error=60000), dict(symbol_error=9000)),
-], ids=["a step back", "a clear at 64 bits", "a switch's reboot", "a clear and a host's reboot"])
+    (1, dict(link_downed=3), dict(link_downed=2, symbol_error=9000)),
+], ids=["a step back", "a clear at 64 bits", "a switch's reboot", "a clear and a host's reboot",
+        "the same without old errors"])
 def test_falls_that_show_no_new_fault_page_nobody(host, fabric, port, before, after):
     fabric.counters.set("leaf002", port, **before)
     fabric.start()

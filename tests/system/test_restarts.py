@@ -248,4 +248,4 @@ def test_a_stop_does_not_wait_for_ever_to_save_the_cables(host, disk):
     obstacle.rmdir()
     disk.stall()
     host.agent.stop()
-    assert obstacle.is_file()
+    assert obstacle.is_file() and "may lack its last change" in host.agent.log

@@ -67,6 +67,7 @@ static void advance_counters(struct switch_counters *all, struct port_counters *
 			continue;
 		tracked_advance(&tracked[i], &files[i], evidence);
 		note_rise(all, port, sample, i, &tracked[i]);
+		port->errors_cleared |= i >= SWITCH_FIRST_ERROR && tracked[i].was_reset;
 		port->totals[i] = tracked[i].total;
 		port->last.values[i] = sample->values[i];
 	}
@@ -84,7 +85,7 @@ static void add_port(struct switch_counters *all, const struct port_counters *ol
 
 	*port = old ? *old : (struct port_counters){ .last.id = sample->id };
 	port->known = 0;
-	port->restarted = false;
+	port->restarted = port->errors_cleared = false;
 	port->had_no_link |= !sample;
 	for (size_t i = 0; i < COUNT_OF(port->rates); i++)
 		port->rates[i] = -1;

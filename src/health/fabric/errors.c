@@ -102,9 +102,9 @@ static bool came_with_a_reboot(const struct recent_errors *recent,
 		analysis->figures ? fabric_find_link(analysis->figures, rise->id) : NULL;
 	bool to_switch = link && link->peer->is_switch;
 	const struct port_counters *port = switch_counters_find(counters, rise->id);
-	/* After a reset, a count of losses that looks unchanged may be all new. */
+	/* After a clear, a count of losses that looks unchanged may be all new. */
 	bool was_lost = switch_counters_rise(counters, rise->id, SWITCH_LINK_DOWNS) ||
-			(rise->was_reset && port->last.values[SWITCH_LINK_DOWNS]);
+			(port->errors_cleared && port->last.values[SWITCH_LINK_DOWNS]);
 	bool peer_restarted =
 		to_switch &&
 		has_restarted(counters,
