@@ -79,7 +79,7 @@ static void advance_counters(struct switch_counters *all, struct port_counters *
 static void add_port(struct switch_counters *all, const struct port_counters *old,
 		     const struct port_sample *sample)
 {
-	if (!sample && all->began - old->last.read_at > KEPT_WITHOUT_LINK)
+	if (!sample && (!old || all->began - old->last.read_at > KEPT_WITHOUT_LINK))
 		return;
 	struct port_counters *port = &all->ports[all->port_count++];
 
