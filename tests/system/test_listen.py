@@ -195,10 +195,14 @@ def test_it_opens_only_the_ports_that_it_is_given(host):
     host.start("mlx4", flags=["--listen", f"{host.snmpd.address}, udp:{second}"])
     ours = {fd.readlink().name for fd in Path(f"/proc/{host.agent.pid}/fd").glob("*")
             if fd.is_socket()}
-    rows = [line.split() for table in Path("/proc/net").glob("[tu][cd]p*")
-            for line in table.read_text().splitlines()[1:]]
-    assert sorted(int(row[1][-4:], 16) for row in rows if f"socket:[{row[9]}]" in ours) == sorted(
-        [host.snmpd.address.number, second.number])
+
+    def ports():
+        """The kernel repeats or skips a row if other programs' sockets change during the read."""
+        rows = [line.split() for table in Path("/proc/net").glob("[tu][cd]p*")
+                for line in table.read_text().splitlines()[1:]]
+        by_socket = {f"socket:[{row[9]}]": int(row[1][-4:], 16) for row in rows}
+        return sorted(port for name, port in by_socket.items() if name in ours)
+    wait_equal(ports, sorted([host.snmpd.address.number, second.number]))
     second.release()
 
 
