@@ -72,9 +72,14 @@ static bool same_time(struct timespec a, struct timespec b)
 	return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
 }
 
+bool is_same_inode(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 bool file_has_changed(const struct stat *a, const struct stat *b)
 {
-	return a->st_dev != b->st_dev || a->st_ino != b->st_ino || a->st_size != b->st_size ||
+	return !is_same_inode(a, b) || a->st_size != b->st_size ||
 	       !same_time(a->st_mtim, b->st_mtim) || !same_time(a->st_ctim, b->st_ctim);
 }
 
@@ -106,8 +111,7 @@ bool is_same_file(const char *a, const char *b)
 {
 	struct stat first, second;
 
-	return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
+	return !stat(a, &first) && !stat(b, &second) && is_same_inode(&first, &second);
 }
 
 static int write_synced(const char *path, const char *content, size_t size, mode_t mode)

@@ -20,6 +20,7 @@ __attribute__((format(printf, 1, 2))) struct short_text file_short_text(const ch
 
 /* All zero for a NULL path. An error is a negative size, so that another error is a change. */
 struct stat file_status(const char *path);
+bool is_same_inode(const struct stat *a, const struct stat *b);
 bool file_has_changed(const struct stat *a, const struct stat *b);
 /* Opening a FIFO or a device may block for ever. A missing file passes: open() reports that. */
 bool file_is_regular(const char *path, const struct stat *status, struct error *error);

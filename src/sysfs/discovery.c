@@ -6,6 +6,7 @@
 #include <sys/vfs.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 
 void discovery_init(struct discovery *discovery, const char *root)
 {
@@ -26,13 +27,13 @@ void discovery_free(struct discovery *discovery)
 	free(discovery->folder);
 }
 
-/* This runs each link-interval, and opening the folder anew would cost about as much again. */
+/* This runs each link-interval, so it saves opening the folder and copying its names. */
 static bool is_unchanged(const struct discovery *discovery)
 {
 	struct stat now;
 
 	return discovery->stream && !discovery->error && !stat(discovery->folder, &now) &&
-	       now.st_dev == discovery->opened.st_dev && now.st_ino == discovery->opened.st_ino &&
+	       is_same_inode(&now, &discovery->opened) &&
 	       listing_is_current(&discovery->names, discovery->stream);
 }
 

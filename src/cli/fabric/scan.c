@@ -33,8 +33,7 @@ static uint8_t by_bit(unsigned bits, const uint8_t *values, size_t count)
 	return 0;
 }
 
-/* LinkSpeedExtActive2, by its position, since older libibmad lacks it. Before XDR it was reserved.
- */
+/* Reads LinkSpeedExtActive2 itself, which older libibmad lacks. Before XDR it was reserved. */
 static bool runs_at_xdr(const ibnd_port_t *port)
 {
 	return (port->info[56] >> 5 & 3) == 1;

@@ -124,17 +124,21 @@ void thresholds_observe(struct threshold_states *states, const struct tracker *t
 	}
 }
 
+uint64_t threshold_rise(const struct threshold_input *input, bool alarmed)
+{
+	return (alarmed ? window_sum_at_most : window_sum)(input->rises, input->limit.window,
+							   input->at);
+}
+
 bool threshold_is_exceeded(const struct threshold_input *input)
 {
-	return window_sum(input->rises, input->limit.window, input->at) > input->limit.count;
+	return threshold_rise(input, false) > input->limit.count;
 }
 
 bool threshold_has_recovered(const struct threshold_input *input)
 {
-	const struct rate *limit = &input->limit;
-
-	return input->usable_for >= limit->window &&
-	       window_sum_at_most(input->rises, limit->window, input->at) <= limit->count / 2;
+	return input->usable_for >= input->limit.window &&
+	       threshold_rise(input, true) <= input->limit.count / 2;
 }
 
 void threshold_describe(const struct threshold_input *input, const char *counter,
@@ -174,8 +178,7 @@ static void check_threshold(struct check *check, const struct threshold_state *s
 	struct finding finding = check_finding(check, &state->key, state->severity);
 
 	threshold_describe(&input, state->key.counter, alarmed ? NULL : state->advice, &finding);
-	finding.facts[0] = gauge_of(
-		(alarmed ? window_sum_at_most : window_sum)(&state->rises, limit->window, at));
+	finding.facts[0] = gauge_of(threshold_rise(&input, alarmed));
 	finding.facts[1] = gauge_of(limit->count);
 	finding.facts[2] = gauge_of((uint64_t)limit->window);
 	check_raise_or_clear(check, &finding, !alarmed);

@@ -16,6 +16,8 @@ struct threshold_input {
 	msec_t usable_for; /* how long the counter has been able to show a rise */
 };
 
+/* The rise that counts for the limit: window_sum() to raise an alarm, _at_most() to end one. */
+uint64_t threshold_rise(const struct threshold_input *input, bool alarmed);
 /* Between half the limit and the limit neither is true, so that an alarm doesn't chatter. */
 bool threshold_is_exceeded(const struct threshold_input *input);
 bool threshold_has_recovered(const struct threshold_input *input);

@@ -186,13 +186,11 @@ static void observe(struct rule *rule, const struct watched_netdev *netdev)
 }
 
 /* In the unit of the rule's limit. That of the raw rate is a mean, and the others are sums. */
-static double measure(const struct rule *rule, const struct history *history, bool alarmed)
+static double measure(const struct rule *rule, const struct threshold_input *input, bool alarmed)
 {
-	msec_t window = rule->limit.window;
-	double sum = (double)(alarmed ? window_sum_at_most : window_sum)(&history->amounts, window,
-									 history->until);
+	double sum = (double)threshold_rise(input, alarmed);
 
-	return rule->symptom == SYMPTOM_RAW_BER ? sum / (double)window : sum;
+	return rule->symptom == SYMPTOM_RAW_BER ? sum / (double)rule->limit.window : sum;
 }
 
 static struct threshold_input input_of(const struct rule *rule, const struct history *history)
@@ -255,7 +253,7 @@ static void check_rule(struct check *check, struct rule *rule, struct netdev_set
 		}
 		const struct history *history = history_of(rule, netdev);
 		const struct threshold_input input = input_of(rule, history);
-		double own = measure(rule, history, alarmed);
+		double own = measure(rule, &input, alarmed);
 
 		is_exceeded |= threshold_is_exceeded(&input);
 		recovered &= threshold_has_recovered(&input);

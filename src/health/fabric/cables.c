@@ -89,7 +89,7 @@ static bool find_errors(const struct cables_check *check, const struct suspect *
 	const char *counter = switch_counter_name(worst.counter);
 	const char *advice = catalogue_find(counter)->advice;
 	const struct threshold_input *input = &worst.input;
-	uint64_t rise = window_sum(input->rises, input->limit.window, input->at);
+	uint64_t rise = threshold_rise(input, false);
 
 	*finding = begin_finding(cable, worst_end, worst.severity,
 				 worst.flapping ? CABLE_FLAPPING : CABLE_ERRORS, rise);

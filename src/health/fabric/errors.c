@@ -98,26 +98,29 @@ static bool came_with_a_reboot(const struct recent_errors *recent,
 			       const struct error_rise *rise)
 {
 	const struct switch_counters *counters = analysis->counters;
-	const struct link_row *link =
-		analysis->figures ? fabric_find_link(analysis->figures, rise->id) : NULL;
-	bool to_switch = link && link->peer->is_switch;
 	const struct port_counters *port = switch_counters_find(counters, rise->id);
-	/* After a clear, a count of losses that looks unchanged may be all new. */
-	bool was_lost = switch_counters_rise(counters, rise->id, SWITCH_LINK_DOWNS) ||
-			(port->errors_cleared && port->last.values[SWITCH_LINK_DOWNS]);
-	bool peer_restarted =
-		to_switch &&
-		has_restarted(counters,
-			      (struct node_port){ link->peer->guid, (uint32_t)link->peer_port });
-	const struct recent_rises *losses =
-		find_rises(recent, rise->id, SWITCH_LINK_DOWNS, STEADY_FOR);
 
 	if (rise->counter == SWITCH_LINK_DOWNS)
 		return rise->was_reset && port->restarted;
 	/* A switch that rebooted has forgotten the loss, so only the other end has counted it. */
 	if (port->restarted)
 		return true;
-	return was_lost && (!to_switch || peer_restarted || !losses || !losses->window.count);
+	/* After a clear, a count of losses that looks unchanged may be all new. */
+	bool was_lost = switch_counters_rise(counters, rise->id, SWITCH_LINK_DOWNS) ||
+			(port->errors_cleared && port->last.values[SWITCH_LINK_DOWNS]);
+
+	if (!was_lost)
+		return false;
+	const struct link_row *link =
+		analysis->figures ? fabric_find_link(analysis->figures, rise->id) : NULL;
+
+	if (!link || !link->peer->is_switch)
+		return true;
+	const struct node_port peer = { link->peer->guid, (uint32_t)link->peer_port };
+	const struct recent_rises *losses =
+		find_rises(recent, rise->id, SWITCH_LINK_DOWNS, STEADY_FOR);
+
+	return has_restarted(counters, peer) || !losses || !losses->window.count;
 }
 
 static void drop_expired(struct recent_errors *recent, msec_t now)
@@ -147,8 +150,10 @@ void recent_errors_add(struct recent_errors *recent, const struct fabric_analysi
 	FOR_EACH (rise, counters->rises, counters->rise_count) {
 		uint64_t amount = came_with_a_reboot(recent, analysis, rise) ? 0 : rise->amount;
 
+		if (!amount && !rise->usable_again)
+			continue;
 		FOR_EACH (wanted, recent->lengths, recent->length_count) {
-			if (wanted->counter != rise->counter || (!amount && !rise->usable_again))
+			if (wanted->counter != rise->counter)
 				continue;
 			struct recent_rises *rises =
 				find_rises(recent, rise->id, rise->counter, wanted->length);
@@ -190,21 +195,29 @@ void recent_errors_clear(struct recent_errors *recent)
 	*recent = (struct recent_errors){ 0 };
 }
 
+/* Without `usable_for`, which only the end of an alarm needs. */
 static struct threshold_input input_of(const struct port_errors *port, enum switch_counter counter,
 				       struct rate limit)
 {
-	static const struct recent_rises none;
-	const struct port_counters *last = switch_counters_find(port->counters, port->id);
-	const struct recent_rises *found =
+	static const struct window empty;
+	const struct recent_rises *rises =
 		find_rises(port->recent, port->id, counter, limit.window);
-	const struct recent_rises *rises = found ? found : &none;
-	const struct window_length *recorded = find_length(
-		port->recent->lengths, port->recent->length_count, counter, limit.window);
-	struct threshold_input input = { limit, &rises->window, port->counters->elapsed, 0 };
 
-	if (recorded && last && last->known & 1U << counter)
-		input.usable_for = input.at - MAX(recorded->since, rises->usable_since);
-	return input;
+	return (struct threshold_input){ limit, rises ? &rises->window : &empty,
+					 port->counters->elapsed, 0 };
+}
+
+static msec_t usable_for(const struct port_errors *port, enum switch_counter counter, msec_t length)
+{
+	const struct recent_errors *recent = port->recent;
+	const struct port_counters *last = switch_counters_find(port->counters, port->id);
+	const struct recent_rises *rises = find_rises(recent, port->id, counter, length);
+	const struct window_length *recorded =
+		find_length(recent->lengths, recent->length_count, counter, length);
+
+	if (!recorded || !last || !(last->known & 1U << counter))
+		return 0;
+	return port->counters->elapsed - MAX(recorded->since, rises ? rises->usable_since : 0);
 }
 
 static bool applies(const struct port_errors *port, const struct threshold *rule,
@@ -242,8 +255,9 @@ static enum recovery recovery_within(const struct port_errors *port, enum switch
 {
 	if (!port->counters)
 		return RECOVERY_PENDING;
-	const struct threshold_input input = input_of(port, counter, limit);
+	struct threshold_input input = input_of(port, counter, limit);
 
+	input.usable_for = usable_for(port, counter, limit.window);
 	return threshold_has_recovered(&input) ? RECOVERY_DONE : RECOVERY_PENDING;
 }
 
